@@ -1,0 +1,110 @@
+"""What the loop and a backend say to each other."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+
+@dataclass(frozen=True)
+class Call:
+    """A native tool call. Its arguments stay JSON text until the loop has read them."""
+
+    id: str
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True)
+class Message:
+    """One turn. Two of one role may follow each other; a backend joins them if it has to."""
+
+    role: Literal["user", "assistant", "tool"]
+    content: str
+    calls: tuple[Call, ...] = ()  # assistant; a tool message for each follows at once
+    state: dict[str, Any] | None = None  # assistant; its Done.state, unless it was edited
+    call_id: str = ""  # tool
+    ok: bool = True  # tool
+
+    def to_dict(self) -> dict[str, Any]:
+        data = {key: value for key, value in vars(self).items() if value and key != "ok"}
+        return data | ({"calls": [vars(call) for call in self.calls]} if self.calls else {})
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    messages: tuple[Message, ...] = ()
+    tools: tuple[dict[str, Any], ...] = ()  # native only: name, description, parameters
+    stop: tuple[str, ...] = ()
+    room: int | None = None  # tokens left in the window for the reply, if the window is known
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    """A piece of reasoning, or of its summary. It is shown as the thought and never acted on."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Tokens:
+    input: int  # all of it, cached or not
+    output: int
+    cached: int = 0
+    cache_written: int = 0
+
+
+@dataclass(frozen=True)
+class Done:
+    """The last piece of a reply. A backend with nothing to add may leave it out."""
+
+    # "stop": a stop sequence may have ended it. "length": the token limit cut it.
+    finish: Literal["end", "stop", "length"] = "end"
+    calls: tuple[Call, ...] = ()
+    tokens: Tokens | None = None
+    cost: float | None = None
+    state: dict[str, Any] | None = None  # JSON that the backend wants back with this message
+    recorded: tuple[str, ...] = ()  # a replay: what this reply's actions gave when recorded
+
+
+Piece = str | Reasoning | Done
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """What a backend's optional `async def describe()` returns. It is asked before each request."""
+
+    native: bool = False  # it takes native tool calls, as far as is known
+    window: int | None = None
+    priced: bool = False  # its replies carry a cost
+    author: Literal["model", "recording", "person"] = "model"
+
+
+class BackendError(Exception):
+    """Ends the run. The message is one sentence with the cause and the fix."""
+
+
+class Transient(BackendError):
+    """Worth asking again, after `wait` seconds if the server named a time."""
+
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+class ToolsRefused(BackendError):
+    """The server refused or dropped `tools`; the text protocol may still work."""
+
+
+class Overflow(BackendError):
+    """The request did not fit the window. The server may have said by how much."""
+
+    def __init__(self, message: str, window: int | None = None) -> None:
+        super().__init__(message)
+        self.window = window
+
+
+class Backend(Protocol):
+    """Optional: `name`, `model`, `async describe()` and `async aclose()`."""
+
+    def complete(self, request: Request) -> AsyncIterator[Piece]: ...

@@ -1,0 +1,40 @@
+"""Recorded replies. Only the model's words are played back; the tools really run."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Iterable, Sequence
+
+from agent.backends.base import BackendError, Done, ModelInfo, Piece, Request
+
+
+class Replay:
+    name = "replay"
+
+    def __init__(
+        self,
+        replies: Iterable[str],
+        *,
+        recorded: Sequence[Sequence[str]] = (),
+        model: str = "script",
+        pace: float = 0,
+    ) -> None:
+        """`recorded` holds each reply's observations. `pace` is words a second, or 0 for at once."""
+        self.replies, self.recorded = list(replies), recorded
+        self.model, self.pace = model, pace
+        self.position = 0
+        self.ending = "The replay has no more replies. Choose another backend to go on."
+
+    async def describe(self) -> ModelInfo:
+        return ModelInfo(priced=True, author="recording")
+
+    async def complete(self, request: Request) -> AsyncIterator[Piece]:
+        at = self.position
+        if at >= len(self.replies):
+            raise BackendError(self.ending)
+        reply = self.replies[at]
+        for word in re.findall(r"\S+\s*|\s+", reply) if self.pace else [reply]:
+            if self.pace:
+                await asyncio.sleep(1 / self.pace)
+            yield word
+        self.position += 1  # only now, so that a stopped reply is played again
+        yield Done(cost=0.0, recorded=tuple(self.recorded[at]) if at < len(self.recorded) else ())

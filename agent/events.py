@@ -1,0 +1,176 @@
+"""The closed set of events. The app, the browser, traces and the history read nothing else."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+Reason = Literal[
+    "answered",
+    "max_iterations",
+    "timeout",
+    "token_budget",
+    "cost_budget",
+    "stuck",
+    "cancelled",
+    "error",
+]
+
+
+class Event:
+    type: ClassVar[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The event as JSON data."""
+        fields = {k: list(v) if isinstance(v, tuple) else v for k, v in vars(self).items()}
+        return {"type": self.type, **fields}
+
+
+@dataclass(frozen=True)
+class RunStart(Event):
+    type = "run_start"
+    task: str
+    backend: str
+    model: str
+    max_iterations: int
+    resumed: bool = False  # the same run goes on: more steps, a retry or a fork
+
+
+@dataclass(frozen=True)
+class Prompt(Event):
+    """A request, as its difference from the one before, so that a trace grows linearly."""
+
+    type = "prompt"
+    step: int
+    kept: int  # how many messages of the request before come first
+    messages: tuple[dict[str, Any], ...]
+    system: str | None  # None: unchanged
+    tools: tuple[dict[str, Any], ...] | None  # None: unchanged
+    stop: tuple[str, ...]
+    tokens: int  # our estimate
+    window: int | None
+
+
+@dataclass(frozen=True)
+class Delta(Event):
+    type = "delta"
+    step: int
+    text: str
+    part: Literal["thought", "answer"] = "thought"
+
+
+@dataclass(frozen=True)
+class Usage(Event):
+    type = "usage"
+    step: int
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+    cost: float | None  # US dollars; None: the price is unknown
+    seconds: float
+    estimated: bool = False  # the backend gave no counts
+
+
+@dataclass(frozen=True)
+class Reply(Event):
+    """What the model sent, before it was read."""
+
+    type = "reply"
+    step: int
+    text: str
+    cut: str = ""  # what followed the text and was ignored, such as an invented observation
+    calls: tuple[dict[str, Any], ...] = ()
+    state: dict[str, Any] | None = None  # see backends.base.Done
+
+
+@dataclass(frozen=True)
+class Thought(Event):
+    type = "thought"
+    step: int
+    text: str
+    edited: bool = False
+
+
+@dataclass(frozen=True)
+class Action(Event):
+    """A call of a tool. When a person changes its arguments it comes again, with the same id."""
+
+    type = "action"
+    step: int
+    id: str
+    tool: str
+    args: dict[str, Any]
+    edited: bool = False
+
+
+@dataclass(frozen=True)
+class Observation(Event):
+    type = "observation"
+    step: int
+    id: str
+    text: str
+    ok: bool
+    seconds: float = 0.0
+    edited: bool = False  # a person wrote it, not the tool
+    denied: bool = False
+    recorded: str | None = None  # in a replay: the recorded text, if it differs
+    traceback: str = ""
+    printed: str = ""
+
+
+@dataclass(frozen=True)
+class Repair(Event):
+    type = "repair"
+    step: int
+    text: str
+    unsupported: tuple[str, ...] = ()  # set when an answer went back for these figures
+
+
+@dataclass(frozen=True)
+class Hint(Event):
+    """Words for the model that are neither a task nor an observation."""
+
+    type = "hint"
+    step: int
+    text: str
+    kind: Literal["person", "nudge", "budget"]
+
+
+@dataclass(frozen=True)
+class Notice(Event):
+    """Words for the person. A `retry` also withdraws the step's deltas so far."""
+
+    type = "notice"
+    step: int
+    text: str
+    kind: Literal["retry", "context", "protocol", "warning"]
+
+
+@dataclass(frozen=True)
+class Handover(Event):
+    type = "handover"
+    step: int
+    text: str
+    backend: str
+    model: str
+    max_iterations: int
+
+
+@dataclass(frozen=True)
+class RunEnd(Event):
+    type = "run_end"
+    reason: Reason
+    answer: str | None
+    iterations: int
+    unsupported: tuple[str, ...] = ()
+    message: str = ""  # without an answer: the cause and the fix
+    findings: tuple[str, ...] = ()  # without an answer: what the tools found
+    tools_used: tuple[str, ...] = ()  # one name a call
+    tools_failed: tuple[str, ...] = ()
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    seconds: float = 0.0
+    estimated: bool = False
+    trace: str | None = None
+
+
+TYPES: dict[str, type[Event]] = {kind.type: kind for kind in Event.__subclasses__()}

@@ -1,0 +1,108 @@
+"""The conversation so far. It is folded from events, so a slice of events is a fork."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from agent import events as ev
+
+
+@dataclass
+class Step:
+    """One reply of the model, and what came of it."""
+
+    number: int
+    reply: ev.Reply
+    thought: str = ""
+    actions: dict[str, ev.Action] = field(default_factory=dict)
+    observations: dict[str, ev.Observation] = field(default_factory=dict)
+    repair: ev.Repair | None = None
+    answer: str | None = None
+    edited: bool = False  # a person changed the thought or an action
+
+    def pending(self) -> list[ev.Action]:
+        return [action for id, action in self.actions.items() if id not in self.observations]
+
+    def results(self) -> list[tuple[ev.Action, ev.Observation]]:
+        """Every action with its observation, even if the program died before there was one."""
+        return [
+            (action, self.observations.get(id) or unfinished(action))
+            for id, action in self.actions.items()
+        ]
+
+
+def unfinished(action: ev.Action) -> ev.Observation:
+    return ev.Observation(action.step, action.id, "Stopped before the tool gave a result.", False)
+
+
+@dataclass
+class Run:
+    """One task, its steps and its totals."""
+
+    task: str
+    max_iterations: int
+    steps: list[Step] = field(default_factory=list)
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+    seconds: float = 0.0
+    estimated: bool = False
+    warned: bool = False  # the model has been told that it is on its last step
+
+    def pending(self) -> list[ev.Action]:
+        return self.steps[-1].pending() if self.steps else []
+
+
+Entry = Run | Step | ev.Hint
+
+
+class History:
+    def __init__(self, events: Iterable[ev.Event] = ()) -> None:
+        self.entries: list[Entry] = []
+        self.observations: dict[str, ev.Observation] = {}
+        self.run = Run("", 0)
+        self._ids: set[str] = set()
+        for event in events:
+            self.record(event)
+
+    def new_id(self, wanted: str = "") -> str:
+        """An id for the next action: the provider's own, unless that is missing or taken."""
+        number = len(self._ids)
+        while not wanted or wanted in self._ids:
+            number += 1
+            wanted = f"call_{number}"
+        return wanted
+
+    def record(self, event: ev.Event) -> None:
+        run = self.run
+        match event:
+            case ev.Reply():
+                run.steps.append(Step(event.step, event))
+                self.entries.append(run.steps[-1])
+            case ev.Thought():
+                run.steps[-1].thought = event.text
+                run.steps[-1].edited |= event.edited
+            case ev.Action():
+                self._ids.add(event.id)
+                run.steps[-1].actions[event.id] = event
+                run.steps[-1].edited |= event.edited
+            case ev.Observation():
+                run.steps[-1].observations[event.id] = self.observations[event.id] = event
+            case ev.Usage():
+                run.input_tokens += event.input_tokens
+                run.output_tokens += event.output_tokens
+                run.estimated |= event.estimated
+                run.cost = None if run.cost is None or event.cost is None else run.cost + event.cost
+            case ev.Repair():
+                run.steps[-1].repair = event
+            case ev.Hint():
+                self.entries.append(event)
+                run.warned ^= event.kind == "budget"
+            case ev.RunStart(resumed=False):
+                self.run = Run(event.task, event.max_iterations)
+                self.entries.append(self.run)
+            case ev.RunStart() | ev.Handover():
+                run.max_iterations = event.max_iterations
+            case ev.RunEnd():
+                run.seconds = event.seconds
+                if event.answer is not None:
+                    run.steps[-1].answer = event.answer

@@ -1,0 +1,43 @@
+"""The one seam at which a run waits: approval, stepping and breakpoints are all a hook."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from agent.events import Action
+
+
+@dataclass(frozen=True)
+class Pause:
+    """The run is about to take `action`, or to ask the model if that is None."""
+
+    step: int
+    action: Action | None = None
+    needs_approval: bool = False
+    preview: str = ""  # with needs_approval: the whole command, or a diff
+
+
+@dataclass(frozen=True)
+class Decision:
+    allow: bool = True
+    reason: str = ""  # why not; the model reads it
+    args: dict[str, Any] | None = None  # run the tool with these instead
+    observation: str | None = None  # do not run the tool; this is its result
+    hint: str = ""  # tell the model this before its next reply
+
+
+Verdict = Decision | bool | None
+Hook = Callable[[Pause], Verdict | Awaitable[Verdict]]
+
+_NOBODY = Decision(False, "it needs approval, and nobody gave it")
+
+
+async def decide(hook: Hook | None, pause: Pause) -> Decision:
+    """Ask the hook. If it has no opinion the run goes on, but nothing is approved."""
+    verdict = hook(pause) if hook else None
+    if inspect.isawaitable(verdict):
+        verdict = await verdict
+    if verdict is None:
+        return _NOBODY if pause.needs_approval else Decision()
+    return verdict if isinstance(verdict, Decision) else Decision(bool(verdict))

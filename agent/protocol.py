@@ -1,0 +1,57 @@
+"""Text ReAct and native tool calls differ only in how a request is written and a reply is read."""
+
+import typing
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from agent.backends.base import Call, Message, Request
+from agent.events import Observation
+from agent.history import Step
+from agent.tool import ToolRegistry
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A call that names a real tool, with checked arguments."""
+
+    tool: str
+    args: dict[str, Any]
+    id: str = ""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a reply means. Exactly one of `calls`, `answer` and `repair` is set."""
+
+    thought: str = ""
+    calls: tuple[Wanted, ...] = ()
+    answer: str | None = None
+    repair: str | None = None
+    cut: str = ""  # the end of the reply that is ignored, such as an invented observation
+    unfinished: bool = False  # it ends inside a string, a code fence or a reasoning block
+
+
+class Preview(typing.Protocol):
+    def feed(self, chunk: str) -> list[tuple[Literal["thought", "answer"], str]]:
+        """The thought or answer text that this chunk of the reply adds."""
+
+
+class Protocol(typing.Protocol):
+    name: str
+
+    def frame(self, tools: ToolRegistry) -> Request:
+        """The start of every request. The same object comes back until the tools change."""
+
+    def task(self, text: str) -> Message: ...
+
+    def write(self, step: Step, shown: Callable[[Observation], str]) -> list[Message]:
+        """A step as messages. `shown` gives as much of an observation as the model may see."""
+
+    def read(self, text: str, calls: tuple[Call, ...], tools: ToolRegistry) -> Reading: ...
+
+    def preview(self) -> Preview: ...
+
+
+# What follows a thought that a person edited: the action that went with the old one is gone.
+GO_ON = "Go on from that thought."

@@ -1,0 +1,76 @@
+"""A JSON Schema from a function's signature and docstring."""
+
+import inspect
+import re
+import types
+import typing
+from collections import abc
+from typing import Any
+
+Schema = dict[str, Any]
+
+_SCALARS = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
+_SECTION = re.compile(
+    r"^(?:(?:Args|Arguments|Parameters|Returns|Raises)(?::$|\n-+$)|:param|:return)", re.MULTILINE
+)
+
+
+def description_of(function: abc.Callable[..., Any]) -> str:
+    """The docstring, up to its list of parameters."""
+    return " ".join(_SECTION.split(inspect.getdoc(function) or "", maxsplit=1)[0].split())
+
+
+def schema_of(function: abc.Callable[..., Any]) -> Schema:
+    name, doc = getattr(function, "__qualname__", "tool"), inspect.getdoc(function) or ""
+    try:
+        parameters = inspect.signature(function, eval_str=True).parameters
+    except NameError as error:
+        raise TypeError(f"A type in {name}() cannot be resolved: {error}. Import it.") from None
+    schema: Schema = {"type": "object", "properties": {}, "required": []}
+    for key, parameter in parameters.items():
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.POSITIONAL_ONLY):
+            raise TypeError(f"{name}() must take {key!r} by name. Remove the * or the /.")
+        if parameter.kind is parameter.VAR_KEYWORD:
+            schema["additionalProperties"] = True
+            continue
+        entry = _type(parameter.annotation, f"{key!r} of {name}()")
+        if text := _parameter_doc(doc, key):
+            entry["description"] = text
+        if parameter.default is parameter.empty:
+            schema["required"].append(key)
+        elif type(parameter.default) in _SCALARS:
+            entry["default"] = parameter.default
+        schema["properties"][key] = entry
+    schema.setdefault("additionalProperties", False)
+    return schema
+
+
+def _parameter_doc(doc: str, name: str) -> str:
+    """A parameter's text in the NumPy, Sphinx or Google style, with its indented next lines."""
+    head = rf"{name} : .*\n|:param (?:\S+ )?{name}:|{name}(?: \(.*?\))?:"
+    match = re.search(rf"^( *)(?:{head})(.*(?:\n\1 +\S.*)*)", doc, re.MULTILINE)
+    return " ".join(match[2].split()) if match else ""
+
+
+def _type(hint: Any, where: str) -> Schema:
+    origin, args = typing.get_origin(hint) or hint, typing.get_args(hint)
+    if hint in (Any, object, inspect.Parameter.empty):
+        return {}
+    if origin is typing.Annotated:
+        texts = [arg for arg in args[1:] if isinstance(arg, str)]
+        return _type(args[0], where) | ({"description": texts[0]} if texts else {})
+    if origin is typing.Literal:
+        kinds = {_SCALARS.get(type(arg)) for arg in args}
+        return ({"type": kinds.pop()} if len(kinds) == 1 else {}) | {"enum": list(args)}
+    if origin in (typing.Union, types.UnionType):
+        return {"anyOf": [_type(arg, where) for arg in args]}
+    if origin in _SCALARS:
+        return {"type": _SCALARS[origin]}
+    if origin in (list, abc.Sequence, abc.Iterable):
+        return {"type": "array", "items": _type(args[0], where) if args else {}}
+    if origin in (dict, abc.Mapping) or typing.is_typeddict(origin):
+        return {"type": "object", "additionalProperties": _type(args[1], where) if args else True}
+    raise TypeError(
+        f"The type of {where} is {hint!r}, which a model cannot send. "
+        "Use str, int, float, bool, list, dict, Literal, or one of those | None."
+    )

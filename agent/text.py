@@ -1,0 +1,33 @@
+"""Small helpers for text that came from a model, a tool or a file."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+_LETTERS = bytes(range(65, 91)) + bytes(range(97, 123))
+
+
+def valid(text: str) -> str:
+    """Replace lone surrogates, which no encoder accepts."""
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
+
+
+def clip(text: str, length: int) -> str:
+    """One line of at most `length` characters."""
+    line = " ".join(text[: length * 4].split())
+    return line if len(line) <= length and len(text) <= length * 4 else line[: length - 1] + "…"
+
+
+def call_text(tool: str, args: Mapping[str, Any]) -> str:
+    """A call as people read it: `search("Rome")` or `add(a=1, b=2)`."""
+    values = {name: json.dumps(value, ensure_ascii=False) for name, value in args.items()}
+    if len(values) == 1:
+        return f"{tool}({next(iter(values.values()))})"
+    return f"{tool}({', '.join(f'{name}={value}' for name, value in values.items())})"
+
+
+def count_tokens(text: str) -> int:
+    """An estimate that errs high: small vocabularies spend a token on each digit and symbol."""
+    data = text.encode("utf-8", "replace")
+    rest = data.translate(None, _LETTERS)
+    return (len(data) - len(rest) + 3) // 4 + len(rest) - rest.count(b" ")

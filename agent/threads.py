@@ -1,0 +1,79 @@
+"""Blocking work, off the event loop. The threads are daemons: a hung one cannot block exit."""
+
+import asyncio
+import contextlib
+import contextvars
+import functools
+import threading
+from collections.abc import Callable, Coroutine
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+_Inbox = SimpleQueue[Callable[[], Callable[[], None]]]
+_idle: list[_Inbox] = []
+
+
+async def in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+    loop, context = asyncio.get_running_loop(), contextvars.copy_context()
+    future: asyncio.Future[tuple[Any, BaseException | None]] = loop.create_future()
+
+    def settle(value: Any, error: BaseException | None) -> None:
+        if not future.done():
+            future.set_result((value, error))
+
+    def job() -> Callable[..., Any]:
+        value, error = None, None
+        try:
+            value = context.run(function, *args, **kwargs)
+        except BaseException as caught:
+            error = caught
+        return functools.partial(loop.call_soon_threadsafe, settle, value, error)
+
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        threading.Thread(target=_work, args=(inbox,), daemon=True).start()
+    inbox.put(job)
+    value, error = await future
+    if error:
+        raise error
+    return value  # type: ignore[no-any-return]
+
+
+def _work(inbox: _Inbox) -> None:
+    while True:
+        report = inbox.get()()
+        _idle.append(inbox)  # before reporting, so that the next call finds this thread
+        with contextlib.suppress(RuntimeError):  # the loop has closed; nobody is waiting
+            report()
+
+
+def run_blocking(work: Coroutine[Any, Any, T]) -> T:
+    """`asyncio.run`, also where a loop is already running, as in a notebook."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _run_beside(work)
+    return asyncio.run(work)
+
+
+def _run_beside(work: Coroutine[Any, Any, T]) -> T:
+    from concurrent.futures import ThreadPoolExecutor
+
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(work)
+
+    def run() -> T:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            return runner.get_loop().run_until_complete(task)
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            return pool.submit(run).result()
+        except KeyboardInterrupt:
+            loop.call_soon_threadsafe(task.cancel)
+            raise

@@ -1,0 +1,124 @@
+"""Tools: what the model can call."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, overload
+
+from agent.schema import Schema, description_of, schema_of
+from agent.text import call_text
+
+_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # what every provider accepts
+
+
+class ToolError(Exception):
+    """An expected failure: the model reads the message as it is, and no traceback is kept."""
+
+
+class Tool:
+    """Subclass it with a `name`, a `description` and a typed `run`, sync or async."""
+
+    name: str = ""
+    description: str = ""
+    changes: bool = False  # it changes something, so a call needs approval
+    network: bool = False  # it reaches the network, so a call needs approval
+    timeout: float | None = 60.0
+    source: str = "user"
+    run: Callable[..., Any]
+
+    @functools.cached_property
+    def parameters(self) -> Schema:
+        return schema_of(self.run)
+
+    def needs_approval(self, args: dict[str, Any]) -> bool:
+        return self.changes or self.network
+
+    def preview(self, args: dict[str, Any]) -> str:
+        """What a person reads before allowing the call."""
+        return call_text(self.name, args)
+
+    async def aclose(self) -> None:
+        """Release whatever the tool keeps between calls. It may be called again afterwards."""
+
+
+class FunctionTool(Tool):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.run, self.name = function, function.__name__
+        self.description = description_of(function)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.run(*args, **kwargs)
+
+
+@overload
+def tool(function: Callable[..., Any], /) -> FunctionTool: ...
+@overload
+def tool(
+    *, name: str = "", changes: bool = False, network: bool = False, timeout: float | None = ...
+) -> Callable[[Callable[..., Any]], FunctionTool]: ...
+def tool(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    name: str = "",
+    changes: bool = False,
+    network: bool = False,
+    timeout: float | None = Tool.timeout,
+) -> FunctionTool | Callable[[Callable[..., Any]], FunctionTool]:
+    """Make a tool of a typed function. Its docstring is what the model reads."""
+
+    def wrap(function: Callable[..., Any]) -> FunctionTool:
+        made = FunctionTool(function)
+        made.name, made.timeout = name or made.name, timeout
+        made.changes, made.network = changes, network
+        made.parameters = schema_of(function)  # so that a bad signature fails where it is written
+        return made
+
+    return wrap(function) if function else wrap
+
+
+class ToolRegistry:
+    """The tools that can be called. Hidden ones stay out of the prompt until they are revealed."""
+
+    def __init__(self, tools: Iterable[Tool] = ()) -> None:
+        self._tools: dict[str, Tool] = {}
+        self.hidden: set[str] = set()
+        self.revealed: list[str] = []
+        for item in tools:
+            self.add(item)
+
+    def add(self, item: Tool, *, hidden: bool = False) -> None:
+        if not isinstance(item, Tool):
+            raise TypeError(f"{item!r} is not a tool. Use @tool, or an instance of a Tool class.")
+        if not _NAME.fullmatch(item.name):
+            raise ValueError(f"A tool needs a name of 1 to 64 of A-Z a-z 0-9 _ -: {item.name!r}.")
+        if not callable(getattr(item, "run", None)):
+            raise TypeError(f"The tool {item.name!r} has no run() method. Add one.")
+        if item.name in self._tools:
+            raise ValueError(f"Two tools are named {item.name!r}. Rename one of them.")
+        self._tools[item.name] = item
+        if hidden:
+            self.hidden.add(item.name)
+
+    def reveal(self, name: str) -> None:
+        if name in self.hidden and name not in self.revealed:
+            self.revealed.append(name)
+
+    def shown(self) -> list[Tool]:
+        """The tools that the model is told of from the start."""
+        return [item for name, item in self._tools.items() if name not in self.hidden]
+
+    def get(self, name: str) -> Tool | None:
+        return self._tools.get(name)
+
+    def __getitem__(self, name: str) -> Tool:
+        return self._tools[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._tools
+
+    def __iter__(self) -> Iterator[Tool]:
+        return iter(self._tools.values())
+
+    def __len__(self) -> int:
+        return len(self._tools)

@@ -1,0 +1,20 @@
+import os
+
+import pytest
+
+SETTINGS = ("LLM_", "OPENAI_", "ANTHROPIC_", "MAX_", "MINI_AGENT_", "SEARXNG_", "SSH_", "XDG_")
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path, tmp_path_factory):
+    """No test sees the user's home, settings, keys, proxies or local servers."""
+    for name in list(os.environ):
+        ours = name.startswith(SETTINGS) and not name.startswith("MINI_AGENT_TEST_")
+        if ours or name.lower().endswith("_proxy") or name in ("NO_COLOR", "FORCE_COLOR"):
+            monkeypatch.delenv(name)
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HOME", str(home))
+    for kind in ("CONFIG", "DATA", "CACHE", "STATE"):
+        monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
+    monkeypatch.setenv("MINI_AGENT_DISCOVER", "")
+    monkeypatch.chdir(tmp_path)

@@ -1,0 +1,1 @@
+"""The built-in tools, one to a file, and the MCP client."""

@@ -1,0 +1,67 @@
+"""The text protocol: ReAct as Thought, Action and Observation, for any model that can chat."""
+
+from collections.abc import Callable
+
+from agent.backends.base import Call, Message, Request
+from agent.events import Observation
+from agent.history import Step
+from agent.protocol import GO_ON, Reading
+from agent.react.binding import read_arguments
+from agent.react.parser import parse
+from agent.react.preview import Preview
+from agent.react.prompt import frame, write_reply
+from agent.react.writing import describe, signature, write_call
+from agent.text import clip
+from agent.tool import Tool, ToolRegistry
+
+__all__ = ["Text", "describe", "parse", "read_arguments", "signature", "write_reply"]
+
+LONGEST_THOUGHT = 600  # characters of a past thought that the model reads again
+
+
+class Text:
+    name = "text"
+
+    def __init__(self) -> None:
+        self._tools: list[Tool] = []
+        self._frame: Request | None = None
+
+    def frame(self, tools: ToolRegistry) -> Request:
+        shown = tools.shown()
+        if self._frame is None or shown != self._tools:
+            self._tools, self._frame = shown, frame(shown)
+        return self._frame
+
+    def task(self, text: str) -> Message:
+        return Message("user", f"Task: {text}")
+
+    def write(self, step: Step, shown: Callable[[Observation], str]) -> list[Message]:
+        if step.repair:
+            said = step.reply.text.strip() or "(no reply)"
+            return [Message("assistant", said), Message("user", step.repair.text)]
+        thought, results = step.thought, step.results()
+        if len(thought) > LONGEST_THOUGHT and not step.edited:
+            thought = "…" + " ".join(thought[-LONGEST_THOUGHT:].split()[1:])  # its conclusion
+        calls = [(action.tool, action.args) for action, _ in results]
+        reply = Message("assistant", write_reply(thought, calls, step.answer) or "(no reply)")
+        if step.answer is not None:
+            return [reply]
+        if not results:
+            return [reply, Message("user", GO_ON)]
+        lines = []
+        for action, seen in results:
+            which = f"[{clip(write_call(action.tool, action.args), 80)}] " if results[1:] else ""
+            failed = "" if seen.ok or seen.text.lower().startswith("error") else "Error: "
+            lines.append(f"Observation: {which}{failed}{shown(seen)}")
+        return [reply, Message("user", "\n".join(lines))]
+
+    def read(self, text: str, calls: tuple[Call, ...], tools: ToolRegistry) -> Reading:
+        # Some servers lift a call out of the text even when they were offered no tools.
+        if calls:
+            lifted = "".join(f"\nAction: {call.name}({call.arguments})" for call in calls)
+            reading = parse(lifted, tools)
+            return Reading(text.strip(), reading.calls, reading.answer, reading.repair)
+        return parse(text, tools)
+
+    def preview(self) -> Preview:
+        return Preview()

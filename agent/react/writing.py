@@ -1,0 +1,81 @@
+"""The canonical way to write a tool and a call."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from agent.arguments import type_text
+from agent.text import clip
+from agent.tool import Tool
+
+LONGEST_DESCRIPTION = 400
+
+
+def parameters(tool: Tool) -> list[tuple[str, dict[str, Any], bool]]:
+    """Each parameter's name and schema, and whether it is required. Required ones come first."""
+    known, required = tool.parameters.get("properties"), tool.parameters.get("required")
+    required = required if isinstance(required, list | tuple) else ()
+    entries = [
+        (name, entry if isinstance(entry, dict) else {}, name in required)
+        for name, entry in (known.items() if isinstance(known, dict) else ())
+    ]
+    return sorted(entries, key=lambda entry: not entry[2])
+
+
+def signature(tool: Tool) -> str:
+    """One line: `convert(amount: number, unit: "km" or "mi" = "km", note?: string)`."""
+    parts = []
+    for name, entry, required in parameters(tool):
+        kind = clip(_type(entry), 200)
+        if required:
+            parts.append(f"{name}: {kind}")
+        elif entry.get("default") is None:
+            parts.append(f"{name}?: {kind.removesuffix(' or null')}")
+        else:
+            parts.append(f"{name}: {kind} = {clip(literal(entry['default']), 40)}")
+    return " ".join(f"{tool.name}({', '.join(parts)})".split())
+
+
+def _type(entry: dict[str, Any]) -> str:
+    try:
+        kind = type_text(entry)
+        inner = entry.get("items") if entry.get("type") == "array" else entry
+        if kind.endswith("object") and inner and inner.get("properties"):
+            fields = (f"{name}: {type_text(field)}" for name, field in inner["properties"].items())
+            return f"{kind.removesuffix('object')}{{{', '.join(fields)}}}"
+    except (TypeError, AttributeError, RecursionError):  # a server's schema may be anything
+        return "any value"
+    return kind
+
+
+def describe(tool: Tool) -> str:
+    """The tool's entry in the prompt."""
+    lines = [f"- {signature(tool)}: {clip(tool.description, LONGEST_DESCRIPTION)}".rstrip(": ")]
+    for name, entry, _ in parameters(tool):
+        if isinstance(text := entry.get("description"), str) and text.strip():
+            lines.append(f"    {name}: {clip(text, LONGEST_DESCRIPTION // 2)}")
+    return "\n".join(lines)
+
+
+def literal(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    # A text such as "C:" and a tab must not read back as a Windows path.
+    return re.sub(r'(?<="[A-Za-z]):(?=\\[tnrbfu])', r"\\u003a", text) if ":\\" in text else text
+
+
+def write_call(name: str, args: Mapping[str, Any]) -> str:
+    if all(key.isidentifier() and key.isascii() for key in args):
+        return f"{name}({', '.join(f'{key}={literal(value)}' for key, value in args.items())})"
+    return f"{name}({literal(dict(args))})"
+
+
+def template(tool: Tool) -> str:
+    """A call with a blank for each required value."""
+    blanks = {"string": '"..."', "array": "[...]", "object": "{...}"}
+    values = (
+        f"{name}={blanks.get(str(entry.get('type')), '...')}"
+        for name, entry, required in parameters(tool)
+        if required
+    )
+    return f"{tool.name}({', '.join(values)})"

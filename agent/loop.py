@@ -88,12 +88,13 @@ class Agent:
         self.budget.check(self.history.run)
         if nudge := progress.check():
             yield ev.Hint(step, nudge, "nudge")
-        decision = await self._clock.wait(decide(self.hook, Pause(step)), person=True)
-        if decision.hint:
-            yield ev.Hint(step, decision.hint, "person")
         await self._thinker.describe(self._clock)
         if self.budget.cost is not None and not self._thinker.info.priced:
             raise BackendError(NO_PRICE)
+        pause = Pause(step, window=self._thinker.info.window)
+        decision = await self._clock.wait(decide(self.hook, pause), person=True)
+        if decision.hint:
+            yield ev.Hint(step, decision.hint, "person")
         run = self.history.run
         if (step == run.max_iterations) != run.warned:
             yield ev.Hint(step, MORE_STEPS if run.warned else LAST_STEP, "budget")

@@ -16,6 +16,7 @@ class Pause:
     action: Action | None = None
     needs_approval: bool = False
     preview: str = ""  # with needs_approval: the whole command, or a diff
+    window: int | None = None  # before the model is asked: its window in tokens, if known
 
 
 @dataclass(frozen=True)

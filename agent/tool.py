@@ -100,6 +100,12 @@ class ToolRegistry:
         if hidden:
             self.hidden.add(item.name)
 
+    def adopt(self, other: "ToolRegistry") -> None:
+        """Take on another registry's tools in place, so that a run in progress sees them."""
+        for name in self.revealed:
+            other.reveal(name)
+        self._tools, self.hidden, self.revealed = other._tools, other.hidden, other.revealed
+
     def reveal(self, name: str) -> None:
         if name in self.hidden and name not in self.revealed:
             self.revealed.append(name)

@@ -14,11 +14,11 @@ class Replay:
         self,
         replies: Iterable[str],
         *,
-        recorded: Sequence[Sequence[str]] = (),
+        recorded: Sequence[Sequence[str | None]] = (),
         model: str = "script",
         pace: float = 0,
     ) -> None:
-        """`recorded` holds each reply's observations. `pace` is words a second, or 0 for at once."""
+        """`recorded` holds each reply's observations. `pace` is words a second; 0 is at once."""
         self.replies, self.recorded = list(replies), recorded
         self.model, self.pace = model, pace
         self.position = 0

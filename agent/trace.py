@@ -1,0 +1,149 @@
+"""A trace: a header line, then one event a line, each written as it happens."""
+
+import dataclasses
+import functools
+import json
+import os
+import stat
+import types
+import typing
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from agent import events as ev
+from agent.files import InputError, encoding_of
+from agent.history import History
+from agent.keys import redact
+
+FORMAT, VERSION = "mini-agent-trace", 1
+LARGEST = 2**30  # bytes
+
+
+def new_id() -> str:
+    return os.urandom(4).hex()
+
+
+class Writer:
+    """Unbuffered, so that whatever has happened is on file when the process is killed."""
+
+    def __init__(self, path: Path, id: str, parent: str | None = None) -> None:
+        """Raises FileExistsError rather than overwrite anything or share a file."""
+        self.path, self.id = path, id
+        self._fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        try:
+            self._claim()
+            created = datetime.now(UTC).isoformat(timespec="seconds")
+            header = {"format": FORMAT, "version": VERSION, "id": id, "created": created}
+            self._line({"type": "trace", **header, "parent": parent})
+        except OSError:
+            self.close()
+            raise
+
+    def _claim(self) -> None:
+        if not stat.S_ISREG(os.fstat(self._fd).st_mode):
+            return
+        if os.name == "posix":
+            import fcntl
+
+            try:
+                fcntl.flock(self._fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise FileExistsError(self.path) from None
+        if os.fstat(self._fd).st_size:
+            raise FileExistsError(self.path)
+        self.path.chmod(0o600)
+
+    def write(self, event: ev.Event) -> None:
+        if not isinstance(event, ev.Delta):
+            self._line(event.to_dict())
+
+    def _line(self, data: dict[str, Any]) -> None:
+        line = redact(json.dumps(data, ensure_ascii=False, default=str)) + "\n"
+        rest = memoryview(line.encode("utf-8", "replace"))
+        while rest:
+            rest = rest[os.write(self._fd, rest) :]
+
+    def close(self) -> None:
+        os.close(self._fd)
+
+
+@dataclasses.dataclass
+class Trace:
+    id: str
+    events: list[ev.Event]
+    warning: str = ""
+
+
+def read(path: Path) -> Trace:
+    """Every event up to the first line that is torn or damaged. Nothing is run or loaded."""
+    lines = _lines(path)
+    trace = Trace(str(header_of(path, next(lines, (0, ""))[1]).get("id", path.stem)), [])
+    history = History()  # refuses events that are out of order
+    for number, line in lines:
+        try:
+            if event := event_from(json.loads(line)):
+                history.record(event)
+                trace.events.append(event)
+        except (ValueError, TypeError, LookupError, RecursionError):
+            trace.warning = f"Line {number} of {path.name} is torn or damaged; it ends there."
+            break
+    return trace
+
+
+def header_of(path: Path, line: str) -> dict[str, Any]:
+    try:
+        header = json.loads(line)
+    except (ValueError, RecursionError):
+        header = None
+    if not isinstance(header, dict) or header.get("format") != FORMAT:
+        raise InputError(f"{path} is not a mini-agent trace. `mini-agent traces` lists them.")
+    if header.get("version") != VERSION:
+        version = header.get("version")
+        raise InputError(f"{path} is a version {version} trace. Upgrade mini-agent to open it.")
+    return header
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    try:
+        if path.stat().st_size > LARGEST or not path.is_file():
+            raise InputError(f"{path} is not a file of at most 1 GB, so it is no trace.")
+        with path.open("rb") as raw:
+            encoding = encoding_of(raw.read(4))
+        with path.open(encoding=encoding or "utf-8", errors="replace") as file:
+            yield from ((number, line) for number, line in enumerate(file, 1) if line.strip())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def event_from(data: Any) -> ev.Event | None:
+    """The event that `to_dict` gave, or None for a type that a later release added."""
+    kind = ev.TYPES.get(data["type"])
+    if kind is None:
+        return None
+    values = {}
+    for name, (outer, inner) in _shapes(kind.type).items():
+        if name in data:
+            value = values[name] = tuple(data[name]) if type(data[name]) is list else data[name]
+            items = value if type(value) is tuple else ()
+            if not isinstance(value, outer) or not all(isinstance(i, inner) for i in items):
+                raise TypeError(name)
+    return kind(**values)
+
+
+@functools.cache
+def _shapes(kind: str) -> dict[str, tuple[Any, Any]]:
+    """For each field: the classes that it may have, and those of its items if it is a tuple."""
+    shapes = {}
+    for field in dataclasses.fields(ev.TYPES[kind]):  # type: ignore[arg-type]
+        union = isinstance(field.type, types.UnionType)
+        options = typing.get_args(field.type) if union else (field.type,)
+        items = [typing.get_args(o)[0] for o in options if typing.get_origin(o) is tuple]
+        shapes[field.name] = tuple(map(_classes, options)), tuple(map(_classes, items))
+    return shapes
+
+
+def _classes(hint: Any) -> Any:
+    origin = typing.get_origin(hint) or hint
+    return {float: (int, float), typing.Literal: str}.get(origin, origin)

@@ -1,0 +1,55 @@
+"""From a choice to a backend."""
+
+from typing import TYPE_CHECKING, Any
+
+from agent.backends.base import Backend
+from agent.files import InputError
+from tui.settings import Choice, Settings
+
+if TYPE_CHECKING:
+    from agent.backends.discover import Server
+
+NO_SERVER = "No local server was found. Start Ollama, llama.cpp or LM Studio, or pass --base-url."
+
+
+def discover_urls(settings: Settings) -> list[str]:
+    from agent.backends.discover import DEFAULT_URLS
+
+    return list(DEFAULT_URLS) if settings.discover is None else settings.discover
+
+
+async def local_servers(settings: Settings) -> "list[Server]":
+    from agent.backends.discover import discover
+
+    return await discover(discover_urls(settings))
+
+
+async def connect(choice: Choice, settings: Settings) -> Backend:
+    """The backend for a model: local, openai or anthropic."""
+    from agent.backends.anthropic import DEFAULT_MODEL as CLAUDE
+    from agent.backends.discover import discover
+    from agent.backends.openai import DEFAULT_MODEL as GPT
+    from agent.backends.prices import Price
+
+    from agent.backends import Anthropic, Chat, OpenAI
+
+    model, url, key = choice.model, choice.base_url, choice.api_key
+    if choice.backend == "local" and not (url and model):
+        if servers := await discover([url] if url else discover_urls(settings)):
+            best = max(servers, key=lambda server: (model in server.models, bool(server.models)))
+            model = model or next(iter(best.models), "")
+            if url is None:
+                url, key = best.url, None  # a key goes only to a URL that the user gave
+        elif url is None:
+            raise InputError(NO_SERVER)
+    model = model or {"openai": GPT, "anthropic": CLAUDE}.get(choice.backend, "")
+    options: dict[str, Any] = {
+        "base_url": url,
+        "api_key": key,
+        "window": choice.window,
+        "temperature": choice.temperature,
+        "price": Price(**settings.prices[model]) if model in settings.prices else None,
+    }
+    if choice.backend == "local":
+        return Chat(model, **options)
+    return (OpenAI if choice.backend == "openai" else Anthropic)(model, **options)

@@ -1,0 +1,25 @@
+"""When a run should wait for the person who is debugging it."""
+
+from dataclasses import dataclass, field
+
+from agent import Pause
+from agent.history import Run
+
+
+@dataclass
+class Breakpoints:
+    stepping: bool = False
+    points: list[str] = field(default_factory=list)  # tool names, step numbers and "failure"
+
+    def hit(self, pause: Pause, run: Run) -> str | None:
+        """Why the run waits here, if it does."""
+        if pause.action:
+            if pause.action.tool in self.points:
+                return f"Breakpoint on {pause.action.tool}"
+        elif str(pause.step) in self.points:
+            return f"Breakpoint on step {pause.step}"
+        elif "failure" in self.points and run.steps:
+            last = run.steps[-1]
+            if last.repair or not all(seen.ok for seen in last.observations.values()):
+                return f"Breakpoint: step {last.number} failed"
+        return "Step mode" if self.stepping else None

@@ -1,0 +1,21 @@
+"""The subcommands. Results go to stdout, and all else to stderr."""
+
+import contextlib
+import sys
+from typing import TextIO
+
+from agent.keys import redact
+from tui.safe import inert
+
+
+def show(text: str, stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    text, encoding = redact(inert(text)), stream.encoding or "utf-8"
+    if "utf" not in encoding.lower():
+        text = text.translate({0xB7: "|", 0xD7: "x", 0x2026: "...", 0x2192: "->"})
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+def say(text: str) -> None:
+    with contextlib.suppress(OSError):  # the terminal may be gone; the trace still has to end well
+        show(text, sys.stderr)

@@ -1,0 +1,108 @@
+"""`mini-agent doctor`: what is set up, what is missing, and the fix. It never shows a key."""
+
+import os
+import platform
+from argparse import Namespace
+from collections.abc import AsyncIterator
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from agent import __version__
+from agent.backends import BackendError
+from agent.files import InputError
+from tui import traces
+from tui.backends import NO_SERVER, connect, discover_urls, local_servers
+from tui.cards import backend_text
+from tui.commands import console, show
+from tui.settings import KEY_VARIABLES, Settings, config_folder
+from tui.toolbox import Toolbox
+
+Finding = tuple[bool | None, str, str]  # fine, broken, or None for optional and absent
+MARKS = {True: "ok", False: "FIX", None: "--"}
+
+
+def doctor_command(args: Namespace, settings: Settings) -> int:
+    async def main() -> int:
+        broken = False
+        for section in (_settings(settings), _models(settings), _tools(settings)):
+            async for fine, subject, text in section:
+                show(f"{MARKS[fine]:<4}{subject:<12}{text}")
+                broken |= fine is False
+        return int(broken)
+
+    return console.until_done(main())
+
+
+async def _settings(settings: Settings) -> AsyncIterator[Finding]:
+    yield True, "mini-agent", f"{__version__} on Python {platform.python_version()}"
+    file = config_folder() / "config.toml"
+    yield file.exists() or None, "settings", f"{file}{'' if file.exists() else ' (none yet)'}"
+    if Path(".env").is_file():
+        yield True, ".env", "read from this folder"
+    while settings.notices:
+        yield None, "notice", settings.notices.pop(0)
+    folder = next(path for path in (traces.folder(), *traces.folder().parents) if path.exists())
+    if not settings.traces:
+        yield None, "traces", "switched off"
+    elif os.access(folder, os.W_OK):
+        yield True, "traces", str(traces.folder())
+    else:
+        yield False, "traces", f"{folder} is not writable. Fix its mode, or set XDG_DATA_HOME."
+
+
+async def _models(settings: Settings) -> AsyncIterator[Finding]:
+    choice = settings.choice
+    host = f" at {urlsplit(choice.base_url).netloc.rpartition('@')[2]}" if choice.base_url else ""
+    origin = f"set by {settings.origins['backend']}" if "backend" in settings.origins else "default"
+    chosen = f"{backend_text(choice.backend, choice.model)}{host} ({origin})"
+    if choice.backend in KEY_VARIABLES and not choice.api_key:
+        yield False, "backend", f"{chosen} has no key. Set {KEY_VARIABLES[choice.backend]}."
+    elif choice.backend == "local":
+        yield await _local(settings, chosen)
+    else:
+        yield True, "backend", chosen
+    servers = await local_servers(settings)
+    for server in servers:
+        models = ", ".join(server.models) or "no models; pull or load one"
+        yield bool(server.models) or None, "local", f"{server.kind} at {server.url}: {models}"
+    if not servers:
+        yield None, "local", NO_SERVER if discover_urls(settings) else "discovery is switched off"
+    for backend, variable in KEY_VARIABLES.items():
+        if backend in settings.keys:
+            yield True, backend, f"{variable} is set in {settings.origins[variable]} (not tried)"
+        else:
+            yield None, backend, f"no key. Set {variable}, or paste one in the app (ctrl+o)."
+    for name, profile in settings.profiles.items():
+        key = "with a key" if profile.api_key else "no key"
+        yield True, "profile", f"{name}: {backend_text(profile.backend, profile.model)}, {key}"
+
+
+async def _local(settings: Settings, chosen: str) -> Finding:
+    from agent.backends import Chat
+
+    try:
+        backend = await connect(settings.choice, settings)
+        assert isinstance(backend, Chat)
+        try:
+            await backend.models()
+        finally:
+            await backend.aclose()
+    except (InputError, BackendError) as error:
+        return False, "backend", f"{chosen}: {error}"
+    return True, "backend", f"{chosen} answers"
+
+
+async def _tools(settings: Settings) -> AsyncIterator[Finding]:
+    try:
+        toolbox = Toolbox(settings)
+    except InputError as error:
+        yield False, "tools", str(error)
+        return
+    async with console.started(toolbox):
+        names = [tool.name for tool in toolbox.offered() if not tool.source.startswith("mcp:")]
+        states = dict(toolbox.servers.states) if toolbox.servers else {}
+    yield True, "tools", ", ".join(names)
+    for name, state in states.items():
+        yield state == "ready", "mcp", f"{name}: {state}"
+    if not states:
+        yield None, "mcp", f"no servers. Pass --mcp FILE, or write {config_folder() / 'mcp.json'}."

@@ -1,0 +1,49 @@
+"""`mini-agent test FILE|DIR...`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from agent.files import InputError
+from tui import script, testing
+from tui.commands import console, show
+from tui.printing import catch_prints
+from tui.settings import Settings
+from tui.toolbox import Toolbox
+
+
+def test_command(args: Namespace, settings: Settings) -> int:
+    paths = [file for word in args.words for file in _scripts(Path(word))]
+    if not paths:
+        raise InputError("Name the saved runs to check: mini-agent test FILE|DIR...")
+    saved = {path: testing.load(path) for path in paths}
+    toolbox = Toolbox(settings)
+    catch_prints()
+
+    async def main() -> int:
+        failed = 0
+        async with console.started(toolbox):
+            for path, run in saved.items():
+                problems, today = await testing.check_with(run, toolbox)
+                verdict = "FAILED" if problems else "ok"
+                if problems and today and args.update:
+                    if path.suffix.lower() == ".jsonl":
+                        raise InputError(
+                            f"{path} is a trace, which is never changed. Save it first."
+                        )
+                    script.save(today, path)
+                    verdict = "updated"
+                failed += verdict == "FAILED"
+                show("\n".join([f"{verdict} {path}", *problems]))
+        show(f"{len(saved) - failed} passed, {failed} failed")
+        return int(failed > 0)
+
+    return console.until_done(main())
+
+
+def _scripts(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    found = sorted(file for file in path.rglob("*") if file.suffix.lower() == ".json")
+    if not found:
+        raise InputError(f"{path} holds no saved runs (.json). Save one from the app, with ctrl+s.")
+    return found

@@ -1,0 +1,56 @@
+"""`mini-agent tools` and `mini-agent tools call NAME ARGS`."""
+
+import json
+from argparse import Namespace
+
+from agent.arguments import ArgumentError
+from agent.dispatch import call
+from agent.events import Action
+from agent.files import InputError
+from agent.react import read_arguments, signature
+from agent.text import clip
+from tui.commands import console, say, show
+from tui.printing import catch_prints
+from tui.settings import Settings
+from tui.toolbox import Toolbox
+
+
+def tools_command(args: Namespace, settings: Settings) -> int:
+    if args.words and (args.words[0] != "call" or len(args.words) < 2):
+        raise InputError("Use `mini-agent tools`, or `mini-agent tools call NAME ARGS`.")
+    toolbox = Toolbox(settings)
+
+    async def main() -> int:
+        async with console.started(toolbox):
+            if args.words:
+                return await _call(toolbox, args.words[1], " ".join(args.words[2:]))
+            for tool in toolbox.offered():
+                if args.format == "jsonl":
+                    fields = ("name", "description", "parameters", "source", "changes", "network")
+                    show(json.dumps({name: getattr(tool, name) for name in fields}))
+                else:
+                    show(f"{signature(tool)}  [{tool.source}, {toolbox.access(tool)}]")
+                    show(f"    {clip(tool.description, 600)}")
+            return 0
+
+    return console.until_done(main())
+
+
+async def _call(toolbox: Toolbox, name: str, text: str) -> int:
+    """The person who types the call has approved it."""
+    tools = {tool.name: tool for tool in toolbox.offered()}
+    if name not in tools:
+        raise InputError(f"No tool {name!r} is on offer. `mini-agent tools` lists them.")
+    tool = tools[name]
+    if toolbox.rule(tool) == "deny":
+        raise InputError(f"{name} is denied under [approval] in config.toml. Change the rule.")
+    try:
+        action = Action(1, "by_hand", name, read_arguments(tool, text))
+    except ArgumentError as error:
+        raise InputError(f"{str(error).rstrip('.')}. The tool is {signature(tool)}.") from None
+    catch_prints()
+    seen = await call(tool, action)
+    if details := (seen.printed + seen.traceback).rstrip():
+        say(details)
+    show(seen.text)
+    return 0 if seen.ok else 1

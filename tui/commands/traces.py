@@ -1,0 +1,79 @@
+"""`mini-agent traces`, `mini-agent open` and `mini-agent compare`."""
+
+import shutil
+from argparse import Namespace
+
+from agent import trace
+from agent.files import InputError
+from tui import compare, plain, traces
+from tui.commands import console, say, show
+from tui.commands.run import format_of, wants_app
+from tui.printing import catch_prints
+from tui.session import Session
+from tui.settings import Settings
+
+
+def read(name: str) -> trace.Trace:
+    found = trace.read(traces.find(name))
+    if found.warning:
+        say(found.warning)
+    return found
+
+
+def traces_command(args: Namespace, settings: Settings) -> int:
+    width = shutil.get_terminal_size((200, 0)).columns
+    found = [item for item in traces.listed() if item.matches(" ".join(args.words))]
+    for item in found:
+        show(item.line(width))
+    if not found:
+        say(f"No traces {'match' if args.words else 'yet'} in {traces.folder()}.")
+    return 0
+
+
+def open_command(args: Namespace, settings: Settings) -> int:
+    if len(args.words) != 1:
+        raise InputError("Name one trace: mini-agent open ID|FILE|last")
+    if wants_app(args):
+        from tui.launch import launch
+
+        return launch(args, settings, trace=traces.find(args.words[0]))
+    write = plain.FORMATS[format_of(args)]
+    for event in read(args.words[0]).events:
+        if (line := write(event)) is not None:
+            show(line)
+    return 0
+
+
+def compare_command(args: Namespace, settings: Settings) -> int:
+    width = shutil.get_terminal_size((120, 0)).columns
+    if len(args.words) == 2 and not args.sides:
+        one, other = (compare.side(found.events, found.id) for found in map(read, args.words))
+        show(compare.as_text(one, other, width))
+        return 0
+    if not args.words or len(args.sides or ()) != 2:
+        raise InputError(
+            "Compare two traces (A B), or one task: TASK --with BACKEND --with BACKEND"
+        )
+    choices = [settings.choose(spec) for spec in args.sides]
+    settings.fallback = None  # or a side would not be the model that it names
+    session = Session(settings)
+    catch_prints()
+
+    async def main() -> int:
+        sides = []
+        async with console.started(session.toolbox):
+            try:
+                for spec, choice in zip(args.sides, choices, strict=True):
+                    say(f"Running on {spec}.")
+                    session.new()
+                    session.use(choice)
+                    await console.print_run(
+                        session, session.run(" ".join(args.words)), "plain", None
+                    )
+                    sides.append(compare.side(session.branch.events, session.branch.id or ""))
+            finally:
+                await session.close()
+        show(compare.as_text(sides[0], sides[1], width))
+        return 0
+
+    return console.until_done(main())

@@ -1,0 +1,109 @@
+"""A script: the replies of a run, to play as a demo or to check as a test."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from agent.backends import Replay
+from agent.files import InputError, read_text, write_text
+from agent.history import Run
+from agent.keys import redact
+from agent.react import write_reply
+
+FORMAT, VERSION = "mini-agent-script", 1
+LARGEST = 64 * 2**20
+
+
+@dataclass
+class Script:
+    name: str
+    replies: list[str]
+    observations: list[list[str | None]] = field(default_factory=list)  # None: not to be compared
+    task: str = ""
+    title: str = ""
+    max_iterations: int | None = None
+
+    def replay(self, pace: float = 0) -> Replay:
+        return Replay(self.replies, recorded=self.observations, model=self.name, pace=pace)
+
+
+def from_run(name: str, run: Run) -> Script:
+    script = Script(name, [], task=run.task)
+    for step in run.steps:
+        results = step.results()
+        if results or step.answer is not None:
+            calls = [(action.tool, action.args) for action, _ in results]
+            script.replies.append(write_reply(step.thought, calls, step.answer))
+        elif step.repair and not step.repair.unsupported and not step.reply.calls:
+            script.replies.append(step.reply.text + step.reply.cut)
+        else:
+            continue  # a replay would not be sent back at this step
+        by_tool = [None if seen.edited or seen.denied else seen.text for _, seen in results]
+        script.observations.append(by_tool)
+    script.max_iterations = max(run.max_iterations, len(script.replies))
+    return script
+
+
+def save(script: Script, path: Path) -> None:
+    steps = zip(script.replies, script.observations, strict=True)
+    data = {
+        "format": FORMAT,
+        "version": VERSION,
+        "title": script.title,
+        "task": script.task,
+        "max_iterations": script.max_iterations,
+        "steps": [{"reply": reply, "observations": seen} for reply, seen in steps],
+    }
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_text(path, redact(json.dumps(data, indent=2, ensure_ascii=False)) + "\n")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
+
+
+def load(path: Path) -> Script:
+    data = _json(path)
+    match data:
+        case [*replies] if replies and all(isinstance(reply, str) for reply in replies):
+            return Script(path.stem, replies, [[] for _ in replies])
+        case {"version": version} if version != VERSION:
+            raise InputError(
+                f"{path} is a version {version} script. Upgrade mini-agent to play it."
+            )
+        case {"steps": [_, *_] as steps}:
+            script = Script(
+                path.stem, [], [], str(data.get("task", "")), str(data.get("title", ""))
+            )
+            script.max_iterations = budget = data.get("max_iterations")
+            if budget is not None and (type(budget) is not int or budget < 1):
+                raise InputError(f"max_iterations in {path} must be a whole number of 1 or more.")
+            for number, step in enumerate(steps, 1):
+                _add(script, step, f"Step {number} of {path}")
+            return script
+    raise InputError(f'{path} is no script. Write a JSON list of replies: ["Final Answer: 12"].')
+
+
+def _add(script: Script, step: Any, where: str) -> None:
+    match {"observations": []} | step if isinstance(step, dict) else None:
+        case {"reply": str(reply), "observations": [*seen]} if all(
+            isinstance(text, str | None) for text in seen
+        ):
+            script.replies.append(reply)
+            script.observations.append(seen)
+        case _:
+            raise InputError(f'{where} must be {{"reply": "...", "observations": ["..."]}}.')
+
+
+def _json(path: Path) -> Any:
+    text = read_text(path, LARGEST)
+    try:
+        return json.loads(text, strict=False)
+    except (ValueError, RecursionError) as error:
+        problem = error
+    try:
+        import json5  # comments and trailing commas; too slow to try first, or on a big file
+
+        return json5.loads(text if len(text) < 2**18 else "")
+    except (ValueError, RecursionError):
+        raise InputError(f"{path} is not valid JSON: {problem}. Correct it there.") from None

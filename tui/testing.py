@@ -1,0 +1,111 @@
+"""Saved runs as tests: play the recorded replies against today's tools."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import zip_longest
+from pathlib import Path
+
+from tools.tool_search import offer
+
+from agent import Agent, Decision, Pause, Tool, ToolRegistry, trace
+from agent.files import InputError
+from agent.history import History, Step
+from agent.pause import Hook
+from agent.text import call_text, clip
+from agent.threads import run_blocking
+from tui import script
+from tui.settings import Settings
+from tui.toolbox import Toolbox
+
+__all__ = ["assert_replay"]
+
+
+def assert_replay(
+    path: str | Path, tools: Iterable[Tool | str | Path] = (), *, hook: Hook | None = None
+) -> None:
+    """Fail with a diff if an observation has changed. `tools` holds tools, or files of them."""
+    __tracebackhide__ = True
+    given = list(tools)
+    toolbox = Toolbox(Settings(tools=[Path(item) for item in given if not isinstance(item, Tool)]))
+    own = [item for item in given if isinstance(item, Tool)]
+    registry = ToolRegistry({tool.name: tool for tool in [*toolbox.all(), *own]}.values())
+
+    async def run() -> list[str]:
+        try:
+            return (await check(load(Path(path)), registry, hook))[0]
+        finally:
+            await toolbox.aclose()
+
+    if problems := run_blocking(run()):
+        raise AssertionError("\n".join([f"{path} no longer plays as recorded:", *problems]))
+
+
+def load(path: Path) -> script.Script:
+    if path.suffix.lower() == ".jsonl":
+        saved = script.from_run(path.stem, History(trace.read(path).events).run)
+    else:
+        saved = script.load(path)
+    if not saved.replies or not (saved.task or any(saved.observations)):
+        raise InputError(f"{path} records nothing to check. Save a run from the app, with ctrl+s.")
+    return saved
+
+
+async def check_with(
+    saved: script.Script, toolbox: Toolbox
+) -> tuple[list[str], script.Script | None]:
+    tools = offer(toolbox.offered(), None)
+
+    def hook(pause: Pause) -> Decision | None:
+        rule = toolbox.rule(tools[pause.action.tool]) if pause.action else "ask"
+        return None if rule == "ask" else Decision(rule == "allow", "the settings forbid it")
+
+    return await check(saved, tools, hook)
+
+
+async def check(
+    saved: script.Script, tools: ToolRegistry, hook: Hook | None
+) -> tuple[list[str], script.Script | None]:
+    """What differs, and the script as it would be recorded today, if every call could run."""
+    agent = Agent(saved.replay(), tools, max_iterations=len(saved.replies), hook=hook)
+    async for _ in agent.stream(saved.task):
+        pass
+    problems: list[str] = []
+    today: list[list[str | None]] = []
+    whole = True
+    for step, recorded in zip_longest(agent.history.run.steps, saved.observations):
+        if blocked := _blocked(step, recorded):
+            problems.append(blocked)
+            whole = False
+            if step is None:
+                break
+            continue
+        today.append([])
+        for at, (action, seen) in enumerate(step.results()):
+            before = recorded[at] if at < len(recorded) else ""
+            today[-1].append(None if before is None else seen.text)
+            if before is not None and before != seen.text:
+                call = clip(call_text(action.tool, action.args), 200)
+                problems.append(f"Step {step.number}, {call}:\n{_diff(before, seen.text)}")
+    return problems, replace(saved, observations=today) if whole else None
+
+
+def _blocked(step: Step | None, recorded: list[str | None]) -> str | None:
+    if step is None:
+        return "The run ended before its last recorded step."
+    if len(recorded) > len(step.actions):
+        why = step.repair.text if step.repair else "it has fewer actions than observations."
+        return f"Step {step.number} could not run (is --tools missing?): {why}"
+    for (action, seen), before in zip(step.results(), recorded, strict=False):
+        if seen.denied and before is not None:
+            return (
+                f"Step {step.number}: {action.tool} needs approval. Allow it with --yes or a rule."
+            )
+    return None
+
+
+def _diff(before: str, after: str) -> str:
+    lines = difflib.unified_diff(
+        before.split("\n"), after.split("\n"), "recorded", "now", lineterm=""
+    )
+    return "\n".join(lines)

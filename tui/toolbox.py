@@ -1,0 +1,150 @@
+"""Every tool that the settings call for: built in, from the user's files, and from MCP servers."""
+
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agent import Tool
+from agent.files import InputError
+from agent.threads import in_thread
+from tools.builtin import builtin_tools
+from tui import usertools
+from tui.settings import Settings, data_folder
+
+if TYPE_CHECKING:
+    from tools.mcp import Servers
+
+
+class Toolbox:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.off: set[str] = set()  # switched off by hand
+        self.allowed: set[str] = set()  # approved until exit
+        self.on_change: Callable[[], None] = lambda: None
+        self.servers: Servers | None = None
+        self._built_in = builtin_tools(
+            notes=settings.notes,
+            workspace=settings.workspace,
+            allow_hosts=settings.allow_hosts,
+            searxng=settings.searxng,
+        )
+        self._stamps = {path: _stamp(path) for path in settings.tools}
+        self._files: dict[Path, list[Tool]] = {}
+        for path in self._stamps:
+            self._keep(path, usertools.load(path))
+        if settings.mcp:
+            from tools import mcp
+
+            configs, logs = mcp.read_config(settings.mcp), data_folder() / "logs"
+            self.servers = mcp.Servers(configs, log_folder=logs, on_change=lambda: self.on_change())
+        self._check_only()
+
+    def all(self) -> list[Tool]:
+        """A user's tool takes the place of a built-in one with its name."""
+        own = [tool for tools in self._files.values() for tool in tools]
+        served = self.servers.tools() if self.servers else []
+        return list({tool.name: tool for tool in [*self._built_in, *served, *own]}.values())
+
+    def offered(self) -> list[Tool]:
+        return [tool for tool in self.all() if self.state(tool) == "on"]
+
+    def state(self, tool: Tool) -> str:
+        only = self.settings.only
+        if self.settings.read_only and tool.changes:
+            return "read-only"
+        narrowed = only is not None and not any(fnmatchcase(tool.name, name) for name in only)
+        return "off" if narrowed != (tool.name in self.off) else "on"
+
+    def switch(self, tool: Tool) -> None:
+        self.off ^= {tool.name}
+
+    def rule(self, tool: Tool) -> str:
+        """`deny`, `allow` or `ask`. Where rules disagree, the strictest wins."""
+        rules = {
+            rule
+            for pattern, rule in self.settings.approval.items()
+            if fnmatchcase(tool.name, pattern) or tool.source == pattern
+        }
+        if "deny" in rules:
+            return "deny"
+        trusted = self.settings.yes or tool.name in self.allowed or rules == {"allow"}
+        return "allow" if trusted else "ask"
+
+    def access(self, tool: Tool) -> str:
+        rule = self.rule(tool)
+        asks = rule == "ask" and (tool.changes or tool.network)
+        return "denied" if rule == "deny" else "asks first" if asks else "runs at once"
+
+    async def reload(self) -> list[tuple[str, bool]]:
+        """Load the files that were saved since. For each: what changed, and whether it worked."""
+        news = []
+        for path, before in self._stamps.items():
+            if (stamp := _stamp(path)) in (before, None):  # None: an editor is replacing it
+                continue
+            self._stamps[path], old = stamp, self._files[path]
+            try:
+                self._keep(path, await in_thread(usertools.load, path))
+            except InputError as error:
+                news.append((f"{error}\nThe old tools stay.", False))
+            else:
+                news.append((f"Reloaded {path.name}: {_changes(old, self._files[path])}.", True))
+        return news
+
+    def _keep(self, path: Path, tools: list[Tool]) -> None:
+        for other, theirs in self._files.items():
+            if other != path and (both := {t.name for t in tools} & {t.name for t in theirs}):
+                raise InputError(f"{path} and {other} both have a tool {min(both)!r}. Rename one.")
+        self._files[path] = tools
+
+    def _check_only(self) -> None:
+        names = [tool.name for tool in self.all()]
+        for wanted in self.settings.only or ():
+            served = self.servers and "__" in wanted  # those are not known yet
+            if not served and not any(
+                fnmatchcase(name, wanted) for name in [*names, "tool_search"]
+            ):
+                raise InputError(f"--only: there is no tool {wanted!r}. Use: {', '.join(names)}.")
+
+    def start(self) -> None:
+        if self.servers:
+            self.servers.start()
+
+    async def ready(self) -> list[str]:
+        """Wait for the MCP servers, and name those that failed."""
+        if not self.servers:
+            return []
+        await self.servers.ready()
+        states = self.servers.states.items()
+        return [f"MCP server {name} {state}" for name, state in states if state != "ready"]
+
+    async def aclose(self) -> None:
+        for tool in self.all():
+            await tool.aclose()
+        if self.servers:
+            await self.servers.aclose()
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+def _changes(old: list[Tool], new: list[Tool]) -> str:
+    before, after = ({tool.name: _fingerprint(tool) for tool in tools} for tools in (old, new))
+    groups = {
+        "added": [name for name in after if name not in before],
+        "changed": [name for name in after if before.get(name, after[name]) != after[name]],
+        "removed": [name for name in before if name not in after],
+    }
+    parts = [f"{verb} {', '.join(names)}" for verb, names in groups.items() if names]
+    return "; ".join(parts) or "the tools' own code is as it was"
+
+
+def _fingerprint(tool: Tool) -> object:
+    code = getattr(tool.run, "__code__", None)
+    constants = code and [getattr(item, "co_code", item) for item in code.co_consts]
+    return tool.description, tool.parameters, code and (code.co_code, code.co_names, constants)

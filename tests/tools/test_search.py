@@ -1,0 +1,140 @@
+import pytest
+
+from agent.files import InputError
+from tests.tools.helpers import error, text
+from tools import notes as notes_module
+from tools.search import NEAR_MATCH, NO_MATCH, Search
+
+FACTS = """The host alder has 64 GB of memory.
+
+The host birch has 128 GB of memory.
+
+A copper kettle costs 31 euros.
+
+The village of Upper Marsh has 910 inhabitants.
+
+The village of Dunmore has 402 inhabitants.
+
+The capital of Westmark is Dunmore.
+"""
+
+
+@pytest.fixture
+def notes(tmp_path):
+    (tmp_path / "facts.md").write_text(FACTS)
+    return Search(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [
+        ("capital of Italy", "Rome is the capital of Italy."),
+        ("What's the CAPITAL of italy?!", "Rome is the capital of Italy."),
+        ("capitale d'Italia", "Roma è la capitale d'Italia."),
+        ("capitale d’Italia", "Roma è la capitale d'Italia."),
+        ("reykjavik", "Reykjavík is the capital of Iceland."),
+        ('"Japan" AND (capitals*) -:^', "Tokyo is the capital of Japan."),
+        ("capital of Atlantis", NO_MATCH),
+        ("atlantis capital", NO_MATCH),
+        ("mayor of Brindleport", NO_MATCH),
+        ("???", NO_MATCH),
+    ],
+)
+async def test_knowledge_base(query, found):
+    assert await text(Search(), query) == found
+
+
+@pytest.mark.parametrize(
+    ("query", "figures"),
+    [
+        ("How much memory does birch have?", ["128"]),
+        ("price of a copper kettle", ["31"]),
+        ("population of Upper Marsh", ["910"]),
+        ("alder and birch memory", ["64", "128"]),
+        ("inhabitants of Upper Marsh and Dunmore", ["910", "402"]),
+    ],
+)
+async def test_a_clear_hit_comes_alone_with_its_source(notes, query, figures):
+    lines = (await text(notes, query)).splitlines()
+    assert len(lines) == len(figures)
+    assert all(any(figure in line for line in lines) for figure in figures)
+    assert all(line.endswith(" (facts.md)") for line in lines)
+
+
+async def test_an_absent_subject_does_not_look_like_a_hit(notes):
+    assert await text(notes, "capital of Eastmark") == NO_MATCH
+    assert await text(notes, "capital of eastmark") == NO_MATCH
+    assert (await text(notes, "memory of the host cedar")).startswith(NEAR_MATCH)
+
+
+async def test_headings_and_file_names_count(tmp_path):
+    (tmp_path / "Hosts").mkdir()
+    (tmp_path / "Hosts/alder.MD").write_text(
+        "Care\n====\n## Backups\nNightly at two.\n```\n# not a heading\n\nrsync\n```\n## Lonely"
+    )
+    found = await text(Search(tmp_path), "alder backups")
+    assert found.startswith("Nightly at two.\n```\n# not a heading\nrsync")
+    assert found.endswith("(Hosts/alder.MD > Care > Backups)")
+    assert await text(Search(tmp_path), "lonely") == "Lonely (Hosts/alder.MD)"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+async def test_notes_as_people_save_them(tmp_path, encoding, newline):
+    note = "Le café de la Straße ouvre à 7.\n \t\n\nOther things.\n".replace("\n", newline)
+    (tmp_path / "a.txt").write_bytes(note.encode(encoding))
+    assert await text(Search(tmp_path), "CAFE strasse") == "Le café de la Straße ouvre à 7. (a.txt)"
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [("中国的首都", "北京是中国的首都。"), ("МОСКВА", "Москва большая."), ("दिल्ली", "दिल्ली बड़ी है")],
+)
+async def test_other_scripts(tmp_path, query, found):
+    (tmp_path / "a.md").write_text(
+        "北京是中国的首都。\n\n东京很大。\n\nМосква большая.\n\nदिल्ली बड़ी है"
+    )
+    assert await text(Search(tmp_path), query) == f"{found} (a.md)"
+
+
+async def test_a_long_paragraph_gives_only_the_part_that_matches(tmp_path):
+    (tmp_path / "a.md").write_text("Filler here. " * 5000 + "The code is 4471. " + "More. " * 5000)
+    found = await text(Search(tmp_path), "code")
+    assert "The code is 4471." in found
+    assert len(found) < 900
+
+
+async def test_only_changed_notes_are_read_again(tmp_path):
+    for number in range(250):
+        (tmp_path / f"{number}.md").write_text(f"Box b{number} is red.")
+    search, steps = Search(tmp_path), []
+    search.progress = lambda done, total: steps.append((done, total))
+    assert "red" in await text(search, "b7")
+    assert steps == [(1, 250), (101, 250), (201, 250), (250, 250)]
+    (tmp_path / "7.md").write_text("Box b7 is green.")
+    (tmp_path / "8.md").unlink()
+    assert await text(search, "b7") == "Box b7 is green. (7.md)"
+    assert await text(search, "b8") == NO_MATCH
+    assert steps[4:] == [(1, 1)]
+    await search.aclose()
+    assert "green" in await text(search, "b7")
+
+
+async def test_a_note_that_cannot_be_read_is_named(notes, tmp_path):
+    (tmp_path / "broken.txt").write_bytes(b"\0\1\2")
+    assert "broken.txt is not a text file" in await text(notes, "unicorns")
+
+
+async def test_a_link_to_a_key_file_is_not_a_note(notes, tmp_path):
+    (tmp_path / ".env").write_text("PASSWORD=swordfish")
+    (tmp_path / "link.md").symlink_to(".env")
+    assert await text(notes, "password") == NO_MATCH
+
+
+async def test_bad_folders(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="does not exist"):
+        Search(tmp_path / "missing")
+    assert "no Markdown or text files" in await error(Search(tmp_path), "a")
+    (tmp_path / "a.md").write_text("a")
+    monkeypatch.setattr(notes_module, "MOST_NOTES", 0)
+    assert "over the limit" in await error(Search(tmp_path), "a")

@@ -1,0 +1,61 @@
+"""Which paragraphs answer a query, and whether any does."""
+
+import heapq
+import math
+import re
+from collections import defaultdict
+
+from tools.index import Index
+from tools.words import COMMON, key_terms, terms
+
+MOST_TERMS = 32
+MOST_HITS = 5
+RIVAL = 0.75  # of the best hit's weight: anything weaker is dropped
+NEAR, CLEAR = 0.3, 0.6  # of the query's weight: the least for a near match, and for a clear one
+
+
+def rank(index: Index, size: int, query: str) -> tuple[list[int], bool]:
+    """The best of `size` rows, and whether they match clearly.
+
+    A row weighs what its share of the query's terms weighs, and rare terms weigh most. BM25 only
+    breaks ties, since its scores cannot say that even the best row is a poor match.
+    """
+    rows = {term: index.scores(term) for term in key_terms(query)[:MOST_TERMS]}
+    subject = _subject(query) & rows.keys()
+    weights = {term: math.log(1 + size / len(found)) for term, found in rows.items() if found}
+    weight: dict[int, float] = defaultdict(float)
+    score: dict[int, float] = defaultdict(float)
+    for term in weights:
+        for row, value in rows[term].items():
+            weight[row] += weights[term] * (2 if term in subject else 1)
+            score[row] += value
+
+    def order(row: int) -> tuple[float, float]:
+        return weight[row], score[row]
+
+    best = heapq.nlargest(MOST_HITS, weight, key=order)
+    whole = [row for row in best if all(row in rows[term] for term in weights)]
+    hits = whole or [row for row in best if weight[row] >= RIVAL * weight[best[0]]]
+    for term in weights:  # a query may name two subjects, each with a row of its own
+        if term in subject and not any(row in rows[term] for row in hits):
+            hits.append(max(rows[term], key=order))
+
+    # Words that no note has count as one rare word: "price" where the note says "costs".
+    # They count as three if they are the whole subject: "capital of Atlantis".
+    absent = rows.keys() - weights.keys()
+    missed = math.log(1 + size) * (3 if subject and subject <= absent else bool(absent))
+    met = {term for term in weights if any(row in rows[term] for row in hits)}
+    share = sum(weights[term] for term in met) / (sum(weights.values()) + missed) if met else 0
+    if share < NEAR:
+        return [], False
+    return hits[: 2 * MOST_HITS], subject <= met if subject else share >= CLEAR
+
+
+def _subject(query: str) -> set[str]:
+    """What the query is about, where its form shows that: its names, or else what follows "of"."""
+    names = [word for word in re.findall(r"\w+", query)[1:] if word.istitle()]
+    if subject := set(terms(" ".join(names))) - COMMON:
+        return subject
+    words = terms(query)
+    marks = [at for at, word in enumerate(words) if word in ("of", "di", "d", "de", "del", "della")]
+    return set(words[marks[-1] :]) - COMMON if marks else set()

@@ -1,0 +1,43 @@
+"""The folder that the file tools are confined to."""
+
+import os
+import re
+from pathlib import Path
+
+from agent.files import InputError
+from agent.tool import ToolError
+
+_SECRET_NAME = r"""
+    \.env.* | .*\.env | id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).* | ssh_host_.*_key
+    | .*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|keytab|tfvars|tfstate)(\.(bak|old|backup)|~)?
+    | [._](netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials|vault-token) | kubeconfig
+    | \.?(credentials?|secrets?)(\.(json|toml|ya?ml|ini))? | \.?mcp\.json
+"""
+_SECRET_FOLDERS = {".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", "gcloud"}
+
+
+def existing_folder(path: Path, role: str) -> Path:
+    folder = Path(os.path.realpath(os.path.expanduser(path)))
+    if not os.path.isdir(folder):
+        problem = "is not a folder" if os.path.exists(folder) else "does not exist"
+        raise InputError(f"The {role} folder {path} {problem}. Give the path of a folder.")
+    if not os.access(folder, os.R_OK | os.X_OK):
+        raise InputError(f"The {role} folder {path} cannot be read. Check its permissions.")
+    return folder
+
+
+def is_secret(path: Path) -> bool:
+    """Whether a file of this name usually holds keys or passwords."""
+    named = re.fullmatch(_SECRET_NAME, path.name, re.VERBOSE | re.IGNORECASE | re.DOTALL)
+    return bool(named) or not _SECRET_FOLDERS.isdisjoint(map(str.lower, path.parent.parts))
+
+
+def confine(workspace: Path, path: str) -> Path:
+    """Where `path` really leads, after `..` and symlinks, if that is inside the workspace."""
+    if "\0" in path or len(path) > 4096:
+        raise ToolError("that is not a valid path.")
+    real = Path(os.path.realpath(workspace / os.path.expanduser(path.strip())))
+    # Resolving stops at a loop of symlinks, and may leave others after it unresolved.
+    if not real.is_relative_to(workspace) or any(map(os.path.islink, (real, *real.parents))):
+        raise ToolError('that path is outside the workspace. Use a path inside it, such as ".".')
+    return real

@@ -1,7 +1,22 @@
 """Where replies come from. Each SDK is imported on first use."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from agent.backends.base import BackendError, Request
 from agent.backends.human import Human
 from agent.backends.replay import Replay
 
-__all__ = ["BackendError", "Human", "Replay", "Request"]
+if TYPE_CHECKING:
+    from agent.backends.anthropic import Anthropic
+    from agent.backends.chat import Chat
+    from agent.backends.openai import OpenAI
+
+__all__ = ["Anthropic", "BackendError", "Chat", "Human", "OpenAI", "Replay", "Request"]
+
+
+def __getattr__(name: str) -> Any:
+    """A replay should not wait for the backends that speak HTTP to load."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{name.lower()}"), name)

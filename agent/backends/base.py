@@ -64,7 +64,7 @@ class Done:
     tokens: Tokens | None = None
     cost: float | None = None
     state: dict[str, Any] | None = None  # JSON that the backend wants back with this message
-    recorded: tuple[str, ...] = ()  # a replay: what this reply's actions gave when recorded
+    recorded: tuple[str | None, ...] = ()  # a replay: what its actions gave when recorded
 
 
 Piece = str | Reasoning | Done
@@ -78,6 +78,7 @@ class ModelInfo:
     window: int | None = None
     priced: bool = False  # its replies carry a cost
     author: Literal["model", "recording", "person"] = "model"
+    guessed: bool = False  # the server could not say whether it takes native calls
 
 
 class BackendError(Exception):

@@ -1,0 +1,104 @@
+"""Addresses and HTTP clients, for the SDKs and for the questions that we ask a server ourselves."""
+
+import asyncio
+import ipaddress
+import json
+import re
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from agent.backends.base import BackendError
+
+if TYPE_CHECKING:
+    import httpx2
+
+Json = dict[str, Any]
+LONGEST_BODY = 16 * 2**20  # bytes of a response that is not a stream
+
+
+def api_url(url: str) -> str:
+    """The /v1 base, from an address as people paste it."""
+    url = url.strip()
+    try:
+        parts = urlsplit(url if "://" in url else f"http://{url}")
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable:
+        raise BackendError(
+            "The base URL is not a web address: give one like http://127.0.0.1:11434/v1."
+        )
+    path = re.sub(r"/(chat/completions|responses|messages|models)$", "", parts.path.rstrip("/"))
+    return parts._replace(path=path if re.search(r"/v\d", path) else f"{path}/v1").geturl()
+
+
+def shown(url: str) -> str:
+    """An address without the password or query that it may hold."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+    return address.is_loopback or address.is_unspecified
+
+
+def client(url: str, **options: Any) -> "httpx2.AsyncClient":
+    """Slow the first time, so call it in a thread. Redirects are not followed: a key stays put."""
+    import anyio._backends._asyncio  # noqa: F401  (else the first request imports it on the loop)
+    import httpx2
+
+    try:
+        timeout = httpx2.Timeout(None, connect=10)
+        return httpx2.AsyncClient(trust_env=not is_loopback(url), timeout=timeout, **options)
+    except (ImportError, ValueError, OSError) as error:
+        raise BackendError(
+            f"The proxy or certificate settings cannot be used ({type(error).__name__}): "
+            "check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
+        ) from None
+
+
+async def read(response: "httpx2.Response") -> bytes:
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > LONGEST_BODY:
+            raise BackendError("The server sent over 16 MB at once: check the base URL.")
+    return bytes(body)
+
+
+async def ask(
+    http: "httpx2.AsyncClient", url: str, seconds: float, body: Json | None = None
+) -> Json:
+    """The JSON object at a URL, or an empty one if anything at all goes wrong."""
+    try:
+        async with (
+            asyncio.timeout(seconds),
+            http.stream("POST" if body else "GET", url, json=body) as response,
+        ):
+            return obj(json.loads(await read(response))) if response.is_success else {}
+    except Exception:
+        return {}
+
+
+# Servers send null, or another type, wherever they like. These read a value as what it should be.
+
+
+def obj(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def objects(value: Any) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def string(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def count(value: Any) -> int:
+    return value if type(value) is int and value > 0 else 0

@@ -39,3 +39,7 @@ def gone(pid):
         return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def children():
+    return [child for child in psutil.Process().children(recursive=True) if not gone(child.pid)]

@@ -1,0 +1,36 @@
+"""The tools that come with mini-agent."""
+
+import os
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from agent.tool import Tool
+from tools.bash import Bash
+from tools.calculator import Calculator
+from tools.files import ListFiles, ReadFile, WriteFile
+from tools.http_fetch import HttpFetch
+from tools.python import Python
+from tools.search import Search
+from tools.web_search import WebSearch
+from tools.word_count import WordCount
+
+
+def builtin_tools(
+    *,
+    notes: Path | None = None,
+    workspace: Path,
+    allow_hosts: Sequence[str] = (),
+    searxng: str | None = None,
+) -> list[Tool]:
+    """Those that can work on this machine. None starts or reads anything until it is called."""
+    tools = [Calculator(), Search(notes), WordCount()]
+    tools += [ReadFile(workspace), ListFiles(workspace), WriteFile(workspace)]
+    if os.name == "posix" and any(os.access(f"{at}/bash", os.X_OK) for at in os.get_exec_path()):
+        tools.append(Bash(workspace))
+    if find_spec("pydantic_monty"):
+        tools.append(Python())
+    tools.append(HttpFetch(allow_hosts))
+    if searxng or (os.name == "posix" and find_spec("ddgs")):
+        tools.append(WebSearch(searxng))
+    return tools

@@ -1,0 +1,91 @@
+"""Python in pydantic-monty: a separate interpreter with no files, network or environment."""
+
+import asyncio
+import importlib
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from agent.threads import in_thread
+from agent.tool import Tool, ToolError
+
+LONGEST = 100_000  # characters of code
+MEMORY = 256 * 2**20
+PRINTED = 2**20
+MODULES = "math, statistics, decimal, random, json, re, csv, datetime, itertools, collections"
+UNDONE = "The variables are as they were before this call."
+
+
+class Python(Tool):
+    """Each call gets a new worker, and the variables are handed on as a snapshot. So no process
+    is left between calls, and a call that is stopped loses only its own work."""
+
+    name = "python"
+    description = (
+        "Run Python code in a sandbox that keeps its variables. It has no files, network, yield, "
+        "numpy, pandas, fractions, heapq, string or io."
+    )
+    source = "built-in"
+    seconds = 10.0
+
+    def __init__(self) -> None:
+        self._snapshot: bytes | None = None
+        self._turns: WeakKeyDictionary[object, asyncio.Lock] = WeakKeyDictionary()
+
+    async def run(self, code: str) -> str:
+        if len(code) > LONGEST:
+            raise ToolError(f"the code is over the limit of {LONGEST:,} characters.")
+        async with self._turns.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+            await in_thread(importlib.import_module, "pydantic_monty")
+            return await self._run(code)
+
+    async def _run(self, code: str) -> str:
+        import pydantic_monty as monty
+
+        printed = monty.CollectString(PRINTED)
+        limits = monty.ResourceLimits(
+            max_feed_duration_secs=self.seconds,
+            max_total_sleep_secs=self.seconds,
+            max_memory=MEMORY,
+        )
+        try:
+            async with (
+                monty.AsyncMonty(min_processes=0, request_timeout=self.seconds + 5) as pool,
+                pool.checkout(limits=limits) as session,
+            ):
+                if self._snapshot:
+                    await session.load_session(self._snapshot)
+                try:
+                    value = await session.feed_run(code, print_callback=printed)
+                except monty.MontyRuntimeError as error:
+                    if not _at_limit(error):
+                        self._snapshot = await session.dump()
+                    raise
+                self._snapshot = await session.dump()
+        except monty.MontyError as error:
+            raise ToolError(f"{_explain(error)}\n{printed.output}".rstrip()) from None
+        shown = "" if value is None else await in_thread(_shown, value)
+        return (printed.output + shown).rstrip("\n") or "It ran and printed nothing."
+
+    async def aclose(self) -> None:
+        self._snapshot = None
+        self._turns.clear()
+
+
+def _shown(value: object) -> str:
+    try:
+        return repr(value)
+    except (ValueError, RecursionError):
+        return "[The value is too large to show.]"
+
+
+def _at_limit(error: Any) -> bool:
+    return isinstance(error.exception(), TimeoutError | MemoryError)
+
+
+def _explain(error: Any) -> str:
+    if _at_limit(error) or not hasattr(error, "display"):
+        return f"{error}. {UNDONE}"
+    frames = error.traceback() if hasattr(error, "traceback") else ()
+    where = f" (line {frames[-1].line})" if frames else ""
+    hint = f". These can be imported: {MODULES}." * isinstance(error.exception(), ImportError)
+    return f"{error.display('type-msg')}{where}{hint}"

@@ -1,0 +1,75 @@
+"""A client for the event stream, and the real `serve` command on a free port."""
+
+import contextlib
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx2
+
+from agent import events as ev
+
+
+def client():
+    limits = httpx2.Limits(max_connections=None)
+    return httpx2.AsyncClient(timeout=60, limits=limits, trust_env=False, verify=False)
+
+
+async def messages(http, url, **headers):
+    """Each message of the stream, with its id, until the server says that it ends."""
+    async with http.stream("GET", f"{url}events", headers=headers) as response:
+        assert response.status_code == 200
+        async for line in response.aiter_lines():
+            if line.startswith("id: "):
+                id = int(line[4:])
+            elif line.startswith("data: "):
+                yield {"number": id, **json.loads(line[6:])}
+
+
+async def until(stream, wanted):
+    """The messages up to the first for which `wanted` holds."""
+    got = []
+    async for message in stream:
+        got.append(message)
+        if wanted(message):
+            return got
+    raise AssertionError(f"The stream ended after {got}")
+
+
+def ends(message):
+    return message["type"] == "run_end"
+
+
+def one_step(observation="12", answer="It is 12.", task="Divide.", thought="I divide.", **end):
+    return [
+        ev.RunStart(task, "replay", "test", 5),
+        ev.Reply(1, ""),
+        ev.Thought(1, thought),
+        ev.Action(1, "a", "calculator", {"expression": "144 / 12"}),
+        ev.Observation(1, "a", observation, True),
+        ev.Reply(2, ""),
+        ev.RunEnd("answered", answer, 2, **end),
+    ]
+
+
+def script(*replies):
+    Path("replies.json").write_text(json.dumps(replies))
+    return ["--backend", "replay", "--script", "replies.json"]
+
+
+@contextlib.contextmanager
+def served(*flags, pace="0"):
+    """The links that `mini-agent serve` prints. It must end cleanly on a signal."""
+    command = [sys.executable, "-m", "tui", "serve", "--port", "0", "--pace", pace, *flags]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
+    with subprocess.Popen(command, text=True, **pipes) as process:
+        try:
+            lines = [process.stdout.readline() for _ in range(1 + ("--share" in flags))]
+            assert lines[0], process.stderr.read()
+            yield re.findall(r"http://\S+", "".join(lines))
+        finally:
+            process.terminate()
+            errors = process.communicate(timeout=20)[1]
+    assert (process.returncode, "Traceback" in errors) == (130, False), errors

@@ -1,0 +1,172 @@
+import asyncio
+import signal
+import socket
+from urllib.parse import urlsplit
+
+import pytest
+
+from agent import Agent, keys, tool
+from agent import events as ev
+from agent.backends import Replay
+from agent.files import InputError
+from tests.web.helpers import client, ends, messages, one_step, until
+from tui.web import address, feed, server
+from tui.web.share import Share
+
+
+@pytest.fixture
+async def share():
+    share = Share(None, "0")
+    await share.start()
+    yield share
+    await share.aclose()
+
+
+@pytest.fixture
+async def http():
+    async with client() as http:
+        yield http
+
+
+def publish(share, events):
+    for event in events:
+        share.publish(event)
+
+
+async def test_100_viewers_each_get_a_run_of_1000_events_whole(share, http):
+    @tool
+    def double(n: int) -> int:
+        """Double a number."""
+        return 2 * n
+
+    replies = [f"Thought: Next.\nAction: double({n})" for n in range(170)] + ["Final Answer: Done"]
+    agent, sent = Agent(Replay(replies), [double], max_iterations=200), []
+    streams = [messages(http, share.url) for _ in range(100)]
+    async for event in agent.stream("Double them all."):
+        share.publish(event)
+        sent.append(event.type)
+        if len(sent) == 1:  # everybody is there before the run goes on
+            firsts = await asyncio.gather(*map(anext, streams))
+            viewers = asyncio.gather(*(until(stream, ends) for stream in streams))
+    assert len(sent) >= 1000
+    for first, rest in zip(firsts, await viewers, strict=True):
+        assert [(m["number"], m["type"]) for m in [first, *rest]] == list(enumerate(sent, 1))
+
+
+async def test_a_late_viewer_gets_everything_and_a_returning_one_the_rest(share, http):
+    publish(share, one_step())
+    late = await until(messages(http, share.url), ends)
+    rest = await until(messages(http, share.url, **{"Last-Event-ID": "3"}), ends)
+    assert [message["number"] for message in late] == [1, 2, 3, 4, 5, 6, 7]
+    assert rest == late[3:]
+    assert (await http.get(f"{share.url}events?after=soon")).status_code == 400
+
+
+async def test_a_stalled_viewer_holds_up_neither_the_others_nor_the_exit(share, http):
+    link = urlsplit(share.url)
+    with socket.create_connection((link.hostname, link.port)) as stalled:
+        stalled.sendall(f"GET {link.path}events HTTP/1.1\r\nHost: {link.netloc}\r\n\r\n".encode())
+        start, *_, end = one_step()
+        flood = [ev.Thought(1, "x" * 40_000)] * 500  # far more than a socket holds
+        publish(share, [start, *flood, end])
+        assert len(await until(messages(http, share.url), ends)) == 502
+        await share.aclose()
+        assert b"run_end" not in b"".join(iter(lambda: stalled.recv(2**20), b""))
+
+
+async def test_a_fork_takes_the_page_back_to_where_its_conversation_began(share, http):
+    earlier, first, second = one_step(), one_step(), one_step()
+    publish(share, [*earlier, *first, *second, *first, *second[:3], ev.Thought(1, "the end")])
+    got = await until(messages(http, share.url), lambda m: "the end" in m.get("card", ""))
+    assert [message["run"] for message in got if "run" in message] == [0, 1, 2, 1, 2]
+
+
+async def test_a_viewer_sees_no_key_and_no_prompt(share, http, monkeypatch):
+    monkeypatch.setattr(keys, "_known", {"sk-made-up-key"})
+    prompt = ev.Prompt(1, 0, (), "house rules", None, (), 5, None)
+    start, *rest = one_step(thought="It is sk-made-up-key")
+    publish(share, [start, prompt, ev.Delta(1, "sk-made-up-key"), *rest])
+    text = str(await until(messages(http, share.url), ends))
+    assert "[key hidden]" in text and "sk-made-up" not in text and "house rules" not in text
+
+
+@pytest.mark.parametrize("route", ["", "events"])
+async def test_a_wrong_token_origin_or_host_is_refused(share, http, route):
+    link = urlsplit(share.url)
+    for url, headers in [
+        (f"http://{link.netloc}/", {}),
+        (f"{share.url[:-2]}/", {}),
+        (f"http://{link.netloc}/é/", {}),
+        (share.url, {"Origin": "http://other.example"}),
+        (share.url, {"Origin": "null"}),
+        (share.url, {"Origin": f"http://127.0.0.1:{link.port + 1}"}),
+        (share.url, {"Host": f"other.example:{link.port}"}),
+        (share.url, {"Host": "127.0.0.1.other.example"}),
+    ]:
+        assert (await http.get(url + route, headers=headers)).status_code == 403, (url, headers)
+
+
+async def test_a_tunnel_and_a_typed_link_are_let_in(share, http):
+    tunnel = {"Host": "localhost:9000", "Origin": "http://localhost:9000"}
+    page = await http.get(share.url, headers=tunnel)
+    assert page.status_code == 200
+    assert "default-src 'none'" in page.headers["content-security-policy"]
+    assert (await http.get(share.url.rstrip("/"), follow_redirects=True)).url == share.url
+
+
+async def test_viewers_are_limited_and_a_place_frees_up(share, http, monkeypatch):
+    monkeypatch.setattr(server, "MOST_VIEWERS", 1)
+    async with http.stream("GET", f"{share.url}events"):
+        assert (await http.get(f"{share.url}events")).status_code == 503
+    for _ in range(100):
+        async with http.stream("GET", f"{share.url}events") as response:
+            if response.status_code == 200:
+                break
+        await asyncio.sleep(0.02)
+    assert response.status_code == 200
+
+
+async def test_a_quiet_stream_has_a_heartbeat(monkeypatch):
+    monkeypatch.setattr(feed, "HEARTBEAT", 0.01)
+    stream = feed.Feed().follow(0)
+    assert b"event: beat" in await anext(stream) + await anext(stream)
+
+
+async def test_it_leaves_the_terminal_and_the_signals_alone(capfd, caplog):
+    before = signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGTERM)
+    share = Share(None, "0")
+    await share.start()
+    reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(share.url).port)
+    writer.write(b"\x16\x03\x01 as if the link began with https\r\n\r\n")
+    assert b"400" in await reader.read()
+    writer.close()
+    assert (signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGTERM)) == before
+    await share.aclose()
+    assert capfd.readouterr() == ("", "") and not caplog.records
+
+
+async def test_a_busy_port_is_named_unless_nobody_asked_for_it(share, monkeypatch):
+    port = urlsplit(share.url).port
+    with pytest.raises(InputError, match=f"Port {port} is in use.*--port"):
+        Share(None, str(port))
+    monkeypatch.setattr(address, "USUAL_PORT", port)
+    other = Share(None, None)
+    await other.aclose()
+    assert urlsplit(other.url).port != port
+    assert urlsplit(other.url).path != urlsplit(share.url).path
+
+
+@pytest.mark.parametrize("port", ["http", "-1", "65536", "80.5", "", "²"])
+def test_a_bad_port(port):
+    with pytest.raises(InputError, match="--port must be a number"):
+        Share(None, port)
+
+
+async def test_over_ssh_it_says_how_to_forward_the_port(monkeypatch):
+    monkeypatch.setenv("SSH_CONNECTION", "192.0.2.7 50000 192.0.2.9 2222")
+    monkeypatch.setenv("LOGNAME", "me")
+    share = Share(None, "0")
+    await share.aclose()
+    port = urlsplit(share.url).port
+    assert share.lines[0].endswith(share.url)
+    assert share.lines[1].endswith(f"ssh -L {port}:127.0.0.1:{port} -N -p 2222 me@192.0.2.9")

@@ -1,0 +1,101 @@
+"""`mini-agent serve` and `mini-agent export`."""
+
+import asyncio
+import itertools
+import os
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from agent import trace
+from agent.files import InputError, write_text
+from tui import traces
+from tui.commands import say, show
+from tui.settings import Settings
+from tui.web.address import Address, new_token
+from tui.web.export import as_html, as_markdown
+from tui.web.page import theme_of
+from tui.web.share import AUDIENCE_TOKEN
+
+DRIVER_TOKEN = 32  # letters: 160 bits
+FORMATS = {"html": "html", "md": "md", "markdown": "md"}
+
+
+def serve_command(args: Namespace, settings: Settings) -> int:
+    from tui.commands import console
+    from tui.printing import catch_prints
+    from tui.session import Session
+    from tui.web.controls import controls
+    from tui.web.driver import Driver
+    from tui.web.server import Server, watching
+
+    if args.words:
+        raise InputError("`mini-agent serve` takes no task. Type it in the page.")
+    if settings.choice.backend == "human":
+        raise InputError("The human backend needs a terminal. Serve with another --backend.")
+    session, theme = Session(settings), theme_of(settings)
+    address, driver, token = Address(args.host, args.port), Driver(session), new_token(DRIVER_TOKEN)
+    sites = {token: [*watching(driver.feed, "driver", theme), *controls(driver, theme)]}
+    links = [f"Open {address.link(token)}"]
+    if args.share:
+        sites[token := new_token(AUDIENCE_TOKEN)] = watching(driver.audience, "audience", theme)
+        links.append(f"Audience link (read-only): {address.link(token)}")
+    server = Server(address, sites)
+    catch_prints()
+
+    async def main() -> int:
+        async with console.started(session.toolbox):
+            await driver.find_backends()
+            server.start()
+            try:
+                show("\n".join([*links, *address.advice()]))
+                which = "the first link" if args.share else "this link"
+                say(f"Whoever has {which} can run the agent's tools as you. Ctrl+C ends it.")
+                return await asyncio.Future()
+            finally:
+                await driver.aclose()
+                await server.aclose()
+
+    with address.socket:
+        return console.until_done(main())
+
+
+def export_command(args: Namespace, settings: Settings) -> int:
+    if len(args.words) != 1:
+        raise InputError("Name one trace: mini-agent export ID|FILE|last")
+    by_name = FORMATS.get(Path(args.output or "").suffix[1:].lower(), "html")
+    if (format := FORMATS.get((args.format or by_name).lower())) is None:
+        raise InputError(f"--format must be html or md for an export, not {args.format!r}.")
+    found = trace.read(source := traces.find(args.words[0]))
+    if found.warning:
+        say(found.warning)
+    text = as_markdown(found) if format == "md" else as_html(found, theme_of(settings)).html
+    if args.output == "-":
+        sys.stdout.buffer.write(text.encode())
+        return 0
+    path = Path(os.path.expanduser(args.output or f"{source.stem}.{format}"))
+    try:
+        if not args.output:
+            path = _claim(path)
+        elif path.exists() and path.samefile(source):
+            raise InputError(f"{path} is the trace itself. Choose another --output.")
+        if path.exists() and not path.is_file():
+            path.write_bytes(text.encode())  # a pipe or a device is written to, not replaced
+        else:
+            write_text(path, text)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Pass another --output.") from None
+    show(str(path))
+    return 0
+
+
+def _claim(wanted: Path) -> Path:
+    """Make an empty file with this name, or with the next one that is free."""
+    path = wanted
+    for number in itertools.count(2):
+        try:
+            path.touch(exist_ok=False)
+            break
+        except FileExistsError:
+            path = wanted.with_stem(f"{wanted.stem}-{number}")
+    return path

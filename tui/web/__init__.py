@@ -1,0 +1,1 @@
+"""The events in a browser: live for whoever drives, live for an audience, and as one file."""

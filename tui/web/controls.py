@@ -1,0 +1,74 @@
+"""The routes that only the driver's link has."""
+
+import inspect
+import json
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from agent import trace
+from agent.files import InputError
+from agent.threads import in_thread
+from tui import demos
+from tui.web.driver import Conflict, Driver
+from tui.web.export import as_html
+from tui.web.markup import shown
+from tui.web.server import respond
+
+LARGEST_REQUEST = 2**20  # bytes: room for the longest task in any script
+
+
+def controls(driver: Driver, theme: str) -> list[Route]:
+    async def options(request: Request) -> Response:
+        await driver.find_backends()
+        listed = [{"name": name, "title": demos.load(name).title} for name in demos.NAMES]
+        backends = {"backends": list(driver.backends), "backend": driver.backend}
+        return JSONResponse({**backends, "demos": listed})
+
+    async def traced(request: Request) -> Response:
+        if (path := driver.traces.get(request.path_params["id"])) is None:
+            raise HTTPException(404, "No run of this server has that trace.")
+        try:
+            return respond(await in_thread(lambda: as_html(trace.read(path), theme)))
+        except InputError as error:
+            raise HTTPException(404, shown(str(error))) from None
+
+    commands: list[Callable[..., Awaitable[None]]]
+    commands = [driver.run, driver.demo, driver.resume, driver.new, driver.stop, driver.decide]
+    return [Route("/options", options), Route("/trace/{id}", traced), *map(_command, commands)]
+
+
+def _command(command: Callable[..., Awaitable[None]]) -> Route:
+    """A method of the driver as a POST, whose JSON fields are the method's parameters."""
+    wanted = {name: p.annotation for name, p in inspect.signature(command).parameters.items()}
+
+    async def post(request: Request) -> Response:
+        fields = await _json(request)
+        if not isinstance(fields, dict) or {k: type(v) for k, v in fields.items()} != wanted:
+            names = ", ".join(wanted) or "none"
+            raise HTTPException(400, f"Send a JSON object with just these fields: {names}.")
+        try:
+            await command(**fields)
+        except InputError as error:
+            return PlainTextResponse(shown(str(error)), 409 if isinstance(error, Conflict) else 400)
+        return Response(status_code=204)
+
+    return Route(f"/{command.__name__}", post, methods=["POST"])
+
+
+async def _json(request: Request) -> Any:
+    if not request.headers.get("content-type", "").lower().startswith("application/json"):
+        raise HTTPException(415, "Send the request as application/json.")
+    body = bytearray()
+    async for piece in request.stream():
+        body += piece
+        if len(body) > LARGEST_REQUEST:
+            raise HTTPException(413, "That is over the limit of 1 MB. Put the text in a file.")
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        return None

@@ -1,0 +1,72 @@
+"""One numbered log that every viewer reads at its own speed, as Server-Sent Events."""
+
+import asyncio
+import contextlib
+import json
+from collections import deque
+from collections.abc import AsyncIterator
+
+from agent import events as ev
+from tui.web.view import Change, View
+
+BATCH = 50  # messages between two turns of the event loop
+HEARTBEAT = 15.0  # seconds; the page takes a longer silence for a lost connection
+
+
+class Feed:
+    def __init__(self) -> None:
+        self._view = View()
+        self._waiting: deque[ev.Event | Change] = deque()  # rendered when somebody first reads
+        self._messages: list[bytes] = []
+        self._cleared = 0  # how many messages came before those
+        self._news = asyncio.Event()
+        self._closed = False
+
+    def publish(self, item: ev.Event | Change) -> None:
+        """Never waits and renders nothing, so that no viewer can slow the run."""
+        self._waiting.append(item)
+        self._wake()
+
+    def clear(self) -> None:
+        """Empty every page, and forget what was on it."""
+        self._cleared += len(self._messages)
+        self._view, self._messages = View(), []
+        self._waiting.clear()
+        self.publish({"type": "clear"})
+
+    def close(self) -> None:
+        self._closed = True
+        self._wake()
+
+    def _wake(self) -> None:
+        self._news.set()
+        self._news.clear()
+
+    async def follow(self, seen: int) -> AsyncIterator[bytes]:
+        """Every message after number `seen`, then each new one."""
+        yield b"retry: 500\n\n"
+        seen = min(seen, self._cleared + len(self._messages))
+        while True:
+            at = max(0, seen - self._cleared)
+            while self._waiting and len(self._messages) < at + BATCH:
+                self._render(self._waiting.popleft())
+            if batch := self._messages[at : at + BATCH]:
+                seen = self._cleared + at + len(batch)
+                yield b"".join(batch)
+                await asyncio.sleep(0)
+            elif self._closed:
+                yield b"event: end\ndata:\n\n"
+                return
+            elif not await self._changed():
+                yield b"event: beat\ndata:\n\n"
+
+    async def _changed(self) -> bool:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(HEARTBEAT):
+                return await self._news.wait()
+        return False
+
+    def _render(self, item: ev.Event | Change) -> None:
+        change = self._view.change(item) if isinstance(item, ev.Event) else item
+        number = self._cleared + len(self._messages) + 1
+        self._messages.append(f"id: {number}\ndata: {json.dumps(change)}\n\n".encode())

@@ -1,0 +1,74 @@
+"""A whole page. Its style and script are inside it, and its CSP allows just those, by hash."""
+
+import base64
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+
+from tui.colours import THEMES, Colours
+from tui.settings import Settings
+from tui.web.markup import escape
+
+
+@dataclass(frozen=True)
+class Page:
+    html: str
+    policy: str
+
+
+def theme_of(settings: Settings) -> str:
+    """Unless somebody named a theme, the reader's system decides."""
+    return settings.theme if "theme" in settings.origins else "auto"
+
+
+def live_page(role: str, theme: str) -> Page:
+    """For the `driver` or the `audience`, which gets neither the controls nor their script."""
+    scripts = ["page.js", "driver.js"] if role == "driver" else ["page.js"]
+    parts = {"buttons": _static("buttons.html"), "controls": _static(f"{role}.html")}
+    return _page("mini-agent", theme, "".join(map(_static, scripts)), parts)
+
+
+def still_page(title: str, theme: str, gauge: str, runs: str) -> Page:
+    return _page(title, theme, "", {"gauge": gauge, "runs": runs})
+
+
+def _page(title: str, theme: str, script: str, parts: dict[str, str]) -> Page:
+    style = _themes() + _static("cards.css") + (_static("live.css") if script else "")
+    policy = f"default-src 'none'; style-src {_hash(style)}; base-uri 'none'; form-action 'none'"
+    if script:
+        policy += f"; script-src {_hash(script)}; connect-src 'self'"
+    html = Template(_static("page.html")).substitute(
+        dict.fromkeys(("buttons", "controls", "gauge", "runs"), "") | parts,
+        title=escape(title),
+        theme=theme,
+        policy=policy,
+        style=style,
+        script=script and f'<script type="module">{script}</script>',
+    )
+    return Page(html, policy)
+
+
+def _static(name: str) -> str:
+    return (Path(__file__).with_name("static") / name).read_text("utf-8")
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _themes() -> str:
+    rules = [
+        f":root{{{_variables(THEMES['light'])}}}",
+        f"@media screen and (prefers-color-scheme:dark){{:root{{{_variables(THEMES['dark'])}}}}}",
+        *(f":root[data-theme={name}]{{{_variables(theme)}}}" for name, theme in THEMES.items()),
+        *(f".{kind}{{--kind:var(--{kind})}}" for kind in THEMES["dark"].kinds),
+    ]
+    return "\n".join(rules) + "\n"
+
+
+def _variables(colours: Colours) -> str:
+    named = {name: value for name, value in vars(colours).items() if isinstance(value, str)}
+    values = {**named, **colours.kinds, "tint": f"{colours.tint:.0%}"}
+    scheme = f"color-scheme:{'dark' if colours.dark else 'light'};"
+    return scheme + "".join(f"--{name}:{value};" for name, value in values.items())

@@ -1,0 +1,128 @@
+"""The HTTP server. Each token opens one site; nothing is served without one."""
+
+import asyncio
+import contextlib
+import hmac
+import logging
+from collections.abc import Iterator
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response, StreamingResponse
+from starlette.routing import Mount, Route
+from starlette.types import Message, Receive, Scope, Send
+
+from tui.web.address import Address
+from tui.web.feed import Feed
+from tui.web.page import Page, live_page
+
+MOST_VIEWERS = 500  # on each link
+GRACE = 0.5  # seconds that a stalled viewer gets when the server closes
+HEADERS = {
+    "cache-control": "no-store",
+    "content-security-policy": "default-src 'none'; frame-ancestors 'none'",
+    "cross-origin-opener-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+}
+WRONG_TOKEN = "This link is incomplete or out of date. Use the one that mini-agent printed."
+
+
+def respond(page: Page) -> Response:
+    policy = f"{page.policy}; frame-ancestors 'none'"
+    return HTMLResponse(page.html, headers={"content-security-policy": policy})
+
+
+def watching(feed: Feed, role: str, theme: str) -> list[Route]:
+    """The page and its events: all the routes that an audience has."""
+    page = live_page(role, theme)
+    viewers = 0
+
+    async def home(request: Request) -> Response:
+        return respond(page)
+
+    class Events:
+        async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+            nonlocal viewers
+            viewers += 1
+            try:
+                await _events(Request(scope), feed, viewers)(scope, receive, send)
+            finally:
+                viewers -= 1
+
+    return [Route("/", home), Route("/events", Events(), methods=["GET"])]
+
+
+def _events(request: Request, feed: Feed, viewers: int) -> Response:
+    seen = request.headers.get("last-event-id") or request.query_params.get("after", "0")
+    if not (seen.isdecimal() and len(seen) < 16):
+        return PlainTextResponse("Last-Event-ID must be the number of an event.", 400)
+    if viewers > MOST_VIEWERS:
+        return PlainTextResponse(f"This link already has {MOST_VIEWERS} viewers.", 503)
+    unbuffered = {"x-accel-buffering": "no"}
+    return StreamingResponse(feed.follow(int(seen)), 200, unbuffered, "text/event-stream")
+
+
+class _Guard:
+    def __init__(self, address: Address, sites: dict[str, list[Route]]) -> None:
+        self.address, self.tokens = address, [token.encode() for token in sites]
+        self.app = Starlette(routes=[Mount(f"/{t}", routes=routes) for t, routes in sites.items()])
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                for name, value in HEADERS.items():
+                    MutableHeaders(scope=message).setdefault(name, value)
+            await send(message)
+
+        refusal = self._refusal(Headers(scope=scope), scope["path"])
+        app = PlainTextResponse(refusal, 403) if refusal else self.app
+        await app(scope, receive, send_with_headers)
+
+    def _refusal(self, headers: Headers, path: str) -> str | None:
+        host, origin = headers.get("host", ""), headers.get("origin")
+        if not self.address.answers_to(host):
+            return "This server does not answer to that name. Use the link as it was printed."
+        if origin not in (None, f"http://{host}", f"https://{host}"):
+            return "Another site may not use this server."
+        given = path.removeprefix("/").partition("/")[0].encode(errors="replace")
+        return None if any(hmac.compare_digest(given, t) for t in self.tokens) else WRONG_TOKEN
+
+
+class Server(uvicorn.Server):
+    """A guest on its owner's event loop: it takes no signals and writes to no terminal."""
+
+    def __init__(self, address: Address, sites: dict[str, list[Route]]) -> None:
+        log = logging.getLogger("uvicorn")
+        log.handlers, log.propagate = [logging.NullHandler()], False
+        config = uvicorn.Config(
+            _Guard(address, sites),
+            http="h11",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+        )
+        config.load()
+        super().__init__(config)
+        self._socket = address.socket
+
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield
+
+    def start(self) -> None:
+        self._task = asyncio.create_task(self.serve([self._socket]))
+
+    async def aclose(self) -> None:
+        self.should_exit = True
+        if not (await asyncio.wait([self._task], timeout=GRACE))[0]:
+            for connection in list(self.server_state.connections):
+                connection.transport.abort()
+            await asyncio.wait([self._task], timeout=GRACE)
+        self._task.cancel()

@@ -1,0 +1,95 @@
+
+// The controls. Their state comes down the same stream, so every open tab agrees.
+let state = { busy: false, question: null, resumable: false };
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+function complain(text) {
+  $("problem").textContent = text;
+  $("problem").hidden = !text;
+  follow();
+}
+
+async function send(command, data = {}) {
+  complain("");
+  following = true;
+  try {
+    const headers = { "Content-Type": "application/json" };
+    const response = await fetch(command, { method: "POST", headers, body: JSON.stringify(data) });
+    if (!response.ok) complain(await response.text());
+    return response.ok;
+  } catch {
+    complain("The server cannot be reached. Is `mini-agent serve` still running?");
+  }
+}
+
+function draw() {
+  const { busy, question, resumable } = state;
+  for (const id of ["backend", "demo", "new"]) $(id).disabled = busy;
+  $("run").hidden = busy;
+  $("stop").hidden = !busy;
+  $("resume").hidden = busy || !resumable;
+  $("question").hidden = !question;
+  if (!question) return;
+  $("title").textContent = question.title;
+  $("preview").textContent = question.preview;
+  $("preview").hidden = $("deny").hidden = !question.preview;
+  $("always").hidden = !question.approval;
+  $("allow").textContent = question.approval ? "Allow" : "Go on";
+  $("note").placeholder = "A note for the model (optional)";
+  $("note").value = "";
+  $("title").focus({ preventScroll: true }); // not a button: a key meant for the task must not approve
+}
+
+listeners.push((change) => {
+  if (change.type === "state") {
+    state = change;
+    draw();
+  } else if (change.type === "trace") {
+    const link = element("a", { href: `trace/${change.id}`, target: "_blank" }, "Open the trace");
+    runs.lastChild?.lastChild.querySelector(".footer")?.append(" · ", link);
+  }
+});
+
+$("composer").onsubmit = async (event) => {
+  event.preventDefault();
+  const task = $("task").value;
+  const started = await send("run", { task, backend: $("backend").value });
+  if (started && $("task").value === task) $("task").value = "";
+};
+$("task").onkeydown = (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  $("composer").requestSubmit();
+};
+addEventListener("keydown", (event) => event.key === "Escape" && state.busy && send("stop"));
+$("stop").onclick = () => send("stop");
+$("new").onclick = () => send("new");
+$("resume").onclick = () => send("resume", { backend: $("backend").value });
+$("demo").onchange = () => {
+  send("demo", { name: $("demo").value });
+  $("demo").value = "";
+};
+$("question").onsubmit = (event) => event.preventDefault();
+for (const verdict of ["allow", "always", "deny"]) {
+  $(verdict).onclick = (event) => {
+    if (event.detail > 1) return; // a double click must not answer the next question too
+    send("decide", { question: state.question.id, verdict, note: $("note").value });
+  };
+}
+
+async function offer() {
+  const { backends, backend, demos } = await (await fetch("options")).json();
+  $("backend").append(...backends.map((name) => new Option(name, name, false, name === backend)));
+  for (const { name, title } of demos) {
+    $("demo").append(new Option(`${name}: ${title}`, name));
+    const onclick = () => send("demo", { name });
+    $("demos").append(element("button", { onclick }, element("b", {}, `▸ ${name}`), title));
+  }
+}
+
+offer().catch(() => complain("The backends and demos could not be listed. Reload the page."));

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from agent import figures
 from agent.backends.base import Call, Message, Request
 from agent.events import Observation
 from agent.history import Step
@@ -38,6 +39,10 @@ class Text:
     def write(self, step: Step, shown: Callable[[Observation], str]) -> list[Message]:
         if step.repair:
             said = step.reply.text.strip() or "(no reply)"
+            # A small model that sees its invented figure again repeats it, whatever the tool said.
+            for figure in reversed(figures.find(said)) if step.repair.unsupported else ():
+                if figure.text in step.repair.unsupported:
+                    said = f"{said[: figure.start]}?{said[figure.end :]}"
             return [Message("assistant", said), Message("user", step.repair.text)]
         thought, results = step.thought, step.results()
         if len(thought) > LONGEST_THOUGHT and not step.edited:

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from agent.arguments import ArgumentError, check, type_text
-from agent.react.calls import Written, read_input
+from agent.react.calls import Written
 from agent.react.values import Bare, Unreadable, key_at, read_items
 from agent.tool import Tool, ToolRegistry
 
@@ -23,7 +23,7 @@ def find_tool(name: str, tools: ToolRegistry) -> Tool | None:
     if tool := tools.get(name):
         return tool
     wanted = fold(re.sub(r"^(?:functions?|tools?|default_api)\.", "", name))
-    found = [tool for tool in tools if fold(tool.name) == wanted]
+    found = [tool for tool in tools if wanted and fold(tool.name) == wanted]
     return found[0] if len(found) == 1 else None
 
 
@@ -32,8 +32,8 @@ def properties(tool: Tool) -> dict[str, Any]:
     return found if isinstance(found, dict) else {}
 
 
-def bind(call: Written, tool: Tool) -> dict[str, Any]:
-    """The call's checked arguments. Raises ArgumentError."""
+def bind(call: Written, tool: Tool, strict: bool = True) -> dict[str, Any]:
+    """The call's checked arguments. Raises ArgumentError. Only a model's call is `strict`."""
     known, values, named = properties(tool), call.values, call.named
     required = tool.parameters.get("required") or ()
     # Values without names fill the required parameters first, as the signature lists them.
@@ -41,9 +41,11 @@ def bind(call: Written, tool: Tool) -> dict[str, Any]:
     if call.whole is not None:
         if not required and call.whole.lower().strip("().") in _NOTHING:
             values = []
-        elif names and len(required) <= 1 and _is_text(known[names[0]]):
+        elif _takes_text(tool):
+            if strict and call.whole == names[0]:
+                raise ArgumentError(f"give the value of {names[0]!r} in quotes, not its name")
             values, named = [Bare(call.whole)] if call.whole else [], {}
-        elif len(required) > 1 and not any(_is_text(known.get(name)) for name in required):
+        elif len(names) > 1 and not any(_is_text(known.get(name)) for name in required):
             with contextlib.suppress(Unreadable):
                 values, named, _ = read_items(f"{call.whole})", 0, ")")
     if len(values) == 1 and not named and isinstance(values[0], dict):
@@ -60,7 +62,24 @@ def bind(call: Written, tool: Tool) -> dict[str, Any]:
         if name in args:
             raise ArgumentError(f"{name!r} is given twice")
         args[name] = value
+    if strict:
+        _refuse_variables(args, known)
     return check(tool.parameters, {name: _typed(v, known.get(name)) for name, v in args.items()})
+
+
+def _refuse_variables(args: dict[str, Any], known: dict[str, Any]) -> None:
+    """Beside a quoted text, a bare word is a variable or the rest of a string, not a value."""
+    if any(type(value) is str for value in args.values()):
+        for name, value in args.items():
+            word = isinstance(value, Bare) and value.lower() not in _CONSTANTS
+            if word and _is_text(known.get(name)) and any(map(str.isalpha, value)):
+                raise ArgumentError(f"the text of {name!r} must be in quotes")
+
+
+def _takes_text(tool: Tool) -> bool:
+    """Whether one text is a whole call of it."""
+    first = (tool.parameters.get("required") or [*properties(tool)][:1])[:2]
+    return len(first) == 1 and _is_text(properties(tool).get(first[0]))
 
 
 def _is_text(schema: Any) -> bool:
@@ -94,18 +113,20 @@ def _typed(value: Any, schema: Any) -> Any:
 def read_arguments(tool: Tool, text: str) -> dict[str, Any]:
     """Arguments as a person types them: JSON, keywords or bare text. Raises ArgumentError."""
     known, text = properties(tool), text.strip()
-    several = len(tool.parameters.get("required") or ()) > 1
-    call = Written(tool.name, [Bare(text)] if text else [], {}, text)
-    if text.startswith(("{", "[", '"', "'")) or key_at(text, 0) in known or several:
-        try:
-            if text.startswith("[") and not several:
-                call = read_input(text, tool.name, 0, known)[0]
-            else:
-                values, named, end = read_items(f"{text}\n)", 0, ")")
-                if end < len(text):
-                    raise Unreadable("a ) has no ( before it")
-                call = Written(tool.name, values, named)
-        except Unreadable as error:
-            if text.startswith("{") or key_at(text, 0) in known or several:
-                raise ArgumentError(str(error)) from None
-    return bind(call, tool)
+    whole = Written(tool.name, [Bare(text)] if text else [], {}, text)
+    keywords = key_at(text, 0) in known
+    if keywords:  # a shell leaves spaces between them, where a call has commas
+        names = "|".join(map(re.escape, known))
+        gap = rf"""("(?:\\.|[^"\\])*+"|'[^']*+')|(?<=[^\s,])\s++(?=(?:{names})=)"""
+        text = re.sub(gap, lambda match: match[1] or ", ", text)
+    elif _takes_text(tool) and not text.startswith(("{", '"', "'")):
+        return bind(whole, tool, strict=False)
+    try:
+        values, named, end = read_items(f"{text}\n)", 0, ")")
+        if end <= len(text):
+            raise Unreadable("a ) has no ( before it")
+    except Unreadable as error:
+        if keywords or text.startswith("{"):
+            raise ArgumentError(str(error)) from None
+        return bind(whole, tool, strict=False)
+    return bind(Written(tool.name, values, named), tool, strict=False)

@@ -1,7 +1,7 @@
 """Stage two: read a call, in any of the notations that models use, as a name and its values."""
 
 import re
-from collections.abc import Callable, Container
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,8 +18,8 @@ from agent.react.values import (
 )
 
 _DRESS = r"""\s*+(?:```\w*+\s++(?=\S))?[`*\["'<]{0,4}+"""
-_NAME = re.compile(_DRESS + r"""(\w(?:[\w-]|[./]\w|\\_)*+)[`*\]"'>]{0,4}+[ \t]*+""")
-_WORDS = re.compile(r"[^\n(\[{`*:]{0,80}?(?=[ \t]*+(?:[\r\n(\[{`*]|\Z|,? \**action.?input))", re.I)
+_NAME = re.compile(_DRESS + r"""((?:[\w-]|(?<=\w)[./]\w|\\_)++)[`*\]"'>]{0,4}+[ \t]*+""")
+_WORDS = re.compile(r"[^\n(\[{`*:]{0,80}?(?=([`* \t]*+)(?:[\r\n(\[{:]|\Z|action.?input))", re.I)
 _INPUT = re.compile(
     r"[\s`,.]*+[#>*_ -]{0,8}+(?:\d{1,3}[.)] \**)?(?:(?:action|tool)(?: \d{1,3})?[ _]?)?"
     r"(?:input|arguments|args|parameters)(?: \d{1,3})?"
@@ -27,10 +27,11 @@ _INPUT = re.compile(
     re.IGNORECASE,
 )
 # What may follow a call on its line. Anything else suggests that we misread where it ends.
-_TAIL = re.compile(rf"""[`*.。;,\] \t]*+(?:\r?\n|\Z|#|//|</|{END}|(?<=\s)[^\n"']*+(?:\n|\Z))""")
+_TAIL = re.compile(
+    rf"""[`*.。;,\] \t]*+(?:\r?\n|\Z|#|//|</|{END}|[-=]>|[=→]"""
+    r"""|(?<=\s)[-–—(]?+ ?+[^\W\d](?:[^\n"']|\b'\b)*+(?:\n|\Z))"""
+)
 _LINE_END = re.compile(rf"[`*. \t]*+(?:\r?\n|\Z|</|{END})")
-_NAMES = ("action", "name", "tool", "tool_name", "function")
-_ARGUMENTS = ("action_input", "arguments", "args", "parameters", "input", "tool_input", "params")
 
 
 @dataclass
@@ -47,21 +48,21 @@ def read_name(text: str, at: int) -> tuple[str, int]:
     if not (match := _NAME.match(text, at)):
         return "", at
     if text[match.end() : match.end() + 1].isalpha() and (more := _WORDS.match(text, match.end())):
-        return text[match.start(1) : more.end()], skip(text, more.end()) if more[0] else match.end()
+        return text[match.start(1) : more.end()].rstrip(), more.end() + len(more[1])
     return match[1], match.end()
 
 
 def read_call(text: str, name: str, at: int, parameters: Container[str]) -> tuple[Written, int]:
     """What follows a tool's name: `(...)`, `[...]`, an Action Input, or nothing."""
     first = text[at : at + 1]
+    if text.startswith("[ARGS]", at):
+        return read_input(text, name, at + len("[ARGS]"), parameters)
     if first in ("(", "（", "["):
         call, end = _bracketed(text, name, at, parameters)
         if not (call.values or call.named) or isinstance(call.whole, str):
             label = _INPUT.match(text, end)  # the brackets held a remark or nothing
             if label and (later := read_input(text, name, label.end(), parameters))[0].whole != "":
                 return later
-        if not _TAIL.match(text, end):
-            raise Unreadable("text follows the call: escape the quotes inside its strings")
         return call, end
     if label := _INPUT.match(text, at):
         return read_input(text, name, label.end(), parameters)
@@ -73,6 +74,11 @@ def read_call(text: str, name: str, at: int, parameters: Container[str]) -> tupl
     if not _LINE_END.match(text, at):
         raise Unreadable("the arguments must stand in brackets")
     return Written(name), at
+
+
+def check_tail(text: str, end: int) -> None:
+    if not _TAIL.match(text, end):
+        raise Unreadable("text follows the call: escape the quotes inside its strings")
 
 
 def _bracketed(text: str, name: str, at: int, parameters: Container[str]) -> tuple[Written, int]:
@@ -123,7 +129,10 @@ def read_input(text: str, name: str, at: int, parameters: Container[str]) -> tup
             if (_TAIL if first == "{" else _LINE_END).match(text, end):
                 if first == "[":
                     return Written(name, values, named, text[start:end]), end
-                if not (named and values):
+                runs_on = (
+                    isinstance([None, *named.values()][-1], Bare) and _bare_end(text, end) > end
+                )
+                if not (named and values) and not runs_on:
                     return Written(name, values, named), end
             if first not in ("[", *QUOTES) or "\n" in text[start:end]:
                 raise Unreadable("the arguments must be one JSON object")
@@ -171,8 +180,8 @@ def _bare_end(text: str, at: int) -> int:
     """Bare text runs up to the next marker, less what only closes the reply."""
     ends = (m.start for m in markers(text, at) if m.kind not in ("blob", "reply") and not m.inline)
     body = text[at : next(ends, len(text))].rstrip()
-    head, _, last = body.rpartition("\n")
-    if head and (last := last.strip()):
+    head, newline, last = body.rpartition("\n")
+    if newline and (last := last.strip()):
         remnant = "Observation".startswith(last.strip("*# 0123456789") or "-")
         remark = re.fullmatch(r"[^\n]*[^\s.!?:]\s*\n", head + "\n") and head.endswith(
             ("\n", "\n\r")
@@ -184,45 +193,3 @@ def _bare_end(text: str, at: int) -> int:
 
 def _is_sentence(line: str) -> bool:
     return line.lstrip("(")[:1].isupper() and line.rstrip(")").endswith((".", "!", "…"))
-
-
-def calls_in(value: Any, known: Callable[[str], bool]) -> list[Written]:
-    """The calls that a JSON value spells out. Plain data has none."""
-    if isinstance(value, list):
-        calls = [calls_in(item, known) for item in value]
-        return [call for found in calls for call in found] if all(calls) else []
-    if not isinstance(value, dict):
-        return []
-    for wrapper in ("tool_calls", "tool_call", "function_call", "function", "action"):
-        if isinstance(value.get(wrapper), dict | list):
-            return calls_in(value[wrapper], known)
-    fields = {key.lower().replace(" ", "_"): item for key, item in value.items()}
-    name = next((fields[key] for key in _NAMES if isinstance(fields.get(key), str)), None)
-    given = [key for key in _ARGUMENTS if key in fields]
-    if name is None or not (given or (known(name) and len(fields) == 1)):
-        return []
-    if "description" in fields or not (known(name) or given[0] in _ARGUMENTS[:2]):
-        return []  # a tool's definition, or data that happens to have a name and an input
-    arguments = fields[given[0]] if given else {}
-    if isinstance(arguments, str) and given[0] == "arguments" and arguments.startswith("{"):
-        arguments = read_value(arguments, 0)[0]
-    return [Written(name, [] if arguments == "" else [arguments])]
-
-
-def read_tagged(text: str, at: int) -> tuple[Written, int] | None:
-    """A call in XML: `<function=NAME><parameter=KEY>VALUE</parameter></function>`."""
-    opener = re.compile(r'<(function|invoke)(?:=| name=)"?([\w.-]++)"?>').match(text, at)
-    if not opener:
-        return None
-    call, at = Written(opener[2]), skip(text, opener.end())
-    if text.startswith("{", at):
-        value, at = read_value(text, at)
-        return Written(call.name, [value]), at
-    while key := re.compile(r'<parameter(?:=| name=)"?([\w.-]++)"?>').match(text, at):
-        if (end := text.find("</parameter>", key.end())) < 0:
-            raise Unreadable("a parameter is not closed", unfinished=True)
-        call.named[key[1]] = Bare(text[key.end() : end].removeprefix("\n").removesuffix("\n"))
-        at = skip(text, end + len("</parameter>"))
-    if not text.startswith(closer := f"</{opener[1]}>", at):
-        raise Unreadable(f"the closing {closer} is missing")
-    return call, at + len(closer)

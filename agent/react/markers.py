@@ -6,7 +6,7 @@ from collections.abc import Iterator
 # Chat-template tokens that leak into the text. Whatever follows one is an invented turn.
 END = (
     r"<(?:[|｜](?:im_end|im_start|eot_id|eom_id|end|endoftext|end_of_text|end▁of▁sentence|call"
-    r"|return|user|start_header_id)[|｜]|end_of_turn|start_of_turn|eos)>|</s>(?=\s*+\Z)"
+    r"|return|user|start_header_id)[|｜]|end_of_turn|start_of_turn|eos)>(?![`\"'])|</s>(?=\s*+(?:\Z|<s>|\[INST))"
 )
 # "Action:", "**Action 2**:", "### ACTION", "1. Action：". The group that is set names the kind.
 LABEL = (
@@ -20,7 +20,7 @@ _MARKER = re.compile(
     rf"(?:^|(?P<inline>(?<=[.!?])(?= )|(?<=。))){LABEL}|^{_HEADING}[ \r]*+$"
     r"|^[ \t]*+(?P<blob>)(?=(?:\[\s{0,40}+)?\{)"
     r"|(?=[<\[])(?:(?P<tag><tool_call>|<\|python_tag\|>|\[TOOL_CALLS\]|(?=<function=|<invoke ))"
-    r"|(?P<channel>(?:<\|start\|>assistant ?)?<\|channel\|>)"
+    r"|(?P<channel>(?:<\|start\|>assistant[^<\n]{0,80}+)?<\|channel\|>)"
     rf"|(?P<end>{END}))",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -73,11 +73,11 @@ def fences(text: str) -> Iterator[tuple[int, int | None]]:
         yield opener.start(), None
 
 
-def unfenced(text: str, start: int = 0) -> Iterator[Marker]:
-    """The markers from `start` on that stand outside any code fence."""
+def unfenced(text: str) -> Iterator[Marker]:
+    """The markers that stand outside any code fence."""
     spans = fences(text)
     span = next(spans, None)
-    for marker in markers(text, start):
+    for marker in markers(text, 0):
         while span and span[1] is not None and span[1] <= marker.start:
             span = next(spans, None)
         if not span or marker.start < span[0]:

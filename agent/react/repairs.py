@@ -21,7 +21,7 @@ def bad_call(name: str, problem: str, tools: ToolRegistry) -> str:
             f"Send it with your own values, as:\nAction: {template(tool)}"
         )
     offered = [*tools.shown(), *(tools[revealed] for revealed in tools.revealed)]
-    if name and problem == "there is no such tool":
+    if name:
         problem = f'there is no tool "{clip(name, 64)}"'
     if not offered:
         return f"No tool ran: {problem}. You have no tools, so {_ANSWER}."

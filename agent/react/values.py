@@ -8,7 +8,9 @@ QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "”": "”", "「": "
 CLOSERS = {"(": ")）", "（": ")）", "[": "]", "{": "}"}
 
 _SPACE = re.compile(r"\s*+")
-_KEY = re.compile(r"""(?:([^\W\d][\w-]*+)|["'“]([^"'”\\\n]{0,200}+)["'”])[ \t]*+[=:：](?![=/\\])""")
+_KEY = re.compile(
+    r"""(?:([^\W\d][\w-]*+)|"([\w -]++)"|'([\w -]++)'|“([\w -]++)”)[ \t]*+[=:：](?![=/\\])"""
+)
 _QUOTE = re.compile(r"""\\.|["'”’」＂]""", re.DOTALL)
 _AFTER_STRING = re.compile(r"[ \t]*+(?:[,，:：)）\]}+\r\n]|\Z|<[|/])|[ \t]++(?:\w++=|[\"'#])")
 _BARE = re.compile(r"[(\[{（)\]}）,，\n]")
@@ -19,8 +21,9 @@ _ESCAPES = dict(zip("ntrbf\\/\"'", "\n\t\r\b\f\\/\"'", strict=True))
 class Unreadable(ValueError):
     """The message says what is wrong, in words for the model."""
 
-    def __init__(self, message: str, unfinished: bool = False) -> None:
+    def __init__(self, message: str, *, name: str = "", unfinished: bool = False) -> None:
         super().__init__(message)
+        self.name = name  # of the tool that the model tried to call
         self.unfinished = unfinished  # the text ended inside a string or a fence
 
 
@@ -37,7 +40,7 @@ def skip(text: str, at: int) -> int:
 def key_at(text: str, at: int) -> str | None:
     """The name, if `name=` or `name:` stands at this position."""
     match = _KEY.match(text, at)
-    return match and (match[1] or match[2])
+    return match[match.lastindex or 0] if match else None
 
 
 def read_value(text: str, at: int, depth: int = 0) -> tuple[Any, int]:
@@ -71,7 +74,7 @@ def read_items(
                 raise Unreadable("the arguments are not valid JSON")
             at = skip(text, at + 1)
         elif closers != "]" and (key := _KEY.match(text, at)):
-            name, at = key[1] or key[2], skip(text, key.end())
+            name, at = key[key.lastindex or 0], skip(text, key.end())
         value, end = read_value(text, at, depth)
         if name is None:
             values.append(value)

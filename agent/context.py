@@ -1,9 +1,10 @@
 """What the model sees: the history as messages, kept inside the model's window."""
 
+import math
 from dataclasses import dataclass, replace
 
 from agent.backends.base import BackendError, Message, Request
-from agent.events import Observation, Prompt
+from agent.events import Hint, Observation, Prompt
 from agent.history import Entry, History, Run, Step
 from agent.protocol import Protocol
 from agent.text import count_tokens
@@ -12,19 +13,24 @@ from agent.tool import Tool, ToolError, ToolRegistry
 LONGEST = 12_000  # characters of one observation that the model sees at once
 SHORT = 100  # and of an old one, once the window is full
 PER_MESSAGE = 5  # tokens that a chat template adds
+_GO_ON = Message("user", "Go on with the task.")
 
 
-@dataclass
+@dataclass(eq=False)
 class _Block:
     entry: Entry
     messages: list[Message]
     tokens: int
-    shortened: bool = False
+    longest: int  # characters of each observation
 
 
 def _size(messages: list[Message] | tuple[Message, ...]) -> int:
     texts = (m.content + "".join(c.name + c.arguments for c in m.calls) for m in messages)
     return sum(count_tokens(text) + PER_MESSAGE for text in texts)
+
+
+def tools_size(request: Request) -> int:
+    return count_tokens(str(request.tools)) if request.tools else 0
 
 
 class ReadMore(Tool):
@@ -56,14 +62,19 @@ class Context:
     def __init__(self, history: History, protocol: Protocol, window: int | None) -> None:
         self.history, self.protocol, self.window = history, protocol, window
         self.scale = 1.0  # the server's count of tokens over ours, where that is more
-        self.tokens = 0  # our count of the last request
         self._blocks: list[_Block] = []
         self._messages: list[Message] = []
         self._written = self._dropped = self._body = self._head = 0
-        self._examples = True
+        self._examples: tuple[Message, ...] = ()
+        self._gap: _Block | None = None
         self._frame: Request | None = None
         self._sent: Request | None = None
         self._rewritten = self._cut = False
+
+    @property
+    def tokens(self) -> int:
+        """Our count of the request."""
+        return self._head + self._body
 
     def page_end(self, text: str, start: int = 0, share: float = 1) -> int:
         """Where the part of `text` that the model may see at once ends."""
@@ -81,15 +92,21 @@ class Context:
             self._messages += block.messages
             self._body += block.tokens
         self._written = len(self.history.entries)
-        self._offer_read_more(tools)
-        frame = self.protocol.frame(tools)
-        if frame is not self._frame:
-            self._frame, self._rewritten, self._examples = frame, True, True
-            self._head = count_tokens(frame.system + str(frame.tools)) + _size(frame.messages)
-        notice = self._fit(frame, self.window) if self.window else ""
-        self.tokens = self._head + self._body
+        done: list[str] = []
+        while True:  # twice if fitting makes the first cut, as the tools then gain read_more
+            self._offer_read_more(tools)
+            frame, cut = self.protocol.frame(tools), self._cut
+            if frame is not self._frame:
+                self._frame, self._rewritten, self._examples = frame, True, frame.messages
+                self._head = count_tokens(frame.system) + _size(frame.messages) + tools_size(frame)
+            done += self._fit(frame, self.window) if self.window else ()
+            if cut == self._cut:
+                break
+        messages = (*self._examples, *self._messages)
+        if messages[-1].role == "assistant":  # resumed after its answer; APIs refuse to continue it
+            messages += (_GO_ON,)
         room = self.window - int(self.tokens * self.scale) if self.window else None
-        messages = (*(frame.messages if self._examples else ()), *self._messages)
+        notice = f"To fit the window of {self.window:,} tokens: {', '.join(done)}." if done else ""
         return Request(frame.system, messages, frame.tools, frame.stop, room), notice
 
     def prompt(self, step: int, request: Request) -> Prompt:
@@ -112,17 +129,21 @@ class Context:
             self.window,
         )
 
-    def calibrate(self, counted: int) -> None:
-        """Learn from the server's count. Never downwards: Ollama counts what it has not cut."""
-        self.scale = max(self.scale, min(counted / self.tokens, 2.0))
+    def calibrate(self, counted: int) -> bool:
+        """Learn from the server's count. True if the request was so much fuller than we meant it
+        to be that the server may have cut it."""
+        before, window = self.scale, self.window or math.inf
+        # Ollama counts only what it has not cut, so a low count of a large request proves nothing.
+        least = 1 if self.tokens * before < window / 2 else before
+        self.scale = max(least, min(counted / self.tokens, 3))
+        return self.scale > before and window * 0.92 < counted <= window
 
     def _offer_read_more(self, tools: ToolRegistry) -> None:
-        if self._cut:
-            if ReadMore.name not in tools:
-                tools.add(ReadMore(self), hidden=True)
-                tools.reveal(ReadMore.name)
-            elif isinstance(reader := tools[ReadMore.name], ReadMore):
-                reader.context = self
+        if isinstance(reader := tools.get(ReadMore.name), ReadMore):
+            reader.context = self
+        elif self._cut and reader is None:
+            tools.add(ReadMore(self), hidden=True)
+            tools.reveal(ReadMore.name)
 
     def _write(self, entry: Entry, longest: int = LONGEST) -> _Block:
         def shown(seen: Observation) -> str:
@@ -138,70 +159,94 @@ class Context:
             messages = [self.protocol.task(entry.task)]
         else:
             messages = [Message("user", entry.text)]
-        return _Block(entry, messages, _size(messages))
+        return _Block(entry, messages, _size(messages), longest)
 
-    def _fit(self, frame: Request, window: int) -> str:
+    def _fit(self, frame: Request, window: int) -> list[str]:
+        """Give up what matters least until the request fits, and say what was given up."""
         limit = (window - min(window // 6, 8192)) / self.scale  # the rest is for the reply
-        if self._head + self._body <= limit:
-            return ""
-        blocks, done = self._blocks, []
-        goal = self._head + (limit - self._head) * 0.7
-        newest = max((at for at, b in enumerate(blocks) if isinstance(b.entry, Step)), default=0)
-        if count := sum(self._shorten(at, SHORT, goal) for at in range(newest)):
-            done.append(f"shortened the observations of {count} old step{'s' * (count > 1)}")
-        if self._head + self._body > limit and (count := self._drop(newest, goal)):
-            done.append(f"left out the {count} oldest step{'s' * (count > 1)}")
-        if self._head + self._body > limit and self._examples and frame.messages:
-            self._examples, self._head = False, self._head - _size(frame.messages)
+        if self.tokens <= limit:
+            return []
+        goal, done = self._head + (limit - self._head) * 0.7, []
+        steps = [block for block in self._blocks if isinstance(block.entry, Step)]
+        if count := sum(self._shorten(block, SHORT, goal) for block in steps[:-1]):
+            done.append(f"shortened the observations of {_steps(count)}")
+        before, newest = self._dropped, steps[-1] if steps else None
+        now = max(
+            at for at, b in enumerate(self._blocks) if b is newest or b.entry is self.history.run
+        )
+        old = [block for block in self._blocks[:now] if block is not self._gap]
+        for rank in (0, 1):
+            if self.tokens > limit:
+                self._drop([b for b in old if b is not newest and self._rank(b) == rank], goal)
+        if self.tokens > limit and self._examples:
+            self._examples, self._head = (), self._head - _size(frame.messages)
             done.append("left out the examples")
-        if self._head + self._body > limit:
-            for longest in (LONGEST // 4, LONGEST // 16, SHORT):
-                for at, block in enumerate(self._blocks):
-                    block.shortened = False
-                    self._shorten(at, longest, limit)
+        if newest and sum(self._shorten(newest, LONGEST >> n, limit) for n in range(1, 8)):
             done.append("shortened the newest observations")
-        self._assemble()
-        if (needed := (self._head + self._body) * self.scale) > window * 0.95:
+        if newest and self.tokens > limit and self._brief(newest):
+            done.append("shortened the newest reply")
+        if newest and self.tokens * self.scale > window * 0.95:
+            self._drop([newest], goal)
+        if self._dropped > before:
+            done.append(f"left out {_steps(self._dropped - before)}")
+        self._messages = [message for block in self._blocks for message in block.messages]
+        self._rewritten = True
+        if (needed := self.tokens * self.scale) > window * 0.95:
             raise BackendError(
                 f"The task and the tools need about {needed:,.0f} tokens, but the model's window "
                 f"is {window:,}: shorten the task, offer fewer tools, or give it a larger window."
             )
-        return f"To fit the window of {window:,} tokens: {', '.join(done)}."
+        return done
 
-    def _shorten(self, at: int, longest: int, goal: float) -> bool:
-        old = self._blocks[at]
-        if old.shortened or self._head + self._body <= goal:
+    def _rank(self, block: _Block) -> int:
+        """0 is left out first, then 1: earlier tasks and their answers. 2 is never left out."""
+        match block.entry:
+            case entry if entry is self.history.run:
+                return 2
+            case Run() | Step(answer=str()) | Hint(kind="person"):
+                return 1
+        return 0
+
+    def _shorten(self, block: _Block, longest: int, goal: float) -> bool:
+        if block.longest <= longest or self.tokens <= goal:
             return False
-        new = self._write(old.entry, longest)
-        old.shortened = True
-        if new.tokens >= old.tokens:
-            return False
-        self._blocks[at] = replace(new, shortened=True)
-        self._body -= old.tokens - new.tokens
-        return True
+        block.longest = longest
+        return self._rewrite(block, self._write(block.entry, longest).messages)
 
-    def _drop(self, newest: int, goal: float) -> int:
-        """Leave out the oldest entries, but never the task in hand or the newest step."""
-        kept, before, full = [], self._dropped, True
-        for at, block in enumerate(self._blocks):
-            # A conversation has to open with a task, so an earlier run goes whole or not at all.
-            if isinstance(block.entry, Run) or any(b.entry is self.history.run for b in kept):
-                full = self._head + self._body > goal
-            if full and at < newest and block.entry is not self.history.run:
-                self._body -= block.tokens
-                self._dropped += isinstance(block.entry, Step)
-            else:
-                kept.append(block)
-        self._blocks = kept
-        return self._dropped - before
+    def _brief(self, block: _Block) -> bool:
+        """Cut the model's own words, which may have run on until they filled the window."""
+        reply, *rest = block.messages
+        text = reply.content[: 4 * SHORT] + " […]"
+        calls = tuple(
+            replace(call, arguments="{}") if len(call.arguments) > 4 * SHORT else call
+            for call in reply.calls
+        )
+        return self._rewrite(block, [Message(reply.role, text, calls), *rest])
 
-    def _assemble(self) -> None:
-        self._messages, self._rewritten = [], True
-        gap = Message("user", f"[{self._dropped} earlier steps are left out to save space.]")
-        if self._dropped and not isinstance(self._blocks[0].entry, Run):
-            self._messages.append(gap)
-        for block in self._blocks:
-            self._messages += block.messages
-            if self._dropped and block is self._blocks[0] and isinstance(block.entry, Run):
-                self._messages.append(gap)
-        self._body = _size(self._messages)
+    def _rewrite(self, block: _Block, messages: list[Message]) -> bool:
+        if (saved := block.tokens - _size(messages)) > 0:
+            block.messages, block.tokens = messages, block.tokens - saved
+            self._body -= saved
+        return saved > 0
+
+    def _drop(self, blocks: list[_Block], goal: float) -> None:
+        """Leave out the oldest of these, and put a line that says so where the first one stood."""
+        gone: set[_Block] = set()
+        for block in blocks:
+            if self.tokens <= goal:
+                break
+            gone.add(block)
+            self._body -= block.tokens
+            self._dropped += isinstance(block.entry, Step)
+        if gone:
+            self._body -= self._gap.tokens if self._gap else 0
+            at = next(at for at, b in enumerate(self._blocks) if b in gone or b is self._gap)
+            self._blocks = [b for b in self._blocks if b not in gone and b is not self._gap]
+            text = f"[Left out to save space: {_steps(self._dropped)}.]"
+            self._gap = self._write(Hint(0, text, "budget"))
+            self._blocks.insert(at, self._gap)
+            self._body += self._gap.tokens
+
+
+def _steps(count: int) -> str:
+    return f"{count} earlier step{'s' * (count != 1)}"

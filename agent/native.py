@@ -1,6 +1,7 @@
 """The native protocol: tools go in the request's own field, and calls come back structured."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
@@ -44,9 +45,11 @@ class Native:
     def write(self, step: Step, shown: Callable[[Observation], str]) -> list[Message]:
         reply = step.reply
         if step.repair:
-            tried = "".join(f"\n{c['name']}({clip(c['arguments'], 400)})" for c in reply.calls)
-            said = (reply.text + tried).strip() or "(no reply)"
-            return [Message("assistant", said), Message("user", step.repair.text)]
+            # A bad call cannot go back as a call, and as the model's own text it would be copied.
+            sent = (clip(f"{c['name']}({c['arguments']})", 400) for c in reply.calls[:8])
+            tried = "".join(f"You called {call}\n" for call in sent)
+            said = Message("assistant", reply.text.strip() or "(no text)")
+            return [said, Message("user", tried + step.repair.text)]
         if step.answer is not None:
             return [Message("assistant", step.answer, state=reply.state)]
         if not step.actions:
@@ -55,7 +58,7 @@ class Native:
         calls = tuple(
             Call(a.id, a.tool, json.dumps(a.args, ensure_ascii=False)) for a, _ in results
         )
-        intact = not step.edited and [c["id"] for c in reply.calls] == list(step.actions)
+        intact = reply.calls and not step.edited
         text, state = (reply.text, reply.state) if intact else (step.thought, None)
         return [
             Message("assistant", text, calls, state),
@@ -80,15 +83,24 @@ class _Preview:
         return [("thought", chunk)]  # only the end of the reply shows whether it is the answer
 
 
+def is_react(text: str) -> bool:
+    """Whether a reply opens as ReAct does. Markers further down may be the answer's subject."""
+    return bool(re.match(r"(?i)\W{0,20}(thought|action|final answer)[ \d*]{0,8}:", text.lstrip()))
+
+
 def _read_text(text: str, tools: ToolRegistry) -> Reading:
     """A reply without calls is the answer, unless the model wrote its call or ReAct as text."""
-    if not text.strip():
-        return Reading(repair="Your reply was empty. Call a tool, or give the answer.")
-    reading = parse(text, tools)
-    marked = text.lstrip().lower().startswith(("thought", "action", "final answer", "<"))
-    if marked or "</think>" in text or "<tool_call>" in text:
-        return replace(reading, unfinished=False)
-    return Reading(answer=text.strip())
+    thought, said = "", text.strip()
+    if said.startswith("<think>") or ("</think>" in said and "<think>" not in said):
+        thought, _, said = (p.strip() for p in said.removeprefix("<think>").partition("</think>"))
+    if not said:
+        return Reading(thought, repair="Your reply was empty. Call a tool, or give the answer.")
+    marked = is_react(said) or "<tool_call>" in said
+    if marked or said.startswith(("{", "[", "<", "```")):
+        reading = parse(text, tools)
+        if marked or reading.calls:
+            return replace(reading, unfinished=False)
+    return Reading(thought, answer=said)
 
 
 def _bind(call: Call, tools: ToolRegistry) -> Wanted:

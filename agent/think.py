@@ -1,9 +1,10 @@
 """Get one reply from the backend and read it: stream it, retry it, and count what it cost."""
 
 import asyncio
-import contextlib
+import math
 import time
 from collections.abc import AsyncGenerator, AsyncIterable, Iterable
+from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -22,9 +23,9 @@ from agent.backends.base import (
     Transient,
 )
 from agent.budget import Clock
-from agent.context import Context
+from agent.context import Context, tools_size
 from agent.history import History, Step
-from agent.native import Native
+from agent.native import Native, is_react
 from agent.protocol import Reading
 from agent.react import Text
 from agent.text import count_tokens, valid
@@ -36,6 +37,7 @@ LONGEST_WAIT = 120.0
 LONGEST_REPLY = 2**21  # characters
 MOST_CALLS = 64
 CUT_OFF = "Your reply was cut off by the token limit, so no tool ran. Send a shorter one."
+DROPPED = "The server seems to ignore native tools"
 
 
 @dataclass
@@ -55,10 +57,11 @@ class Thinker:
         self.name = str(getattr(backend, "name", type(backend).__name__))
         self.info = ModelInfo()
         self.reading = Reading()  # of the last reply
-        self.recorded: tuple[str, ...] = ()
+        self.recorded: tuple[str | None, ...] = ()
         self._context: Context | None = None
         self._window: int | None = None  # learned from an overflow
-        self._tools_refused = False
+        self._native: bool | None = None  # whether native calls have worked, once that has shown
+        self._tools_seen = False
 
     async def describe(self, clock: Clock) -> None:
         if describe := getattr(self.backend, "describe", None):
@@ -68,7 +71,8 @@ class Thinker:
         self, step: int, history: History, tools: ToolRegistry, clock: Clock
     ) -> AsyncGenerator[ev.Event]:
         """Yield the events of one reply, and leave what it means in `reading`."""
-        failures, stop = 0, True
+        failures: list[BackendError] = []
+        stop, refits = True, 0
         while True:
             context = self._context_for(history)
             request, shortened = context.request(tools)
@@ -78,30 +82,40 @@ class Thinker:
             yield context.prompt(step, request)
             got, began = _Received(), time.perf_counter()
             try:
-                async with contextlib.aclosing(
-                    self._receive(request, context, got, clock)
-                ) as parts:
+                async with aclosing(self._receive(request, context, got, clock)) as parts:
                     async for part, piece in parts:
                         yield ev.Delta(step, piece, part)
             except (Transient, ToolsRefused, Overflow) as error:
-                text, wait = self._recover(error, failures, context)
-                failures += 1
+                failures.append(error)
+                text, wait = self._recover(failures, context)
                 yield ev.Notice(step, text, "retry")
                 await clock.wait(asyncio.sleep(wait))
+                await self.describe(clock)  # a server that was starting can now say what it is
                 continue
             text, reasoning, done = valid("".join(got.text)), "".join(got.reasoning), got.done
-            yield self._usage(step, context, text + reasoning, done, time.perf_counter() - began)
+            yield _usage(step, context, text + reasoning, done, time.perf_counter() - began)
             reading = context.protocol.read(text, done.calls, tools)
-            if not (request.stop and done.finish == "stop" and (reading.unfinished or not text)):
+            crowded = done.tokens and context.calibrate(done.tokens.input)
+            dropped = self._dropped_tools(request, context, done)
+            if crowded and refits < 3 and not done.cost:  # paid APIs refuse; they do not cut
+                refits, again = refits + 1, "The server may have cut the request. Shortening it."
+            elif request.stop and done.finish == "stop" and (reading.unfinished or not text):
+                stop, again = False, "The stop sequence cut the reply short. Asking again."
+            elif dropped and self.protocol == "auto" and not (reading.calls or is_react(text)):
+                self._native, again = False, f"{DROPPED}: using text ReAct."
+            else:
                 break
-            stop = False
-            yield ev.Notice(step, "The stop sequence cut the reply short. Asking again.", "retry")
+            yield ev.Notice(step, again, "retry")
         self.reading, self.recorded = _usable(reading, valid(reasoning), done), done.recorded
-        calls = tuple(vars(call) for call in done.calls)
+        calls = tuple({k: valid(v) for k, v in vars(call).items()} for call in done.calls)
         yield ev.Reply(step, text.removesuffix(reading.cut), reading.cut, calls, done.state)
-        if self.protocol == "auto" and request.tools and reading.calls and not done.calls:
-            self._tools_refused = True
-            yield ev.Notice(step, "The model writes its calls as text: using ReAct.", "protocol")
+        as_text = request.tools and reading.calls and not self._native
+        if self.protocol == "auto" and (dropped or (as_text and not done.calls)):
+            self._native = False
+            yield ev.Notice(step, "The model writes ReAct as text: using that.", "protocol")
+        elif dropped:
+            self._native = False
+            yield ev.Notice(step, f"{DROPPED}: try --protocol text.", "warning")
 
     def compare(self, event: ev.Event, step: Step) -> ev.Event:
         """Mark an observation that differs from the one that a replay recorded."""
@@ -112,7 +126,7 @@ class Thinker:
         return event
 
     def _context_for(self, history: History) -> Context:
-        auto = self.protocol == "auto" and self.info.native and not self._tools_refused
+        auto = self.protocol == "auto" and self.info.native and self._native is not False
         kind = Native if auto or self.protocol == "native" else Text
         context = self._context
         if not context or context.history is not history or not isinstance(context.protocol, kind):
@@ -124,7 +138,7 @@ class Thinker:
         self, request: Request, context: Context, got: _Received, clock: Clock
     ) -> AsyncGenerator[tuple[Any, str]]:
         preview, size, person = context.protocol.preview(), 0, self.info.author == "person"
-        async with contextlib.aclosing(_pieces(self.backend.complete(request))) as pieces:
+        async with aclosing(_pieces(self.backend.complete(request))) as pieces:
             while (piece := await clock.wait(anext(pieces, None), person=person)) is not None:
                 clock.check()
                 if isinstance(piece, Done):
@@ -142,30 +156,54 @@ class Thinker:
                     got.done = Done("length")
                     return
 
-    def _recover(self, error: BackendError, failures: int, context: Context) -> tuple[str, float]:
+    def _recover(self, failures: list[BackendError], context: Context) -> tuple[str, float]:
         """What to tell the person and how long to wait, if asking again can help."""
-        if failures >= len(WAITS):
+        error = failures[-1]
+        tries = sum(type(failure) is type(error) for failure in failures)
+        if tries > len(WAITS):
             raise error
         if isinstance(error, Transient):
-            wait = WAITS[failures] if error.wait is None else error.wait
+            wait = WAITS[tries - 1] if error.wait is None else error.wait
             if wait > LONGEST_WAIT:
-                raise BackendError(f"{error} The server asks for a wait of {wait:.0f} s.")
-            return f"{error} Retry {failures + 1} of {len(WAITS)} in {wait:g} s.", wait
+                raise BackendError(
+                    f"{str(error).rstrip('.')} (it asks for a wait of {wait:.0f} s)."
+                )
+            return f"{error} Retry {tries} of {len(WAITS)} in {wait:g} s.", wait
         if isinstance(error, Overflow):
-            news = error.window is not None and error.window != context.window
-            self._window = error.window if news else int(context.tokens * context.scale * 0.8)
+            size = int(context.tokens * context.scale)
+            if error.window and error.window < (context.window or math.inf):
+                self._window = error.window
+            elif context.window and size > context.window / 2:  # our count was too low
+                context.scale *= 1.1 * context.window / size
+            else:
+                self._window = int(size * 0.8)
             return "The request did not fit the model's window. Asking with a shorter one.", 0
-        if self.protocol != "auto" or self._tools_refused:
+        if self.protocol != "auto" or self._native is False:
             raise error
-        self._tools_refused = True
+        self._native = False
         return "This server does not take native tool calls: using text ReAct.", 0
 
-    def _usage(self, step: int, context: Context, text: str, done: Done, took: float) -> ev.Usage:
-        if done.tokens:
-            context.calibrate(done.tokens.input)
-        tokens = done.tokens or Tokens(context.tokens, count_tokens(text))
-        counts = tokens.input, tokens.output, tokens.cached
-        return ev.Usage(step, *counts, done.cost, round(took, 3), estimated=not done.tokens)
+    def _dropped_tools(self, request: Request, context: Context, done: Done) -> bool:
+        """Some servers ignore `tools` and say nothing. Their count of the prompt shows it."""
+        if done.calls and request.tools:
+            self._native = True
+        sure = self._tools_seen or (self.info.native and not self.info.guessed)
+        if not request.tools or self._native is not None or sure or self.info.author != "model":
+            return False
+        if not done.tokens:
+            return self.info.guessed  # nothing shows that the model saw them, and text always works
+        tools = tools_size(request)
+        bare = context.tokens - tools
+        # A count far under even the messages' is of something else, such as the uncached part.
+        self._tools_seen = not bare / 2 < done.tokens.input < bare + tools / 4
+        return not self._tools_seen
+
+
+def _usage(step: int, context: Context, text: str, done: Done, took: float) -> ev.Usage:
+    text += "".join(call.name + call.arguments for call in done.calls)
+    tokens = done.tokens or Tokens(context.tokens, count_tokens(text))
+    counts = tokens.input, tokens.output, tokens.cached
+    return ev.Usage(step, *counts, done.cost, round(took, 3), estimated=not done.tokens)
 
 
 def _usable(reading: Reading, reasoning: str, done: Done) -> Reading:

@@ -49,9 +49,12 @@ def is_loopback(url: str) -> bool:
 
 def client(url: str, **options: Any) -> "httpx2.AsyncClient":
     """Slow the first time, so call it in a thread. Redirects are not followed: a key stays put."""
-    import anyio._backends._asyncio  # noqa: F401  (else the first request imports it on the loop)
+    import ssl
+
     import httpx2
 
+    if url.startswith("http://"):  # loading the certificates takes longer than a local request
+        options["verify"] = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         timeout = httpx2.Timeout(None, connect=10)
         return httpx2.AsyncClient(trust_env=not is_loopback(url), timeout=timeout, **options)

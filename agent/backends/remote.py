@@ -110,6 +110,8 @@ class Remote(ABC):
                     self._leave_out(rejected, body)
                 before, (body, reader) = body, self._body(request)
                 if body == before or said:
+                    if rejected.status == 503:
+                        self._forget()
                     raise error from None
         if pricing:  # a server that gives no counts must not slip past a cost budget
             output = "".join(said) + "".join(call.arguments for call in done.calls)
@@ -145,6 +147,11 @@ class Remote(ABC):
 
     def _heat(self) -> float | None:
         return 0 if self._temperature is None and self._local else self._temperature
+
+    def _forget(self) -> None:
+        """A server of one's own that is down or starting may come up with another model."""
+        if self._url != self.default_url:
+            self._facts = None
 
     def _check_key(self) -> None:
         if not self._key and self.default_url:
@@ -220,7 +227,7 @@ class Remote(ABC):
         except (Transient, TimeoutError) as error:
             if reader.ended:  # only the counts can be missing
                 return
-            self._facts = None  # it may come back with another model or window
+            self._forget()
             if isinstance(error, Transient):
                 raise
             raise self._failures.stalled(wait, retry=bool(said) or not slow) from None

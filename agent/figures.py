@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 
-from agent.events import Action, Observation
+from agent.events import Action, Hint, Observation
 from agent.history import History, Run, Step
 from agent.tool import ToolRegistry
 
@@ -115,9 +115,14 @@ def _holders(figure: str, rough: bool, history: History) -> Iterator[str]:
             for action, seen in reversed(entry.results()):
                 if not _echoes(action, seen, wanted) and wanted.stands_in(seen.text):
                     yield seen.id
-        elif isinstance(entry, Run) or entry.kind == "person":
-            if wanted.stands_in(entry.task if isinstance(entry, Run) else entry.text):
-                yield ""
+        elif wanted.stands_in(_said(entry)):
+            yield ""
+
+
+def _said(entry: Run | Hint) -> str:
+    if isinstance(entry, Run):
+        return entry.task
+    return entry.text if entry.kind == "person" else ""
 
 
 def _echoes(action: Action, seen: Observation, wanted: "_Wanted") -> bool:
@@ -214,10 +219,9 @@ class _Wanted:
             itself = "".join(map(str, value.as_tuple().digits)).rstrip("0") or "0"
             below = "".join(map(str, low.as_tuple().digits))[:-1]
             edges = [[*itself]] + [[*below, last] for last in (["[5-9]"] if below else "56789")]
-            # Outside a fraction, a longer run of digits is a larger number.
-            size = (
-                rf"(?<![1-9].)(?:(?<=[.,0].)|(?!\d{{{value.adjusted() + 1 if value >= 1 else 2}}}))"
-            )
+            # No other digit leads, and outside a fraction a longer run is a larger number.
+            size = r"(?<![1-9].)(?<![1-9][0.].)(?<![1-9]0[0.].)"
+            size += rf"(?:(?<=[.,0].)|(?!\d{{{value.adjusted() + 1 if value >= 1 else 2}}}))"
             for first, *rest in edges if value else edges[:1]:
                 leads.append(first + size + "".join(f"[.,{_GAPS}]?{d}" for d in rest[:12]))
         return list(dict.fromkeys(leads))

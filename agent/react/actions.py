@@ -6,6 +6,7 @@ from typing import Any
 from agent.react.binding import find_tool, fold, properties
 from agent.react.calls import Written, check_tail, closing_bracket, read_call, read_name
 from agent.react.markers import markers
+from agent.react.patterns import pattern
 from agent.react.values import Bare, Unreadable, read_value, skip
 from agent.tool import ToolRegistry
 
@@ -14,7 +15,7 @@ Calls = tuple[list[Written], int]  # and where they end
 _NO_ACTION = ("", "no", "none", "na", "null", "noaction", "nothing")
 _NAMES = ("action", "name", "tool", "tool_name", "function")
 _ARGUMENTS = ("action_input", "arguments", "parameters", "args", "input", "tool_input", "params")
-_JOINER = re.compile(r"[`,; \t]*+(?:and |\r?\n)?(?=[\w-]++\()")  # between two calls
+_JOINER = pattern(r"[`,; \t]*+(?:and |\r?\n)?(?=[\w-]++\()")  # between two calls
 
 
 def finishes(name: str, tools: ToolRegistry) -> bool:

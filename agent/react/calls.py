@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agent.react.markers import END, markers
+from agent.react.patterns import pattern
 from agent.react.values import (
     CLOSERS,
     QUOTES,
@@ -18,20 +19,20 @@ from agent.react.values import (
 )
 
 _DRESS = r"""\s*+(?:```\w*+\s++(?=\S))?[`*\["'<]{0,4}+"""
-_NAME = re.compile(_DRESS + r"""((?:[\w-]|(?<=\w)[./]\w|\\_)++)[`*\]"'>]{0,4}+[ \t]*+""")
-_WORDS = re.compile(r"[^\n(\[{`*:]{0,80}?(?=([`* \t]*+)(?:[\r\n(\[{:]|\Z|action.?input))", re.I)
-_INPUT = re.compile(
+_NAME = pattern(_DRESS + r"""((?:[\w-]|(?<=\w)[./]\w|\\_)++)[`*\]"'>]{0,4}+[ \t]*+""")
+_WORDS = pattern(r"[^\n(\[{`*:]{0,80}?(?=([`* \t]*+)(?:[\r\n(\[{:]|\Z|action.?input))", re.I)
+_INPUT = pattern(
     r"[\s`,.]*+[#>*_ -]{0,8}+(?:\d{1,3}[.)] \**)?(?:(?:action|tool)(?: \d{1,3})?[ _]?)?"
     r"(?:input|arguments|args|parameters)(?: \d{1,3})?"
     r"(?:[*_]{0,3} ?[:：](?:\*\*|__)?|\**(?=\r?\n))",
     re.IGNORECASE,
 )
 # What may follow a call on its line. Anything else suggests that we misread where it ends.
-_TAIL = re.compile(
+_TAIL = pattern(
     rf"""[`*.。;,\] \t]*+(?:\r?\n|\Z|#|//|</|{END}|[-=]>|[=→]"""
     r"""|(?<=\s)[-–—(]?+ ?+[^\W\d](?:[^\n"']|\b'\b)*+(?:\n|\Z))"""
 )
-_LINE_END = re.compile(rf"[`*. \t]*+(?:\r?\n|\Z|</|{END})")
+_LINE_END = pattern(rf"[`*. \t]*+(?:\r?\n|\Z|</|{END})")
 
 
 @dataclass
@@ -77,7 +78,7 @@ def read_call(text: str, name: str, at: int, parameters: Container[str]) -> tupl
 
 
 def check_tail(text: str, end: int) -> None:
-    if not _TAIL.match(text, end):
+    if end < len(text) and not _TAIL.match(text, end):
         raise Unreadable("text follows the call: escape the quotes inside its strings")
 
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from agent.react.patterns import pattern
+
 # Chat-template tokens that leak into the text. Whatever follows one is an invented turn.
 END = (
     r"<(?:[|｜](?:im_end|im_start|eot_id|eom_id|end|endoftext|end_of_text|end▁of▁sentence|call"
@@ -16,7 +18,7 @@ LABEL = (
     r"(?: ?\d{1,3})?(?:(?P=em) ?[:：]|[:：](?P=em)|(?P<open> ?[:：]))"
 )
 _HEADING = r"(?:#{1,6} |\*\*)(?P<heading>thought|action input|action|observation|final answer)\**"
-_MARKER = re.compile(
+_MARKER = pattern(
     rf"(?:^|(?P<inline>(?<=[.!?])(?= )|(?<=。))){LABEL}|^{_HEADING}[ \r]*+$"
     r"|^[ \t]*+(?P<blob>)(?=(?:\[\s{0,40}+)?\{)"
     r"|(?=[<\[])(?:(?P<tag><tool_call>|<\|python_tag\|>|\[TOOL_CALLS\]|(?=<function=|<invoke ))"
@@ -26,8 +28,8 @@ _MARKER = re.compile(
 )
 _KINDS = ("thought", "action", "answer", "input", "observation", "reply", "blob", "tag", "channel")
 _HEADINGS = {"action input": "input", "final answer": "answer"}
-_OPENER = re.compile(r"[\s\ufeff]*+(?:<(think|thinking|reasoning)>|\[(THINK)\])", re.IGNORECASE)
-_FENCE = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)([^`\n]*+)$", re.MULTILINE)
+_OPENER = pattern(r"[\s\ufeff]*+(?:<(think|thinking|reasoning)>|\[(THINK)\])", re.IGNORECASE)
+_FENCE = pattern(r"^[ \t]*+(`{3,}+|~{3,}+)([^`\n]*+)$", re.MULTILINE)
 
 
 class Marker:

@@ -4,11 +4,12 @@ import re
 from typing import Literal
 
 from agent.react.markers import END, LABEL
+from agent.react.patterns import pattern
 
 Part = Literal["thought", "answer"]
 
-_LABEL = re.compile(LABEL, re.IGNORECASE)
-_BREAK = re.compile(r"[\n<]|(?<=[.!?]) ")  # where a marker may start
+_LABEL = pattern(LABEL, re.IGNORECASE)
+_BREAK = pattern(r"[\n<]|(?<=[.!?]) ")  # where a marker may start
 _WORDS = ("thought", "actioninput", "observation", "finalanswer", "answer")
 _STARTS = {word[:size] for word in _WORDS for size in range(len(word) + 1)}
 _DRESSING = str.maketrans("", "", " \t\r\n>#*_-•.)0123456789")

@@ -3,18 +3,20 @@
 import re
 from typing import Any
 
+from agent.react.patterns import pattern
+
 DEEPEST = 50
 QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’", "”": "”", "「": "」", "＂": "＂"}
 CLOSERS = {"(": ")）", "（": ")）", "[": "]", "{": "}"}
 
-_SPACE = re.compile(r"\s*+")
-_KEY = re.compile(
+_SPACE = pattern(r"\s*+")
+_KEY = pattern(
     r"""(?:([^\W\d][\w-]*+)|"([\w -]++)"|'([\w -]++)'|“([\w -]++)”)[ \t]*+[=:：](?![=/\\])"""
 )
-_QUOTE = re.compile(r"""\\.|["'”’」＂]""", re.DOTALL)
-_AFTER_STRING = re.compile(r"[ \t]*+(?:[,，:：)）\]}+\r\n]|\Z|<[|/])|[ \t]++(?:\w++=|[\"'#])")
-_BARE = re.compile(r"[(\[{（)\]}）,，\n]")
-_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|U000[0-9a-fA-F]{5}|.)", re.DOTALL)
+_QUOTE = pattern(r"""\\.|["'”’」＂]""", re.DOTALL)
+_AFTER_STRING = pattern(r"[ \t]*+(?:[,，:：)）\]}+\r\n]|\Z|<[|/])|[ \t]++(?:\w++=|[\"'#])")
+_BARE = pattern(r"[(\[{（)\]}）,，\n]")
+_ESCAPE = pattern(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|U000[0-9a-fA-F]{5}|.)", re.DOTALL)
 _ESCAPES = dict(zip("ntrbf\\/\"'", "\n\t\r\b\f\\/\"'", strict=True))
 
 

@@ -92,6 +92,11 @@ def read(path: Path) -> Trace:
     return trace
 
 
+def check(path: Path) -> None:
+    """Raise InputError unless the file starts as a trace."""
+    header_of(path, next(_lines(path), (0, ""))[1])
+
+
 def header_of(path: Path, line: str) -> dict[str, Any]:
     try:
         header = json.loads(line)

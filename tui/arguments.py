@@ -17,7 +17,7 @@ USAGE = """mini-agent [TASK]                  open the app
        mini-agent serve                   the agent in a browser"""
 
 # Each flag: its name, its value (None for a switch, a final ... if it may repeat), and its help.
-FLAGS = {
+FLAGS: dict[str, list[tuple[str, str | None, str]]] = {
     "model": [
         ("--backend", "NAME", "replay, human, local, openai or anthropic"),
         ("--model", "NAME", "the model's name"),

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
-from agent.backends.base import Backend
 from agent.files import InputError
 from tui.settings import Choice, Settings
 
 if TYPE_CHECKING:
+    from agent.backends import Anthropic, Chat, OpenAI
     from agent.backends.discover import Server
 
 NO_SERVER = "No local server was found. Start Ollama, llama.cpp or LM Studio, or pass --base-url."
@@ -18,22 +18,26 @@ def discover_urls(settings: Settings) -> list[str]:
     return list(DEFAULT_URLS) if settings.discover is None else settings.discover
 
 
-async def local_servers(settings: Settings) -> "list[Server]":
+async def local_servers(settings: Settings, also: str | None = None) -> "list[Server]":
     from agent.backends.discover import discover
 
-    return await discover(discover_urls(settings))
+    servers = await discover([*filter(None, [also]), *discover_urls(settings)])
+    return list({server.url: server for server in servers}.values())
 
 
-async def connect(choice: Choice, settings: Settings) -> Backend:
+def default_model(backend: str) -> str:
+    from agent.backends import anthropic, openai
+
+    return {"openai": openai.DEFAULT_MODEL, "anthropic": anthropic.DEFAULT_MODEL}.get(backend, "")
+
+
+async def connect(choice: Choice, settings: Settings) -> "Chat | OpenAI | Anthropic":
     """The backend for a model: local, openai or anthropic."""
-    from agent.backends.anthropic import DEFAULT_MODEL as CLAUDE
+    from agent.backends import Anthropic, Chat, OpenAI
     from agent.backends.discover import discover
-    from agent.backends.openai import DEFAULT_MODEL as GPT
     from agent.backends.prices import Price
 
-    from agent.backends import Anthropic, Chat, OpenAI
-
-    model, url, key = choice.model, choice.base_url, choice.api_key
+    model, url, key = choice.model or default_model(choice.backend), choice.base_url, choice.api_key
     if choice.backend == "local" and not (url and model):
         if servers := await discover([url] if url else discover_urls(settings)):
             best = max(servers, key=lambda server: (model in server.models, bool(server.models)))
@@ -42,7 +46,6 @@ async def connect(choice: Choice, settings: Settings) -> Backend:
                 url, key = best.url, None  # a key goes only to a URL that the user gave
         elif url is None:
             raise InputError(NO_SERVER)
-    model = model or {"openai": GPT, "anthropic": CLAUDE}.get(choice.backend, "")
     options: dict[str, Any] = {
         "base_url": url,
         "api_key": key,

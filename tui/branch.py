@@ -46,6 +46,9 @@ class Branch:
             self.writer.close()
             self.writer = None
 
+    def holds(self, event: ev.Event) -> bool:
+        return any(event is other for other in reversed(self.events))
+
     def index(self, event: ev.Event) -> int:
         return next(at for at in reversed(range(len(self.events))) if self.events[at] is event)
 

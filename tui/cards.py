@@ -24,6 +24,7 @@ class Card:
     warning: str = ""  # under the text
     footer: str = ""  # under that, quietly
     event: ev.Event | None = None
+    open: bool = False  # never folded
 
 
 def card_for(event: ev.Event) -> Card | None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Colours:
     dark: bool
     background: str
@@ -14,6 +14,12 @@ class Colours:
     accent: str
     kinds: dict[str, str]  # by kind of card
     tint: float  # how much of its kind's colour a card's background has
+    grey_tints: bool = False
+
+    def tinted(self, kind: str, strength: float) -> str:
+        if self.grey_tints:
+            return self.mix("#ffffff" if self.dark else "#000000", self.tint * strength * 0.55)
+        return self.mix(self.kinds[kind], self.tint * strength)
 
     def mix(self, colour: str, share: float) -> str:
         pairs = zip(bytes.fromhex(colour[1:]), bytes.fromhex(self.background[1:]), strict=True)

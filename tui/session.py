@@ -4,8 +4,6 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import replace
 
-from tools.tool_search import offer
-
 from agent import Agent, Decision, Pause, Tool
 from agent import events as ev
 from agent.backends import Human, Replay, Request
@@ -14,6 +12,7 @@ from agent.files import InputError
 from agent.history import History
 from agent.keys import redact
 from agent.trace import Trace
+from tools.tool_search import offer
 from tui import demos, script
 from tui.backends import connect
 from tui.branch import Branch
@@ -141,6 +140,11 @@ class Session:
         for listener in self.listeners:
             for event in branch.events:
                 listener(event)
+
+    def set_pace(self, pace: float) -> None:
+        self.pace = pace
+        if isinstance(self.agent.backend, Replay):
+            self.agent.backend.pace = pace
 
     def cancel(self) -> None:
         self.agent.cancel()

@@ -56,6 +56,11 @@ class Settings:
     notices: list[str] = field(default_factory=list)
     origins: dict[str, str] = field(default_factory=dict)  # where each setting came from
 
+    def set_key(self, backend: str, key: str) -> None:
+        self.keys[backend] = key
+        if self.choice.backend == backend:
+            self.choice = replace(self.choice, api_key=key)
+
     def choose(self, spec: str) -> Choice:
         """The choice that `BACKEND[:MODEL]` or `PROFILE[:MODEL]` names."""
         name, _, model = spec.strip().partition(":")

@@ -6,14 +6,13 @@ from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
-from tools.tool_search import offer
-
 from agent import Agent, Decision, Pause, Tool, ToolRegistry, trace
 from agent.files import InputError
 from agent.history import History, Step
 from agent.pause import Hook
 from agent.text import call_text, clip
 from agent.threads import run_blocking
+from tools.tool_search import offer
 from tui import script
 from tui.settings import Settings
 from tui.toolbox import Toolbox

@@ -9,6 +9,7 @@ from agent import Tool
 from agent.files import InputError
 from agent.threads import in_thread
 from tools.builtin import builtin_tools
+from tools.search import Search
 from tui import usertools
 from tui.settings import Settings, data_folder
 
@@ -105,6 +106,12 @@ class Toolbox:
                 fnmatchcase(name, wanted) for name in [*names, "tool_search"]
             ):
                 raise InputError(f"--only: there is no tool {wanted!r}. Use: {', '.join(names)}.")
+
+    def report_progress(self, report: Callable[[int, int], None]) -> None:
+        """Have slow indexing report the files done and their total, from its own thread."""
+        for tool in self._built_in:
+            if isinstance(tool, Search):
+                tool.progress = report
 
     def start(self) -> None:
         if self.servers:

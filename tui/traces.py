@@ -41,6 +41,7 @@ class Listed:
     task: str
     backend: str
     ending: str
+    fork: bool
 
     def matches(self, query: str) -> bool:
         text = f"{self.path.stem} {self.task} {self.backend} {self.ending}".casefold()
@@ -49,7 +50,8 @@ class Listed:
     def line(self, width: int) -> str:
         start = f"{self.path.stem}  {self.when:%b %d %H:%M}  {self.ending:<14}"
         start += f"  {clip(self.backend, 18):<18}" if width >= 100 else ""
-        return f"{start}  {clip(self.task, max(10, width - len(start) - 2))}"
+        task = "(fork) " * self.fork + self.task
+        return f"{start}  {clip(task, max(10, width - len(start) - 2))}"
 
 
 def _newest_first() -> list[Path]:
@@ -68,12 +70,17 @@ def listed(most: int | None = None) -> list[Listed]:
                 Listed(
                     path,
                     datetime.fromtimestamp(path.stat().st_mtime),
-                    ("(fork) " if header.get("parent") else "") + str(first.get("task", "")),
+                    str(first.get("task", "")),
                     backend_text(str(first.get("backend", "")), str(first.get("model", ""))),
                     str(last.get("reason", "unfinished")),
+                    bool(header.get("parent")),
                 )
             )
     return found
+
+
+def recent_tasks() -> list[str]:
+    return [item.task for item in listed(100) if item.task and not item.fork]
 
 
 def _data(line: bytes) -> dict[str, Any]:

@@ -36,9 +36,8 @@ async def started(toolbox: Toolbox) -> AsyncIterator[None]:
             loop.add_signal_handler(number, task.cancel)
     for notice in toolbox.settings.notices:
         say(notice)
-    for tool in toolbox.all():
-        if hasattr(tool, "progress") and sys.stderr.isatty():
-            tool.progress = _progress
+    if sys.stderr.isatty():
+        toolbox.report_progress(_progress)
     toolbox.start()
     try:
         for failure in await toolbox.ready():

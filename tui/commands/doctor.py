@@ -78,11 +78,8 @@ async def _models(settings: Settings) -> AsyncIterator[Finding]:
 
 
 async def _local(settings: Settings, chosen: str) -> Finding:
-    from agent.backends import Chat
-
     try:
         backend = await connect(settings.choice, settings)
-        assert isinstance(backend, Chat)
         try:
             await backend.models()
         finally:

@@ -1,0 +1,87 @@
+"""The Textual app: its themes, its life cycle, and what every screen shares."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from textual.app import App, SystemCommand
+from textual.binding import Binding
+from textual.filter import LineFilter
+from textual.screen import Screen
+
+from tui import keymap, terminal
+from tui.colours import THEMES, Colours
+from tui.printing import catch_prints
+from tui.screens.main import MainScreen
+from tui.script import Script
+from tui.session import Session
+
+if TYPE_CHECKING:
+    from tui.web.share import Share
+
+
+class MiniAgent(App[None]):
+    TITLE = "mini-agent"
+    CSS_PATH = "app.tcss"
+    BINDINGS = [Binding("ctrl+q", "quit", show=False, priority=True)]
+
+    def __init__(
+        self,
+        session: Session,
+        *,
+        task: str = "",
+        demo: tuple[Script, bool] | None = None,
+        trace: Path | None = None,
+        share: "Share | None" = None,
+    ) -> None:
+        self._ascii = [terminal.Ascii()] if terminal.ascii_only() else []
+        super().__init__()
+        self.session, self.share = session, share
+        self.animation_level = "none"  # one animated page costs 160 kB over SSH
+        system = self.console.color_system
+        self._colours = {name: terminal.fitted(own, system) for name, own in THEMES.items()}
+        for name, colours in self._colours.items():
+            self.register_theme(terminal.theme_of(name, colours))
+        self.theme = session.settings.theme
+        self.main = MainScreen(session, task, demo, trace, share.lines if share else [])
+
+    @property
+    def colours(self) -> Colours:
+        return self._colours[self.theme]
+
+    def get_default_screen(self) -> Screen[Any]:
+        return self.main
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *self._ascii]
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for command in keymap.COMMANDS if screen is self.main else ():
+
+            async def run(action: str = command.action) -> None:
+                await self.run_action(action, self.main)
+
+            key = f" ({command.shown})" if command.key else ""
+            yield SystemCommand(command.title, command.help + key, run)
+        if screen is not self.main:
+            yield SystemCommand("Quit", "Leave the app (^q)", self.action_quit)
+
+    async def on_mount(self) -> None:
+        if not self.is_headless:
+            catch_prints()
+            if os.name == "posix":
+                for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                    asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 130)
+        if self.share:
+            await self.share.start()
+            self.session.listeners.append(self.share.publish)
+
+    async def on_unmount(self) -> None:
+        await self.main.runner.stop()  # first, so that the trace gets its run_end
+        await self.session.close()
+        await self.session.toolbox.aclose()
+        if self.share:
+            await self.share.aclose()

@@ -1,0 +1,221 @@
+"""Drive a run in the app: show its events, put its questions, and offer what can come next."""
+
+import asyncio
+import contextlib
+import json
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any
+
+from agent import Decision, Pause
+from agent import events as ev
+from agent.backends import Request
+from agent.files import InputError
+from agent.react import read_arguments, signature
+from agent.text import clip
+from tui.backends import local_servers
+from tui.cards import Card, backend_text
+from tui.safe import exposed
+from tui.session import NO_MODEL, Events
+from tui.settings import KEY_VARIABLES, Choice
+from tui.widgets.drawing import pages
+
+if TYPE_CHECKING:
+    from tui.screens.main import MainScreen
+
+MORE = ("max_iterations", "timeout", "stuck", "error")  # endings that can go on
+
+
+class Runner:
+    def __init__(self, screen: "MainScreen") -> None:
+        self.screen, self.session = screen, screen.session
+        self.session.ask, self.session.ask_human = self._ask, self._ask_human
+        self.local: list[Choice] = []  # models found on this machine
+        self._task: asyncio.Task[None] | None = None
+
+    @property
+    def running(self) -> bool:
+        return self._task is not None and not self._task.done()
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        """Do something that may wait for the person. Bad input becomes a card."""
+
+        async def guarded() -> None:
+            try:
+                await work
+            except InputError as error:
+                self.screen.tell(str(error), problem=True)
+
+        self.screen.run_worker(guarded())
+
+    async def start(self, events: Events) -> None:
+        await self.stop()
+        self.screen.question.answer(None)
+        self._task = asyncio.create_task(self._follow(events))
+        self._task.add_done_callback(self._finished)
+        self.screen.sync()
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        if self.screen.is_attached:
+            self.screen.sync()
+            if not task.cancelled():
+                self.screen.call_later(task.result)  # a bug of ours must not pass unseen
+
+    async def stop(self) -> None:
+        if self._task and self.running:
+            self._task.cancel()
+            await asyncio.wait([self._task])
+
+    async def _follow(self, events: Events) -> None:
+        event = None
+        try:
+            async with contextlib.aclosing(events):
+                async for event in events:
+                    if self.screen.is_attached:
+                        self.screen.show(event)
+        except InputError as error:
+            self.screen.tell(str(error), problem=True)
+        if isinstance(event, ev.RunEnd) and event.reason in MORE:
+            self.spawn(self._offer_more(event))
+
+    async def discover(self) -> None:
+        servers = await local_servers(self.session.settings)
+        self.local = [Choice("local", model, s.url) for s in servers for model in s.models]
+
+    async def submit(self, task: str) -> None:
+        if not self.session.can_answer:
+            self.screen.tell(f"{NO_MODEL} Choose who should; your task is kept.", label="No model")
+            await self.discover()
+            choice = await self._choose("Who should answer?", [], human=True)
+            if not isinstance(choice, Choice):
+                self.screen.input.put(task)
+                return
+            self.session.use(choice)
+            self.session.new()
+        if self.session.is_demo or not self.session.branch.events:
+            self.screen.deck.open([])
+        await self.start(self.session.run(task))
+
+    async def _offer_more(self, end: ev.RunEnd) -> None:
+        session, keys = self.session, []
+        replay = session.agent.backend
+        over = session.replaying and len(getattr(replay, "replies", ())) <= getattr(
+            replay, "position", 0
+        )
+        if not over:
+            steps = session.agent.budget.iterations
+            more = f"{steps} more step{'s' * (steps > 1)}"
+            keys = [("enter", {"error": "try again", "timeout": "more time"}.get(end.reason, more))]
+        choice = await self._choose(
+            "Go on with another backend?" if over else "Go on?", keys, human=over
+        )
+        if isinstance(choice, Choice):
+            session.use(choice)
+        if choice:
+            await self.go_on(retry=end.reason == "error" and choice == "enter")
+
+    async def go_on(self, *, retry: bool = False) -> None:
+        run = self.session.agent.history.run
+        if self.running or not run.task or (run.steps and run.steps[-1].answer is not None):
+            raise InputError("There is no stopped run to go on with.")
+        left = run.max_iterations - len(run.steps)
+        await self.start(self.session.resume(left if retry and left > 0 else None))
+
+    async def _choose(
+        self, title: str, keys: list[tuple[str, str]], *, human: bool
+    ) -> Choice | str | None:
+        """Offer these keys and the other backends at hand. Nothing is sent anywhere unasked."""
+        settings, current = self.session.settings, self.session.choice
+        ready = [
+            *self.local[:2],
+            *(settings.choose(b) for b in KEY_VARIABLES if b in settings.keys),
+        ]
+        if self.session.replaying and current.backend != "replay":
+            ready.insert(0, current)
+        elif not self.session.replaying:
+            ready = [c for c in ready if (c.backend, c.model) != (current.backend, current.model)]
+        choices = {str(at): choice for at, choice in enumerate(dict.fromkeys(ready), 1)}
+        keys = [
+            *keys,
+            *((key, clip(backend_text(c.backend, c.model), 30)) for key, c in choices.items()),
+        ]
+        if human:
+            choices["h"] = Choice("human", "you")
+            keys.append(("h", "be the model"))
+        key = await self.screen.question.ask(
+            title, [*keys, ("o", "other backend"), ("esc", "not now")]
+        )
+        return await self.screen.pick() if key == "o" else choices.get(key or "", key)
+
+    async def _ask_human(self, request: Request) -> str:
+        from tui.screens.dialog import result_of
+        from tui.screens.human import HumanScreen
+
+        self.screen.status.count(False)
+        reply = await result_of(self.screen.app, HumanScreen(request, self.session.agent.tools))
+        self.screen.status.count(True)
+        if reply is None:
+            self.session.cancel()
+        return reply or ""
+
+    async def _ask(self, pause: Pause, why: str | None) -> Decision:
+        screen, action = self.screen, pause.action
+        preview: list[Card] = []
+        if action and pause.needs_approval:
+            preview = pages(Card("stopped", "Approval", exposed(pause.preview), pause.step))
+            title = f"Allow {action.tool}?"
+            keys = [("y", "once"), ("a", "until exit"), ("e", "edit"), ("n", "deny")]
+            keys += [("o", "supply result"), ("h", "hint")] if why else []
+        else:
+            coming = f"before {action.tool} runs" if action else f"before reply {pause.step}"
+            title = f"{why}, {coming}"
+            keys = [("enter", "step"), ("g", "run on"), ("h", "hint")]
+            keys += [("e", "edit"), ("o", "supply result")] if action else []
+        screen.deck.add(*preview)
+        screen.deck.follow = True
+        screen.status.count(False)
+        try:
+            return await self._decide(pause, title, keys)
+        finally:
+            screen.deck.discard(*preview)
+            screen.status.count(True)
+
+    async def _decide(self, pause: Pause, title: str, keys: list[tuple[str, str]]) -> Decision:
+        action, hint, screen = pause.action, "", self.screen
+        while True:
+            key = await screen.question.ask(title + " (hint added)" * bool(hint), keys)
+            if key == "g":
+                self.session.breakpoints.stepping = False
+            elif key == "a" and action:
+                self.session.toolbox.allowed.add(action.tool)
+            if key in ("enter", "g", "y", "a"):
+                return Decision(hint=hint)
+            if key == "h":
+                hint = await screen.text("A hint for the model", hint) or ""
+            elif key == "n":
+                reason = await screen.text(
+                    "Deny", hint="Why not? The model reads this. It may be empty."
+                )
+                if reason is not None:
+                    return Decision(False, reason, hint=hint)
+            elif key == "o":
+                if (
+                    text := await screen.text("The observation", hint="The tool will not run.")
+                ) is not None:
+                    return Decision(observation=text, hint=hint)
+            elif key == "e" and action and (args := await self.edit_arguments(action)) is not None:
+                return Decision(args=args, hint=hint)
+
+    async def edit_arguments(self, action: ev.Action) -> dict[str, Any] | None:
+        from tui.screens.dialog import Dialog, result_of
+
+        self.session.refresh_tools()
+        if (tool := self.session.agent.tools.get(action.tool)) is None:
+            self.screen.tell(
+                f"{action.tool} is not on offer now. Load it with --tools.", problem=True
+            )
+            return None
+        text = json.dumps(action.args, ensure_ascii=False)
+        dialog = Dialog(
+            "Run with these arguments", lambda t: read_arguments(tool, t), text, signature(tool)
+        )
+        return await result_of(self.screen.app, dialog)

@@ -1,0 +1,1 @@
+"""The main screen, and the pages and dialogs that open over it."""

@@ -1,0 +1,94 @@
+"""A list that narrows as one types: the shape of the backend, tools and traces screens."""
+
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.content import Content
+from textual.screen import Screen
+from textual.widgets import Input, OptionList, Static
+
+from tui.safe import inert
+from tui.widgets.line import KeyLine, Keys, Line
+
+T = TypeVar("T")
+MOST = 300  # rows at once; typing finds the rest
+
+
+@dataclass
+class Row(Generic[T]):
+    value: T
+    text: str
+    detail: str = ""
+    available: bool = True
+
+
+class Listing(Screen[Any], Generic[T]):
+    BINDINGS = [
+        Binding("escape", "dismiss"),
+        Binding("up", "move('cursor_up')"),
+        Binding("down", "move('cursor_down')"),
+        Binding("pageup", "move('page_up')"),
+        Binding("pagedown", "move('page_down')"),
+    ]
+    HEADING = PLACEHOLDER = ""
+    KEYS: Keys = ()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._search, self._list = Input(placeholder=self.PLACEHOLDER), OptionList()
+        self._search.cursor_blink = self._list.can_focus = False
+        self._rows: list[Row[T]] = []
+
+    def rows(self, query: str) -> list[Row[T]]:
+        raise NotImplementedError
+
+    def choose(self, value: T) -> None:
+        raise NotImplementedError
+
+    @property
+    def row(self) -> Row[T] | None:
+        return None if self._list.highlighted is None else self._rows[self._list.highlighted]
+
+    def compose(self) -> ComposeResult:
+        yield Line((f" {self.HEADING}", "text bold"), id="title")
+        yield self._search
+        yield self._list
+        yield Static(id="detail")
+        yield KeyLine(self.KEYS)
+
+    def on_mount(self) -> None:
+        self.fill()
+
+    def fill(self) -> None:
+        """List the rows anew, and keep the highlight on its value."""
+        before, self._rows = self.row, self.rows(self._search.value.strip())[:MOST]
+        lines = (
+            (inert(r.text).replace("\n", " "), "" if r.available else "$quiet") for r in self._rows
+        )
+        self._list.set_options(Content.styled(*line) for line in lines)
+        same = (at for at, row in enumerate(self._rows) if before and row.value == before.value)
+        self._list.highlighted = next(same, 0 if self._rows else None)
+        self.on_option_list_option_highlighted()
+
+    def on_input_changed(self) -> None:
+        self._list.highlighted = None
+        self.fill()
+
+    def on_option_list_option_highlighted(self) -> None:
+        detail = self.row.detail if self.row else "Nothing here."
+        self.query_one("#detail", Static).update(Content(inert(detail[:4000])))
+
+    def action_move(self, how: str) -> None:
+        getattr(self._list, f"action_{how}")()
+
+    def on_input_submitted(self) -> None:
+        if self.row:
+            self.choose(self.row.value)
+
+    on_option_list_option_selected = on_input_submitted
+
+
+def matches(query: str, text: str) -> bool:
+    return all(word in text.casefold() for word in query.casefold().split())

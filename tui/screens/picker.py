@@ -1,0 +1,155 @@
+"""Choose the backend and the model. What is not available says why."""
+
+from dataclasses import replace
+
+from agent import keys
+from agent.backends import BackendError
+from agent.backends.discover import Server
+from tui import values
+from tui.backends import NO_SERVER, connect, default_model, local_servers
+from tui.screens.dialog import Dialog, result_of
+from tui.screens.listing import Listing, Row, matches
+from tui.settings import KEY_VARIABLES, Choice, Settings
+
+
+class Picker(Listing[Choice | None]):
+    HEADING = "Backend and model"
+    PLACEHOLDER = "Search, or type any model's name or a server's URL"
+    KEYS = [("↑↓", "move"), ("enter", "choose"), ("esc", "back")]
+
+    def __init__(self, settings: Settings, current: Choice) -> None:
+        super().__init__()
+        self._settings, self._current = settings, current
+        self._servers: list[Server] | None = None
+        self._models: dict[str, list[str]] = {}
+        self._problems: dict[str, str] = {}
+
+    def on_mount(self) -> None:
+        self.run_worker(self._discover())
+        for backend in KEY_VARIABLES:
+            if self._settings.choose(backend).api_key:
+                self.run_worker(self._list_models(backend))
+
+    async def _discover(self) -> None:
+        self._servers = await local_servers(
+            self._settings, self._current.base_url if self._current.backend == "local" else None
+        )
+        self.fill()
+
+    async def _list_models(self, name: str) -> None:
+        backend = await connect(self._settings.choose(name), self._settings)
+        try:
+            self._models[name] = await backend.models()
+        except BackendError as error:
+            self._problems[name] = keys.redact(str(error))
+        finally:
+            await backend.aclose()
+        self.fill()
+
+    def _row(self, choice: Choice, note: str, detail: str, name: str = "") -> Row[Choice | None]:
+        mark = "●" if choice == self._current else " "
+        return Row(choice, f"{mark} {name or choice.backend:<10} {choice.model:<26} {note}", detail)
+
+    def _local(self, url: str, model: str) -> Choice:
+        own = self._settings.choose("local")
+        same = (own.base_url or "").rstrip("/") == url  # its key is for no other server
+        return replace(own, model=model) if same else Choice("local", model, url)
+
+    def rows(self, query: str) -> list[Row[Choice | None]]:
+        rows = [
+            self._row(
+                Choice("replay"), "recorded demos", "Plays recorded replies; the tools really run."
+            ),
+            self._row(
+                Choice("human", "you"),
+                "you write the replies",
+                "You read the prompt and write each Thought and Action.",
+            ),
+        ]
+        for server in self._servers or ():
+            for model in server.models:
+                rows.append(
+                    self._row(
+                        self._local(server.url, model),
+                        server.kind,
+                        f"{server.kind} at {server.url}",
+                    )
+                )
+        if not any(server.models for server in self._servers or ()):
+            why = (
+                "looking for servers…"
+                if self._servers is None
+                else "no server with a model was found"
+            )
+            rows.append(Row(None, f"  {'local':<10} {why}", NO_SERVER, available=False))
+        for name, profile in self._settings.profiles.items():
+            rows.append(self._row(profile, "profile", f"{profile.backend}, from config.toml", name))
+        for backend in KEY_VARIABLES:
+            rows += self._hosted(backend)
+        return [row for row in rows if matches(query, row.text)] + self._typed(query)
+
+    def _hosted(self, backend: str) -> list[Row[Choice | None]]:
+        choice, variable = self._settings.choose(backend), KEY_VARIABLES[backend]
+        if not choice.api_key or backend in self._problems:
+            why = self._problems.get(backend, f"{variable} is not set.")
+            detail = f"{why} Enter lets you paste a key; it is kept in memory only."
+            short = (
+                "its models could not be listed"
+                if choice.api_key
+                else f"no key: {variable} is not set"
+            )
+            return [
+                Row(
+                    replace(choice, api_key=None),
+                    f"  {backend:<10} {short}",
+                    detail,
+                    available=False,
+                )
+            ]
+        default = choice.model or default_model(backend)
+        detail = f"Tasks and observations go to {backend}, and cost money."
+        models = dict.fromkeys([default, *self._models.get(backend, ())])
+        return [
+            self._row(replace(choice, model=m), "default" * (m == default), detail) for m in models
+        ]
+
+    def _typed(self, query: str) -> list[Row[Choice | None]]:
+        if query.startswith(("http://", "https://")):
+            try:
+                return [
+                    self._row(
+                        self._local(values.url(query), ""), query, "That server's first model."
+                    )
+                ]
+            except ValueError:
+                return []
+        if not query or " " in query:
+            return []
+        choices = [self._local(server.url, query) for server in self._servers or ()]
+        choices += [self._settings.choose(f"{backend}:{query}") for backend in KEY_VARIABLES]
+        return [self._row(choice, "by this name", choice.base_url or "") for choice in choices]
+
+    def choose(self, value: Choice | None) -> None:
+        if value and value.backend in KEY_VARIABLES and not value.api_key:
+            self.run_worker(self._paste_key(value))
+        elif value:
+            self.dismiss(value)
+
+    async def _paste_key(self, choice: Choice) -> None:
+        hint = "It is kept in memory until you quit, and never written anywhere."
+        key = await result_of(
+            self.app, Dialog(KEY_VARIABLES[choice.backend], _read_key, hint=hint, secret=True)
+        )
+        if key:
+            keys.remember(key)
+            self._settings.set_key(choice.backend, key)
+            self._problems.pop(choice.backend, None)
+            self.fill()
+            await self._list_models(choice.backend)
+
+
+def _read_key(text: str) -> str:
+    key = text.strip()
+    if not (key.isascii() and key.isprintable()) or " " in key or len(key) > 1000:
+        raise ValueError("A key is one word of ASCII characters. Paste it again.")
+    return key

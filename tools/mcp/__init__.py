@@ -1,0 +1,6 @@
+"""Tools from MCP servers. The SDK is imported only when a server starts."""
+
+from tools.mcp.config import ServerConfig, read_config
+from tools.mcp.servers import Servers
+
+__all__ = ["ServerConfig", "Servers", "read_config"]

@@ -1,0 +1,160 @@
+"""How messages reach a server. Importing this imports the SDK, which takes over a second."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import signal
+import subprocess
+from collections.abc import AsyncIterator
+from typing import Any
+
+import anyio
+import httpx2
+from mcp.client.sse import sse_client
+from mcp.client.stdio import get_default_environment
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.message import SessionMessage
+from mcp.types import jsonrpc_message_adapter
+
+from agent.threads import in_thread
+from tools.mcp.config import ServerConfig
+from tools.mcp.log import Log
+from tools.process import Child, reading
+
+LONGEST_MESSAGE = 32 * 2**20
+GRACE = 0.7  # seconds to exit after its input ends, and again after SIGTERM
+_INHERITED = ("LANG", "LC_ALL", "TZ", "TMPDIR")  # beside the SDK's own short list
+
+
+class Failure(Exception):
+    """Why a server cannot be used, and the fix."""
+
+
+def connect(config: ServerConfig, log: Log) -> contextlib.AbstractAsyncContextManager[Any]:
+    for name in ("mcp", "client"):  # without a handler, logging prints to the terminal
+        if not (logger := logging.getLogger(name)).handlers:
+            logger.addHandler(logging.NullHandler())
+            logger.propagate = False
+    return _http(config) if config.url else _stdio(config, log)
+
+
+@contextlib.asynccontextmanager
+async def _http(config: ServerConfig) -> AsyncIterator[Any]:
+    refused: list[int] = []
+
+    async def note(response: httpx2.Response) -> None:
+        if response.request.method == "POST" or config.sse:
+            refused[:] = [response.status_code] * response.is_error
+
+    client = await in_thread(
+        httpx2.AsyncClient,
+        headers=config.headers,
+        timeout=httpx2.Timeout(10, read=None),
+        trust_env=httpx2.URL(config.url).host not in ("localhost", "127.0.0.1", "::1"),
+        event_hooks={"response": [note]},
+    )
+    try:
+        if config.sse:
+            async with sse_client(config.url, httpx_client_factory=lambda *_, **__: client) as pair:
+                yield pair
+        else:
+            async with client, streamable_http_client(config.url, http_client=client) as pair:
+                yield pair
+    except Exception:
+        if not refused:
+            raise
+        fix = 'its "headers"' if refused[0] in (401, 403) else 'its "url"'
+        raise Failure(f"HTTP status {refused[0]}. Check {fix}") from None
+
+
+@contextlib.asynccontextmanager
+async def _stdio(config: ServerConfig, log: Log) -> AsyncIterator[Any]:
+    """The SDK's own stdio transport hides the process, so it could not be watched, nor its
+    children be killed once it has died."""
+    incoming, read_stream = anyio.create_memory_object_stream[SessionMessage]()
+    write_stream, outgoing = anyio.create_memory_object_stream[SessionMessage]()
+
+    async def receive() -> None:
+        while line := await _line(stdout):
+            try:
+                message = jsonrpc_message_adapter.validate_json(line.decode("utf-8-sig", "replace"))
+            except ValueError:
+                log.write(line)
+                await asyncio.sleep(0)
+            else:
+                with contextlib.suppress(anyio.BrokenResourceError):
+                    await incoming.send(SessionMessage(message))
+        await asyncio.wait([exited, logger], timeout=GRACE)
+        status = f" with status {exited.result()}" if exited.done() else ""
+        said = f" ({log.last})" if log.last else ""
+        raise Failure(f"it exited{status}{said}. See {log.path}")
+
+    async def send() -> None:
+        async for item in outgoing:
+            text = item.message.model_dump_json(by_alias=True, exclude_unset=True)
+            if not stdin.is_closing():
+                stdin.write(f"{text}\n".encode())
+
+    with incoming, read_stream, write_stream, outgoing, _spawn(config) as child:
+        process, loop = child.process, asyncio.get_running_loop()
+        async with (
+            reading(process.stdout, LONGEST_MESSAGE) as stdout,
+            reading(process.stderr) as stderr,
+        ):
+            stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, process.stdin)
+            exited, logger = loop.create_task(child.wait()), loop.create_task(_record(stderr, log))
+            try:
+                async with anyio.create_task_group() as tasks:
+                    tasks.start_soon(receive)
+                    tasks.start_soon(send)
+                    yield read_stream, write_stream
+                    tasks.cancel_scope.cancel()
+            finally:
+                stdin.close()
+                try:
+                    await asyncio.wait([exited], timeout=GRACE)
+                    child.signal(signal.SIGTERM)
+                    await asyncio.wait([exited], timeout=GRACE)
+                finally:
+                    exited.cancel()
+                    logger.cancel()
+
+
+def _spawn(config: ServerConfig) -> Child:
+    if os.name != "posix":
+        raise Failure("a command can be started only on Linux or macOS. Give it a url")
+    if config.cwd and not os.path.isdir(config.cwd):
+        raise Failure(f'the folder {config.cwd} does not exist. Check its "cwd"')
+    env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    try:
+        return Child(
+            [config.command, *config.args],
+            stdin=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=get_default_environment() | env | config.env,
+            cwd=config.cwd or None,
+        )
+    except FileNotFoundError:
+        raise Failure(f"{config.command} was not found. Install it, or give its path") from None
+    except OSError as error:
+        raise Failure(f'{config.command}: {error.strerror}. Check its "command"') from None
+
+
+async def _line(reader: asyncio.StreamReader) -> bytes:
+    try:
+        return await reader.readline()
+    except ValueError:
+        raise Failure(f"it sent over {LONGEST_MESSAGE // 2**20} MB at once. Ask for less") from None
+
+
+async def _record(stderr: asyncio.StreamReader, log: Log) -> None:
+    """In whole lines where it can, so that a key is not split and so missed."""
+    rest = b""
+    while chunk := await stderr.read(2**16):
+        data = rest + chunk
+        end = data.rfind(b"\n") + 1 if len(rest) < 2**16 else len(data)
+        log.write(data[:end])
+        rest = data[end:]
+        await asyncio.sleep(0.005)  # an endless talker waits, rather than taking the whole loop
+    log.write(rest)

@@ -1,0 +1,153 @@
+"""When there are too many tools to describe, the model sees a few and searches for the rest."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from agent.react import describe
+from agent.text import clip, count_tokens
+from agent.threads import in_thread
+from agent.tool import Tool, ToolError, ToolRegistry
+from tools.words import key_terms
+
+if TYPE_CHECKING:
+    from tools.index import Index
+
+UNKNOWN_WINDOW = 8_192
+MOST_SHOWN = 100  # OpenAI takes 128 tools in a request
+MOST_TOKENS = 16_000  # spent on tools, however large the window
+FEW_TOKENS = 1_400  # spent on the few that stay shown beside tool_search
+RESULTS = 5
+WEIGHTS = (2.0, 1.0, 0.5)  # of a word in a tool's name, description and parameters
+
+
+def offer(tools: Sequence[Tool], window: int | None) -> ToolRegistry:
+    """All the tools, shown if they take at most a third of the window, else mostly hidden."""
+    window = window or UNKNOWN_WINDOW
+    everything = ToolRegistry(tools)
+    if len(tools) <= MOST_SHOWN and sum(map(_cost, tools)) <= min(window // 3, MOST_TOKENS):
+        return everything
+    shown = _few(tools, window)
+    if len(shown) == len(tools) or ToolSearch.name in everything:
+        return everything
+    registry = ToolRegistry()
+    for tool in tools:
+        registry.add(tool, hidden=tool not in shown)
+    registry.add(ToolSearch(registry, window))
+    return registry
+
+
+def _few(tools: Sequence[Tool], window: int) -> list[Tool]:
+    """The user's own and the built-in ones. From 4,096 up, the built-in ones always have room."""
+    built_in = [tool for tool in tools if tool.source == "built-in"]
+    own = [
+        tool for tool in tools if tool.source != "built-in" and not tool.source.startswith("mcp:")
+    ]
+    shown = list(built_in) if window >= 4096 else []
+    room = min(window // 3, FEW_TOKENS) - sum(map(_cost, shown))
+    for tool in [*own, *built_in]:
+        if tool not in shown and (cost := _cost(tool)) <= room:
+            shown.append(tool)
+            room -= cost
+    return shown
+
+
+def _cost(tool: Tool) -> int:
+    """Its tokens as a native tool, which is the longer form."""
+    spec = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    return count_tokens(str(spec))
+
+
+class ToolSearch(Tool):
+    name = "tool_search"
+    source = "built-in"
+
+    def __init__(self, registry: ToolRegistry, window: int) -> None:
+        self._registry, self._tools = registry, list(registry)
+        self._room = min(window // 4, MOST_TOKENS)  # for the tools that it has revealed
+        self._index: Index | None = None
+        hidden = [tool.source for tool in registry if tool.name in registry.hidden]
+        servers = dict.fromkeys(source[4:] for source in hidden if source.startswith("mcp:"))
+        self.description = "Find more tools, by a few words on what you need to do."
+        if servers:
+            self.description += f" They cover: {clip(', '.join(servers), 250)}"
+
+    async def run(self, query: str) -> str:
+        if not query.strip():
+            raise ToolError("say in a few words what you need to do.")
+        found: list[Tool] = []
+        room = self._room
+        for tool in await in_thread(self.rank, query):
+            room -= _cost(tool) if tool.name in self._registry.hidden else 0
+            if found and room < 0:
+                break
+            found.append(tool)
+        if not found:
+            return "No tool matches. Try other words."
+        self._reveal(found)
+        longest = min(self._room * 2, 8_000) // len(found)
+        return "\n".join(["You can now call:", *(_entry(tool, longest) for tool in found)])
+
+    def _reveal(self, found: list[Tool]) -> None:
+        """Each revealed tool is in every native request, so the oldest make way for the new."""
+        registry = self._registry
+        for tool in found:
+            registry.reveal(tool.name)
+        ours = [registry[name] for name in registry.revealed if registry[name] in self._tools]
+        excess = sum(map(_cost, ours)) - self._room
+        for tool in ours:
+            if tool not in found and (excess > 0 or len(registry.revealed) > MOST_SHOWN // 2):
+                registry.revealed.remove(tool.name)
+                excess -= _cost(tool)
+
+    def rank(self, query: str) -> list[Tool]:
+        """The best matches by BM25, after any tool that the query names exactly."""
+        index = self._index = self._index or _index(self._tools)
+        scores: Counter[int] = Counter()
+        for term in key_terms(_spaced(query[:2000])):
+            scores.update(index.scores(term))
+        wanted = query.strip().lower()
+        named = [
+            t for t in self._tools if wanted in (t.name.lower(), t.name.lower().partition("__")[2])
+        ]
+        best = [self._tools[row] for row, _ in scores.most_common(RESULTS)]
+        return list(dict.fromkeys(named + best))[:RESULTS]
+
+
+def _index(tools: list[Tool]) -> "Index":
+    from tools.index import Index
+
+    index = Index(*WEIGHTS)
+    for row, tool in enumerate(tools):
+        columns = (tool.name, tool.description, " ".join(_words(tool.parameters)))
+        index.add(row, *map(_spaced, columns))
+    return index
+
+
+def _spaced(text: str) -> str:
+    """`getWeather` as two words, and also as one, for names such as GitHub."""
+    pattern = r"\b\w*[a-z][A-Z]\w*"
+    return re.sub(pattern, lambda m: f"{m[0]} {re.sub('(?<=[a-z])(?=[A-Z])', ' ', m[0])}", text)
+
+
+def _words(schema: Any) -> Iterator[str]:
+    """The names, descriptions and choices in a schema."""
+    if isinstance(schema, dict):
+        yield str(schema.get("description") or "")
+        yield str(schema.get("enum") or "")
+        yield from _words(schema.get("items"))
+        for name, entry in (schema.get("properties") or {}).items():
+            yield name
+            yield from _words(entry)
+
+
+def _entry(tool: Tool, longest: int) -> str:
+    """Its description, less the last parameters' notes if it is too long."""
+    first, *notes = describe(tool).split("\n")
+    entry = clip(first, max(longest, 600))
+    for note in notes:
+        if len(entry) + len(note) >= longest:
+            break
+        entry += f"\n{note}"
+    return entry

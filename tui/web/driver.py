@@ -90,7 +90,9 @@ class Driver:
         self._idle()
         if not self._resumable():
             raise Conflict("There is no unfinished run to go on with. Give a new task.")
-        if not self.session.is_demo:  # a demo goes on with its script, and spends no money
+        if self.session.is_demo:
+            self.session.use(Choice())  # it goes on with its script, and spends no money
+        else:
             self._use(backend)
         await self._start(self.session.resume())
 

@@ -25,8 +25,10 @@ class Share:
         self._feed.publish(event)
 
     async def start(self) -> None:
-        self._server = await in_thread(self._build)
-        self._server.start()
+        server = await in_thread(self._build)
+        if self._address.socket.fileno() >= 0:  # the app may have ended in the meantime
+            self._server = server
+            server.start()
 
     def _build(self) -> "Server":
         from tui.web.server import Server, watching

@@ -34,15 +34,32 @@ function draw() {
   $("stop").hidden = !busy;
   $("resume").hidden = busy || !resumable;
   $("question").hidden = !question;
-  if (!question) return;
-  $("title").textContent = question.title;
-  $("preview").textContent = question.preview;
-  $("preview").hidden = $("deny").hidden = !question.preview;
+  if (question) ask(question);
+  else if (!busy && matchMedia("(hover)").matches) $("task").focus({ preventScroll: true });
+}
+
+// A diff's lines take the colours of an answer and of a failure.
+function coloured(preview) {
+  if (!/^--- .*\n\+\+\+ /.test(preview) || preview.length > 50000) return [preview];
+  const kinds = { "+": "answer", "-": "failure", "@": "notice" };
+  return preview.match(/[^\n]*\n?/g).map((line, at) => {
+    const className = at < 2 ? "notice" : kinds[line[0]];
+    return className ? element("span", { className }, line) : line;
+  });
+}
+
+function ask(question) {
+  const preview = $("preview");
+  preview.replaceChildren(...coloured(question.preview));
+  preview.hidden = $("deny").hidden = !question.preview;
   $("always").hidden = !question.approval;
   $("allow").textContent = question.approval ? "Allow" : "Go on";
-  $("note").placeholder = "A note for the model (optional)";
   $("note").value = "";
-  $("title").focus({ preventScroll: true }); // not a button: a key meant for the task must not approve
+  preview.scrollTop = 0;
+  const more = preview.scrollHeight > preview.clientHeight + 1;
+  $("title").textContent = question.title + (more ? " Scroll to read all of it." : "");
+  // A key that was meant for the task must not approve.
+  $(question.approval ? "title" : "allow").focus({ preventScroll: true });
 }
 
 listeners.push((change) => {
@@ -58,6 +75,7 @@ listeners.push((change) => {
 $("composer").onsubmit = async (event) => {
   event.preventDefault();
   const task = $("task").value;
+  await offered;
   const started = await send("run", { task, backend: $("backend").value });
   if (started && $("task").value === task) $("task").value = "";
 };
@@ -77,7 +95,7 @@ $("demo").onchange = () => {
 $("question").onsubmit = (event) => event.preventDefault();
 for (const verdict of ["allow", "always", "deny"]) {
   $(verdict).onclick = (event) => {
-    if (event.detail > 1) return; // a double click must not answer the next question too
+    if (event.detail > 1 && state.question.approval) return; // a double click approves once
     send("decide", { question: state.question.id, verdict, note: $("note").value });
   };
 }
@@ -92,4 +110,4 @@ async function offer() {
   }
 }
 
-offer().catch(() => complain("The backends and demos could not be listed. Reload the page."));
+const offered = offer().catch(() => complain("The backends and demos could not be listed. Reload the page."));

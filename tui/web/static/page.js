@@ -17,7 +17,7 @@ function apply(change) {
   const run = runs.lastChild;
   if (change.card) while (run.lastChild?.matches(".draft")) run.lastChild.remove();
   if (html) run.insertAdjacentHTML("beforeend", html);
-  if (change.text) run.lastChild.querySelector(".text").append(change.text);
+  if (change.text) run.lastChild.querySelector(".text").firstChild.appendData(change.text);
   if (change.gauge) {
     $("gauge").innerHTML = change.gauge;
     root.classList.toggle("running", !change.reason);
@@ -44,7 +44,7 @@ addEventListener("scroll", () => {
 });
 
 function status(state) {
-  $("status").textContent = $("status").dataset.state = state;
+  if ($("status").dataset.state !== state) $("status").textContent = $("status").dataset.state = state;
 }
 
 function alive() {

@@ -21,8 +21,8 @@ def rank(index: Index, size: int, query: str) -> tuple[list[int], bool]:
     breaks ties, since its scores cannot say that even the best row is a poor match.
     """
     rows = {term: index.scores(term) for term in key_terms(query)[:MOST_TERMS]}
-    subject = _subject(query) & rows.keys()
     weights = {term: math.log(1 + size / len(found)) for term, found in rows.items() if found}
+    subject = _subject(query, set(weights)) & rows.keys()
     weight: dict[int, float] = defaultdict(float)
     score: dict[int, float] = defaultdict(float)
     for term in weights:
@@ -51,11 +51,17 @@ def rank(index: Index, size: int, query: str) -> tuple[list[int], bool]:
     return hits[: 2 * MOST_HITS], subject <= met if subject else share >= CLEAR
 
 
-def _subject(query: str) -> set[str]:
-    """What the query is about, where its form shows that: its names, or else what follows "of"."""
-    names = [word for word in re.findall(r"\w+", query)[1:] if word.istitle()]
-    if subject := set(terms(" ".join(names))) - COMMON:
-        return subject
+def _subject(query: str, known: set[str]) -> set[str]:
+    """What the query is about, where its form shows that: its names, or else what follows "of".
+
+    A capital on the first word proves little, so that word comes last, and only if it is known.
+    """
+    first, *rest = re.findall(r"\w+", query) or [""]
     words = terms(query)
     marks = [at for at, word in enumerate(words) if word in ("of", "di", "d", "de", "del", "della")]
-    return set(words[marks[-1] :]) - COMMON if marks else set()
+    candidates = (
+        set(terms(" ".join(filter(str.istitle, rest)))),
+        {word for word in words[marks[-1] :] if not word.isdigit()} if marks else set(),
+        set(terms(first)) & known if first.istitle() and len(rest) == 1 else set(),
+    )
+    return next(filter(None, (found - COMMON for found in candidates)), set())

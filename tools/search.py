@@ -13,7 +13,7 @@ from tools.workspace import existing_folder
 
 KNOWLEDGE = Path(__file__).with_name("knowledge")
 NO_MATCH = "No match found."
-NEAR_MATCH = "No exact match. The closest, which may be about something else:"
+NEAR_MATCH = "Closest match, which may be about something else:"
 LONGEST_QUERY = 2_000
 
 

@@ -28,6 +28,8 @@ def fold(text: str) -> str:
 
 def terms(text: str) -> list[str]:
     """The words of a query. Where there are no spaces, each pair of characters is one."""
+    if text.isascii():  # the patterns below take milliseconds to compile
+        return re.findall("[a-z0-9]+", text.lower())
     found: list[str] = []
     for run in re.findall(f"[{UNSPACED}]+|[^{UNSPACED}]+", text):
         words = re.findall(r"[^\W_]+", fold(run))

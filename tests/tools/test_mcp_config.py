@@ -80,3 +80,8 @@ def test_schemas_are_made_plain():
         "properties": {"title": {"type": "object", "properties": {"next": {}}}},
         "required": [],
     }
+
+
+@pytest.mark.parametrize("url", ["a.test/mcp", "http://[x", "https://", "http://a.test:port/"])
+def test_a_bad_url_is_never_tried(url):
+    assert "not valid" in read(f'{{"a": {{"url": "{url}"}}}}')[0].problem

@@ -49,6 +49,8 @@ async def test_knowledge_base(query, found):
     [
         ("How much memory does birch have?", ["128"]),
         ("price of a copper kettle", ["31"]),
+        ("price of 3 copper kettles", ["31"]),
+        ("Marsh population", ["910"]),
         ("population of Upper Marsh", ["910"]),
         ("alder and birch memory", ["64", "128"]),
         ("inhabitants of Upper Marsh and Dunmore", ["910", "402"]),

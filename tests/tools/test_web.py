@@ -3,6 +3,9 @@
 import gzip
 import json
 import os
+import shutil
+import ssl
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
@@ -173,3 +176,17 @@ async def test_ddgs(tmp_path, monkeypatch):
     assert "may be down" in await error(tool, "ConnectError")
     tool.seconds = 0.3
     assert "may be down" in await error(tool, "slow")
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
+async def test_https_checks_the_certificate_against_the_name(site, monkeypatch):
+    make = "req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=site.test -addext"
+    subprocess.run(["openssl", *make.split(), "subjectAltName=DNS:site.test"], check=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("cert", "key")
+    site.socket = context.wrap_socket(site.socket, server_side=True)
+    site.pages["/"], url = (200, {}, b"hello"), site.url.replace("http", "https")
+    assert "certificate" in await error(fetcher(), url)
+    monkeypatch.setenv("SSL_CERT_FILE", "cert")
+    assert await text(fetcher(), url) == "hello"
+    assert "certificate" in await error(fetcher("other.test"), url.replace("site", "other"))

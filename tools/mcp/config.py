@@ -13,6 +13,7 @@ from agent.files import InputError, read_text
 
 LARGEST = 2**20
 MOST_SERVERS = 200
+_URL = r"https?://([^/@]*@)?([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?([/?]|$)"
 _SHAPE = '{"mcpServers": {"NAME": {"command": "...", "args": []}}}'
 
 
@@ -122,8 +123,8 @@ def _server(name: str, entry: dict[str, Any]) -> ServerConfig:
     env, headers = table("env"), table("headers")
     cwd, url = text(entry.get("cwd", ""), "cwd"), text(url, "url").strip()
     problem = f"the variable {unset[0]} is not set. Set it and start again" if unset else ""
-    if not (problem or command or url.lower().startswith(("http://", "https://"))):
-        problem = 'its "url" must start with http:// or https://'
+    if not (problem or command or re.match(_URL, url, re.IGNORECASE)):
+        problem = 'its "url" is not valid. Write it as https://host/path'
     sse = _says(entry.get("type", entry.get("transport")), "sse")
     return ServerConfig(name, words[0], values, env, cwd, url, headers, sse, problem)
 

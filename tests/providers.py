@@ -218,6 +218,7 @@ class OpenAIServer(Provider):
         items = body["input"]
         for item, after in zip(items, [*items[1:], {}], strict=True):
             need(None not in item.values() and "async_" not in item, "Unknown parameter in an item")
+            need("type" in item, "Cannot determine type of 'item'")
             if item.get("type") == "reasoning":
                 ours = item.get("encrypted_content") == self.seal(item["id"])
                 need(ours, "The encrypted content could not be verified.")

@@ -8,6 +8,8 @@ import string
 import pytest
 
 from agent import Agent, tool
+from agent.backends.base import Call, Done
+from agent.text import count_tokens
 from tests import providers
 from tests.helpers import Scripted, collect, of
 from tests.providers import PROVIDERS, ChatServer, Raw, Say, ollama
@@ -178,3 +180,29 @@ async def test_text_that_we_count_too_low_is_never_answered_from_a_cut_request(s
     events = await collect(Agent(server.backend(), [blob], max_iterations=20).stream(TASK))
     assert max(map(server.count, server.requests)) > 2048
     assert events[-1].answer == "Done." and of(events, "prompt")[-1].window == 2048
+
+
+@pytest.mark.parametrize("seed", range(20))
+async def test_any_conversation_fits_and_keeps_each_call_with_its_result(seed):
+    chance = random.Random(seed)
+    window = chance.choice([1200, 2048, 4096, 16_000])
+    give = tool(name="give")(lambda size: "é word 12 " * int(size))
+
+    class Erratic(Scripted):
+        async def complete(self, request):
+            self.requests.append((request, agent.history.run.task))
+            sizes = chance.choices([1, 30, 300, 3000], k=chance.choice([0, 1, 1, 1, 3, 20]))
+            yield "So on. " * chance.choice([0, 1, 50, 2000])
+            yield Done(calls=tuple(Call("", "give", f'{{"size": {size}}}') for size in sizes))
+
+    agent = Agent(model := Erratic(window=window, native=True), [give], max_iterations=8)
+    for number in range(5):
+        end = (await collect(agent.stream(f"Task {number}. " * chance.choice([1, 40]))))[-1]
+        assert end.reason != "error", end.message
+    for request, task in model.requests:
+        messages = request.messages
+        assert count_tokens(request.system + text_of(request)) + request.room <= window
+        assert request.room >= window * 0.05 and task in text_of(request)
+        assert messages[0].role == "user" and messages[-1].role != "assistant"
+        calls = [call.id for message in messages for call in message.calls]
+        assert calls == [message.call_id for message in messages if message.role == "tool"]

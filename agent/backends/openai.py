@@ -55,8 +55,8 @@ class OpenAI(Remote):
             return [{"type": "function_call_output", "call_id": id, "output": message.content}]
         if own := portable.own_items(self._owner, message):
             return own
-        said = [{"role": message.role, "content": message.content}] if message.content else []
-        return said + [
+        said = {"type": "message", "role": message.role, "content": message.content}
+        return ([said] if message.content else []) + [
             {"type": "function_call", "call_id": portable.call_id(call.id)}
             | {"name": call.name, "arguments": call.arguments}
             for call in message.calls

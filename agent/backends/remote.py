@@ -11,7 +11,16 @@ from typing import Any, Protocol
 
 from agent import keys
 from agent.backends import discover, http, prices
-from agent.backends.base import BackendError, Done, ModelInfo, Piece, Request, Tokens, Transient
+from agent.backends.base import (
+    BackendError,
+    Done,
+    ModelInfo,
+    Overflow,
+    Piece,
+    Request,
+    Tokens,
+    Transient,
+)
 from agent.backends.failures import Failures, Rejected
 from agent.backends.http import Json, count, obj
 from agent.text import count_tokens
@@ -106,7 +115,7 @@ class Remote(ABC):
                 break
             except Rejected as rejected:
                 error = self._failures.rejected(rejected, bool(request.tools))
-                if type(error) is BackendError and rejected.status in (400, 404, 422):
+                if not isinstance(error, Overflow) and rejected.status in (400, 404, 422):
                     self._leave_out(rejected, body)
                 before, (body, reader) = body, self._body(request)
                 if body == before or said:

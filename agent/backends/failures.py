@@ -1,13 +1,15 @@
 """Turn what a server says went wrong into one sentence with the cause and the fix."""
 
+import contextlib
+import json
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from agent.backends.base import BackendError, Overflow, ToolsRefused, Transient
-from agent.backends.http import count, obj, string
+from agent.backends.http import Json, count, obj, string
 from agent.keys import redact
 from agent.text import clip, valid
 
@@ -51,6 +53,38 @@ class Failures:
     model: str
     key_variable: str
 
+    @contextlib.contextmanager
+    def translated(self, sdk: Any, streaming: bool = False) -> Iterator[None]:
+        """Catch what an SDK raises. The two name their errors alike."""
+        import httpx2
+
+        try:
+            yield
+        except sdk.APIStatusError as error:
+            raise Rejected(error.status_code, error.body, error.response.headers) from None
+        except (sdk.APIConnectionError, httpx2.RequestError) as error:
+            raise self.torn() if streaming else self.unreachable(error) from None
+        except sdk.APIError as error:
+            raise Rejected(200, error.body) from None
+        except (json.JSONDecodeError, UnicodeDecodeError):
+            raise self.torn() from None
+
+    async def whole(self, response: Any) -> Json | None:
+        """A response that is one JSON object. The SDKs would read it as an empty stream."""
+        kind = response.headers.get("content-type", "")
+        if "html" not in kind and "application/json" not in kind:
+            return None
+        content = await response.aread()
+        if content.lstrip().startswith((b"data:", b"event:", b":")):
+            return None
+        try:
+            whole = obj(json.loads(content))
+        except ValueError:
+            raise self.not_an_api(content) from None
+        if whole.get("error"):
+            raise Rejected(200, whole)
+        return whole
+
     def rejected(self, error: Rejected, tools: bool) -> BackendError:
         status, server = error.status, self.server
         details = [f"HTTP {status}"] * (status != 200) + [quote(error.message)]
@@ -80,8 +114,8 @@ class Failures:
             return ToolsRefused(f"{server} takes no native tool calls{why}: use --protocol text.")
         if status < 500 and error.says(_NO_MODEL):
             return BackendError(
-                f"{server} has no model {self.model!r}: choose one of its models with --model "
-                "(`mini-agent doctor` lists them)."
+                f"{server} has no model {self.model!r}: check the name given with --model, "
+                "and that the server or the account has that model."
             )
         if status == 403:
             return BackendError(f"{server} denied access{why}: check what the API key may use.")

@@ -5,7 +5,7 @@ import contextlib
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Iterable, Iterator
+from collections.abc import AsyncGenerator, Iterable
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -196,7 +196,7 @@ class Remote(ABC):
     async def _get(self, path: str) -> Json:
         sdk, client = await self._client()
         try:
-            with self._translated(sdk):
+            with self._failures.translated(sdk):
                 async with asyncio.timeout(15):
                     page = await client.get(f"{self._url}/{path}", cast_to=object)
         except Rejected as rejected:
@@ -217,13 +217,13 @@ class Remote(ABC):
         next_wait = wait if slow and "tools" in body else self.next_wait
         options = {"cast_to": object, "stream": True, "stream_cls": sdk.AsyncStream[object]}
         try:
-            with self._translated(sdk):
+            with self._failures.translated(sdk):
                 async with asyncio.timeout(wait):
                     stream = await client.post(self.path, content=content, **options)
-            with self._translated(sdk, streaming=True):
+            with self._failures.translated(sdk, streaming=True):
                 async with stream:
                     async with asyncio.timeout(wait):
-                        whole = await self._whole(stream.response)
+                        whole = await self._failures.whole(stream.response)
                     if whole is not None:
                         yield whole
                     while whole is None:
@@ -242,38 +242,6 @@ class Remote(ABC):
             raise self._failures.stalled(wait, retry=bool(said) or not slow) from None
         if not reader.ended:
             raise self._failures.torn() if whole is None else self._failures.not_an_api(b"")
-
-    async def _whole(self, response: Any) -> Json | None:
-        """A response that is one JSON object. The SDKs would read it as an empty stream."""
-        kind = response.headers.get("content-type", "")
-        if "html" not in kind and "application/json" not in kind:
-            return None
-        content = await response.aread()
-        if content.lstrip().startswith((b"data:", b"event:", b":")):
-            return None
-        try:
-            whole = obj(json.loads(content))
-        except ValueError:
-            raise self._failures.not_an_api(content) from None
-        if whole.get("error"):
-            raise Rejected(200, whole)
-        return whole
-
-    @contextlib.contextmanager
-    def _translated(self, sdk: Any, streaming: bool = False) -> Iterator[None]:
-        import httpx2
-
-        try:
-            yield
-        except sdk.APIStatusError as error:
-            raise Rejected(error.status_code, error.body, error.response.headers) from None
-        except (sdk.APIConnectionError, httpx2.RequestError) as error:
-            failures = self._failures
-            raise failures.torn() if streaming else failures.unreachable(error) from None
-        except sdk.APIError as error:
-            raise Rejected(200, error.body) from None
-        except (json.JSONDecodeError, UnicodeDecodeError):
-            raise self._failures.torn() from None
 
 
 async def _hold(client: Any, clients: dict[Any, Any], loop: Any) -> AsyncGenerator[None]:

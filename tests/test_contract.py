@@ -331,9 +331,10 @@ async def test_a_connection_is_kept_until_the_backend_is_closed(serve, kind):
 async def test_a_cancel_ends_a_stream_that_is_under_way(serve, kind):
     server = serve(kind, Say("Thinking about it", fault="stall"), "Final Answer: Done.")
     agent = Agent(server.backend())
+    timer = None
     async for event in agent.stream("Go"):
         if event.type == "delta":
-            asyncio.get_running_loop().call_later(0.02, agent.cancel)
+            timer = timer or asyncio.get_running_loop().call_later(0.02, agent.cancel)
     assert event.reason == "cancelled"
     assert (await collect(agent.resume()))[-1].answer == "Done."
 

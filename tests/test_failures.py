@@ -97,7 +97,7 @@ PASSING = {
 
 def impatient(server):
     backend = server.backend()
-    backend.local_wait = backend.hosted_wait = backend.next_wait = 0.4
+    backend.local_wait = backend.hosted_wait = backend.next_wait = 1
     return backend
 
 

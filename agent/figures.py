@@ -87,13 +87,14 @@ def source(figure: str, history: History) -> str | None:
 def send_back(unsupported: tuple[str, ...], tools: ToolRegistry) -> str:
     """What the model is told when its answer has figures with no source."""
     ways = {
-        "search": "look up the missing fact with search",
-        "calculator": "work it out from the observed numbers with calculator",
+        "calculator": " If it is a calculation, use calculator.",
+        "word_count": " If it is a number of words, use word_count.",
+        "search": " If it is a fact, search with new words.",
     }
-    how = ", or ".join(way for name, way in ways.items() if name in tools) or "get it from a tool"
     return (
-        f"{', '.join(unsupported[:10])}: not found in any observation, so do not use it. "
-        f"Reply with a Thought and an Action: {how}. If no tool can give it, say so."
+        f"Your answer has {', '.join(unsupported[:10])}, which was not found in any observation. "
+        "Reply with a Thought and an Action that gets it from a tool."
+        + "".join(way for name, way in ways.items() if name in tools)
     )
 
 

@@ -81,7 +81,8 @@ def test_each_request_extends_the_one_before():
         assert after.system == before.system
         assert after.messages[: len(before.messages)] == before.messages
     said = [message.content for message in model.requests[-1].messages[-7:]]
-    assert said[:4] == ["Task: When?", "Action: clock()", "Observation: noon", "Hm\nAction: nope"]
+    assert said[:3] == ["Task: When?", "Action: clock()", "Observation: noon\n\nThe task is: When?"]
+    assert said[3] == "Hm\nAction: nope"
     assert said[5:] == ["Final Answer: Noon.", "Task: Thanks."]
 
 
@@ -93,8 +94,19 @@ def test_the_model_reads_an_edited_call_and_which_result_is_whose():
     Agent(model, [convert, clock], hook=hook).run("Go.")
     assert [message.content for message in model.requests[1].messages[-2:]] == [
         "Action: convert(amount=2)\nAction: clock()",
-        "Observation: [convert(amount=2)] Error: out of order.\nObservation: [clock()] noon",
+        "Observation: [convert(amount=2)] Error: out of order.\nObservation: [clock()] noon"
+        "\n\nThe task is: Go.",
     ]
+
+
+def test_the_reminder_is_of_the_task_in_hand_unless_that_is_long():
+    tasks = ["First.", "Second.", "First.", "Long. " * 100]
+    model = Scripted(*["Action: clock()", "Noon."] * len(tasks))
+    agent = Agent(model, [clock])
+    for task in tasks:
+        agent.run(task)
+    ends = [request.messages[-1].content.split()[-1] for request in model.requests[1::2]]
+    assert ends == ["First.", "Second.", "First.", "noon"]
 
 
 def test_long_reasoning_is_shortened_to_its_end():

@@ -21,104 +21,79 @@ class Example(NamedTuple):
     answer: str
 
 
-# Each thought names what is asked and what is known before it decides. With a stock phrase in
-# its place, a small model repeats the phrase and answers too early.
+# A small model follows the commonest pattern. So half of these take one step, and a thought says
+# what it got before it decides: a stock phrase there makes the model answer too early.
 _WRITTEN = (
     Example(
-        "How tall is the Gannet tower?",
-        [
-            Turn(
-                "I need the tower's height.",
-                "search",
-                "Gannet tower",
-                "The Gannet tower is 71 m tall.",
-            )
-        ],
-        "Asked: its height. Known: 71 m. Missing: nothing.",
-        "The Gannet tower is 71 m tall.",
-    ),
-    Example(
-        "How old is the captain of the Marlin?",
-        [
-            Turn(
-                "I need the captain's name, then the age.",
-                "search",
-                "Marlin captain",
-                "Ines Okoro commands the Marlin.",
-            ),
-            Turn(
-                "Asked: the captain's age. Known: the name, Ines Okoro. Missing: the age.",
-                "search",
-                "Ines Okoro",
-                "Ines Okoro is 58.",
-            ),
-        ],
-        "Asked: the captain's age. Known: 58. Missing: nothing.",
-        "The captain, Ines Okoro, is 58.",
-    ),
-    Example(
         "How long is the Pell bridge?",
-        [
-            Turn(
-                "I need the bridge's length.",
-                "search",
-                "Pell bridge",
-                "The Dray bridge is 210 m long.",
-            )
-        ],
-        "Asked: the Pell bridge. Known: only another bridge.",
+        [Turn("I look it up.", "search", "Pell bridge", "The Dray bridge is 210 m long.")],
+        "The search found no Pell bridge.",
         "I could not find how long the Pell bridge is.",
     ),
     Example(
         "Share 936 stamps among 8 albums.",
-        [Turn("I need 936 / 8.", "calculator", "936 / 8", "117")],
-        "Asked: stamps per album. Known: 117. Missing: nothing.",
+        [Turn("I calculate it.", "calculator", "936 / 8", "117")],
+        "I got 117, the number per album.",
         "Each album gets 117 stamps.",
     ),
     Example(
-        "Give me the depth of Lake Orrin, 35 squared, and the number of words in 'mind the gap'.",
-        [
-            Turn(
-                "I need the depth, 35 squared and the word count.",
-                "search",
-                "Lake Orrin",
-                "Lake Orrin is 64 m deep.",
-            ),
-            Turn(
-                "Asked: depth, 35 squared, word count. Known: depth. Missing: 35 squared.",
-                "calculator",
-                "35 ** 2",
-                "1225",
-            ),
-            Turn(
-                "Asked: depth, 35 squared, word count. Known: depth, 35 squared. "
-                "Missing: word count.",
-                "word_count",
-                "mind the gap",
-                "3",
-            ),
-        ],
-        "Asked: depth, 35 squared, word count. Known: all three. Missing: nothing.",
-        "Lake Orrin is 64 m deep, 35 squared is 1225, and the text has 3 words.",
+        "How tall is the Gannet tower?",
+        [Turn("I look it up.", "search", "Gannet tower", "The Gannet tower is 71 m tall.")],
+        "I got 71 m, the height.",
+        "The Gannet tower is 71 m tall.",
     ),
     Example(
         "How heavy are 6 crates of pears?",
         [
+            Turn("I look it up.", "search", "crate of pears", "A crate of pears weighs 23 kg."),
             Turn(
-                "I need the weight of one crate, then times 6.",
-                "search",
-                "crate of pears",
-                "A crate of pears weighs 23 kg.",
-            ),
-            Turn(
-                "Asked: the weight of 6. Known: one weighs 23 kg. Missing: 6 * 23.",
+                "I got the weight of one. I still need to calculate it for 6.",
                 "calculator",
                 "6 * 23",
                 "138",
             ),
         ],
-        "Asked: the weight of 6. Known: 138 kg. Missing: nothing.",
+        "I got 138, the weight of 6.",
         "6 crates of pears weigh 138 kg.",
+    ),
+    Example(
+        "Square 35, get the depth of Lake Orrin and say how many words 'mind the gap' has.",
+        [
+            Turn("I calculate it.", "calculator", "35 ** 2", "1225"),
+            Turn(
+                "I got 1225. I still need the depth, so I look it up.",
+                "search",
+                "Lake Orrin",
+                "Lake Orrin is 64 m deep.",
+            ),
+            Turn(
+                "I got the depth. I still need to count the words.",
+                "word_count",
+                "mind the gap",
+                "3",
+            ),
+        ],
+        "I got 3, the number of words.",
+        "35 squared is 1225, Lake Orrin is 64 m deep, and the text has 3 words.",
+    ),
+    Example(
+        "How old is the captain of the Marlin?",
+        [
+            Turn(
+                "I look it up.",
+                "search",
+                "captain of the Marlin",
+                "The Marlin is commanded by Ines Okoro.",
+            ),
+            Turn(
+                "I got the name Ines Okoro. I still need the age, so I look up Ines Okoro.",
+                "search",
+                "Ines Okoro",
+                "Ines Okoro is 58 years old.",
+            ),
+        ],
+        "I got 58, the age.",
+        "The captain of the Marlin, Ines Okoro, is 58 years old.",
     ),
 )
 
@@ -164,8 +139,8 @@ def _made_up(tools: list[Tool]) -> list[Example]:
     success = Example(
         _request(first, 0),
         [Turn(f"The tool for this is {first.name}.", first.name, _sample(first, 0), "64")],
-        f"Asked: the result of {first.name}. Known: 64. Missing: nothing.",
-        "The result is 64.",
+        "I got 64, the result.",
+        "It is 64.",
     )
     return [failure, success]
 

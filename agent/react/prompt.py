@@ -9,6 +9,7 @@ from agent.react.markers import markers
 from agent.react.writing import describe, literal, write_call
 from agent.tool import Tool
 
+LONGEST_REMINDER = 400  # characters: a longer task would fill the window if every step had it
 SYSTEM = """\
 You complete tasks with these tools:
 {tools}
@@ -43,6 +44,11 @@ def _plain(text: str, fenced: bool = False) -> bool:
     return all(fenced and marker.kind in ("blob", "reply") for marker in markers(text, 0))
 
 
+def reminder(task: str) -> str:
+    """What follows an observation. Without it, a small model loses sight of parts of its task."""
+    return f"\n\nThe task is: {task}" if 0 < len(task) <= LONGEST_REMINDER else ""
+
+
 def frame(tools: list[Tool]) -> Request:
     entries = "\n".join(map(describe, tools)) or "(none)"
     messages = []
@@ -50,6 +56,6 @@ def frame(tools: list[Tool]) -> Request:
         messages.append(Message("user", f"Example task: {example.task}"))
         for thought, name, args, observation in example.turns:
             messages.append(Message("assistant", write_reply(thought, [(name, args)])))
-            messages.append(Message("user", f"Observation: {observation}"))
+            messages.append(Message("user", f"Observation: {observation}{reminder(example.task)}"))
         messages.append(Message("assistant", write_reply(example.thought, [], example.answer)))
     return Request(SYSTEM.format(tools=entries), tuple(messages), stop=("\nObservation:",))

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from agent.arguments import ArgumentError, check
-from agent.budget import Clock
+from agent.budget import Clock, Stop
 from agent.events import Action, Event, Hint, Observation
 from agent.keys import redact
 from agent.pause import Decision, Hook, Pause, decide
@@ -46,7 +46,7 @@ async def dispatch(
             observation = await clock.wait(asyncio.shield(task))
             reported += 1
             yield observation
-    except Exception:
+    except (Stop, asyncio.CancelledError):
         for task in tasks[reported:]:
             if task.done():  # it did run, and a stop must not hide that
                 yield task.result()

@@ -165,6 +165,7 @@ class RunEnd(Event):
     findings: tuple[str, ...] = ()  # without an answer: what the tools found
     tools_used: tuple[str, ...] = ()  # one name a call
     tools_failed: tuple[str, ...] = ()
+    tools_denied: tuple[str, ...] = ()
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None

@@ -42,7 +42,7 @@ def read_text(path: Path, limit: int) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if len(data) > limit:
         raise InputError(f"{path} is over the limit of {limit // 2**20} MB. Make it smaller.")
-    encoding = encoding_of(data)
+    encoding = encoding_of(data + b"\n")  # so that a last byte cannot pass for half a character
     if encoding is None:
         raise InputError(f"{path} is not a text file that can be read. Save it as UTF-8.")
     return data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")

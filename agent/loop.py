@@ -1,6 +1,7 @@
 """The ReAct loop: think, act, observe, and repeat until the answer or the end of the budget."""
 
 import asyncio
+import weakref
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing
 
@@ -41,7 +42,8 @@ class Agent:
         self.tools = tools if isinstance(tools, ToolRegistry) else ToolRegistry(tools)
         self.budget = Budget(max_iterations, max_seconds, max_tokens, max_cost)
         self.history = History()
-        self._thinker, self._clock, self._running = Thinker(backend, protocol), Clock(), False
+        self._thinker, self._clock = Thinker(backend, protocol), Clock()
+        self._running: weakref.WeakSet[Events] = weakref.WeakSet()  # an abandoned stream drops out
 
     async def _loop(self) -> Events:
         history, thinker, clock = self.history, self._thinker, self._clock
@@ -107,7 +109,7 @@ class Agent:
 
     def stream(self, task: str) -> Events:
         """Run a task, as a follow-up to any before it, and yield its events."""
-        return self._stream(valid(task), self.budget.iterations, resumed=False)
+        return self._begin(valid(task), self.budget.iterations, resumed=False)
 
     def resume(self, steps: int | None = None) -> Events:
         """Carry the last run on, for `steps` more replies or one more budget of them."""
@@ -115,7 +117,7 @@ class Agent:
         if not self.history.entries:
             raise RuntimeError("There is no run to resume. Call run() or stream() first.")
         steps = self.budget.iterations if steps is None else steps
-        return self._stream(run.task, len(run.steps) + steps, resumed=True)
+        return self._begin(run.task, len(run.steps) + steps, resumed=True)
 
     def run(self, task: str) -> Result:
         """Run a task to its end."""
@@ -136,26 +138,29 @@ class Agent:
         """Start a new conversation."""
         self.history = History()
 
-    async def _stream(self, task: str, max_iterations: int, resumed: bool) -> Events:
-        """Record and yield the loop's events. However it ends, nothing is left open."""
+    def _begin(self, task: str, max_iterations: int, resumed: bool) -> Events:
         if self._running:
             raise RuntimeError("This agent is already running. Wait for it, or make another.")
         keys.remember_environment()
         if self._thinker.backend is not self.backend:
             self._thinker = Thinker(self.backend, self._thinker.protocol)
-        self._clock, history = Clock(self.budget.seconds), self.history
+        self._clock = Clock(self.budget.seconds)
         model = str(getattr(self.backend, "model", ""))
-        history.record(
-            start := ev.RunStart(task, self._thinker.name, model, max_iterations, resumed)
-        )
-        yield start
-        cancelled = None
+        events = self._stream(ev.RunStart(task, self._thinker.name, model, max_iterations, resumed))
+        self._running = weakref.WeakSet([events])
+        return events
+
+    async def _stream(self, start: ev.RunStart) -> Events:
+        """Record and yield the loop's events. However it ends, nothing is left open."""
+        history, running, cancelled = self.history, self._running, None
+        history.record(start)
         try:
-            self._running = True
+            yield start
             async with aclosing(self._loop()) as events:
                 async for event in events:
                     history.record(event)
-                    self._running = not isinstance(event, ev.RunEnd)
+                    if isinstance(event, ev.RunEnd):
+                        running.clear()
                     yield event
             return
         except Stop as error:
@@ -167,7 +172,7 @@ class Agent:
         except Exception as error:
             stop = Stop("error", f"The run failed with {type(error).__name__}: {error}")
         finally:
-            self._running = False
+            running.clear()
         run = history.run
         for event in [*map(unfinished, run.pending()), run_end(run, self._clock.elapsed, stop)]:
             history.record(event)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import contextvars
 import functools
+import os
 import threading
 from collections.abc import Callable, Coroutine
 from queue import SimpleQueue
@@ -12,6 +13,8 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 _Inbox = SimpleQueue[Callable[[], Callable[[], None]]]
 _idle: list[_Inbox] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)  # threads do not survive a fork
 
 
 async def in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:

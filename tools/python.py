@@ -66,8 +66,11 @@ class Python(Tool):
         shown = "" if value is None else await in_thread(_shown, value)
         return (printed.output + shown).rstrip("\n") or "It ran and printed nothing."
 
-    async def aclose(self) -> None:
+    def reset(self) -> None:
         self._snapshot = None
+
+    async def aclose(self) -> None:
+        self.reset()
         self._turns.clear()
 
 

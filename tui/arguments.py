@@ -60,7 +60,7 @@ FLAGS: dict[str, list[tuple[str, str | None, str]]] = {
         ("--theme", "NAME", "dark or light"),
         ("--presenter", None, "high contrast, step mode and less chrome"),
         ("--pace", "WORDS", "words a second in a replay (default 14; 0 is at once)"),
-        ("--share", None, "print a read-only link for an audience"),
+        ("--share", None, "app and serve: print a read-only link for an audience"),
         ("--host", "ADDRESS", "for serve and --share (default 127.0.0.1)"),
         ("--port", "N", "for serve and --share"),
     ],

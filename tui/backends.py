@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from agent.files import InputError
-from tui.settings import Choice, Settings
+from tui.cards import backend_text
+from tui.settings import KEY_VARIABLES, Choice, Settings
 
 if TYPE_CHECKING:
     from agent.backends import Anthropic, Chat, OpenAI
@@ -25,10 +26,17 @@ async def local_servers(settings: Settings, also: str | None = None) -> "list[Se
     return list({server.url: server for server in servers}.values())
 
 
-def default_model(backend: str) -> str:
+def label(choice: Choice) -> str:
+    return backend_text(choice.backend, model_of(choice))
+
+
+def model_of(choice: Choice) -> str:
+    """The chosen model, or a hosted backend's default."""
+    if choice.model or choice.backend not in KEY_VARIABLES:
+        return choice.model
     from agent.backends import anthropic, openai
 
-    return {"openai": openai.DEFAULT_MODEL, "anthropic": anthropic.DEFAULT_MODEL}.get(backend, "")
+    return openai.DEFAULT_MODEL if choice.backend == "openai" else anthropic.DEFAULT_MODEL
 
 
 async def connect(choice: Choice, settings: Settings) -> "Chat | OpenAI | Anthropic":
@@ -37,7 +45,7 @@ async def connect(choice: Choice, settings: Settings) -> "Chat | OpenAI | Anthro
     from agent.backends.discover import discover
     from agent.backends.prices import Price
 
-    model, url, key = choice.model or default_model(choice.backend), choice.base_url, choice.api_key
+    model, url, key = model_of(choice), choice.base_url, choice.api_key
     if choice.backend == "local" and not (url and model):
         if servers := await discover([url] if url else discover_urls(settings)):
             best = max(servers, key=lambda server: (model in server.models, bool(server.models)))

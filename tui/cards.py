@@ -25,6 +25,7 @@ class Card:
     footer: str = ""  # under that, quietly
     event: ev.Event | None = None
     open: bool = False  # never folded
+    diff: bool = False
 
 
 def card_for(event: ev.Event) -> Card | None:
@@ -85,13 +86,12 @@ def _ending(end: ev.RunEnd) -> Card:
 
 
 def tools_text(end: ev.RunEnd) -> str:
-    failed = Counter(end.tools_failed)
+    outcomes = {"failed": Counter(end.tools_failed), "denied": Counter(end.tools_denied)}
     parts = []
     for name, calls in Counter(end.tools_used).items():
-        part = name if calls == 1 else f"{name} ×{calls}"
-        if failed[name]:
-            part += " (failed)" if failed[name] == calls else f" ({failed[name]} failed)"
-        parts.append(part)
+        counts = {word: count[name] for word, count in outcomes.items() if count[name]}
+        notes = ", ".join(word if n == calls else f"{n} {word}" for word, n in counts.items())
+        parts.append(name + f" ×{calls}" * (calls > 1) + (notes and f" ({notes})"))
     return f"Tools: {', '.join(parts)}" if parts else "No tools used"
 
 

@@ -43,7 +43,7 @@ def load(flags: Mapping[str, Any] | None = None) -> Settings:
             layers[ENVIRONMENT][name] = _read(READERS[name], value, variable)
     for origin, layer in reversed(layers.items()):
         for name, value in layer.items():
-            if name not in CHOICE and hasattr(settings, name):
+            if name not in (*CHOICE, "profiles") and hasattr(settings, name):
                 setattr(settings, name, value)
                 settings.origins[name] = origin
     for backend, variable in KEY_VARIABLES.items():
@@ -142,15 +142,13 @@ def _config(settings: Settings) -> Layer:
 
 def _choose(layers: dict[str, Layer], settings: Settings, dotenv: Mapping[str, str]) -> None:
     profiles = layers[CONFIG].get("profiles", {})
-    for origin in (FLAG, CONFIG):
-        if name := layers[origin].get("profile"):
-            if name not in profiles:
-                known = ", ".join(profiles) or "none yet"
-                raise InputError(f"config.toml has no profile {name!r}. It has: {known}.")
-            layers[origin] = profiles[name] | layers[origin]
-            if origin == FLAG:  # a profile is whole: no other server's URL or key joins it
-                layers = {FLAG: layers[FLAG]}
-                break
+    if name := layers[FLAG].get("profile") or layers[CONFIG].get("profile"):
+        if name not in profiles:
+            known = ", ".join(profiles) or "none yet"
+            raise InputError(f"config.toml has no profile {name!r}. It has: {known}.")
+        # Named by a flag, a profile is whole: no other server's URL or key joins it.
+        above = {FLAG: layers[FLAG]} if "profile" in layers[FLAG] else layers
+        layers = above | {CONFIG: profiles[name]}
     if "script" in layers[FLAG]:
         layers[FLAG].setdefault("backend", "replay")
     settings.choice, origins = _choice(layers, settings, dotenv)
@@ -164,7 +162,8 @@ def _choice(
     values: Layer = {}
     origins: dict[str, str] = {}
     for origin, layer in layers.items():
-        if values.get("backend") and layer.get("backend") not in (None, values["backend"]):
+        named = layer.get("backend", "local" if origin == CONFIG and "base_url" in layer else None)
+        if values.get("backend") and named not in (None, values["backend"]):
             continue  # its model, URL and key are for another backend
         if variable := layer.get("api_key_env"):
             layer = layer | {"api_key": os.environ.get(variable, "").strip() or None}

@@ -12,12 +12,13 @@ from agent.backends import Request
 from agent.files import InputError
 from agent.react import read_arguments, signature
 from agent.text import clip
-from tui.backends import local_servers
-from tui.cards import Card, backend_text
-from tui.safe import exposed
+from agent.threads import in_thread
+from tui.backends import label, local_servers
+from tui.cards import Card
+from tui.safe import exposed, inert
 from tui.session import NO_MODEL, Events
 from tui.settings import KEY_VARIABLES, Choice
-from tui.widgets.drawing import pages
+from tui.widgets import drawing
 
 if TYPE_CHECKING:
     from tui.screens.main import MainScreen
@@ -37,13 +38,13 @@ class Runner:
         return self._task is not None and not self._task.done()
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        """Do something that may wait for the person. Bad input becomes a card."""
+        """Do something that may wait for the person. Bad input gets a message."""
 
         async def guarded() -> None:
             try:
                 await work
             except InputError as error:
-                self.screen.tell(str(error), problem=True)
+                self.screen.notify(inert(str(error)), severity="warning", timeout=8, markup=False)
 
         self.screen.run_worker(guarded())
 
@@ -52,6 +53,7 @@ class Runner:
         self.screen.question.answer(None)
         self._task = asyncio.create_task(self._follow(events))
         self._task.add_done_callback(self._finished)
+        self.screen.run_worker(in_thread(drawing.prepare))
         self.screen.sync()
 
     def _finished(self, task: asyncio.Task[None]) -> None:
@@ -136,7 +138,7 @@ class Runner:
         choices = {str(at): choice for at, choice in enumerate(dict.fromkeys(ready), 1)}
         keys = [
             *keys,
-            *((key, clip(backend_text(c.backend, c.model), 30)) for key, c in choices.items()),
+            *((key, clip(label(c), 30)) for key, c in choices.items()),
         ]
         if human:
             choices["h"] = Choice("human", "you")
@@ -161,22 +163,24 @@ class Runner:
         screen, action = self.screen, pause.action
         preview: list[Card] = []
         if action and pause.needs_approval:
-            preview = pages(Card("stopped", "Approval", exposed(pause.preview), pause.step))
+            text, diff = exposed(pause.preview), pause.preview.startswith("--- ")
+            preview = drawing.pages(Card("stopped", "Approval", text, pause.step, diff=diff))
             title = f"Allow {action.tool}?"
             keys = [("y", "once"), ("a", "until exit"), ("e", "edit"), ("n", "deny")]
             keys += [("o", "supply result"), ("h", "hint")] if why else []
         else:
             coming = f"before {action.tool} runs" if action else f"before reply {pause.step}"
-            title = f"{why}, {coming}"
+            title = f"{why} · {coming}"
             keys = [("enter", "step"), ("g", "run on"), ("h", "hint")]
             keys += [("e", "edit"), ("o", "supply result")] if action else []
-        screen.deck.add(*preview)
-        screen.deck.follow = True
+        if preview and not screen.deck.show_from_top(preview):
+            title += " There is more: pgdn"
         screen.status.count(False)
         try:
             return await self._decide(pause, title, keys)
         finally:
             screen.deck.discard(*preview)
+            screen.deck.follow = True
             screen.status.count(True)
 
     async def _decide(self, pause: Pause, title: str, keys: list[tuple[str, str]]) -> Decision:

@@ -1,5 +1,6 @@
 """The one place that assembles an Agent. The command line, the app and the browser all use it."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import replace
@@ -118,6 +119,7 @@ class Session:
                 yield event
 
     def new(self) -> None:
+        self.toolbox.forget()
         for branch in self.branches:
             branch.close()
         self.script, self._demo_tools, self._playing = self._own_script, None, False
@@ -227,6 +229,9 @@ class Session:
         except InputError as error:
             yield replace(end, message=f"{end.message} The fallback could not start: {error}")
             return
+        except asyncio.CancelledError:
+            yield end
+            raise
         self.agent.backend = self._backends.setdefault(choice, backend)
         steps = self.settings.fallback_iterations
         async with aclosing(self.agent.resume(steps)) as events:

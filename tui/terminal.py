@@ -2,7 +2,6 @@
 
 import locale
 import os
-import sys
 import unicodedata
 from dataclasses import replace
 
@@ -35,12 +34,13 @@ _ASCII = {character: plain for group, plain in _STAND_INS.items() for character 
 
 
 def ascii_only() -> bool:
-    """Whether the locale is not UTF-8. Python hides LANG=C by switching to C.UTF-8 itself."""
-    plain_c = sys.flags.utf8_mode and os.environ.get("LANG") in ("C", "POSIX")
-    named = os.environ.get("LC_ALL") or os.environ.get("LC_CTYPE") or os.environ.get("LANG", "")
-    if "utf" in named.lower():  # trust the name: over SSH the locale is often not installed
-        return bool(plain_c) and not os.environ.get("LC_ALL")
-    return bool(named) or "utf" not in locale.getencoding().lower()
+    """Whether the locale is not UTF-8. Its name decides: over SSH it is often not installed."""
+    ctype = os.environ.get("LC_CTYPE")
+    ctype = None if ctype == "C.UTF-8" else ctype  # Python sets that itself, to hide LANG=C
+    name = os.environ.get("LC_ALL") or ctype or os.environ.get("LANG")
+    if name and "_" in name and "." not in name:  # such as en_IN, which names no encoding
+        name = locale.getencoding()
+    return bool(name and "utf" not in name.lower())
 
 
 class Ascii(LineFilter):
@@ -74,13 +74,13 @@ def fitted(colours: Colours, system: str | None) -> Colours:
         ("#000000", "#ffffff", "#c0c0c0") if dark else ("#ffffff", "#000000", "#555555")
     )
     on, off = ("ff", "55") if dark else ("aa", "00")
-    mixes = {"thought": "101", "action": "001", "observation": "011", "failure": "100"}
+    mixes = {"thought": "101", "action": "011", "observation": "010", "failure": "100"}
     mixes |= {"repair": "110", "answer": "010", "stopped": "110"}
     kinds = {
         kind: "#" + "".join(on if bit == "1" else off for bit in mix) for kind, mix in mixes.items()
     }
     kinds |= {"task": text, "notice": grey}
-    return Colours(dark, back, back, text, grey, grey, kinds["observation"], kinds, 0)
+    return Colours(dark, back, back, text, grey, grey, kinds["action"], kinds, 0)
 
 
 def theme_of(name: str, colours: Colours) -> Theme:

@@ -9,6 +9,7 @@ from agent import Tool
 from agent.files import InputError
 from agent.threads import in_thread
 from tools.builtin import builtin_tools
+from tools.python import Python
 from tools.search import Search
 from tui import usertools
 from tui.settings import Settings, data_folder
@@ -112,6 +113,12 @@ class Toolbox:
         for tool in self._built_in:
             if isinstance(tool, Search):
                 tool.progress = report
+
+    def forget(self) -> None:
+        """Drop the sandbox's variables, which belong to one conversation."""
+        for tool in self._built_in:
+            if isinstance(tool, Python):
+                tool.reset()
 
     def start(self) -> None:
         if self.servers:

@@ -11,8 +11,7 @@ from agent import __version__
 from agent.backends import BackendError
 from agent.files import InputError
 from tui import traces
-from tui.backends import NO_SERVER, connect, discover_urls, local_servers
-from tui.cards import backend_text
+from tui.backends import NO_SERVER, connect, discover_urls, label, local_servers
 from tui.commands import console, show
 from tui.settings import KEY_VARIABLES, Settings, config_folder
 from tui.toolbox import Toolbox
@@ -54,7 +53,7 @@ async def _models(settings: Settings) -> AsyncIterator[Finding]:
     choice = settings.choice
     host = f" at {urlsplit(choice.base_url).netloc.rpartition('@')[2]}" if choice.base_url else ""
     origin = f"set by {settings.origins['backend']}" if "backend" in settings.origins else "default"
-    chosen = f"{backend_text(choice.backend, choice.model)}{host} ({origin})"
+    chosen = f"{label(choice)}{host} ({origin})"
     if choice.backend in KEY_VARIABLES and not choice.api_key:
         yield False, "backend", f"{chosen} has no key. Set {KEY_VARIABLES[choice.backend]}."
     elif choice.backend == "local":
@@ -74,7 +73,7 @@ async def _models(settings: Settings) -> AsyncIterator[Finding]:
             yield None, backend, f"no key. Set {variable}, or paste one in the app (ctrl+o)."
     for name, profile in settings.profiles.items():
         key = "with a key" if profile.api_key else "no key"
-        yield True, "profile", f"{name}: {backend_text(profile.backend, profile.model)}, {key}"
+        yield True, "profile", f"{name}: {label(profile)}, {key}"
 
 
 async def _local(settings: Settings, chosen: str) -> Finding:

@@ -1,7 +1,6 @@
 """The main screen: its layout, and what each key does."""
 
 import asyncio
-import time
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,7 @@ from textual.screen import Screen
 
 from agent import events as ev
 from agent.files import InputError
-from tui import demos, keymap, traces
-from tui.cards import backend_text
+from tui import backends, demos, keymap, traces
 from tui.runner import Runner
 from tui.script import Script
 from tui.session import Session
@@ -53,8 +51,8 @@ class MainScreen(Screen[None]):
         self.runner = Runner(self)
         self.status, self.deck, self.source = Status(session), Deck(), Source()
         self.welcome = Welcome([*session.settings.notices, *notices])
-        self.input, self.question = TaskInput(traces.recent_tasks), Question()
-        self.keys = KeyLine()
+        self.input = TaskInput(traces.recent_tasks)
+        self.question, self.keys = Question(self.input), KeyLine()
         self.deck.id, self.deck.display = "deck", False
         self.input.steer = self.welcome.steer
         self.status.terse = session.settings.theme == "presenter"
@@ -129,7 +127,7 @@ class MainScreen(Screen[None]):
     def _model_text(self) -> str:
         choice, local = self.session.choice, self.runner.local
         if self.session.can_answer:
-            return f"Or type a task for {backend_text(choice.backend, choice.model)}."
+            return f"Or type a task for {backends.label(choice)}."
         return f"Or type a task: {local[0].model} is running here." if local else "Or type a task."
 
     def _keys(self) -> Keys:
@@ -138,6 +136,8 @@ class MainScreen(Screen[None]):
             branches = [("[ ]", "branch"), ("d", "compare")] * (len(self.session.branches) > 1)
             card = [("i", "inspect"), ("e", "edit"), ("r", "run again"), *branches, ("c", "copy")]
             return [("tab", "back"), *card, ("enter", "fold"), ("b", "backend"), help]
+        if self.question.waiting:
+            return [*stop, ("tab", "cards"), ("pgup pgdn", "scroll"), ("f2", "loop"), help]
         if self.welcome.display:
             return [
                 ("enter", "run"),
@@ -208,9 +208,6 @@ class MainScreen(Screen[None]):
         return await result_of(self.app, Dialog(title, str.strip, text, hint))
 
     # Tasks and demos
-
-    def on_text_area_changed(self) -> None:
-        self.question.typed = time.monotonic() if self.input.text else 0
 
     def on_editor_sent(self, event: Editor.Sent) -> None:
         if not event.text.strip():

@@ -6,7 +6,7 @@ from agent import keys
 from agent.backends import BackendError
 from agent.backends.discover import Server
 from tui import values
-from tui.backends import NO_SERVER, connect, default_model, local_servers
+from tui.backends import NO_SERVER, connect, local_servers, model_of
 from tui.screens.dialog import Dialog, result_of
 from tui.screens.listing import Listing, Row, matches
 from tui.settings import KEY_VARIABLES, Choice, Settings
@@ -106,7 +106,7 @@ class Picker(Listing[Choice | None]):
                     available=False,
                 )
             ]
-        default = choice.model or default_model(backend)
+        default = model_of(choice)
         detail = f"Tasks and observations go to {backend}, and cost money."
         models = dict.fromkeys([default, *self._models.get(backend, ())])
         return [

@@ -1,6 +1,7 @@
 """Draw one card as rows of cells. The work depends on what is shown, never on the text's size."""
 
 import functools
+import importlib
 import re
 from dataclasses import dataclass, replace
 
@@ -21,6 +22,7 @@ GUTTER = 15  # the step's number and the label
 WIDE = "\0"  # as a label: the card has no gutter
 FOLDED = 6  # rows
 PAGE = 8_000  # characters that a card can show; a longer text opens in the reader
+DIFF = {"+": "answer", "-": "failure", "@": "quiet"}
 _console = Console(color_system="truecolor", force_terminal=True, width=200)
 
 
@@ -84,7 +86,12 @@ def _body(card: Card, look: Look, room: int, back: str) -> list[list[Segment]]:
     if card.kind == "answer" and not card.open:
         rows = _markdown(text, room, colours, plain)
     else:
-        rows = [[Segment(row, plain)] for row in wrap(text, room)]
+        inks = DIFF if card.diff else {}
+        rows = [
+            [Segment(row, style(colours, inks.get(line[:1], ink), back))]
+            for line in text.split("\n")
+            for row in wrap(line, room)
+        ]
     if card.kind == "action" and (name := re.match(r"[\w-]+(?=\()", rows[0][0].text)):
         rest = Segment(rows[0][0].text[name.end() :], plain)
         rows[0] = [Segment(name[0], style(colours, "action bold", back)), rest]
@@ -107,6 +114,12 @@ def _wrap_line(line: str, width: int) -> list[str]:
     if cell_len(line) <= width:
         return [line]
     return [row.plain.rstrip() for row in Text(line).wrap(_console, width)]
+
+
+def prepare() -> None:
+    """Import what an answer is drawn with, so that the answer does not have to wait for it."""
+    for module in ("rich.markdown", "tui.markdown"):
+        importlib.import_module(module)
 
 
 def _markdown(text: str, room: int, colours: Colours, plain: Style) -> list[list[Segment]]:
@@ -171,4 +184,4 @@ def pages(card: Card) -> list[Card]:
         at = end
     first = replace(card, text=parts[0], open=True)
     label = WIDE if card.label == WIDE else ""
-    return [first, *(Card(card.kind, label, part, card.step, open=True) for part in parts[1:])]
+    return [first, *(replace(first, label=label, text=part) for part in parts[1:])]

@@ -1,5 +1,6 @@
 """Text boxes in which Enter sends and a paste keeps its lines."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,7 @@ class Editor(TextArea):
     def __init__(self, text: str = "", **options: Any) -> None:
         super().__init__(inert(text), highlight_cursor_line=False, **options)
         self.cursor_blink = False  # a blinking cursor costs 2 kB a second over SSH
+        self.typed = 0.0  # when the last key came
 
     def on_mount(self) -> None:
         self.move_cursor(self.document.end)
@@ -29,6 +31,7 @@ class Editor(TextArea):
         self.move_cursor(self.document.end)
 
     def on_key(self, event: events.Key) -> None:
+        self.typed = time.monotonic()
         if self.handle(event.key):
             event.stop()
             event.prevent_default()

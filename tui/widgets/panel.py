@@ -64,6 +64,14 @@ class Panel(Widget, can_focus=True):
         self.cards += cards
         self.touch()
 
+    def show_from_top(self, cards: list[Card]) -> bool:
+        """Add cards that have to be read from their start. Say whether all of them fit."""
+        start, self.follow = (len(self.cards), 0), True
+        self.add(*cards)
+        if self.size.height and self._bottom() > start:
+            self._go_to(start)
+        return self.follow
+
     def discard(self, *cards: Card) -> None:
         """Take away cards that were added lately."""
         chosen, gone = self.card, set(cards)

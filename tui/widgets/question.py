@@ -9,6 +9,7 @@ from textual.message import Message
 from textual.widget import Widget
 
 from tui.safe import inert
+from tui.widgets.editor import Editor
 from tui.widgets.line import Keys
 
 QUIET = 0.6  # seconds without typing before a key counts as an answer
@@ -18,11 +19,11 @@ class Question(Widget, can_focus=True):
     class Changed(Message):
         """A question was put, or is over."""
 
-    def __init__(self) -> None:
+    def __init__(self, editor: Editor) -> None:
         super().__init__()
         self.keys: Keys = ()
         self._answer: asyncio.Future[str | None] | None = None
-        self.typed = 0.0  # when the person last typed something that was not meant for this
+        self._editor = editor
 
     @property
     def waiting(self) -> bool:
@@ -51,10 +52,14 @@ class Question(Widget, can_focus=True):
         return Content.assemble(*parts[:-1])
 
     def on_key(self, event: events.Key) -> None:
-        if event.is_printable or event.key == "enter":
-            if time.monotonic() - self.typed < QUIET:  # the "y" of a sentence approves nothing
-                self.typed = time.monotonic()
-                event.stop()
-            elif event.key in dict(self.keys):
-                self.answer(event.key)
-                event.stop()
+        if not (event.is_printable or event.key == "enter"):
+            return
+        answers = event.key in dict(self.keys)
+        if self._editor.text and time.monotonic() - self._editor.typed < QUIET:
+            # The question interrupted a sentence, whose next "y" must approve nothing.
+            self._editor.insert(event.character or "" if event.is_printable else "")
+            self._editor.typed = self._editor.typed if answers else time.monotonic()
+            event.stop()
+        elif answers:
+            self.answer(event.key)
+            event.stop()

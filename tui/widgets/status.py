@@ -4,6 +4,7 @@ import time
 
 from agent import events as ev
 from agent.text import clip
+from tui.backends import label
 from tui.cards import backend_text, cost_text, tokens_text
 from tui.session import Session
 from tui.widgets.line import Line, Part, length
@@ -78,7 +79,7 @@ class Status(Line):
         backend, choice = session.agent.backend, session.choice
         if self._since:  # a fallback may have taken over
             return backend_text(getattr(backend, "name", ""), getattr(backend, "model", ""))
-        return backend_text(choice.backend, choice.model)
+        return label(choice)
 
     def _groups(self) -> list[list[Part]]:
         """Most important first."""

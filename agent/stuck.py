@@ -5,7 +5,8 @@ from agent.history import Step
 
 NUDGE = (
     "You already made that call and got the same result. "
-    "Do something different, or answer with what you know and say what you could not find."
+    "If you have what the task asks for, give your Final Answer now. "
+    "If not, do something different, or say what you could not find."
 )
 
 

@@ -29,8 +29,7 @@ async def dispatch(
     """Decide on the actions one by one, run them all at once, and report them in order."""
     decided: list[tuple[Action, Decision]] = []
     for action in actions:
-        pause = await clock.wait(_pause(action, tools.get(action.tool)))
-        decision = await clock.wait(decide(hook, pause), person=True)
+        decision = await decide(hook, await _pause(action, tools.get(action.tool), clock), clock)
         if decision.args is not None and decision.args != action.args:
             action = replace(action, args=decision.args, edited=True)
             yield action
@@ -56,11 +55,13 @@ async def dispatch(
             task.cancel()
 
 
-async def _pause(action: Action, tool: Tool | None) -> Pause:
+async def _pause(action: Action, tool: Tool | None, clock: Clock) -> Pause:
     try:
         if tool is None or not tool.needs_approval(action.args):
             return Pause(action.step, action)
-        preview = await in_thread(tool.preview, action.args)
+        preview = await clock.wait(in_thread(tool.preview, action.args))
+    except Stop:
+        raise
     except Exception:  # when in doubt, ask; running the tool will report the fault
         preview = call_text(action.tool, action.args)
     return Pause(action.step, action, True, redact(preview))
@@ -98,8 +99,8 @@ async def call(tool: Tool, action: Action) -> Observation:
     finally:
         PRINTED.reset(token)
     seconds = round(time.perf_counter() - began, 4)
-    details: dict[str, Any] = {"traceback": _clean(trace), "printed": _clean("".join(printed))}
-    return Observation(action.step, action.id, _clean(text), ok, seconds, **details)
+    text, trace, output = map(_clean, (text, trace, "".join(printed)))
+    return Observation(action.step, action.id, text, ok, seconds, traceback=trace, printed=output)
 
 
 async def _run(tool: Tool, args: dict[str, Any]) -> Any:

@@ -93,8 +93,9 @@ class Agent:
         await self._thinker.describe(self._clock)
         if self.budget.cost is not None and not self._thinker.info.priced:
             raise BackendError(NO_PRICE)
-        pause = Pause(step, window=self._thinker.info.window)
-        decision = await self._clock.wait(decide(self.hook, pause), person=True)
+        decision = await decide(
+            self.hook, Pause(step, window=self._thinker.info.window), self._clock
+        )
         if decision.hint:
             yield ev.Hint(step, decision.hint, "person")
         run = self.history.run
@@ -122,13 +123,13 @@ class Agent:
     def run(self, task: str) -> Result:
         """Run a task to its end."""
 
-        async def finish() -> Result:
-            async for event in self.stream(task):
-                end = event
-            assert isinstance(end, ev.RunEnd)
-            return Result(end.answer, end.reason, self.history.run.steps, end)
+        ends: list[ev.RunEnd] = []
 
-        return run_blocking(finish())
+        async def finish() -> None:  # returns nothing: asyncio.run takes the repr of a result
+            ends.extend([e async for e in self.stream(task) if isinstance(e, ev.RunEnd)])
+
+        run_blocking(finish())
+        return Result(ends[0].answer, ends[0].reason, self.history.run.steps, ends[0])
 
     def cancel(self) -> None:
         """End the run at once. Call it from the event loop that the run is on."""

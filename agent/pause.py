@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
+from agent.budget import Clock
 from agent.events import Action
 
 
@@ -31,14 +32,17 @@ class Decision:
 Verdict = Decision | bool | None
 Hook = Callable[[Pause], Verdict | Awaitable[Verdict]]
 
-_NOBODY = Decision(False, "it needs approval, and nobody gave it")
+_GO_ON, _NOBODY = Decision(), Decision(False, "it needs approval, and nobody gave it")
 
 
-async def decide(hook: Hook | None, pause: Pause) -> Decision:
+async def decide(hook: Hook | None, pause: Pause, clock: Clock) -> Decision:
     """Ask the hook. If it has no opinion the run goes on, but nothing is approved."""
-    verdict = hook(pause) if hook else None
-    if inspect.isawaitable(verdict):
-        verdict = await verdict
+    verdict = await clock.wait(_ask(hook, pause), person=True) if hook else None
     if verdict is None:
-        return _NOBODY if pause.needs_approval else Decision()
+        return _NOBODY if pause.needs_approval else _GO_ON
     return verdict if isinstance(verdict, Decision) else Decision(bool(verdict))
+
+
+async def _ask(hook: Hook, pause: Pause) -> Verdict:
+    verdict = hook(pause)
+    return await verdict if inspect.isawaitable(verdict) else verdict

@@ -1,5 +1,7 @@
 import json
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -241,3 +243,11 @@ def test_a_saved_run_that_cannot_run_fails_and_is_never_updated(reply, message):
     done = mini("test", write("saved.json", text), "--update")
     assert (done.returncode, message in done.stdout) == (1, True)
     assert (Path("saved.json").read_text(), Path("ran").exists()) == (text, False)
+
+
+def test_assert_replay_works_beside_a_file_called_tools():
+    steps = [{"reply": "Action: noisy('a')", "observations": ["a"]}]
+    write("saved.json", json.dumps({"version": 1, "task": "Go", "steps": steps}))
+    write("tools.py", TOOLS)
+    code = "import tools, tui.testing; tui.testing.assert_replay('saved.json', [tools.noisy])"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

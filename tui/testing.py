@@ -6,16 +6,13 @@ from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
-from agent import Agent, Decision, Pause, Tool, ToolRegistry, trace
+from agent import Agent, Tool, ToolRegistry, trace
 from agent.files import InputError
 from agent.history import History, Step
 from agent.pause import Hook
 from agent.text import call_text, clip
 from agent.threads import run_blocking
-from tools.tool_search import offer
-from tui import script
-from tui.settings import Settings
-from tui.toolbox import Toolbox
+from tui import script, usertools
 
 __all__ = ["assert_replay"]
 
@@ -25,19 +22,20 @@ def assert_replay(
 ) -> None:
     """Fail with a diff if an observation has changed. `tools` holds tools, or files of them."""
     __tracebackhide__ = True
-    given = list(tools)
-    toolbox = Toolbox(Settings(tools=[Path(item) for item in given if not isinstance(item, Tool)]))
-    own = [item for item in given if isinstance(item, Tool)]
-    registry = ToolRegistry({tool.name: tool for tool in [*toolbox.all(), *own]}.values())
+    own = [
+        t
+        for item in tools
+        for t in ([item] if isinstance(item, Tool) else usertools.load(Path(item)))
+    ]
+    try:
+        from tools.builtin import builtin_tools
 
-    async def run() -> list[str]:
-        try:
-            return (await check(load(Path(path)), registry, hook))[0]
-        finally:
-            await toolbox.aclose()
-
-    if problems := run_blocking(run()):
-        raise AssertionError("\n".join([f"{path} no longer plays as recorded:", *problems]))
+        built_in, note = builtin_tools(workspace=Path()), []
+    except ImportError:  # pytest put the user's folder first, and it has a tools.py
+        built_in, note = [], ["Your own `tools` module hides the built-in tools from this check."]
+    registry = ToolRegistry({tool.name: tool for tool in [*built_in, *own]}.values())
+    if problems := run_blocking(check(load(Path(path)), registry, hook))[0]:
+        raise AssertionError("\n".join([f"{path} no longer plays as recorded:", *problems, *note]))
 
 
 def load(path: Path) -> script.Script:
@@ -48,18 +46,6 @@ def load(path: Path) -> script.Script:
     if not saved.replies or not (saved.task or any(saved.observations)):
         raise InputError(f"{path} records nothing to check. Save a run from the app, with ctrl+s.")
     return saved
-
-
-async def check_with(
-    saved: script.Script, toolbox: Toolbox
-) -> tuple[list[str], script.Script | None]:
-    tools = offer(toolbox.offered(), None)
-
-    def hook(pause: Pause) -> Decision | None:
-        rule = toolbox.rule(tools[pause.action.tool]) if pause.action else "ask"
-        return None if rule == "ask" else Decision(rule == "allow", "the settings forbid it")
-
-    return await check(saved, tools, hook)
 
 
 async def check(

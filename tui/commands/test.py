@@ -3,7 +3,9 @@
 from argparse import Namespace
 from pathlib import Path
 
+from agent import Decision, Pause
 from agent.files import InputError
+from tools.tool_search import offer
 from tui import script, testing
 from tui.commands import console, show
 from tui.printing import catch_prints
@@ -23,7 +25,7 @@ def test_command(args: Namespace, settings: Settings) -> int:
         failed = 0
         async with console.started(toolbox):
             for path, run in saved.items():
-                problems, today = await testing.check_with(run, toolbox)
+                problems, today = await _check(run, toolbox)
                 verdict = "FAILED" if problems else "ok"
                 if problems and today and args.update:
                     if path.suffix.lower() == ".jsonl":
@@ -38,6 +40,17 @@ def test_command(args: Namespace, settings: Settings) -> int:
         return int(failed > 0)
 
     return console.until_done(main())
+
+
+async def _check(saved: script.Script, toolbox: Toolbox) -> tuple[list[str], script.Script | None]:
+    toolbox.forget()
+    tools = offer(toolbox.offered(), None)
+
+    def hook(pause: Pause) -> Decision | None:
+        rule = toolbox.rule(tools[pause.action.tool]) if pause.action else "ask"
+        return None if rule == "ask" else Decision(rule == "allow", "the settings forbid it")
+
+    return await testing.check(saved, tools, hook)
 
 
 def _scripts(path: Path) -> list[Path]:

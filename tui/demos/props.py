@@ -1,6 +1,5 @@
 """Tools that only the demos use."""
 
-import tempfile
 from pathlib import Path
 
 from agent import Tool, ToolError, tool
@@ -33,6 +32,8 @@ class ScratchFile(Tool):
     description = "Write a text file, in a temporary folder that is then removed."
 
     def run(self, path: str, content: str) -> str:
+        import tempfile
+
         from tools.files import WriteFile
 
         with tempfile.TemporaryDirectory(prefix="mini-agent-") as folder:

@@ -67,8 +67,16 @@ class Line(Widget):
         self.redraw()
 
     def redraw(self) -> None:
-        if self.size.width and (region := changed(self._drawn, self._draw(), 0)):
+        if not self.size.width:
+            self._drawn = Strip.blank(0)
+            return
+        before, self._drawn = self._drawn, self._draw()
+        if region := changed(before, self._drawn, 0):
             self.refresh(region)
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._drawn = Strip.blank(0)
 
     def _draw(self) -> Strip:
         width, back = self.size.width, self.background_colors[1].hex6
@@ -76,7 +84,8 @@ class Line(Widget):
         return strip(parts, width, colours_of(self), back)
 
     def render_line(self, y: int) -> Strip:
-        self._drawn = self._draw()
+        if self._drawn.cell_length != self.size.width:
+            self._drawn = self._draw()
         return self._drawn
 
 

@@ -45,6 +45,7 @@ class Run:
     output_tokens: int = 0
     cost: float | None = 0.0
     seconds: float = 0.0
+    worked: float = 0.0  # seconds in replies and tools
     estimated: bool = False
     warned: bool = False  # the model has been told that it is on its last step
 
@@ -87,7 +88,9 @@ class History:
                 run.steps[-1].edited |= event.edited
             case ev.Observation():
                 run.steps[-1].observations[event.id] = self.observations[event.id] = event
+                run.worked += event.seconds
             case ev.Usage():
+                run.worked += event.seconds
                 run.input_tokens += event.input_tokens
                 run.output_tokens += event.output_tokens
                 run.estimated |= event.estimated
@@ -102,6 +105,7 @@ class History:
                 self.entries.append(self.run)
             case ev.RunStart() | ev.Handover():
                 run.max_iterations = event.max_iterations
+                run.seconds = run.seconds or run.worked  # a fork has no run_end to take it from
             case ev.RunEnd():
                 run.seconds = event.seconds
                 if event.answer is not None:

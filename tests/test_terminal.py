@@ -114,6 +114,13 @@ def test_a_resize_in_mid_run_copying_and_silence_when_idle():
         terminal.until(lambda: b"\x1b]52;c;VGhlIGNhcGl0YWwg" in terminal.output)
 
 
+def test_keys_that_arrive_in_one_packet_keep_their_order():
+    with Terminal(COMMAND) as terminal:
+        terminal.sees("Demos")
+        terminal.type("helk\x7flo wrld\x1b[D\x1b[D\x1b[Do")
+        terminal.sees("hello world")
+
+
 def test_what_a_tool_prints_never_reaches_the_screen():
     code = "import os\nfrom agent import tool\n@tool\ndef loud():\n"
     code += "    print('LOUD')\n    os.system('echo LOUD; echo LOUD >&2')"

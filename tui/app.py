@@ -3,18 +3,22 @@
 import asyncio
 import os
 import signal
+import traceback
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rich.text import Text
 from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.filter import LineFilter
 from textual.screen import Screen
 
+from agent import keys
 from tui import keymap, terminal
 from tui.colours import THEMES, Colours
 from tui.printing import catch_prints
+from tui.safe import inert
 from tui.screens.main import MainScreen
 from tui.script import Script
 from tui.session import Session
@@ -68,6 +72,10 @@ class MiniAgent(App[None]):
             yield SystemCommand(command.title, command.help + key, run)
         if screen is not self.main:
             yield SystemCommand("Quit", "Leave the app (^q)", self.action_quit)
+
+    def _fatal_error(self) -> None:
+        """Textual's own report shows local variables, and one of them may be a key."""
+        self.panic(Text(keys.redact(inert(traceback.format_exc()))))
 
     async def on_mount(self) -> None:
         if not self.is_headless:

@@ -5,31 +5,27 @@ import re
 import shlex
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from agent import events as ev
 from agent import trace
 from agent.files import InputError
 from agent.threads import in_thread
-from tui import compare, script, values
+from tui import compare, pauses, script, values
 from tui.branch import edited
 from tui.screens.compare import Compare
 from tui.screens.dialog import Dialog, result_of
 from tui.screens.inspector import Inspector
-from tui.screens.traces import TracesScreen
-
-if TYPE_CHECKING:
-    from tui.screens.main import MainScreen
+from tui.screens.view import View
 
 
-async def inspect(screen: "MainScreen", event: ev.Event) -> None:
+async def inspect(screen: View, event: ev.Event) -> None:
     screen.app.push_screen(Inspector(screen.session.branch, event))
 
 
-async def edit(screen: "MainScreen", event: ev.Event) -> None:
+async def edit(screen: View, event: ev.Event) -> None:
     new: ev.Event | None
     if isinstance(event, ev.Action):
-        args = await screen.runner.edit_arguments(event)
+        args = await pauses.edit_arguments(screen, event)
         new = None if args is None else replace(event, args=args, edited=True)
     elif isinstance(event, ev.Thought | ev.Observation):
         hint = "The run forks here and goes on. The original stays."
@@ -43,7 +39,7 @@ async def edit(screen: "MainScreen", event: ev.Event) -> None:
         await _fork(screen, screen.session.branch.changed(event, new), label, off_script=True)
 
 
-async def rerun(screen: "MainScreen", event: ev.Event) -> None:
+async def rerun(screen: View, event: ev.Event) -> None:
     branch = screen.session.branch
     own = [branch.events[at] for at in branch.span(event)]
     actions = [e for e in own if isinstance(e, ev.Action) and e.id == getattr(event, "id", None)]
@@ -55,7 +51,7 @@ async def rerun(screen: "MainScreen", event: ev.Event) -> None:
     await _fork(screen, events, label, off_script=branch.off_script)
 
 
-async def fork_backend(screen: "MainScreen", event: ev.Event) -> None:
+async def fork_backend(screen: View, event: ev.Event) -> None:
     if choice := await screen.pick():
         await screen.runner.stop()
         session = screen.session
@@ -64,15 +60,13 @@ async def fork_backend(screen: "MainScreen", event: ev.Event) -> None:
         await _fork(screen, events, "other backend", off_script=session.branch.off_script)
 
 
-async def _fork(
-    screen: "MainScreen", events: list[ev.Event], label: str, *, off_script: bool
-) -> None:
+async def _fork(screen: View, events: list[ev.Event], label: str, *, off_script: bool) -> None:
     screen.session.fork(events, label, off_script=off_script)
     screen.show_branch()
     await screen.runner.start(screen.session.resume())
 
 
-async def switch(screen: "MainScreen", by: int) -> None:
+async def switch(screen: View, by: int) -> None:
     session = screen.session
     _need_branches(screen)
     await screen.runner.stop()
@@ -83,7 +77,7 @@ async def switch(screen: "MainScreen", by: int) -> None:
     screen.deck.note(session.branch.label, label="Branch")
 
 
-async def compare_branches(screen: "MainScreen") -> None:
+async def compare_branches(screen: View) -> None:
     _need_branches(screen)
     branches = screen.session.branches
     at = max(1, branches.index(screen.session.branch))
@@ -92,12 +86,12 @@ async def compare_branches(screen: "MainScreen") -> None:
     )
 
 
-def _need_branches(screen: "MainScreen") -> None:
+def _need_branches(screen: View) -> None:
     if len(screen.session.branches) < 2:
         raise InputError("There is only one branch. Select a card and press e, r or b to fork.")
 
 
-async def _read(screen: "MainScreen", path: Path) -> trace.Trace:
+async def _read(screen: View, path: Path) -> trace.Trace:
     screen.busy("opening…")
     try:
         return await in_thread(trace.read, path)
@@ -105,7 +99,7 @@ async def _read(screen: "MainScreen", path: Path) -> trace.Trace:
         screen.busy("")
 
 
-async def open_trace(screen: "MainScreen", path: Path) -> None:
+async def open_trace(screen: View, path: Path) -> None:
     found = await _read(screen, path)
     await screen.runner.stop()
     screen.session.open(found)
@@ -114,7 +108,9 @@ async def open_trace(screen: "MainScreen", path: Path) -> None:
     screen.tell(" ".join(filter(None, (f"Trace {found.id}.", found.warning, ways))), label="Opened")
 
 
-async def browse(screen: "MainScreen") -> None:
+async def browse(screen: View) -> None:
+    from tui.screens.traces import TracesScreen
+
     match await result_of(screen.app, TracesScreen()):
         case "open", path:
             await open_trace(screen, path)
@@ -124,7 +120,7 @@ async def browse(screen: "MainScreen") -> None:
             screen.app.push_screen(Compare(compare.side(found.events, found.id), this))
 
 
-async def save(screen: "MainScreen") -> None:
+async def save(screen: View) -> None:
     session = screen.session
     saved = script.from_run("", session.agent.history.run)
     if screen.runner.running or not saved.replies:

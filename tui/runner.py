@@ -1,35 +1,33 @@
-"""Drive a run in the app: show its events, put its questions, and offer what can come next."""
+"""Drive a run in the app: show its events, and offer what can come next."""
 
 import asyncio
 import contextlib
-import json
+import functools
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any
 
-from agent import Decision, Pause
 from agent import events as ev
-from agent.backends import Request
 from agent.files import InputError
-from agent.react import read_arguments, signature
 from agent.text import clip
 from agent.threads import in_thread
+from tui import pauses
 from tui.backends import label, local_servers
-from tui.cards import Card
-from tui.safe import exposed, inert
+from tui.safe import inert
 from tui.session import NO_MODEL, Events
 from tui.settings import KEY_VARIABLES, Choice
 from tui.widgets import drawing
 
 if TYPE_CHECKING:
-    from tui.screens.main import MainScreen
+    from tui.screens.view import View
 
 MORE = ("max_iterations", "timeout", "stuck", "error")  # endings that can go on
 
 
 class Runner:
-    def __init__(self, screen: "MainScreen") -> None:
+    def __init__(self, screen: "View") -> None:
         self.screen, self.session = screen, screen.session
-        self.session.ask, self.session.ask_human = self._ask, self._ask_human
+        self.session.ask = functools.partial(pauses.ask, screen)
+        self.session.ask_human = functools.partial(pauses.ask_human, screen)
         self.local: list[Choice] = []  # models found on this machine
         self._task: asyncio.Task[None] | None = None
 
@@ -81,7 +79,9 @@ class Runner:
 
     async def discover(self) -> None:
         servers = await local_servers(self.session.settings)
-        self.local = [Choice("local", model, s.url) for s in servers for model in s.models]
+        self.local = [
+            self.session.settings.local(s.url, model) for s in servers for model in s.models
+        ]
 
     async def submit(self, task: str) -> None:
         if not self.session.can_answer:
@@ -92,7 +92,6 @@ class Runner:
                 self.screen.input.put(task)
                 return
             self.session.use(choice)
-            self.session.new()
         if self.session.is_demo or not self.session.branch.events:
             self.screen.deck.open([])
         await self.start(self.session.run(task))
@@ -147,79 +146,3 @@ class Runner:
             title, [*keys, ("o", "other backend"), ("esc", "not now")]
         )
         return await self.screen.pick() if key == "o" else choices.get(key or "", key)
-
-    async def _ask_human(self, request: Request) -> str:
-        from tui.screens.dialog import result_of
-        from tui.screens.human import HumanScreen
-
-        self.screen.status.count(False)
-        reply = await result_of(self.screen.app, HumanScreen(request, self.session.agent.tools))
-        self.screen.status.count(True)
-        if reply is None:
-            self.session.cancel()
-        return reply or ""
-
-    async def _ask(self, pause: Pause, why: str | None) -> Decision:
-        screen, action = self.screen, pause.action
-        preview: list[Card] = []
-        if action and pause.needs_approval:
-            text, diff = exposed(pause.preview), pause.preview.startswith("--- ")
-            preview = drawing.pages(Card("stopped", "Approval", text, pause.step, diff=diff))
-            title = f"Allow {action.tool}?"
-            keys = [("y", "once"), ("a", "until exit"), ("e", "edit"), ("n", "deny")]
-            keys += [("o", "supply result"), ("h", "hint")] if why else []
-        else:
-            coming = f"before {action.tool} runs" if action else f"before reply {pause.step}"
-            title = f"{why} · {coming}"
-            keys = [("enter", "step"), ("g", "run on"), ("h", "hint")]
-            keys += [("e", "edit"), ("o", "supply result")] if action else []
-        if preview and not screen.deck.show_from_top(preview):
-            title += " There is more: pgdn"
-        screen.status.count(False)
-        try:
-            return await self._decide(pause, title, keys)
-        finally:
-            screen.deck.discard(*preview)
-            screen.deck.follow = True
-            screen.status.count(True)
-
-    async def _decide(self, pause: Pause, title: str, keys: list[tuple[str, str]]) -> Decision:
-        action, hint, screen = pause.action, "", self.screen
-        while True:
-            key = await screen.question.ask(title + " (hint added)" * bool(hint), keys)
-            if key == "g":
-                self.session.breakpoints.stepping = False
-            elif key == "a" and action:
-                self.session.toolbox.allowed.add(action.tool)
-            if key in ("enter", "g", "y", "a"):
-                return Decision(hint=hint)
-            if key == "h":
-                hint = await screen.text("A hint for the model", hint) or ""
-            elif key == "n":
-                reason = await screen.text(
-                    "Deny", hint="Why not? The model reads this. It may be empty."
-                )
-                if reason is not None:
-                    return Decision(False, reason, hint=hint)
-            elif key == "o":
-                if (
-                    text := await screen.text("The observation", hint="The tool will not run.")
-                ) is not None:
-                    return Decision(observation=text, hint=hint)
-            elif key == "e" and action and (args := await self.edit_arguments(action)) is not None:
-                return Decision(args=args, hint=hint)
-
-    async def edit_arguments(self, action: ev.Action) -> dict[str, Any] | None:
-        from tui.screens.dialog import Dialog, result_of
-
-        self.session.refresh_tools()
-        if (tool := self.session.agent.tools.get(action.tool)) is None:
-            self.screen.tell(
-                f"{action.tool} is not on offer now. Load it with --tools.", problem=True
-            )
-            return None
-        text = json.dumps(action.args, ensure_ascii=False)
-        dialog = Dialog(
-            "Run with these arguments", lambda t: read_arguments(tool, t), text, signature(tool)
-        )
-        return await result_of(self.screen.app, dialog)

@@ -112,6 +112,8 @@ class Session:
     async def resume(self, steps: int | None = None) -> Events:
         """Carry the last run on, with the backend that is chosen now."""
         await self._connect(self.choice)
+        if not self.replaying:
+            self.script = self._own_script  # a model has taken the demo over, so follow-ups count
         self.refresh_tools()
         self.agent.budget.iterations = self._budget()
         async with aclosing(self._pump(self.agent.resume(steps))) as events:

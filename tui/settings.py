@@ -61,6 +61,18 @@ class Settings:
         if self.choice.backend == backend:
             self.choice = replace(self.choice, api_key=key)
 
+    def local(self, url: str, model: str = "") -> Choice:
+        """A model on a server that was found or typed. A key stays with the URL it was set for."""
+        own = self.choice
+        if own.backend == "local" and (own.base_url or "").rstrip("/") in (
+            url,
+            url.removesuffix("/v1"),
+        ):
+            return replace(own, model=model)
+        if own.base_url or own.backend in KEY_VARIABLES:  # its window is another model's
+            return Choice("local", model, url)
+        return Choice("local", model, url, None, own.window, own.temperature)
+
     def choose(self, spec: str) -> Choice:
         """The choice that `BACKEND[:MODEL]` or `PROFILE[:MODEL]` names."""
         name, _, model = spec.strip().partition(":")

@@ -16,12 +16,12 @@ _numbers = itertools.count()
 
 def load(path: Path) -> list[Tool]:
     """Run the file under a private name, so that even a `tools.py` shadows nothing."""
-    source, file = read_text(path, LARGEST), str(path.resolve())
+    source, file = read_text(path, LARGEST), str(path)
     module = types.ModuleType(f"_mini_agent_tools_{next(_numbers)}")
-    module.__file__ = file
+    module.__file__ = str(path.resolve())
     sys.modules[module.__name__] = module
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
-    if (folder := str(Path(file).parent)) not in sys.path:
+    if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)  # last, so that it can import its neighbours but hide no package
     try:
         exec(compile(source, file, "exec", dont_inherit=True), vars(module))

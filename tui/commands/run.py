@@ -13,7 +13,7 @@ from tui.backends import local_servers
 from tui.commands import console, say
 from tui.printing import catch_prints, take_over
 from tui.session import LONGEST_TASK, NO_MODEL, Events, Session
-from tui.settings import Choice, Settings
+from tui.settings import Settings
 
 WAYS_FORWARD = (
     "Start a local server (Ollama, llama.cpp, LM Studio), or pass --backend openai, "
@@ -64,7 +64,7 @@ def run_command(args: Namespace, settings: Settings) -> int:
 
     async def run(session: Session) -> Events:
         if not settings.chosen and (servers := await local_servers(settings)):
-            session.use(Choice("local", base_url=servers[0].url, window=settings.choice.window))
+            session.use(settings.local(servers[0].url))
             say(f"Using {servers[0].kind} at {servers[0].url}.")
         if not session.can_answer:
             problem = NO_MODEL if settings.chosen else "No model is set up."

@@ -1,33 +1,23 @@
-"""The main screen: its layout, and what each key does."""
+"""The main screen: how it starts, and what each key does."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any
 
-from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Container
-from textual.screen import Screen
 
 from agent import events as ev
 from agent.files import InputError
-from tui import backends, demos, keymap, traces
-from tui.runner import Runner
+from tui import demos, keymap, rewind
+from tui.screens.page import Help
+from tui.screens.view import View
 from tui.script import Script
 from tui.session import Session
-from tui.settings import Choice
 from tui.widgets.deck import Deck
-from tui.widgets.editor import Editor, TaskInput
-from tui.widgets.line import KeyLine, Keys
-from tui.widgets.question import Question
-from tui.widgets.source import Source
-from tui.widgets.status import Status
-from tui.widgets.welcome import Welcome
+from tui.widgets.editor import Editor
 
 
-class MainScreen(Screen[None]):
-    AUTO_FOCUS = "TaskInput"
-    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (130, "wide")]
+class MainScreen(View):
     BINDINGS = [
         *keymap.bindings(keymap.COMMANDS),
         Binding("ctrl+c", "interrupt", priority=True),
@@ -45,24 +35,8 @@ class MainScreen(Screen[None]):
         trace: Path | None,
         notices: list[str],
     ) -> None:
-        super().__init__(id="_default")
-        self.session, self._opening = session, (task, demo, trace)
-        session.pace = session.settings.pace
-        self.runner = Runner(self)
-        self.status, self.deck, self.source = Status(session), Deck(), Source()
-        self.welcome = Welcome([*session.settings.notices, *notices])
-        self.input = TaskInput(traces.recent_tasks)
-        self.question, self.keys = Question(self.input), KeyLine()
-        self.deck.id, self.deck.display = "deck", False
-        self.input.steer = self.welcome.steer
-        self.status.terse = session.settings.theme == "presenter"
-
-    def compose(self) -> ComposeResult:
-        yield self.status
-        yield Container(self.welcome, self.deck, self.source, id="body")
-        yield self.question
-        yield self.input
-        yield self.keys
+        super().__init__(session, notices)
+        self._opening = task, demo, trace
 
     def on_mount(self) -> None:
         self.sync()
@@ -80,7 +54,7 @@ class MainScreen(Screen[None]):
         if demo:
             await self.play(*demo)
         elif trace:
-            await self._rewind("open_trace", trace)
+            await rewind.open_trace(self, trace)
         elif task:
             await toolbox.ready()
             await self.runner.submit(task)
@@ -89,7 +63,7 @@ class MainScreen(Screen[None]):
         await self.runner.discover()
         self.sync()
 
-    def _progress(self, loop: asyncio.AbstractEventLoop) -> Any:
+    def _progress(self, loop: asyncio.AbstractEventLoop) -> Callable[[int, int], None]:
         def report(done: int, total: int) -> None:
             loop.call_soon_threadsafe(
                 self.busy, f"indexing {done / total:.0%}" if done < total else ""
@@ -100,112 +74,6 @@ class MainScreen(Screen[None]):
     async def _report_servers(self) -> None:
         if failures := await self.session.toolbox.ready():
             self.tell("\n".join(failures), problem=True, label="MCP")
-
-    async def reload_tools(self) -> None:
-        for text, fine in await self.session.toolbox.reload():
-            self.session.refresh_tools()
-            self.tell(text, problem=not fine, label="Tools")
-
-    # What is on the screen
-
-    def sync(self) -> None:
-        """Bring the layout and the keys into line with the state."""
-        started = bool(self.deck.cards) or self.runner.running
-        self.welcome.display, self.deck.display = not started, started
-        asking = self.question.waiting
-        if asking != self.question.display:
-            self.question.display, self.input.display = asking, not asking
-            self.set_focus(self.question if asking else self.input)
-        elif self.focused is None or not self.focused.display:
-            self.set_focus(self.question if asking else self.input)
-        if (model := self._model_text()) != self.welcome.model:
-            self.welcome.model = model
-            self.welcome.refresh()
-        self.keys.set(self._keys())
-        self.status.redraw()
-
-    def _model_text(self) -> str:
-        choice, local = self.session.choice, self.runner.local
-        if self.session.can_answer:
-            return f"Or type a task for {backends.label(choice)}."
-        return f"Or type a task: {local[0].model} is running here." if local else "Or type a task."
-
-    def _keys(self) -> Keys:
-        help, stop = ("f1", "help"), [("esc", "stop")] * self.runner.running
-        if self.focused is self.deck:
-            branches = [("[ ]", "branch"), ("d", "compare")] * (len(self.session.branches) > 1)
-            card = [("i", "inspect"), ("e", "edit"), ("r", "run again"), *branches, ("c", "copy")]
-            return [("tab", "back"), *card, ("enter", "fold"), ("b", "backend"), help]
-        if self.question.waiting:
-            return [*stop, ("tab", "cards"), ("pgup pgdn", "scroll"), ("f2", "loop"), help]
-        if self.welcome.display:
-            return [
-                ("enter", "run"),
-                ("↑↓", "demo"),
-                ("^o", "backend"),
-                ("^l", "tools"),
-                ("^r", "traces"),
-                ("^p", "commands"),
-                help,
-            ]
-        if self.status.terse:
-            return [*stop, ("tab", "cards"), help]
-        idle = [] if stop else [("^n", "new"), ("^o", "backend"), ("^s", "save")]
-        return [
-            *stop,
-            ("tab", "cards"),
-            *idle,
-            ("^t", "step mode"),
-            ("^p", "commands"),
-            ("f2", "loop"),
-            help,
-        ]
-
-    def show(self, event: ev.Event) -> None:
-        self.deck.show(event)
-        self.status.watch_event(event)
-        self.source.watch_event(event)
-
-    def show_branch(self) -> None:
-        self.question.answer(None)
-        self.deck.open(self.session.branch.events)
-        self.status.settle()
-        self.sync()
-
-    def tell(self, text: str, *, problem: bool = False, label: str = "") -> None:
-        if self.welcome.display and label in ("Tools", "MCP"):  # the demos stay in view
-            self.welcome.notices[:] = [*self.welcome.notices[-1:], text]
-            self.welcome.refresh()
-            return
-        self.deck.note(text, "stopped" if problem else "notice", label or "Notice")
-        self.sync()
-
-    def busy(self, activity: str) -> None:
-        self.status.activity = activity
-        self.status.redraw()
-
-    def on_question_changed(self) -> None:
-        self.sync()
-
-    def on_descendant_focus(self) -> None:
-        if self.focused is not self.deck:
-            self.deck.select(None)
-        elif self.deck.selected is None:
-            self.deck.select_latest()
-        self.keys.set(self._keys())
-
-    # Dialogs
-
-    async def pick(self) -> Choice | None:
-        from tui.screens.dialog import result_of
-        from tui.screens.picker import Picker
-
-        return await result_of(self.app, Picker(self.session.settings, self.session.choice))
-
-    async def text(self, title: str, text: str = "", hint: str = "") -> str | None:
-        from tui.screens.dialog import Dialog, result_of
-
-        return await result_of(self.app, Dialog(title, str.strip, text, hint))
 
     # Tasks and demos
 
@@ -282,10 +150,10 @@ class MainScreen(Screen[None]):
         self.runner.spawn(choose())
 
     def action_traces(self) -> None:
-        self.runner.spawn(self._rewind("browse"))
+        self.runner.spawn(rewind.browse(self))
 
     def action_save(self) -> None:
-        self.runner.spawn(self._rewind("save"))
+        self.runner.spawn(rewind.save(self))
 
     def action_source(self) -> None:
         self.source.display = not self.source.display
@@ -299,8 +167,6 @@ class MainScreen(Screen[None]):
         self.sync()
 
     def action_help(self) -> None:
-        from tui.screens.page import Help
-
         self.app.push_screen(Help())
 
     def action_page(self, by: int) -> None:
@@ -312,16 +178,11 @@ class MainScreen(Screen[None]):
 
     # Keys that work on a card
 
-    async def _rewind(self, name: str, *args: Any) -> None:
-        from tui import rewind
+    def _at_card(self, work: Callable[[View, ev.Event], Awaitable[None]]) -> None:
+        async def at_card() -> None:
+            await work(self, self._event())
 
-        await getattr(rewind, name)(self, *args)
-
-    def _at_card(self, name: str) -> None:
-        async def work() -> None:
-            await self._rewind(name, self._event())
-
-        self.runner.spawn(work())
+        self.runner.spawn(at_card())
 
     def _event(self) -> ev.Event:
         """The event of the selected card, or of the latest one."""
@@ -331,22 +192,22 @@ class MainScreen(Screen[None]):
         return card.event
 
     def action_inspect(self) -> None:
-        self._at_card("inspect")
+        self._at_card(rewind.inspect)
 
     def action_edit(self) -> None:
-        self._at_card("edit")
+        self._at_card(rewind.edit)
 
     def action_rerun(self) -> None:
-        self._at_card("rerun")
+        self._at_card(rewind.rerun)
 
     def action_fork_backend(self) -> None:
-        self._at_card("fork_backend")
+        self._at_card(rewind.fork_backend)
 
     def action_branch(self, by: int) -> None:
-        self.runner.spawn(self._rewind("switch", by))
+        self.runner.spawn(rewind.switch(self, by))
 
     def action_compare(self) -> None:
-        self.runner.spawn(self._rewind("compare_branches"))
+        self.runner.spawn(rewind.compare_branches(self))
 
     def action_copy(self) -> None:
         if card := self.deck.card or next(reversed(self.deck.cards), None):

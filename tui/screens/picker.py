@@ -50,11 +50,6 @@ class Picker(Listing[Choice | None]):
         mark = "●" if choice == self._current else " "
         return Row(choice, f"{mark} {name or choice.backend:<10} {choice.model:<26} {note}", detail)
 
-    def _local(self, url: str, model: str) -> Choice:
-        own = self._settings.choose("local")
-        same = (own.base_url or "").rstrip("/") == url  # its key is for no other server
-        return replace(own, model=model) if same else Choice("local", model, url)
-
     def rows(self, query: str) -> list[Row[Choice | None]]:
         rows = [
             self._row(
@@ -70,7 +65,7 @@ class Picker(Listing[Choice | None]):
             for model in server.models:
                 rows.append(
                     self._row(
-                        self._local(server.url, model),
+                        self._settings.local(server.url, model),
                         server.kind,
                         f"{server.kind} at {server.url}",
                     )
@@ -118,14 +113,16 @@ class Picker(Listing[Choice | None]):
             try:
                 return [
                     self._row(
-                        self._local(values.url(query), ""), query, "That server's first model."
+                        self._settings.local(values.url(query), ""),
+                        query,
+                        "That server's first model.",
                     )
                 ]
             except ValueError:
                 return []
         if not query or " " in query:
             return []
-        choices = [self._local(server.url, query) for server in self._servers or ()]
+        choices = [self._settings.local(server.url, query) for server in self._servers or ()]
         choices += [self._settings.choose(f"{backend}:{query}") for backend in KEY_VARIABLES]
         return [self._row(choice, "by this name", choice.base_url or "") for choice in choices]
 

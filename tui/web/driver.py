@@ -10,7 +10,7 @@ from agent import events as ev
 from agent.files import InputError
 from agent.text import call_text, clip, valid
 from tui import demos
-from tui.backends import local_servers
+from tui.backends import label, local_servers
 from tui.cards import backend_text
 from tui.safe import exposed
 from tui.session import NO_MODEL, Events, Session
@@ -57,7 +57,7 @@ class Driver:
             found[self._name(own)] = own
         for server in await local_servers(settings):
             for model in server.models or ("",):
-                local = Choice("local", model, server.url, None, own.window, own.temperature)
+                local = settings.local(server.url, model)
                 name = backend_text(server.kind, model)
                 found[f"{name} ({server.url})" if name in found else name] = local
         found.setdefault(self._name(Choice()), Choice())  # so a paid model is never the default
@@ -72,7 +72,7 @@ class Driver:
 
     def _name(self, choice: Choice) -> str:
         if choice.backend != "replay":
-            return backend_text(choice.backend, choice.model)
+            return label(choice)
         script = self.session.settings.script
         return backend_text("replay", script.name) if script else REPLAY
 

@@ -80,7 +80,7 @@ def _body(card: Card, look: Look, room: int, back: str) -> list[list[Segment]]:
     colours = look.colours
     whole = look.unfolded or card.open or card.kind == "answer"
     limit = PAGE if whole else (FOLDED + 2) * room
-    text, more = inert(card.text[:limit]), len(card.text) > limit
+    text, more = inert(card.text[:limit]).removesuffix("\n"), len(card.text) > limit
     ink = {"notice": "quiet", "task": "text bold"}.get(card.kind, "text")
     plain = style(colours, ink, back)
     if card.kind == "answer" and not card.open:

@@ -30,11 +30,15 @@ class Editor(TextArea):
         self.text = inert(text)
         self.move_cursor(self.document.end)
 
-    def on_key(self, event: events.Key) -> None:
+    async def on_key(self, event: events.Key) -> None:
         self.typed = time.monotonic()
-        if self.handle(event.key):
-            event.stop()
-            event.prevent_default()
+        if not self.handle(event.key):
+            # Left to Textual, an editing key acts after the letters that came in the same packet.
+            bound = self._bindings.key_to_bindings.get(event.key)
+            if not (bound and await self.app.run_action(bound[0].action, self)):
+                return
+        event.stop()
+        event.prevent_default()
 
     def handle(self, key: str) -> bool:
         if key == "enter":

@@ -24,14 +24,17 @@ PHASES = {"prompt": "Think", "action": "Act", "observation": "Observe", "repair"
 
 
 @functools.cache
-def loop_source() -> list[tuple[str | None, str]]:
-    """Each line, with the phase that it belongs to."""
+def loop_source(width: int) -> list[tuple[str | None, str]]:
+    """Each row, with the phase that it belongs to."""
     lines, phase = [], None
     for line in textwrap.dedent(inspect.getsource(Agent._loop)).splitlines():
         if (match := re.match(r"\s*# (\w+):", line)) and match[1] in KINDS:
             phase = match[1]
         phase = phase if line else None
-        lines.append((phase, line.replace("    ", "  ")))
+        line = line.replace("    ", "  ")
+        indent = line[: -len(line.lstrip())] + ("# " if line.lstrip().startswith("#") else "    ")
+        rows = textwrap.wrap(line, max(width, 30), subsequent_indent=indent)
+        lines += [(phase, row) for row in rows or [""]]
     return lines
 
 
@@ -48,7 +51,8 @@ class Source(Widget):
             self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        lines, colours, (width, height) = loop_source(), colours_of(self), self.size
+        colours, (width, height) = colours_of(self), self.size
+        lines = loop_source(width - 1)
         lit = [at for at, (phase, _) in enumerate(lines) if phase and phase == self.phase] or [0]
         top = max(0, min(lit[0] - max(0, height - len(lit)) // 2, len(lines) - height))
         phase, text = lines[top + y] if top + y < len(lines) else (None, "")

@@ -1,0 +1,7 @@
+from agent import tool
+
+
+@tool
+def mean(numbers: list[float]) -> float:
+    """The mean of some numbers."""
+    return sum(numbers) / len(numbers)

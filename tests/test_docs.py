@@ -1,0 +1,84 @@
+"""The docs' examples run, and their links lead somewhere."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from agent import events
+from tests.command import config, mini, write
+from tui import script
+from tui.config import load
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text("utf-8"))
+
+
+@pytest.fixture(autouse=True)
+def examples():
+    shutil.copytree(ROOT / "examples", "examples")
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_python_examples(page):
+    code = write("example.py", "\n".join(blocks(page, "python")))
+    done = subprocess.run([sys.executable, code], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("name", ["workshop.md", "debugging.md"])
+def test_shell_examples(name):
+    lines = "".join(blocks(ROOT / "docs" / name, "sh")).splitlines()
+    assert lines
+    for line in lines:
+        program, *args = shlex.split(line, comments=True)
+        if program == "cp":
+            shutil.copy(*args)
+        else:
+            status = re.search(r"# exit status (\d)", line)
+            assert mini(*args).returncode == (int(status[1]) if status else 0), line
+
+
+def test_the_workshops_forged_observation_is_cut():
+    text = mini("demo", "examples/forged.json").stdout
+    assert ("Observation 1: 1411381" in text, "1410981" in text) == (True, False)
+
+
+def test_the_example_settings_and_script_load():
+    config(*blocks(ROOT / "docs/settings.md", "toml"))
+    settings = load()
+    assert (settings.notices, settings.choice.window) == ([], 32768)
+    saved = write("saved.json", blocks(ROOT / "docs/formats.md", "json")[1])
+    assert script.load(Path(saved)).task and mini("test", saved).returncode == 0
+
+
+def test_every_event_field_is_documented():
+    rows = (ROOT / "docs/formats.md").read_text("utf-8").splitlines()
+    for name, kind in events.TYPES.items():
+        (row,) = (row for row in rows if row.startswith(f"| `{name}` |"))
+        assert set(
+            re.findall(r"`(\w+)`", row.split("|")[2])
+        ) == kind.__dataclass_fields__.keys() - {"step", "type"}
+
+
+def test_ci_runs_the_readmes_test_command():
+    (command,) = re.findall(r"(?m)^python3 .*pytest.*$", (ROOT / "README.md").read_text("utf-8"))
+    assert command in (ROOT / ".ci/run").read_text("utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]

@@ -104,7 +104,7 @@ def header_of(path: Path, line: str) -> dict[str, Any]:
         header = None
     if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise InputError(f"{path} is not a mini-agent trace. `mini-agent traces` lists them.")
-    if header.get("version") != VERSION:
+    if header.get("version") not in (VERSION, str(VERSION)):
         version = header.get("version")
         raise InputError(f"{path} is a version {version} trace. Upgrade mini-agent to open it.")
     return header

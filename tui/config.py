@@ -8,9 +8,8 @@ from urllib.parse import urlsplit
 
 from agent import keys
 from agent.files import InputError, read_text
-from agent.text import clip
 from tui.settings import KEY_VARIABLES, Choice, Settings, config_folder
-from tui.values import CHOICE, READERS, Reader
+from tui.values import CHOICE, READERS, Reader, checked
 
 LARGEST = 2**20  # bytes of .env or config.toml
 FLAG, ENVIRONMENT, DOTENV, CONFIG = "a flag", "the environment", ".env", "config.toml"
@@ -30,7 +29,7 @@ def load(flags: Mapping[str, Any] | None = None) -> Settings:
     dotenv = _dotenv(settings)
     layers = {
         FLAG: {
-            name: _read(READERS[name], value, f"--{name.replace('_', '-')}")
+            name: checked(READERS[name], value, f"--{name.replace('_', '-')}")
             for name, value in (flags or {}).items()
             if value is not None and name in READERS
         },
@@ -40,7 +39,7 @@ def load(flags: Mapping[str, Any] | None = None) -> Settings:
     }
     for name, variable in (("discover", "MINI_AGENT_DISCOVER"), ("searxng", "SEARXNG_URL")):
         if (value := os.environ.get(variable)) or (name == "discover" and value is not None):
-            layers[ENVIRONMENT][name] = _read(READERS[name], value, variable)
+            layers[ENVIRONMENT][name] = checked(READERS[name], value, variable)
     for origin, layer in reversed(layers.items()):
         for name, value in layer.items():
             if name not in (*CHOICE, "profiles") and hasattr(settings, name):
@@ -59,14 +58,6 @@ def load(flags: Mapping[str, Any] | None = None) -> Settings:
     if settings.fallback and settings.choose(settings.fallback).backend in ("replay", "human"):
         raise InputError("--fallback takes local, openai, anthropic or a profile.")
     return settings
-
-
-def _read(reader: Reader, value: Any, where: str) -> Any:
-    try:
-        return reader(value)
-    except ValueError as error:
-        given = "" if "key" in where.lower() else f", not {clip(repr(value), 60)}"
-        raise InputError(f"{where} must be {error}{given}.") from None
 
 
 def _dotenv(settings: Settings) -> dict[str, str]:
@@ -93,7 +84,7 @@ def _variables(source: Mapping[str, str], origin: str, settings: Settings) -> La
     for variable, name in VARIABLES.items():
         if value := source.get(variable, "").strip():
             try:
-                layer[name] = _read(READERS[name], value, f"{variable} in {origin}")
+                layer[name] = checked(READERS[name], value, f"{variable} in {origin}")
             except InputError as error:
                 if name == "max_iterations":
                     layer[name] = Settings.max_iterations
@@ -123,7 +114,7 @@ def _config(settings: Settings) -> Layer:
         layer = {}
         for written, value in table.items():
             if (name := written.lower().replace("-", "_")) in readers:
-                layer[name] = _read(readers[name], value, f"{prefix}{written} in {file}")
+                layer[name] = checked(readers[name], value, f"{prefix}{written} in {file}")
             else:
                 settings.notices.append(f"{prefix}{written} in {file} is no setting: ignored.")
         keys.remember(layer.get("api_key"))

@@ -10,6 +10,7 @@ from agent.files import InputError, read_text, write_text
 from agent.history import Run
 from agent.keys import redact
 from agent.react import write_reply
+from tui import values
 
 FORMAT, VERSION = "mini-agent-script", 1
 LARGEST = 64 * 2**20
@@ -67,7 +68,7 @@ def load(path: Path) -> Script:
     match data:
         case [*replies] if replies and all(isinstance(reply, str) for reply in replies):
             return Script(path.stem, replies, [[] for _ in replies])
-        case {"version": version} if version != VERSION:
+        case {"version": version} if version not in (VERSION, str(VERSION)):
             raise InputError(
                 f"{path} is a version {version} script. Upgrade mini-agent to play it."
             )
@@ -75,9 +76,9 @@ def load(path: Path) -> Script:
             script = Script(
                 path.stem, [], [], str(data.get("task", "")), str(data.get("title", ""))
             )
-            script.max_iterations = budget = data.get("max_iterations")
-            if budget is not None and (type(budget) is not int or budget < 1):
-                raise InputError(f"max_iterations in {path} must be a whole number of 1 or more.")
+            if (budget := data.get("max_iterations")) is not None:
+                where = f"max_iterations in {path}"
+                script.max_iterations = values.checked(values.number(int, 1), budget, where)
             for number, step in enumerate(steps, 1):
                 _add(script, step, f"Step {number} of {path}")
             return script

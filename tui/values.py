@@ -6,10 +6,20 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from agent.files import InputError
+from agent.text import clip
 from tui.colours import THEMES
 from tui.settings import BACKENDS
 
 Reader = Callable[[Any], Any]
+
+
+def checked(reader: Reader, value: Any, where: str) -> Any:
+    try:
+        return reader(value)
+    except ValueError as error:
+        given = "" if "key" in where.lower() else f", not {clip(repr(value), 60)}"
+        raise InputError(f"{where} must be {error}{given}.") from None
 
 
 def number(kind: type[int] | type[float], least: float) -> Reader:

@@ -21,25 +21,46 @@ class Example(NamedTuple):
     answer: str
 
 
-# A small model follows the commonest pattern. So half of these take one step, and a thought says
-# what it got before it decides: a stock phrase there makes the model answer too early.
+# A small model follows the commonest pattern, so half of these take one step. A thought first
+# repeats the observation, in the same form whether an action or the answer comes next: any phrase
+# that goes with only one of them would make the choice in the model's place.
 _WRITTEN = (
     Example(
         "How long is the Pell bridge?",
         [Turn("I look it up.", "search", "Pell bridge", "The Dray bridge is 210 m long.")],
-        "The search found no Pell bridge.",
+        "I found nothing on the Pell bridge.",
         "I could not find how long the Pell bridge is.",
     ),
     Example(
         "Share 936 stamps among 8 albums.",
         [Turn("I calculate it.", "calculator", "936 / 8", "117")],
-        "I got 117, the number per album.",
+        "The result is 117.",
         "Each album gets 117 stamps.",
+    ),
+    Example(
+        "Square 35, get the depth of Lake Orrin and say how many words 'mind the gap' has.",
+        [
+            Turn("I calculate it.", "calculator", "35 ** 2", "1225"),
+            Turn(
+                "The result is 1225. Next I look up the depth.",
+                "search",
+                "Lake Orrin",
+                "Lake Orrin is 64 m deep.",
+            ),
+            Turn(
+                "I found that Lake Orrin is 64 m deep. Next I count the words.",
+                "word_count",
+                "mind the gap",
+                "3",
+            ),
+        ],
+        "The result is 3.",
+        "35 squared is 1225, Lake Orrin is 64 m deep, and the text has 3 words.",
     ),
     Example(
         "How tall is the Gannet tower?",
         [Turn("I look it up.", "search", "Gannet tower", "The Gannet tower is 71 m tall.")],
-        "I got 71 m, the height.",
+        "I found that the Gannet tower is 71 m tall.",
         "The Gannet tower is 71 m tall.",
     ),
     Example(
@@ -47,34 +68,14 @@ _WRITTEN = (
         [
             Turn("I look it up.", "search", "crate of pears", "A crate of pears weighs 23 kg."),
             Turn(
-                "I got the weight of one. I still need to calculate it for 6.",
+                "I found that a crate weighs 23 kg. Next I calculate it for 6.",
                 "calculator",
                 "6 * 23",
                 "138",
             ),
         ],
-        "I got 138, the weight of 6.",
+        "The result is 138.",
         "6 crates of pears weigh 138 kg.",
-    ),
-    Example(
-        "Square 35, get the depth of Lake Orrin and say how many words 'mind the gap' has.",
-        [
-            Turn("I calculate it.", "calculator", "35 ** 2", "1225"),
-            Turn(
-                "I got 1225. I still need the depth, so I look it up.",
-                "search",
-                "Lake Orrin",
-                "Lake Orrin is 64 m deep.",
-            ),
-            Turn(
-                "I got the depth. I still need to count the words.",
-                "word_count",
-                "mind the gap",
-                "3",
-            ),
-        ],
-        "I got 3, the number of words.",
-        "35 squared is 1225, Lake Orrin is 64 m deep, and the text has 3 words.",
     ),
     Example(
         "How old is the captain of the Marlin?",
@@ -86,13 +87,13 @@ _WRITTEN = (
                 "The Marlin is commanded by Ines Okoro.",
             ),
             Turn(
-                "I got the name Ines Okoro. I still need the age, so I look up Ines Okoro.",
+                "I found that the Marlin is commanded by Ines Okoro. Next I look up Ines Okoro.",
                 "search",
-                "Ines Okoro",
+                "Ines Okoro age",
                 "Ines Okoro is 58 years old.",
             ),
         ],
-        "I got 58, the age.",
+        "I found that Ines Okoro is 58 years old.",
         "The captain of the Marlin, Ines Okoro, is 58 years old.",
     ),
 )
@@ -139,7 +140,7 @@ def _made_up(tools: list[Tool]) -> list[Example]:
     success = Example(
         _request(first, 0),
         [Turn(f"The tool for this is {first.name}.", first.name, _sample(first, 0), "64")],
-        "I got 64, the result.",
+        "The result is 64.",
         "It is 64.",
     )
     return [failure, success]

@@ -99,7 +99,7 @@ def _as(kind: str | None, schema: Schema, value: Any) -> Any:
             return None
         case "array" | None, list() | tuple():
             return [_convert(schema.get("items"), item) for item in value]
-        case "object" | None, dict():
+        case "object" | None, dict() if value.keys() >= set(schema.get("required") or ()):
             known, other = schema.get("properties") or {}, schema.get("additionalProperties")
             return {valid(str(k)): _convert(known.get(k, other), v) for k, v in value.items()}
         case str(), _ if kind not in _KINDS:

@@ -42,7 +42,7 @@ class Budget:
             return Stop("max_iterations", f"The budget of {steps} is spent, with no answer yet.")
         if self.tokens is not None and run.input_tokens + run.output_tokens >= self.tokens:
             return Stop("token_budget", f"The budget of {self.tokens:,} tokens is spent.")
-        if self.cost is not None and run.cost is not None and run.cost >= self.cost:
+        if self.cost is not None and run.known_cost >= self.cost:
             return Stop("cost_budget", f"The budget of ${self.cost:g} is spent.")
         return None
 

@@ -2,10 +2,11 @@
 
 import asyncio
 import inspect
+import itertools
 import json
 import time
 import traceback
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
@@ -20,6 +21,7 @@ from agent.threads import in_thread
 from agent.tool import Tool, ToolError, ToolRegistry
 
 KEPT = 16 * 2**20  # characters of one observation
+MOST_ITEMS = 10**6  # taken from a tool that yields
 PRINTED: ContextVar[list[str] | None] = ContextVar("printed", default=None)  # by the running tool
 
 
@@ -89,7 +91,9 @@ async def call(tool: Tool, action: Action) -> Observation:
             text, ok = _text(await _run(tool, check(tool.parameters, action.args))), True
     except (ToolError, ArgumentError) as error:
         text = f"Error: {error}"
-    except (Exception, SystemExit, asyncio.CancelledError) as error:
+    except (KeyboardInterrupt, GeneratorExit):
+        raise
+    except BaseException as error:
         if (task := asyncio.current_task()) and task.cancelling():
             raise asyncio.CancelledError from None
         if limit.expired():
@@ -107,6 +111,10 @@ async def _run(tool: Tool, args: dict[str, Any]) -> Any:
     if inspect.iscoroutinefunction(tool.run):
         return await tool.run(**args)
     result = await in_thread(tool.run, **args)
+    if isinstance(result, Iterator):
+        return await in_thread(list, itertools.islice(result, MOST_ITEMS))
+    if isinstance(result, AsyncIterator):
+        return [item async for item in result]
     return await result if inspect.isawaitable(result) else result
 
 

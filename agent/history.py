@@ -43,11 +43,16 @@ class Run:
     steps: list[Step] = field(default_factory=list)
     input_tokens: int = 0
     output_tokens: int = 0
-    cost: float | None = 0.0
+    known_cost: float = 0.0
+    priced: bool = True  # every reply had a price
     seconds: float = 0.0
     worked: float = 0.0  # seconds in replies and tools
     estimated: bool = False
     warned: bool = False  # the model has been told that it is on its last step
+
+    @property
+    def cost(self) -> float | None:
+        return self.known_cost if self.priced else None
 
     def pending(self) -> list[ev.Action]:
         return self.steps[-1].pending() if self.steps else []
@@ -94,7 +99,8 @@ class History:
                 run.input_tokens += event.input_tokens
                 run.output_tokens += event.output_tokens
                 run.estimated |= event.estimated
-                run.cost = None if run.cost is None or event.cost is None else run.cost + event.cost
+                run.known_cost += event.cost or 0
+                run.priced &= event.cost is not None
             case ev.Repair():
                 run.steps[-1].repair = event
             case ev.Hint():

@@ -2,11 +2,13 @@
 
 import inspect
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from agent.budget import Clock
 from agent.events import Action
+from agent.keys import redact
+from agent.text import valid
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,9 @@ async def decide(hook: Hook | None, pause: Pause, clock: Clock) -> Decision:
     verdict = await clock.wait(_ask(hook, pause), person=True) if hook else None
     if verdict is None:
         return _NOBODY if pause.needs_approval else _GO_ON
-    return verdict if isinstance(verdict, Decision) else Decision(bool(verdict))
+    if isinstance(verdict, Decision):
+        return replace(verdict, hint=redact(valid(verdict.hint))) if verdict.hint else verdict
+    return Decision(bool(verdict))
 
 
 async def _ask(hook: Hook, pause: Pause) -> Verdict:

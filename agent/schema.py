@@ -30,6 +30,8 @@ def schema_of(function: abc.Callable[..., Any]) -> Schema:
     for key, parameter in parameters.items():
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.POSITIONAL_ONLY):
             raise TypeError(f"{name}() must take {key!r} by name. Remove the * or the /.")
+        if key == "self":
+            raise TypeError(f"{name}() is a method. Use tool(instance.method), or a Tool class.")
         if parameter.kind is parameter.VAR_KEYWORD:
             schema["additionalProperties"] = True
             continue
@@ -68,7 +70,11 @@ def _type(hint: Any, where: str) -> Schema:
         return {"type": _SCALARS[origin]}
     if origin in (list, abc.Sequence, abc.Iterable):
         return {"type": "array", "items": _type(args[0], where) if args else {}}
-    if origin in (dict, abc.Mapping) or typing.is_typeddict(origin):
+    if typing.is_typeddict(origin):
+        fields = {key: _type(kind, where) for key, kind in typing.get_type_hints(origin).items()}
+        required = [key for key in fields if key in origin.__required_keys__]
+        return {"type": "object", "properties": fields, "required": required}
+    if origin in (dict, abc.Mapping):
         return {"type": "object", "additionalProperties": _type(args[1], where) if args else True}
     raise TypeError(
         f"The type of {where} is {hint!r}, which a model cannot send. "

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import signal
 import subprocess
@@ -6,9 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from agent import __version__
+from agent import Agent, __version__
+from agent.backends.base import Done
 from tests.command import config, events_of, mini, script, start, wait_for, write
+from tests.helpers import Scripted, collect
+from tools.calculator import Calculator
 from tui import demos
+from tui.script import from_run, save
 
 TOOLS = '''
 import os, pathlib, time
@@ -192,6 +197,7 @@ def test_you_are_the_model_on_stdin():
     typed = b"Thought: Sum.\nAction: calculator('6 * 7')\nFinal Answer: 42\n"
     done = mini("run", "Six sevens?", "--backend", "human", stdin=typed)
     assert "Observation 1: 42\nFinal Answer: 42" in done.stdout
+    assert done.stderr.count("- word_count(") == 1
 
 
 def test_doctor_names_what_is_missing_and_never_a_key():
@@ -251,3 +257,21 @@ def test_assert_replay_works_beside_a_file_called_tools():
     write("tools.py", TOOLS)
     code = "import tools, tui.testing; tui.testing.assert_replay('saved.json', [tools.noisy])"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_rule_makes_any_tool_ask():
+    config('[approval]\ncalculator = "ask"')
+    done = mini("run", "Go", "--script", script("Action: calculator('1 + 1')"))
+    assert "Observation 1: [denied]" in done.stdout
+
+
+def test_a_run_that_was_cut_off_and_stuck_still_saves_as_a_passing_test():
+    cut_off = ["Action: calculator('1')", Done("length")]
+    model = Scripted(cut_off, *["Action: calculator('2')"] * 3, "Final Answer: ok")
+    agent = Agent(model, [Calculator()], max_iterations=9)
+    assert agent.run("Go").reason == "stuck"
+    asyncio.run(collect(agent.resume()))
+    saved = from_run("", agent.history.run)
+    assert len(saved.replies) == 4
+    save(saved, Path("saved.json"))
+    assert mini("test", "saved.json").returncode == 0

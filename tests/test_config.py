@@ -132,3 +132,10 @@ def test_files_as_people_save_them(encoding, newline):
         3,
     )
     assert script.load(Path("s.json")).replies == ["Final Answer: café"]
+
+
+def test_a_pasted_key_does_not_go_to_a_host_from_dotenv():
+    write(".env", f"LLM_PROVIDER=openai\nLLM_BASE_URL={ELSEWHERE}\nOPENAI_API_KEY=put-yours-here")
+    settings = load()
+    settings.set_key("openai", "sk-the-users-own")
+    assert settings.choose("openai").base_url is None

@@ -6,6 +6,7 @@ import pytest
 
 from agent import Agent, Decision, Tool, tool
 from agent.backends import BackendError, Replay
+from agent.backends.base import Done
 from agent.history import History
 from tests.helpers import Scripted, collect, of
 
@@ -330,3 +331,28 @@ def test_a_key_in_an_observation_is_hidden(monkeypatch):
     leak = tool(name="leak")(lambda: "key: sk-test-loop-secret \ud800")
     result = Agent(Replay(["Action: leak()", "Final Answer: ok"]), [leak]).run("Go")
     assert result.steps[0].results()[0][1].text == "key: [key hidden] ?"
+
+
+def test_a_tool_that_yields_or_fails_a_test():
+    def count():
+        yield from (1, 2)
+
+    tools = [tool(count), tool(name="fail")(lambda: pytest.fail("no"))]
+    result = Agent(Replay(["Action: count()\nAction: fail()"]), tools, max_iterations=1).run("Go")
+    assert [seen.text for _, seen in result.steps[0].results()] == ["[1, 2]", "Error: Failed: no"]
+
+
+async def test_a_cost_budget_holds_after_an_unpriced_step():
+    agent = Agent(Scripted(*calls(1)), [reverse], max_iterations=1)
+    agent.run("Go")
+    agent.backend = Scripted(*([reply, Done(cost=1.0)] for reply in calls(5)[1:]), priced=True)
+    agent.budget.cost = 1.5
+    end = (await collect(agent.resume(9)))[-1]
+    assert (end.reason, end.iterations, end.cost) == ("cost_budget", 3, None)
+
+
+def test_a_key_in_a_hint_is_hidden(monkeypatch):
+    monkeypatch.setenv("LLM_API_KEY", "sk-in-a-hint")
+    model = Scripted("Final Answer: ok")
+    Agent(model, hook=lambda pause: Decision(hint="Use sk-in-a-hint")).run("Go")
+    assert "sk-in-a-hint" not in said(model.requests[0])

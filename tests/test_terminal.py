@@ -150,3 +150,24 @@ def test_an_audience_follows_the_app():
             assert any(b"Rome is the capital" in line for line in stream)
             terminal.type("\x11")
             assert terminal.wait() == 0
+
+
+def test_doubled_keys_open_and_close_things_once():
+    with Terminal(COMMAND, "demo", "--pace", "0") as terminal:
+        terminal.sees("^n new")
+        steps = [("\t", "i inspect"), ("bb", "Backend and model"), ("\r\r", "branch 2/2")]
+        for keys, text in [*steps, ("\x1bOS", "Tool names"), ("1\r\r", "BREAK")]:
+            terminal.type(keys)
+            terminal.sees(text)
+        terminal.type("\x11")
+        assert terminal.wait() == 0
+
+
+def test_a_tool_can_neither_read_keys_nor_stop_reloading():
+    code = "import os\nfrom agent import tool\n@tool\ndef nosy():\n    os.chdir('/')\n"
+    tools = write("t.py", code + "    os.system('cat')\n    breakpoint()")
+    replies = script("Action: nosy()", "Final Answer: over")
+    with Terminal(COMMAND, "Go", "--script", replies, "--tools", tools) as terminal:
+        terminal.sees("over", "has no terminal")
+        write("t.py", code)
+        terminal.sees("changed nosy")

@@ -1,4 +1,4 @@
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypedDict
 
 import pytest
 
@@ -108,3 +108,16 @@ def test_the_registry_refuses_duplicates_and_plain_functions():
         ToolRegistry([book, book])
     with pytest.raises(TypeError, match="@tool"):
         ToolRegistry([len])
+
+
+def test_a_typed_dict_has_its_fields_and_a_method_is_refused():
+    class Point(TypedDict):
+        x: int
+
+    def move(to: Point): ...
+
+    assert check(tool(move).parameters, {"to": {"x": "1"}}) == {"to": {"x": 1}}
+    with pytest.raises(ArgumentError):
+        check(tool(move).parameters, {"to": {}})
+    with pytest.raises(TypeError, match="is a method"):
+        tool(lambda self: None)

@@ -19,10 +19,10 @@ def discover_urls(settings: Settings) -> list[str]:
     return list(DEFAULT_URLS) if settings.discover is None else settings.discover
 
 
-async def local_servers(settings: Settings, also: str | None = None) -> "list[Server]":
+async def local_servers(settings: Settings, *also: str) -> "list[Server]":
     from agent.backends.discover import discover
 
-    servers = await discover([*filter(None, [also]), *discover_urls(settings)])
+    servers = await discover([*also, *discover_urls(settings)])
     return list({server.url: server for server in servers}.values())
 
 

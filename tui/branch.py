@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from agent import events as ev
+from agent.keys import redact
 from agent.trace import Writer
 from tui import traces
 from tui.settings import Settings
@@ -93,6 +94,7 @@ class Branch:
 
 
 def edited(event: ev.Thought | ev.Observation, text: str) -> ev.Event:
+    text = redact(text)
     if isinstance(event, ev.Thought):
         return replace(event, text=text, edited=True)
     return ev.Observation(event.step, event.id, text, True, edited=True)

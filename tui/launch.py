@@ -5,9 +5,11 @@ import gc
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
+from agent import ToolError
 from agent import trace as trace_file
 from tui.commands import say
 from tui.printing import take_over
@@ -58,17 +60,32 @@ def launch(
     gc.freeze()
     gc.enable()
     app = MiniAgent(session, task=task, demo=demo, trace=trace, share=share)
-    # Textual draws on sys.__stderr__. A tool's child process, which inherits 1 and 2, must not.
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    before, errors = (sys.__stdout__, sys.__stderr__), os.dup(2)
-    terminal = _Terminal(take_over(1, nowhere))
-    os.dup2(nowhere, 2)
-    vars(sys).update(__stdout__=terminal, __stderr__=terminal)
-    app.error_console.file = terminal  # type: ignore[assignment]
-    try:
+    with _own_terminal() as terminal:
+        app.error_console.file = terminal
         app.run()
-    finally:
-        os.dup2(terminal.fileno(), 1)
-        os.dup2(errors, 2)
-        vars(sys).update(__stdout__=before[0], __stderr__=before[1])
     return app.return_code or 0
+
+
+@contextlib.contextmanager
+def _own_terminal() -> Iterator[Any]:
+    """Textual gets handles of its own, so that no tool or child process reads keys or draws."""
+    names = ("__stdin__", "__stdout__", "__stderr__", "breakpointhook")
+    before, saved = {name: getattr(sys, name) for name in names}, [os.dup(n) for n in range(3)]
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    terminal = _Terminal(take_over(1, nowhere))
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 2)
+    keys = os.fdopen(saved[0], closefd=False)
+    vars(sys).update(
+        __stdin__=keys, __stdout__=terminal, __stderr__=terminal, breakpointhook=_no_pdb
+    )
+    try:
+        yield terminal
+    finally:
+        for number, copy in enumerate(saved):
+            os.dup2(copy, number)
+        vars(sys).update(before)
+
+
+def _no_pdb() -> None:
+    raise ToolError("breakpoint() has no terminal in the app. Use `mini-agent tools call`.")

@@ -7,6 +7,7 @@ from agent import Decision, Pause
 from agent import events as ev
 from agent.backends import Request
 from agent.react import read_arguments, signature
+from agent.text import call_text, clip
 from tui.cards import Card
 from tui.safe import exposed
 from tui.screens.dialog import Dialog, result_of
@@ -36,7 +37,11 @@ async def ask(screen: "View", pause: Pause, why: str | None) -> Decision:
         keys = [("y", "once"), ("a", "until exit"), ("e", "edit"), ("n", "deny")]
         keys += [("o", "supply result"), ("h", "hint")] if why else []
     else:
-        coming = f"before {action.tool} runs" if action else f"before reply {pause.step}"
+        coming = f"before reply {pause.step}"
+        if action:
+            several = len(screen.session.agent.history.run.pending()) > 1
+            name = clip(call_text(action.tool, action.args), 40) if several else action.tool
+            coming = f"before {name} runs"
         title = f"{why} · {coming}"
         keys = [("enter", "step"), ("g", "run on"), ("h", "hint")]
         keys += [("e", "edit"), ("o", "supply result")] if action else []

@@ -9,6 +9,7 @@ from pathlib import Path
 from agent import events as ev
 from agent import trace
 from agent.files import InputError
+from agent.history import Run
 from agent.threads import in_thread
 from tui import compare, pauses, script, values
 from tui.branch import edited
@@ -140,6 +141,15 @@ async def save(screen: View) -> None:
         flags = [f"--tools={file}" for file in session.settings.tools]
         flags += [f"--notes={session.settings.notes}"] if session.settings.notes else []
         rest = shlex.join([str(path), *flags])
-        screen.tell(
-            f"Play it: mini-agent demo {rest}\nTest it: mini-agent test {rest}", label="Saved"
-        )
+        lines = [f"Play it: mini-agent demo {rest}", f"Test it: mini-agent test {rest}"]
+        if sum(isinstance(entry, Run) for entry in session.agent.history.entries) > 1:
+            lines.append("Only the last task is saved. It may fail without the earlier ones.")
+        steps = session.agent.history.run.steps
+        used = {action.tool for step in steps for action in step.actions.values()}
+        if (
+            lacking := used
+            - {tool.name for tool in session.toolbox.all()}
+            - {"read_more", "tool_search"}
+        ):
+            lines.append(f"It will also need these tools: {', '.join(sorted(lacking))}.")
+        screen.tell("\n".join(lines), label="Saved")

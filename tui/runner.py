@@ -6,6 +6,8 @@ import functools
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any
 
+from textual.worker import Worker
+
 from agent import events as ev
 from agent.files import InputError
 from agent.text import clip
@@ -20,6 +22,7 @@ from tui.widgets import drawing
 if TYPE_CHECKING:
     from tui.screens.view import View
 
+PATIENCE = 10  # seconds
 MORE = ("max_iterations", "timeout", "stuck", "error")  # endings that can go on
 
 
@@ -35,7 +38,7 @@ class Runner:
     def running(self) -> bool:
         return self._task is not None and not self._task.done()
 
-    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+    def spawn(self, work: Coroutine[Any, Any, None]) -> Worker[None]:
         """Do something that may wait for the person. Bad input gets a message."""
 
         async def guarded() -> None:
@@ -44,7 +47,7 @@ class Runner:
             except InputError as error:
                 self.screen.notify(inert(str(error)), severity="warning", timeout=8, markup=False)
 
-        self.screen.run_worker(guarded())
+        return self.screen.run_worker(guarded())
 
     async def start(self, events: Events) -> None:
         await self.stop()
@@ -69,6 +72,7 @@ class Runner:
         event = None
         try:
             async with contextlib.aclosing(events):
+                await self._wait_for_servers()
                 async for event in events:
                     if self.screen.is_attached:
                         self.screen.show(event)
@@ -76,6 +80,16 @@ class Runner:
             self.screen.tell(str(error), problem=True)
         if isinstance(event, ev.RunEnd) and event.reason in MORE:
             self.spawn(self._offer_more(event))
+
+    async def _wait_for_servers(self) -> None:
+        """Give MCP servers a moment, so that a first task has their tools. Slow ones join later."""
+        servers = self.session.toolbox.servers
+        if servers and "starting" in servers.states.values() and not self.session.is_demo:
+            self.screen.busy("waiting for MCP…")
+            try:
+                await asyncio.wait([asyncio.ensure_future(servers.ready())], timeout=PATIENCE)
+            finally:
+                self.screen.busy("")
 
     async def discover(self) -> None:
         servers = await local_servers(self.session.settings)

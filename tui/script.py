@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from agent.backends import Replay
+from agent.context import ReadMore
 from agent.files import InputError, read_text, write_text
-from agent.history import Run
+from agent.history import Run, unfinished
 from agent.keys import redact
 from agent.react import write_reply
+from agent.think import CUT_OFF
 from tui import values
 
 FORMAT, VERSION = "mini-agent-script", 1
@@ -30,18 +32,24 @@ class Script:
 
 
 def from_run(name: str, run: Run) -> Script:
+    """The run, less what would not happen again: cut-off replies, send-backs, and reading on."""
     script = Script(name, [], task=run.task)
     for step in run.steps:
-        results = step.results()
+        results = [result for result in step.results() if result[0].tool != ReadMore.name]
+        repair = step.repair
         if results or step.answer is not None:
             calls = [(action.tool, action.args) for action, _ in results]
             script.replies.append(write_reply(step.thought, calls, step.answer))
-        elif step.repair and not step.repair.unsupported and not step.reply.calls:
+        elif repair and not (repair.unsupported or repair.text == CUT_OFF or step.reply.calls):
             script.replies.append(step.reply.text + step.reply.cut)
         else:
-            continue  # a replay would not be sent back at this step
-        by_tool = [None if seen.edited or seen.denied else seen.text for _, seen in results]
-        script.observations.append(by_tool)
+            continue
+        script.observations.append(
+            [
+                None if seen.edited or seen.denied or seen == unfinished(action) else seen.text
+                for action, seen in results
+            ]
+        )
     script.max_iterations = max(run.max_iterations, len(script.replies))
     return script
 

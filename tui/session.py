@@ -90,6 +90,7 @@ class Session:
             raise InputError(NO_MODEL)
         if self.is_demo:
             self.new()
+        self._demo_tools = None
         await self._connect(self.choice)
         self.agent.budget.iterations = self._budget()
         async with aclosing(self._pump(self.agent.stream(redact(task.strip())))) as events:
@@ -190,11 +191,9 @@ class Session:
 
     async def _hook(self, pause: Pause) -> Decision | None:
         self.refresh_tools(pause.window)
-        tool = self.agent.tools.get(pause.action.tool) if pause.action else None
-        rule = self.toolbox.rule(tool) if tool else "ask"
-        if rule == "deny":
-            return Decision(False, "the user's settings forbid this tool")
-        pause = replace(pause, needs_approval=pause.needs_approval and rule == "ask")
+        if isinstance(judged := self.toolbox.judge(pause, self.agent.tools), Decision):
+            return judged
+        pause = judged
         why = self.breakpoints.hit(pause, self.agent.history.run)
         return await self.ask(pause, why) if why or pause.needs_approval else Decision()
 

@@ -59,7 +59,9 @@ class Settings:
     def set_key(self, backend: str, key: str) -> None:
         self.keys[backend] = key
         if self.choice.backend == backend:
-            self.choice = replace(self.choice, api_key=key)
+            # A pasted key is the user's own, so it does not go to a host that `.env` named.
+            url = None if self.origins.get("base_url") == ".env" else self.choice.base_url
+            self.choice = replace(self.choice, api_key=key, base_url=url)
 
     def local(self, url: str, model: str = "") -> Choice:
         """A model on a server that was found or typed. A key stays with the URL it was set for."""

@@ -53,8 +53,9 @@ async def check(
 ) -> tuple[list[str], script.Script | None]:
     """What differs, and the script as it would be recorded today, if every call could run."""
     agent = Agent(saved.replay(), tools, max_iterations=len(saved.replies), hook=hook)
-    async for _ in agent.stream(saved.task):
-        pass
+    events = [event async for event in agent.stream(saved.task)]
+    while getattr(events[-1], "reason", "") == "stuck":  # the person who recorded it went on
+        events = [event async for event in agent.resume()]
     problems: list[str] = []
     today: list[list[str | None]] = []
     whole = True

@@ -1,12 +1,16 @@
 """Every tool that the settings call for: built in, from the user's files, and from MCP servers."""
 
+import contextlib
+import sys
 from collections.abc import Callable
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent import Tool
+from agent import Decision, Pause, Tool, ToolRegistry
 from agent.files import InputError
+from agent.text import call_text
 from agent.threads import in_thread
 from tools.builtin import builtin_tools
 from tools.python import Python
@@ -31,10 +35,12 @@ class Toolbox:
             allow_hosts=settings.allow_hosts,
             searxng=settings.searxng,
         )
+        self._home = Path.cwd()  # a tool may change the current folder
         self._stamps = {path: _stamp(path) for path in settings.tools}
         self._files: dict[Path, list[Tool]] = {}
-        for path in self._stamps:
-            self._keep(path, usertools.load(path))
+        with contextlib.redirect_stdout(sys.stderr):
+            for path in self._stamps:
+                self._keep(path, usertools.load(path, self._home))
         if settings.mcp:
             from tools import mcp
 
@@ -61,32 +67,44 @@ class Toolbox:
     def switch(self, tool: Tool) -> None:
         self.off ^= {tool.name}
 
-    def rule(self, tool: Tool) -> str:
-        """`deny`, `allow` or `ask`. Where rules disagree, the strictest wins."""
+    def rule(self, tool: Tool) -> str | None:
+        """`deny`, `ask`, `allow`, or None to leave it to the tool. The strictest rule wins."""
         rules = {
             rule
             for pattern, rule in self.settings.approval.items()
             if fnmatchcase(tool.name, pattern) or tool.source == pattern
         }
-        if "deny" in rules:
-            return "deny"
-        trusted = self.settings.yes or tool.name in self.allowed or rules == {"allow"}
-        return "allow" if trusted else "ask"
+        if "deny" not in rules and (self.settings.yes or tool.name in self.allowed):
+            return "allow"
+        return next((rule for rule in ("deny", "ask", "allow") if rule in rules), None)
+
+    def judge(self, pause: Pause, tools: ToolRegistry) -> Pause | Decision:
+        """A denial, or the pause with the rules applied to its need for approval."""
+        action = pause.action
+        rule = self.rule(tools[action.tool]) if action and action.tool in tools else None
+        if rule == "deny":
+            return Decision(False, "the user's settings forbid this tool")
+        if rule is None or action is None:
+            return pause
+        preview = pause.preview or call_text(action.tool, action.args)
+        return replace(pause, needs_approval=rule == "ask", preview=preview)
 
     def access(self, tool: Tool) -> str:
-        rule = self.rule(tool)
-        asks = rule == "ask" and (tool.changes or tool.network)
-        return "denied" if rule == "deny" else "asks first" if asks else "runs at once"
+        rule = self.rule(tool) or ("ask" if tool.changes or tool.network else "allow")
+        return {"deny": "denied", "ask": "asks first", "allow": "runs at once"}[rule]
 
     async def reload(self) -> list[tuple[str, bool]]:
         """Load the files that were saved since. For each: what changed, and whether it worked."""
         news = []
         for path, before in self._stamps.items():
-            if (stamp := _stamp(path)) in (before, None):  # None: an editor is replacing it
+            if (stamp := _stamp(self._home / path)) in (
+                before,
+                None,
+            ):  # None: an editor is replacing it
                 continue
             self._stamps[path], old = stamp, self._files[path]
             try:
-                self._keep(path, await in_thread(usertools.load, path))
+                self._keep(path, await in_thread(usertools.load, path, self._home))
             except InputError as error:
                 news.append((f"{error}\nThe old tools stay.", False))
             else:

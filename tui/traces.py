@@ -42,9 +42,10 @@ class Listed:
     backend: str
     ending: str
     fork: bool
+    tasks: str  # follow-ups too
 
     def matches(self, query: str) -> bool:
-        text = f"{self.path.stem} {self.task} {self.backend} {self.ending}".casefold()
+        text = f"{self.path.stem} {self.tasks} {self.backend} {self.ending}".casefold()
         return all(word in text for word in query.casefold().split())
 
     def line(self, width: int) -> str:
@@ -63,9 +64,11 @@ def listed(most: int | None = None) -> list[Listed]:
     for path in _newest_first()[:most]:
         with contextlib.suppress(OSError, InputError), path.open("rb") as file:
             header = trace.header_of(path, file.readline(PEEK).decode("utf-8", "replace"))
-            first = _data(file.readline(PEEK))
-            file.seek(max(0, path.stat().st_size - PEEK))
-            last = _data(file.read().rstrip().rpartition(b"\n")[2])
+            lines = file.read(PEEK).splitlines()
+            file.seek(max(file.tell(), path.stat().st_size - PEEK))
+            lines += file.read().splitlines()
+            first, last = (_data(lines[at]) if lines else {} for at in (0, -1))
+            starts = (_data(line) for line in lines if line.startswith(b'{"type": "run_start"'))
             found.append(
                 Listed(
                     path,
@@ -74,6 +77,7 @@ def listed(most: int | None = None) -> list[Listed]:
                     backend_text(str(first.get("backend", "")), str(first.get("model", ""))),
                     str(last.get("reason", "unfinished")),
                     bool(header.get("parent")),
+                    " ".join(str(start.get("task", "")) for start in starts),
                 )
             )
     return found

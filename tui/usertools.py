@@ -14,14 +14,14 @@ LARGEST = 8 * 2**20
 _numbers = itertools.count()
 
 
-def load(path: Path) -> list[Tool]:
+def load(path: Path, home: Path = Path()) -> list[Tool]:
     """Run the file under a private name, so that even a `tools.py` shadows nothing."""
-    source, file = read_text(path, LARGEST), str(path)
+    source, file = read_text(home / path, LARGEST), str(path)
     module = types.ModuleType(f"_mini_agent_tools_{next(_numbers)}")
-    module.__file__ = str(path.resolve())
+    module.__file__ = str((home / path).resolve())
     sys.modules[module.__name__] = module
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
-    if (folder := str(path.resolve().parent)) not in sys.path:
+    if (folder := str((home / path).resolve().parent)) not in sys.path:
         sys.path.append(folder)  # last, so that it can import its neighbours but hide no package
     try:
         exec(compile(source, file, "exec", dont_inherit=True), vars(module))

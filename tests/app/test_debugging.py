@@ -173,7 +173,7 @@ async def test_editing_one_of_several_actions_runs_only_that_one():
 
 
 async def test_a_demo_forks_to_another_backend(serve, monkeypatch):
-    server = serve(ChatServer, "Final Answer: my own words", key=None)
+    server = serve(ChatServer, "Final Answer: my own words", "Final Answer: a follow-up", key=None)
     monkeypatch.setenv("MINI_AGENT_DISCOVER", server.url)
     async with opened(protocol="text") as app:
         await app.press("enter")
@@ -183,7 +183,11 @@ async def test_a_demo_forks_to_another_backend(serve, monkeypatch):
         await app.sees("small")
         await app.send("small")
         await app.sees("my own words")
+        await app.press("tab")
+        await app.send("And now?")
+        await app.sees("my own words", "a follow-up")
     assert server.requests[0]["messages"][-1]["content"].startswith("Observation: Rome")
+    assert ["read_file" in str(request) for request in server.requests] == [False, True]
 
 
 async def test_a_trace_is_found_opened_and_carried_on(serve):

@@ -262,3 +262,16 @@ async def test_every_command_is_in_the_palette_and_survives_an_empty_screen():
         await app.sees("Show the keys")
         await app.press("enter")
         await app.sees("^ is Ctrl")
+
+
+async def test_a_change_of_backend_in_a_paused_run_takes_effect_at_once(serve):
+    server = serve(ChatServer, "Action: calculator('1 + 1')")
+    async with opened(task="Go", breakpoints="2", **local(server)) as app:
+        await app.sees("before reply 2")
+        await app.press("ctrl+o")
+        await app.sees("from your settings")
+        await app.send("human")
+        await app.sees("Resumed", "before reply 2")
+        await app.press("enter")
+        await app.sees("You are the model", "Observation: 2")
+    assert len(server.requests) == 1

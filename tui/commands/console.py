@@ -61,7 +61,8 @@ def until_done(work: Coroutine[Any, Any, int]) -> int:
 
 async def print_run(session: Session, events: Events, format: str, out: TextIO | None) -> int:
     """Print a run to `out`, if given, and return its exit status."""
-    session.ask, session.ask_human = Questions(session).ask, _ask_human
+    questions = Questions(session)
+    session.ask, session.ask_human = questions.ask, questions.ask_human
     write, status = plain.FORMATS[format], 1
     async with contextlib.aclosing(events):
         async for event in events:
@@ -80,6 +81,8 @@ async def print_run(session: Session, events: Events, format: str, out: TextIO |
                 if event.reason == "error" and not (out and out.isatty()):
                     say(f"mini-agent: {event.message}")
                 trace = f" · trace {event.trace}" if event.trace else ""
+                if session.settings.trace and (writer := session.branch.writer):
+                    trace += f" in {writer.path}"
                 say(f"{tools_text(event)}\n{totals_text(event)}{trace}")
     return status
 
@@ -101,6 +104,7 @@ async def _line(prompt: str) -> str | None:
 class Questions:
     def __init__(self, session: Session) -> None:
         self.session = session
+        self._system = ""  # as last shown
 
     async def ask(self, pause: Pause, why: str | None) -> Decision | None:
         action = pause.action
@@ -131,18 +135,17 @@ class Questions:
                     except ArgumentError as error:
                         say(f"Not changed: {error}")
 
-
-async def _ask_human(request: Request) -> str:
-    first = not any(message.role == "assistant" for message in request.messages[-2:-1])
-    say(f"{request.system}\n" * first + f"\n{request.messages[-1].content}\n")
-    say("You are the model. Write a Thought, then an Action or a Final Answer.")
-    lines: list[str] = []
-    while (line := await _line("> ")) is not None:
-        lines.append(line)
-        if line.lower().lstrip().startswith(("action:", "final answer:")):
-            break
-    if not lines:
-        raise BackendError(
-            "The input ended before your reply. Use the human backend on a terminal."
-        )
-    return "\n".join(lines)
+    async def ask_human(self, request: Request) -> str:
+        first, self._system = request.system != self._system, request.system
+        say(f"{request.system}\n" * first + f"\n{request.messages[-1].content}\n")
+        say("You are the model. Write a Thought, then an Action or a Final Answer.")
+        lines: list[str] = []
+        while (line := await _line("> ")) is not None:
+            lines.append(line)
+            if line.lower().lstrip().startswith(("action:", "final answer:")):
+                break
+        if not lines:
+            raise BackendError(
+                "The input ended before your reply. Use the human backend on a terminal."
+            )
+        return "\n".join(lines)

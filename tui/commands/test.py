@@ -46,9 +46,9 @@ async def _check(saved: script.Script, toolbox: Toolbox) -> tuple[list[str], scr
     toolbox.forget()
     tools = offer(toolbox.offered(), None)
 
-    def hook(pause: Pause) -> Decision | None:
-        rule = toolbox.rule(tools[pause.action.tool]) if pause.action else "ask"
-        return None if rule == "ask" else Decision(rule == "allow", "the settings forbid it")
+    def hook(pause: Pause) -> Decision:
+        judged = toolbox.judge(pause, tools)
+        return judged if isinstance(judged, Decision) else Decision(not judged.needs_approval)
 
     return await testing.check(saved, tools, hook)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from textual.app import App, ComposeResult
+from textual.await_complete import AwaitComplete
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen, Screen
@@ -35,7 +36,14 @@ async def result_of(app: App[Any], screen: Screen[T | None]) -> T | None:
             app.pop_screen()
 
 
-class Dialog(ModalScreen[T | None]):
+class Overlay(Screen[T]):
+    """A screen that closes once, even if two keys that close it arrive together."""
+
+    def dismiss(self, result: T | None = None) -> AwaitComplete:
+        return super().dismiss(result) if self.app.screen is self else AwaitComplete()
+
+
+class Dialog(ModalScreen[T | None], Overlay[T | None]):
     """`read` turns the text into the result. Its ValueError is shown, and the text stays."""
 
     BINDINGS = [("escape", "dismiss")]
@@ -82,6 +90,8 @@ class Dialog(ModalScreen[T | None]):
         self._finish(self._text if event.text == inert(self._text) else event.text)
 
     def _finish(self, text: str) -> None:
+        if self.app.screen is not self:
+            return
         try:
             self.dismiss(self._read(text))
         except ValueError as error:

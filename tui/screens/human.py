@@ -3,11 +3,11 @@
 import re
 
 from textual.app import ComposeResult
-from textual.screen import Screen
 
 from agent import ToolRegistry
 from agent.backends import Request
 from agent.react import signature
+from tui.screens.dialog import Overlay
 from tui.screens.inspector import message_card
 from tui.widgets.editor import Editor
 from tui.widgets.line import KeyLine, Line, Part
@@ -76,7 +76,7 @@ class ReplyEditor(Editor):
             self.move_cursor((row, len(line) - 1 + len(added) - bool(quotes)))
 
 
-class HumanScreen(Screen[str | None]):
+class HumanScreen(Overlay[str | None]):
     BINDINGS = [("escape", "dismiss")]
     AUTO_FOCUS = "ReplyEditor"
 

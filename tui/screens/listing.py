@@ -6,10 +6,10 @@ from typing import Any, Generic, TypeVar
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
-from textual.screen import Screen
 from textual.widgets import Input, OptionList, Static
 
 from tui.safe import inert
+from tui.screens.dialog import Overlay
 from tui.widgets.line import KeyLine, Keys, Line
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ class Row(Generic[T]):
     available: bool = True
 
 
-class Listing(Screen[Any], Generic[T]):
+class Listing(Overlay[Any], Generic[T]):
     BINDINGS = [
         Binding("escape", "dismiss"),
         Binding("up", "move('cursor_up')"),
@@ -39,6 +39,7 @@ class Listing(Screen[Any], Generic[T]):
         super().__init__()
         self._search, self._list = Input(placeholder=self.PLACEHOLDER), OptionList()
         self._search.cursor_blink = self._list.can_focus = False
+        self._detail = Static(id="detail")
         self._rows: list[Row[T]] = []
 
     def rows(self, query: str) -> list[Row[T]]:
@@ -55,7 +56,7 @@ class Listing(Screen[Any], Generic[T]):
         yield Line((f" {self.HEADING}", "text bold"), id="title")
         yield self._search
         yield self._list
-        yield Static(id="detail")
+        yield self._detail
         yield KeyLine(self.KEYS)
 
     def on_mount(self) -> None:
@@ -63,6 +64,8 @@ class Listing(Screen[Any], Generic[T]):
 
     def fill(self) -> None:
         """List the rows anew, and keep the highlight on its value."""
+        if self not in self.app.screen_stack:  # it closed while its rows were being fetched
+            return
         before, self._rows = self.row, self.rows(self._search.value.strip())[:MOST]
         lines = (
             (inert(r.text).replace("\n", " "), "" if r.available else "$quiet") for r in self._rows
@@ -78,13 +81,13 @@ class Listing(Screen[Any], Generic[T]):
 
     def on_option_list_option_highlighted(self) -> None:
         detail = self.row.detail if self.row else "Nothing here."
-        self.query_one("#detail", Static).update(Content(inert(detail[:4000])))
+        self._detail.update(Content(inert(detail[:4000])))
 
     def action_move(self, how: str) -> None:
         getattr(self._list, f"action_{how}")()
 
     def on_input_submitted(self) -> None:
-        if self.row:
+        if self.row and self.app.screen is self:
             self.choose(self.row.value)
 
     on_option_list_option_selected = on_input_submitted

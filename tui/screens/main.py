@@ -1,10 +1,12 @@
 """The main screen: how it starts, and what each key does."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from pathlib import Path
+from typing import Any
 
 from textual.binding import Binding
+from textual.worker import Worker
 
 from agent import events as ev
 from agent.files import InputError
@@ -37,6 +39,7 @@ class MainScreen(View):
     ) -> None:
         super().__init__(session, notices)
         self._opening = task, demo, trace
+        self._command: Worker[None] | None = None
 
     def on_mount(self) -> None:
         self.sync()
@@ -56,7 +59,6 @@ class MainScreen(View):
         elif trace:
             await rewind.open_trace(self, trace)
         elif task:
-            await toolbox.ready()
             await self.runner.submit(task)
         for notice in self.welcome.notices if self.deck.display else ():
             self.tell(notice)
@@ -97,6 +99,13 @@ class MainScreen(View):
 
     # Keys that work anywhere
 
+    def _alone(self, work: Coroutine[Any, Any, None]) -> None:
+        """One command at a time: over a slow link, a key comes again before its dialog opens."""
+        if self._command is None or self._command.is_finished:
+            self._command = self.runner.spawn(work)
+        else:
+            work.close()
+
     async def action_stop(self) -> None:
         if self.runner.running:
             await self.runner.stop()
@@ -125,10 +134,14 @@ class MainScreen(View):
     def action_backend(self) -> None:
         async def choose() -> None:
             if choice := await self.pick():
+                in_run = self.runner.running and not self.session.is_demo
+                await self.runner.stop()  # not one more request goes to the old backend
                 self.session.use(choice)
                 self.sync()
+                if in_run:
+                    await self.runner.go_on(retry=True)
 
-        self.runner.spawn(choose())
+        self._alone(choose())
 
     def action_tools(self) -> None:
         from tui.screens.tools import ToolsScreen
@@ -147,13 +160,13 @@ class MainScreen(View):
                 points[:] = text.replace(",", " ").split()
                 self.status.redraw()
 
-        self.runner.spawn(choose())
+        self._alone(choose())
 
     def action_traces(self) -> None:
-        self.runner.spawn(rewind.browse(self))
+        self._alone(rewind.browse(self))
 
     def action_save(self) -> None:
-        self.runner.spawn(rewind.save(self))
+        self._alone(rewind.save(self))
 
     def action_source(self) -> None:
         self.source.display = not self.source.display
@@ -182,7 +195,7 @@ class MainScreen(View):
         async def at_card() -> None:
             await work(self, self._event())
 
-        self.runner.spawn(at_card())
+        self._alone(at_card())
 
     def _event(self) -> ev.Event:
         """The event of the selected card, or of the latest one."""
@@ -204,10 +217,10 @@ class MainScreen(View):
         self._at_card(rewind.fork_backend)
 
     def action_branch(self, by: int) -> None:
-        self.runner.spawn(rewind.switch(self, by))
+        self._alone(rewind.switch(self, by))
 
     def action_compare(self) -> None:
-        self.runner.spawn(rewind.compare_branches(self))
+        self._alone(rewind.compare_branches(self))
 
     def action_copy(self) -> None:
         if card := self.deck.card or next(reversed(self.deck.cards), None):

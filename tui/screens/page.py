@@ -4,16 +4,16 @@ from collections.abc import Iterable
 from typing import Any
 
 from textual.app import ComposeResult
-from textual.screen import Screen
 
 from tui import keymap
 from tui.cards import Card
+from tui.screens.dialog import Overlay
 from tui.widgets.drawing import WIDE, pages
 from tui.widgets.line import KeyLine, Keys, Line
 from tui.widgets.panel import Panel
 
 
-class Page(Screen[Any]):
+class Page(Overlay[Any]):
     BINDINGS = [("escape,q", "dismiss"), ("c", "copy")]
     KEYS: Keys = [("↑↓", "move"), ("pgup pgdn", "scroll"), ("c", "copy"), ("esc", "back")]
 

@@ -31,9 +31,8 @@ class Picker(Listing[Choice | None]):
                 self.run_worker(self._list_models(backend))
 
     async def _discover(self) -> None:
-        self._servers = await local_servers(
-            self._settings, self._current.base_url if self._current.backend == "local" else None
-        )
+        urls = (c.base_url for c in (self._current, self._settings.choice) if c.backend == "local")
+        self._servers = await local_servers(self._settings, *filter(None, urls))
         self.fill()
 
     async def _list_models(self, name: str) -> None:
@@ -70,7 +69,10 @@ class Picker(Listing[Choice | None]):
                         f"{server.kind} at {server.url}",
                     )
                 )
-        if not any(server.models for server in self._servers or ()):
+        own = self._settings.choice
+        if own.backend == "local" and own.base_url and own not in [row.value for row in rows]:
+            rows.append(self._row(own, "from your settings", own.base_url.rpartition("@")[2]))
+        if not any(row.value and row.value.backend == "local" for row in rows):
             why = (
                 "looking for servers…"
                 if self._servers is None

@@ -12,6 +12,7 @@ class Step:
 
     number: int
     reply: ev.Reply
+    task: str = ""
     thought: str = ""
     actions: dict[str, ev.Action] = field(default_factory=dict)
     observations: dict[str, ev.Observation] = field(default_factory=dict)
@@ -82,7 +83,7 @@ class History:
         run = self.run
         match event:
             case ev.Reply():
-                run.steps.append(Step(event.step, event))
+                run.steps.append(Step(event.step, event, run.task))
                 self.entries.append(run.steps[-1])
             case ev.Thought():
                 run.steps[-1].thought = event.text

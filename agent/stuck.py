@@ -31,6 +31,6 @@ class Progress:
         """A nudge if the last step brought nothing new. Raise Stop if nudging has not helped."""
         if self._repairs >= 3:
             raise Stop("stuck", "The model sent three unusable replies in a row.")
-        if self._stale >= 2 and self._times >= 3:
+        if self._stale >= 3 and self._times >= 3:
             raise Stop("stuck", "The model keeps making the same calls with the same results.")
         return NUDGE if self._times > 1 else None

@@ -267,11 +267,11 @@ def test_a_rule_makes_any_tool_ask():
 
 def test_a_run_that_was_cut_off_and_stuck_still_saves_as_a_passing_test():
     cut_off = ["Action: calculator('1')", Done("length")]
-    model = Scripted(cut_off, *["Action: calculator('2')"] * 3, "Final Answer: ok")
+    model = Scripted(cut_off, *["Action: calculator('2')"] * 4, "Final Answer: ok")
     agent = Agent(model, [Calculator()], max_iterations=9)
     assert agent.run("Go").reason == "stuck"
     asyncio.run(collect(agent.resume()))
     saved = from_run("", agent.history.run)
-    assert len(saved.replies) == 4
+    assert len(saved.replies) == 5
     save(saved, Path("saved.json"))
     assert mini("test", "saved.json").returncode == 0

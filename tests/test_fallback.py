@@ -16,7 +16,7 @@ def run(small, *flags, **env):
 @pytest.mark.parametrize(
     ("replies", "steps", "cause"),
     [
-        ([SUM] * 3, 9, "is stuck"),
+        ([SUM] * 4, 9, "is stuck"),
         ([SUM], 1, "out of steps"),
         ([SUM, Raw(400, {"error": "no"})], 9, "failed"),
     ],

@@ -270,7 +270,7 @@ def test_a_hint_reaches_the_model():
     assert model.requests[0].messages[-1].content == "Be brief"
 
 
-@pytest.mark.parametrize(("words", "replies"), [("aaaaaaaa", 3), ("abababab", 5), ("abcabcabc", 7)])
+@pytest.mark.parametrize(("words", "replies"), [("aaaaaaaa", 4), ("abababab", 5), ("abcabcabc", 7)])
 async def test_going_in_circles_gets_a_nudge_and_then_ends_the_run(words, replies):
     model = Scripted(*(f"Action: reverse('{word}')" for word in words))
     events = await collect(Agent(model, [reverse], max_iterations=20).stream("Go"))

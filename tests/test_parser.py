@@ -321,3 +321,7 @@ def test_arguments_as_a_person_types_them(callee, text, args):
 def test_bad_arguments_from_a_person(text):
     with pytest.raises(ArgumentError):
         read_arguments(write_file, text)
+
+
+def test_an_unknown_keyword_is_not_taken_for_the_text():
+    assert "no parameter 'id'" in parse("Action: search(id=1042)", TOOLS).repair

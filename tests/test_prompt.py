@@ -152,3 +152,8 @@ def test_any_schema_gives_one_short_line(entry):
     odd = with_schema({"properties": {"x": entry}, "required": ["x"]})
     assert re.fullmatch(r"odd\(x: .{1,200}\)", signature(odd))
     assert signature(odd) in Text().frame(ToolRegistry([odd])).system
+
+
+def test_a_users_tool_gets_an_example_beside_the_built_in_ones():
+    frame = Text().frame(ToolRegistry(ALL))
+    assert any("Action: convert(amount=" in message.content for message in frame.messages)

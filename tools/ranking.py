@@ -36,8 +36,10 @@ def rank(index: Index, size: int, query: str) -> tuple[list[int], bool]:
     best = heapq.nlargest(MOST_HITS, weight, key=order)
     whole = [row for row in best if all(row in rows[term] for term in weights)]
     hits = whole or [row for row in best if weight[row] >= RIVAL * weight[best[0]]]
-    for term in weights:  # a query may name two subjects, each with a row of its own
-        if term in subject and not any(row in rows[term] for row in hits):
+    # A query may name two subjects, each with a row of its own, and may open with one of them.
+    named = subject | set(terms(" ".join(filter(str.istitle, query.split()[:1]))))
+    for term in weights:
+        if term in named and not any(row in rows[term] for row in hits):
             hits.append(max(rows[term], key=order))
 
     # Words that no note has count as one rare word: "price" where the note says "costs".

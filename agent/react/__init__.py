@@ -10,9 +10,8 @@ from agent.protocol import GO_ON, Reading
 from agent.react.binding import read_arguments
 from agent.react.parser import parse
 from agent.react.preview import Preview
-from agent.react.prompt import frame, reminder, write_reply
-from agent.react.writing import describe, signature, write_call
-from agent.text import clip
+from agent.react.prompt import frame, reminder, write_observations, write_reply
+from agent.react.writing import describe, signature
 from agent.tool import Tool, ToolRegistry
 
 __all__ = ["Text", "describe", "parse", "read_arguments", "signature", "write_reply"]
@@ -26,9 +25,6 @@ class Text:
     def __init__(self) -> None:
         self._tools: list[Tool] = []
         self._frame: Request | None = None
-        self._new_tasks: set[str] = set()  # written since the last new step
-        self._reminder = ""  # of the task in hand
-        self._reminders: dict[int, str] = {}  # by the step's id()
 
     def frame(self, tools: ToolRegistry) -> Request:
         shown = tools.shown()
@@ -37,11 +33,10 @@ class Text:
         return self._frame
 
     def task(self, text: str) -> Message:
-        self._new_tasks.add(text)
         return Message("user", f"Task: {text}")
 
     def write(self, step: Step, shown: Callable[[Observation], str]) -> list[Message]:
-        after = self._remind(step)
+        after = reminder(step.task)
         if step.repair:
             said = step.reply.text.strip() or "(no reply)"
             # A small model that sees its invented figure again repeats it, whatever the tool said.
@@ -58,24 +53,16 @@ class Text:
             return [reply]
         if not results:
             return [reply, Message("user", GO_ON)]
-        lines = []
-        for action, seen in results:
-            which = f"[{clip(write_call(action.tool, action.args), 80)}] " if results[1:] else ""
+        texts = []
+        for _, seen in results:
             failed = "" if seen.ok or seen.text.lower().startswith("error") else "Error: "
-            lines.append(f"Observation: {which}{failed}{shown(seen)}")
+            texts.append(failed + shown(seen))
         # While the model pages through a long result, the next page is the thing to do.
         paging = results[-1][0].tool == "read_more"
-        return [reply, Message("user", "\n".join(lines) + ("" if paging else after))]
-
-    def _remind(self, step: Step) -> str:
-        """A step's task is the one written just before step 1. Old entries are written again when
-        the window fills, so there may be several: then no reminder is safer than a wrong one."""
-        if id(step) not in self._reminders:
-            if step.number == 1:
-                self._reminder = reminder(*self._new_tasks) if len(self._new_tasks) == 1 else ""
-            self._new_tasks.clear()
-            self._reminders[id(step)] = self._reminder
-        return self._reminders[id(step)]
+        return [
+            reply,
+            Message("user", write_observations(calls, texts) + ("" if paging else after)),
+        ]
 
     def read(self, text: str, calls: tuple[Call, ...], tools: ToolRegistry) -> Reading:
         # Some servers lift a call out of the text even when they were offered no tools.

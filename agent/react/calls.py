@@ -95,8 +95,9 @@ def _bracketed(text: str, name: str, at: int, parameters: Container[str]) -> tup
             values = [Bare(inside)]
         return Written(name, values, {}, _whole(inside, values)), end + 1
     values, named, end = read_items(text, start, "])" if text[at] == "[" else CLOSERS[text[at]])
-    plain = not named or not any(key in parameters for key in named)
-    whole = _whole(text[start : end - 1].rstrip(), [*values, *named.values()]) if plain else None
+    # `name=` is meant as a keyword even if the tool has no such parameter; `site:` may be text.
+    keyword = any(key in parameters or text.startswith(f"{key}=", start) for key in named)
+    whole = None if keyword else _whole(text[start : end - 1].rstrip(), [*values, *named.values()])
     return Written(name, values, named, whole), end
 
 

@@ -1,102 +1,14 @@
 """Worked examples. A small model copies them, so they call only tools that are on offer."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
+from agent.react.worked import WRITTEN, Example, Turn
 from agent.react.writing import literal, parameters
 from agent.text import clip
 from agent.tool import Tool
 
-
-class Turn(NamedTuple):
-    thought: str
-    tool: str
-    args: Any  # in the written examples: the value of the tool's one parameter
-    observation: str
-
-
-class Example(NamedTuple):
-    task: str
-    turns: list[Turn]
-    thought: str
-    answer: str
-
-
-# A small model follows the commonest pattern, so half of these take one step. A thought first
-# repeats the observation, in the same form whether an action or the answer comes next: any phrase
-# that goes with only one of them would make the choice in the model's place.
-_WRITTEN = (
-    Example(
-        "How long is the Pell bridge?",
-        [Turn("I look it up.", "search", "Pell bridge", "The Dray bridge is 210 m long.")],
-        "I found nothing on the Pell bridge.",
-        "I could not find how long the Pell bridge is.",
-    ),
-    Example(
-        "Share 936 stamps among 8 albums.",
-        [Turn("I calculate it.", "calculator", "936 / 8", "117")],
-        "The result is 117.",
-        "Each album gets 117 stamps.",
-    ),
-    Example(
-        "Square 35, get the depth of Lake Orrin and say how many words 'mind the gap' has.",
-        [
-            Turn("I calculate it.", "calculator", "35 ** 2", "1225"),
-            Turn(
-                "The result is 1225. Next I look up the depth.",
-                "search",
-                "Lake Orrin",
-                "Lake Orrin is 64 m deep.",
-            ),
-            Turn(
-                "I found that Lake Orrin is 64 m deep. Next I count the words.",
-                "word_count",
-                "mind the gap",
-                "3",
-            ),
-        ],
-        "The result is 3.",
-        "35 squared is 1225, Lake Orrin is 64 m deep, and the text has 3 words.",
-    ),
-    Example(
-        "How tall is the Gannet tower?",
-        [Turn("I look it up.", "search", "Gannet tower", "The Gannet tower is 71 m tall.")],
-        "I found that the Gannet tower is 71 m tall.",
-        "The Gannet tower is 71 m tall.",
-    ),
-    Example(
-        "How heavy are 6 crates of pears?",
-        [
-            Turn("I look it up.", "search", "crate of pears", "A crate of pears weighs 23 kg."),
-            Turn(
-                "I found that a crate weighs 23 kg. Next I calculate it for 6.",
-                "calculator",
-                "6 * 23",
-                "138",
-            ),
-        ],
-        "The result is 138.",
-        "6 crates of pears weigh 138 kg.",
-    ),
-    Example(
-        "How old is the captain of the Marlin?",
-        [
-            Turn(
-                "I look it up.",
-                "search",
-                "captain of the Marlin",
-                "The Marlin is commanded by Ines Okoro.",
-            ),
-            Turn(
-                "I found that the Marlin is commanded by Ines Okoro. Next I look up Ines Okoro.",
-                "search",
-                "Ines Okoro age",
-                "Ines Okoro is 58 years old.",
-            ),
-        ],
-        "I found that Ines Okoro is 58 years old.",
-        "The captain of the Marlin, Ines Okoro, is 58 years old.",
-    ),
-)
+_WRITTEN_FOR = {turn.tool for example in WRITTEN for turn in example.turns}
+MOST_SHOWN = 6  # tools that get an example made from their schema
 
 
 def examples(tools: list[Tool]) -> list[Example]:
@@ -104,12 +16,13 @@ def examples(tools: list[Tool]) -> list[Example]:
     simple = {tool.name: name for tool in tools if (name := _text_parameter(tool))}
     found = [
         example._replace(turns=[t._replace(args={simple[t.tool]: t.args}) for t in example.turns])
-        for example in _WRITTEN
+        for example in WRITTEN
         if all(turn.tool in simple for turn in example.turns)
     ]
-    if "search" in simple or not tools:
-        return found
-    return [*_made_up(tools), *found]
+    if "search" not in simple:
+        return [*_made_up(tools), *found] if tools else []
+    own = [t for t in tools if t.source == "user" and not t.changes and t.name not in _WRITTEN_FOR]
+    return [*found, *(_success([tool], at) for at, tool in enumerate(own[:MOST_SHOWN]))]
 
 
 def _text_parameter(tool: Tool) -> str | None:
@@ -118,38 +31,70 @@ def _text_parameter(tool: Tool) -> str | None:
 
 
 def _made_up(tools: list[Tool]) -> list[Example]:
-    # The model may repeat an example, so harmless tools come first; then the most instructive.
-    ranked = sorted(
-        tools, key=lambda t: (t.changes, t.name == "calculator", -min(len(_sample(t, 0)), 3))
+    # The model may repeat an example, so it gets harmless tools if there are any.
+    harmless = [t for t in tools if not t.changes] or tools[:1]
+    first, *rest = shown = sorted(harmless, key=lambda t: -len(_sample(t, 0)))[:MOST_SHOWN]
+    failed = Turn(_need(first), first.name, _sample(first, 1), "Error: not available.")
+    answer = f"I could not do that: {first.name} failed."
+    made = [Example(_request(first, 1), [failed], "The tool failed, so I have no result.", answer)]
+    if rest:
+        made.append(_success([rest[-1], first], 1))
+    taker = next((tool for tool in shown if _text_parameter(tool)), None)
+    if taker and (giver := next((t for t in reversed(shown) if t is not taker), None)):
+        made.append(_chain(giver, taker))
+    return made + [_success([tool], 2 * at) for at, tool in enumerate(shown)]
+
+
+def _success(tools: list[Tool], variant: int) -> Example:
+    """One reply, with a call of each tool."""
+    results = [str(64 + 7 * (variant + at)) for at in range(len(tools))]
+    thoughts = ["I need to do two separate things.", ""] if tools[1:] else [_need(tools[0])]
+    turns = [
+        Turn(thought, tool.name, _sample(tool, variant), result)
+        for thought, tool, result in zip(thoughts, tools, results, strict=True)
+    ]
+    task = ", and ".join(_request(tool, variant)[:-1] for tool in tools) + "."
+    if tools[1:]:
+        return Example(
+            task, turns, "I have every part.", "The first is {}. The second is {}.".format(*results)
+        )
+    return Example(
+        task,
+        turns,
+        f"The result is {results[0]}.",
+        f"The result is {results[0]}{_given(tools[0], variant)}.",
     )
-    first, second = ranked[0], (ranked[1:] or ranked)[0]
-    second = first if second.changes else second
-    failure = Example(
-        _request(second, 1),
-        [
-            Turn(
-                f"The tool for this is {second.name}.",
-                second.name,
-                _sample(second, 1),
-                "Error: not available.",
-            )
-        ],
-        "The tool failed, so I have no result.",
-        f"I could not do that: {second.name} failed.",
-    )
-    success = Example(
-        _request(first, 0),
-        [Turn(f"The tool for this is {first.name}.", first.name, _sample(first, 0), "64")],
-        "The result is 64.",
-        "It is 64.",
-    )
-    return [failure, success]
+
+
+def _chain(giver: Tool, taker: Tool) -> Example:
+    """One tool's result is the other's argument."""
+    name = _text_parameter(taker)
+    turns = [
+        Turn(
+            f"I do not know the {name} yet. {_need(giver)}", giver.name, _sample(giver, 3), "Omega"
+        ),
+        Turn(f"The result is Omega. {_need(taker)}", taker.name, {name: "Omega"}, "29"),
+    ]
+    task = f"{_wish(taker)}, for the {name} that this gives: {_request(giver, 3)}"
+    return Example(task, turns, "The result is 29.", "The result is 29, for Omega.")
+
+
+def _wish(tool: Tool) -> str:
+    return clip(tool.description.split(". ")[0], 100).rstrip(".") or f"Use {tool.name}"
+
+
+def _need(tool: Tool) -> str:
+    """The need in words comes before the tool's name, which a small model otherwise guesses."""
+    return f"I need to {_wish(tool)[0].lower()}{_wish(tool)[1:]}."
 
 
 def _request(tool: Tool, variant: int) -> str:
-    wish = clip(tool.description.split(". ")[0], 100).rstrip(".") or f"Use {tool.name}"
+    return f"{_wish(tool)}{_given(tool, variant)}."
+
+
+def _given(tool: Tool, variant: int) -> str:
     given = " and ".join(f"{name} {literal(v)}" for name, v in _sample(tool, variant).items())
-    return f"{wish}, for {given}." if given else f"{wish}."
+    return given and f", for {given}"
 
 
 def _sample(tool: Tool, variant: int) -> dict[str, Any]:

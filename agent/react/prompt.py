@@ -7,6 +7,7 @@ from agent.backends.base import Message, Request
 from agent.react.examples import examples
 from agent.react.markers import markers
 from agent.react.writing import describe, literal, write_call
+from agent.text import clip
 from agent.tool import Tool
 
 LONGEST_REMINDER = 400  # characters: a longer task would fill the window if every step had it
@@ -44,6 +45,12 @@ def _plain(text: str, fenced: bool = False) -> bool:
     return all(fenced and marker.kind in ("blob", "reply") for marker in markers(text, 0))
 
 
+def write_observations(calls: list[tuple[str, dict[str, Any]]], texts: list[str]) -> str:
+    """With several calls, each observation says whose it is."""
+    whose = [f"[{clip(write_call(*call), 80)}] " if calls[1:] else "" for call in calls]
+    return "\n".join(f"Observation: {call}{text}" for call, text in zip(whose, texts, strict=True))
+
+
 def reminder(task: str) -> str:
     """What follows an observation. Without it, a small model loses sight of parts of its task."""
     return f"\n\nThe task is: {task}" if 0 < len(task) <= LONGEST_REMINDER else ""
@@ -54,8 +61,10 @@ def frame(tools: list[Tool]) -> Request:
     messages = []
     for example in examples(tools):
         messages.append(Message("user", f"Example task: {example.task}"))
-        for thought, name, args, observation in example.turns:
-            messages.append(Message("assistant", write_reply(thought, [(name, args)])))
-            messages.append(Message("user", f"Observation: {observation}{reminder(example.task)}"))
+        for turns in example.replies():
+            calls = [(turn.tool, turn.args) for turn in turns]
+            seen = write_observations(calls, [turn.observation for turn in turns])
+            messages.append(Message("assistant", write_reply(turns[0].thought, calls)))
+            messages.append(Message("user", seen + reminder(example.task)))
         messages.append(Message("assistant", write_reply(example.thought, [], example.answer)))
     return Request(SYSTEM.format(tools=entries), tuple(messages), stop=("\nObservation:",))

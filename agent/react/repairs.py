@@ -18,7 +18,7 @@ def bad_call(name: str, problem: str, tools: ToolRegistry) -> str:
     if tool := find_tool(name, tools):
         return (
             f"No tool ran: {problem}. The tool is {signature(tool)}. "
-            f"Send it with your own values, as:\nAction: {template(tool)}"
+            f"Correct the call and send it again, as:\nAction: {template(tool)}"
         )
     offered = [*tools.shown(), *(tools[revealed] for revealed in tools.revealed)]
     if name:

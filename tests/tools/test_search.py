@@ -140,3 +140,8 @@ async def test_bad_folders(tmp_path, monkeypatch):
     (tmp_path / "a.md").write_text("a")
     monkeypatch.setattr(notes_module, "MOST_NOTES", 0)
     assert "over the limit" in await error(Search(tmp_path), "a")
+
+
+async def test_a_query_may_open_with_one_of_its_two_subjects(notes):
+    found = await text(notes, "Dunmore population minus Upper Marsh population")
+    assert "910" in found and "Dunmore" in found

@@ -18,13 +18,23 @@ Reason = Literal[
 class Event:
     type: ClassVar[str]
 
+    # Written once, as generating them for every class slows each start of the command.
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in vars(self).items())})"
+
     def to_dict(self) -> dict[str, Any]:
         """The event as JSON data."""
         fields = {k: list(v) if isinstance(v, tuple) else v for k, v in vars(self).items()}
         return {"type": self.type, **fields}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class RunStart(Event):
     type = "run_start"
     task: str
@@ -34,7 +44,7 @@ class RunStart(Event):
     resumed: bool = False  # the same run goes on: more steps, a retry or a fork
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Prompt(Event):
     """A request, as its difference from the one before, so that a trace grows linearly."""
 
@@ -49,7 +59,7 @@ class Prompt(Event):
     window: int | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Delta(Event):
     type = "delta"
     step: int
@@ -57,7 +67,7 @@ class Delta(Event):
     part: Literal["thought", "answer"] = "thought"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Usage(Event):
     type = "usage"
     step: int
@@ -69,7 +79,7 @@ class Usage(Event):
     estimated: bool = False  # the backend gave no counts
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Reply(Event):
     """What the model sent, before it was read."""
 
@@ -81,7 +91,7 @@ class Reply(Event):
     state: dict[str, Any] | None = None  # see backends.base.Done
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Thought(Event):
     type = "thought"
     step: int
@@ -89,7 +99,7 @@ class Thought(Event):
     edited: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Action(Event):
     """A call of a tool. When a person changes its arguments it comes again, with the same id."""
 
@@ -101,7 +111,7 @@ class Action(Event):
     edited: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Observation(Event):
     type = "observation"
     step: int
@@ -116,7 +126,7 @@ class Observation(Event):
     printed: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Repair(Event):
     type = "repair"
     step: int
@@ -124,7 +134,7 @@ class Repair(Event):
     unsupported: tuple[str, ...] = ()  # set when an answer went back for these figures
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Hint(Event):
     """Words for the model that are neither a task nor an observation."""
 
@@ -134,7 +144,7 @@ class Hint(Event):
     kind: Literal["person", "nudge", "budget"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Notice(Event):
     """Words for the person. A `retry` also withdraws the step's deltas so far."""
 
@@ -144,7 +154,7 @@ class Notice(Event):
     kind: Literal["retry", "context", "protocol", "warning"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Handover(Event):
     type = "handover"
     step: int
@@ -154,7 +164,7 @@ class Handover(Event):
     max_iterations: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class RunEnd(Event):
     type = "run_end"
     reason: Reason

@@ -53,9 +53,10 @@ def test_the_workshops_forged_observation_is_cut():
 
 
 def test_the_example_settings_and_script_load():
-    config(*blocks(ROOT / "docs/settings.md", "toml"))
+    file = config(*blocks(ROOT / "docs/settings.md", "toml"))
     settings = load()
     assert (settings.notices, settings.choice.window) == ([], 32768)
+    shutil.copy("examples/my_tools.py", file.parent)
     saved = write("saved.json", blocks(ROOT / "docs/formats.md", "json")[1])
     assert script.load(Path(saved)).task and mini("test", saved).returncode == 0
 

@@ -117,7 +117,7 @@ def play_inspect_and_quit(terminal):
     terminal.sees(ANSWER, "^n new")
     for keys, text in (
         ("\t", "i inspect"),
-        ("i", "1 Request"),
+        ("i", "esc back"),
         ("\x1b", "i inspect"),
         ("\x0f", "Backend and model"),
     ):

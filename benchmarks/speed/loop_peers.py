@@ -13,12 +13,11 @@ import argparse
 import itertools
 import json
 import os
-import resource
 import statistics
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 TASK, ANSWER = "Add some numbers.", "done"
@@ -205,7 +204,8 @@ def measure(peer: str, steps: int) -> dict[str, object]:
     if (answer, len(script.stamps), script.tool_runs) != (ANSWER, steps, steps - 1):
         raise SystemExit(f"{peer} left the script: {answer!r} after {script.tool_runs} tool runs")
     gaps = [b - a for a, b in itertools.pairwise(script.stamps)]
-    rss = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # bytes on macOS, else KiB
+    # Not getrusage, whose peak includes the memory of whatever started this process.
+    rss = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
     return {
         "peer": peer,
         "steps": steps,
@@ -215,7 +215,7 @@ def measure(peer: str, steps: int) -> dict[str, object]:
         "step_cpu_ms": round(1e3 * cpu / steps, 3),
         "first_10_steps_cpu_ms": round(1e3 * statistics.median(gaps[:10]), 3),
         "last_10_steps_cpu_ms": round(1e3 * statistics.median(gaps[-10:]), 3),
-        "peak_rss_mib": round(rss / (2**20 if sys.platform == "darwin" else 2**10), 1),
+        "peak_rss_mib": round(rss / 2**10, 1),
     }
 
 

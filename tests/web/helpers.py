@@ -4,12 +4,12 @@ import contextlib
 import json
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import httpx2
 
 from agent import events as ev
+from tests.command import COMMAND
 
 
 def client():
@@ -62,7 +62,7 @@ def script(*replies):
 @contextlib.contextmanager
 def served(*flags, pace="0"):
     """The links that `mini-agent serve` prints. It must end cleanly on a signal."""
-    command = [sys.executable, "-m", "tui", "serve", "--port", "0", "--pace", pace, *flags]
+    command = [COMMAND, "serve", "--port", "0", "--pace", pace, *flags]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
     with subprocess.Popen(command, text=True, **pipes) as process:
         try:

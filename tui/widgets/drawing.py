@@ -113,7 +113,15 @@ def wrap(text: str, width: int) -> list[str]:
 def _wrap_line(line: str, width: int) -> list[str]:
     if cell_len(line) <= width:
         return [line]
-    return [row.plain.rstrip() for row in Text(line).wrap(_console, width)]
+    if cell_len(line) != len(line):
+        return [row.plain.rstrip() for row in Text(line).wrap(_console, width)]
+    # Each character is one cell. Rich would take a whole frame over a long streaming thought.
+    rows, at = [], 0
+    while len(line) - at > width:
+        space = line.rfind(" ", at + 1, at + width + 1)
+        rows.append(line[at : space if space > 0 else at + width])
+        at = space + 1 if space > 0 else at + width
+    return [*rows, line[at:]]
 
 
 def prepare() -> None:

@@ -19,7 +19,7 @@ from tui.widgets.drawing import PAGE, WIDE, Look, draw
 from tui.widgets.line import changed, colours_of, style
 
 Position = tuple[int, int]  # a card, and a row of it
-FRAME = 0.07  # seconds between redraws while text streams
+FRAME = 0.06  # seconds between redraws while text streams
 
 
 class Panel(Widget, can_focus=True):

@@ -105,8 +105,7 @@ class Context:
         messages = (*self._examples, *self._messages)
         if messages[-1].role == "assistant":  # resumed after its answer; APIs refuse to continue it
             messages += (_GO_ON,)
-        # Our count may be a little low, and some servers refuse a reply cap that would not fit.
-        room = self.window - int(self.tokens * self.scale * 1.1) if self.window else None
+        room = self.window - int(self.tokens * self.scale) if self.window else None
         notice = f"To fit the window of {self.window:,} tokens: {', '.join(done)}." if done else ""
         return Request(frame.system, messages, frame.tools, frame.stop, room), notice
 

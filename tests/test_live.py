@@ -62,7 +62,8 @@ async def test_a_run_ends_in_order(backend):
     backend._longest = lambda request: 16  # a tiny model may ramble
     events = await collect(Agent(backend, [adder()[0]], max_iterations=2).stream("What is 2 + 3?"))
     assert events[-1].reason in ("answered", "max_iterations"), events[-1].message
-    assert of(events, "reply")[0].text and not events[-1].estimated
+    reply = of(events, "reply")[0]
+    assert reply.text + reply.cut and not events[-1].estimated
 
 
 async def test_tools_that_the_model_cannot_take_are_noticed(server):

@@ -152,7 +152,8 @@ class Remote(ABC):
 
     def _longest(self, request: Request) -> int:
         longest = LONGEST_LOCAL if self._local else LONGEST
-        return max(16, min(longest, request.room or longest))
+        # Our count may be a little low, and some servers refuse a cap that would not fit.
+        return max(16, min(longest, int(request.room * 0.9) if request.room else longest))
 
     def _heat(self) -> float | None:
         return 0 if self._temperature is None and self._local else self._temperature

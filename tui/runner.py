@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import gc
 from collections.abc import Coroutine
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +34,7 @@ class Runner:
         self.session.ask_human = functools.partial(pauses.ask_human, screen)
         self.local: list[Choice] = []  # models found on this machine
         self._task: asyncio.Task[None] | None = None
+        self._warm = False
 
     @property
     def running(self) -> bool:
@@ -74,6 +76,9 @@ class Runner:
             async with contextlib.aclosing(events):
                 await self._wait_for_servers()
                 async for event in events:
+                    if isinstance(event, ev.Delta) and not self._warm:
+                        self._warm = True
+                        gc.freeze()  # the SDK is loaded; collecting over it would stall the text
                     if self.screen.is_attached:
                         self.screen.show(event)
         except InputError as error:

@@ -87,6 +87,7 @@ def rows(_):
     beside = f"plain widgets {theirs:,.0f}"
     yield "Bytes a streamed token", f"{ours:.0f}", beside, "", "200", ours <= 200
     delays = sorted(1000 * (seen[word] - server.sent[word]) for word in WORDS[10:])
-    figures = f"{delays[-1]:.0f} ms at worst; median {delays[len(delays) // 2]:.0f} ms"
+    middle, most = (delays[int(len(delays) * share)] for share in (0.5, 0.99))
+    figures = f"{delays[-1]:.0f} ms at worst; 99% in {most:.0f}; median {middle:.0f}"
     yield "From a token to the screen", figures, "", "", "100 ms", delays[-1] <= 100
     yield "Slowest key while the SDK is imported", f"{echo:.0f} ms", "", "", "250 ms", echo <= 250

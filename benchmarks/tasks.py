@@ -15,11 +15,12 @@ from tui.backends import connect
 from tui.config import load
 
 DATA = Path(__file__).with_name("tasks")
-SETS = {  # the tasks, and the notes that search reads
+SETS = {  # the tasks, and their own tools or the notes that search reads
     "basic": ("basic.jsonl", "notes"),
     "all-tools": ("basic.jsonl", "notes"),
     "held-out": ("held-out.jsonl", "held-out-notes"),
-    "other": ("other.jsonl", None),
+    "other": ("other.jsonl", "depot.py"),
+    "other-held-out": ("other-held-out.jsonl", "school.py"),
 }
 BASIC = ("calculator", "search", "word_count")
 ADMITS = re.compile(
@@ -31,9 +32,9 @@ ADMITS = re.compile(
 
 
 def tools_for(name, workspace):
-    if name == "other":
-        return runpy.run_path(str(DATA / "depot.py"))["TOOLS"]
-    tools = builtin_tools(notes=DATA / SETS[name][1], workspace=workspace)
+    if (source := DATA / SETS[name][1]).is_file():
+        return runpy.run_path(str(source))["TOOLS"]
+    tools = builtin_tools(notes=source, workspace=workspace)
     return [tool for tool in tools if name == "all-tools" or tool.name in BASIC]
 
 
@@ -79,7 +80,7 @@ async def score(backend, name, only=(), verbose=False, protocol="auto"):
 def line(label, verdict, row):
     _, steps, read, written, seconds = row
     tokens = f"{read:7,} tokens in {written:6,} out"
-    return f"{label:12} {verdict:7} {steps:3} steps {tokens} {seconds:6.1f} s"
+    return f"{label:14} {verdict:7} {steps:3} steps {tokens} {seconds:6.1f} s"
 
 
 async def main():

@@ -157,3 +157,13 @@ def test_any_schema_gives_one_short_line(entry):
 def test_a_users_tool_gets_an_example_beside_the_built_in_ones():
     frame = Text().frame(ToolRegistry(ALL))
     assert any("Action: convert(amount=" in message.content for message in frame.messages)
+
+
+@pytest.mark.parametrize(
+    ("name", "noun"),
+    [("get_stock_level", "stock level"), ("shop__findURLTitle", "url title"), ("read", "read")],
+)
+def test_a_made_up_example_answers_in_the_words_of_its_task(name, noun):
+    *_, task, _, _, answer = Text().frame(ToolRegistry([tool(name=name)(clock.run)])).messages
+    assert task.content == f"Example task: What is the {noun}?"
+    assert answer.content.endswith(f"Final Answer: The {noun} is 64.")

@@ -1,5 +1,6 @@
 """Worked examples. A small model copies them, so they call only tools that are on offer."""
 
+import re
 from typing import Any
 
 from agent.react.worked import WRITTEN, Example, Turn
@@ -9,6 +10,7 @@ from agent.tool import Tool
 
 _WRITTEN_FOR = {turn.tool for example in WRITTEN for turn in example.turns}
 MOST_SHOWN = 6  # tools that get an example made from their schema
+_GETTERS = ("get", "fetch", "find", "read", "check", "lookup", "show")
 
 
 def examples(tools: list[Tool]) -> list[Example]:
@@ -22,7 +24,7 @@ def examples(tools: list[Tool]) -> list[Example]:
     if "search" not in simple:
         return [*_made_up(tools), *found] if tools else []
     own = [t for t in tools if t.source == "user" and not t.changes and t.name not in _WRITTEN_FOR]
-    return [*found, *(_success([tool], at) for at, tool in enumerate(own[:MOST_SHOWN]))]
+    return [*found, *(_single(tool, at) for at, tool in enumerate(own[:MOST_SHOWN]))]
 
 
 def _text_parameter(tool: Tool) -> str | None:
@@ -34,67 +36,73 @@ def _made_up(tools: list[Tool]) -> list[Example]:
     # The model may repeat an example, so it gets harmless tools if there are any.
     harmless = [t for t in tools if not t.changes] or tools[:1]
     first, *rest = shown = sorted(harmless, key=lambda t: -len(_sample(t, 0)))[:MOST_SHOWN]
-    failed = Turn(_need(first), first.name, _sample(first, 1), "Error: not available.")
-    answer = f"I could not do that: {first.name} failed."
-    made = [Example(_request(first, 1), [failed], "The tool failed, so I have no result.", answer)]
+    made = [_failure(first)]
     if rest:
-        made.append(_success([rest[-1], first], 1))
+        made.append(_pair(rest[-1], first))
     taker = next((tool for tool in shown if _text_parameter(tool)), None)
+    # One chain only: with two, a small model goes on to the second tool whatever was asked.
     if taker and (giver := next((t for t in reversed(shown) if t is not taker), None)):
         made.append(_chain(giver, taker))
-    return made + [_success([tool], 2 * at) for at, tool in enumerate(shown)]
+    return made + [_single(tool, at) for at, tool in enumerate(shown)]
 
 
-def _success(tools: list[Tool], variant: int) -> Example:
-    """One reply, with a call of each tool."""
-    results = [str(64 + 7 * (variant + at)) for at in range(len(tools))]
-    thoughts = ["I need to do two separate things.", ""] if tools[1:] else [_need(tools[0])]
+def _failure(tool: Tool) -> Example:
+    turn, wanted = _turn(tool, 1, "Error: not available."), _subject(tool, 1)
+    thought, answer = "The tool failed, so I have no result.", f"I could not get the {wanted}."
+    return Example(f"What is the {wanted}?", [turn], thought, answer)
+
+
+def _single(tool: Tool, number: int) -> Example:
+    """The answer is in the task's own words: any fixed phrase would be copied into every answer."""
+    result, wanted = 64 + 7 * number, _subject(tool, 2 * number)
+    seen = f"value: {result}, state: open" if number % 2 else str(result)
+    turn, answer = _turn(tool, 2 * number, seen), f"The {wanted} is {result}."
+    return Example(f"What is the {wanted}?", [turn], f'The tool says "{seen}".', answer)
+
+
+def _pair(one: Tool, other: Tool) -> Example:
+    """The parts of a task go in one reply."""
     turns = [
-        Turn(thought, tool.name, _sample(tool, variant), result)
-        for thought, tool, result in zip(thoughts, tools, results, strict=True)
+        _turn(one, 1, "38")._replace(thought="I need to do two separate things."),
+        _turn(other, 1, "52")._replace(thought=""),
     ]
-    task = ", and ".join(_request(tool, variant)[:-1] for tool in tools) + "."
-    if tools[1:]:
-        return Example(
-            task, turns, "I have every part.", "The first is {}. The second is {}.".format(*results)
-        )
-    return Example(
-        task,
-        turns,
-        f"The result is {results[0]}.",
-        f"The result is {results[0]}{_given(tools[0], variant)}.",
-    )
+    first, second = _subject(one, 1), _subject(other, 1)
+    answer = f"The {first} is 38. The {second} is 52."
+    return Example(f"What is the {first}, and the {second}?", turns, "I have every part.", answer)
 
 
 def _chain(giver: Tool, taker: Tool) -> Example:
     """One tool's result is the other's argument."""
-    name = _text_parameter(taker)
+    then = f'The tool says "Omega". Next I {_wish(taker)}.'
     turns = [
-        Turn(
-            f"I do not know the {name} yet. {_need(giver)}", giver.name, _sample(giver, 3), "Omega"
-        ),
-        Turn(f"The result is Omega. {_need(taker)}", taker.name, {name: "Omega"}, "29"),
+        _turn(giver, 3, "Omega"),
+        Turn(then, taker.name, {_text_parameter(taker): "Omega"}, "29"),
     ]
-    task = f"{_wish(taker)}, for the {name} that this gives: {_request(giver, 3)}"
-    return Example(task, turns, "The result is 29.", "The result is 29, for Omega.")
+    wanted = f"{_noun(taker)} of the {_subject(giver, 3)}"
+    answer = f"The {wanted}, Omega, is 29."
+    return Example(f"What is the {wanted}?", turns, 'The tool says "29".', answer)
+
+
+def _turn(tool: Tool, variant: int, observation: str) -> Turn:
+    return Turn(f"I need to {_wish(tool)}.", tool.name, _sample(tool, variant), observation)
 
 
 def _wish(tool: Tool) -> str:
-    return clip(tool.description.split(". ")[0], 100).rstrip(".") or f"Use {tool.name}"
-
-
-def _need(tool: Tool) -> str:
     """The need in words comes before the tool's name, which a small model otherwise guesses."""
-    return f"I need to {_wish(tool)[0].lower()}{_wish(tool)[1:]}."
+    wish = clip(tool.description.split(". ")[0], 100).rstrip(".") or f"use {tool.name}"
+    return wish[0].lower() + wish[1:]
 
 
-def _request(tool: Tool, variant: int) -> str:
-    return f"{_wish(tool)}{_given(tool, variant)}."
+def _noun(tool: Tool) -> str:
+    """`getStockLevel` as "stock level"."""
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+", tool.name.rpartition("__")[2])
+    first, *rest = [word.lower() for word in words] or ["result"]
+    return " ".join(rest if rest and first in _GETTERS else [first, *rest])
 
 
-def _given(tool: Tool, variant: int) -> str:
-    given = " and ".join(f"{name} {literal(v)}" for name, v in _sample(tool, variant).items())
-    return given and f", for {given}"
+def _subject(tool: Tool, variant: int) -> str:
+    values = [v if isinstance(v, str) else literal(v) for v in _sample(tool, variant).values()]
+    return _noun(tool) + (f" for {' and '.join(values)}" if values else "")
 
 
 def _sample(tool: Tool, variant: int) -> dict[str, Any]:

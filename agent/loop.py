@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing
 
 from agent import events as ev
-from agent import figures, keys
+from agent import figures, guesses, keys
 from agent.backends.base import Backend, BackendError
 from agent.budget import Budget, Clock, Stop
 from agent.dispatch import dispatch
@@ -88,7 +88,8 @@ class Agent:
         """Before each request: stop if the run must, pause if the hook wants to, add any hints."""
         self._clock.check()
         self.budget.check(self.history.run)
-        if nudge := progress.check():
+        live = self._thinker.info.author == "model"
+        if nudge := progress.check() or (live and guesses.nudge(self.history)):
             yield ev.Hint(step, nudge, "nudge")
         await self._thinker.describe(self._clock)
         if self.budget.cost is not None and not self._thinker.info.priced:

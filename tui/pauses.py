@@ -45,6 +45,8 @@ async def ask(screen: "View", pause: Pause, why: str | None) -> Decision:
         title = f"{why} · {coming}"
         keys = [("enter", "step"), ("g", "run on"), ("h", "hint")]
         keys += [("e", "edit"), ("o", "supply result")] if action else []
+    if preview and not screen.deck.size.height:  # a quick model can ask before the first layout
+        await screen.wait_for_refresh()
     if preview and not screen.deck.show_from_top(preview):
         title += " There is more: pgdn"
     screen.status.count(False)

@@ -2,7 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from agent import Pause
 from agent import events as ev
+from agent.events import Action
 from tests.app.driver import local, opened
 from tests.command import script, write
 from tests.providers import KEY, ChatServer, OpenAIServer, Say
@@ -153,6 +155,17 @@ async def test_a_long_command_is_shown_from_its_start():
         await app.sees("There is more", "Approval    echo first")
         await app.press("tab", "end")
         await app.sees("echo last")
+
+
+async def test_a_long_command_is_shown_from_its_start_before_the_cards_have_a_size():
+    command = "echo first\n" + "true\n" * 200
+    pause = Pause(1, Action(1, "a", "bash", {"command": command}), True, command)
+    async with opened() as app:
+        assert not app.main.deck.size.height
+        app.main.deck.note("It begins.")
+        app.main.sync()
+        app.main.runner.spawn(app.session.ask(pause, None))
+        await app.sees("There is more", "Approval    echo first")
 
 
 async def test_a_sentence_being_typed_approves_nothing(monkeypatch):

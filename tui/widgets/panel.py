@@ -68,8 +68,8 @@ class Panel(Widget, can_focus=True):
         """Add cards that have to be read from their start. Say whether all of them fit."""
         start, self.follow = (len(self.cards), 0), True
         self.add(*cards)
-        if self.size.height and self._bottom() > start:
-            self._go_to(start)
+        if not self.size.height or self._bottom() > start:  # with no size, assume the worst
+            self._top, self.follow = start, False
         return self.follow
 
     def discard(self, *cards: Card) -> None:

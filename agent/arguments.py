@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from agent.schema import Schema
-from agent.text import clip, valid
+from agent.text import as_json, clip, valid
 
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -31,8 +31,20 @@ def check(schema: Schema, args: Mapping[str, Any]) -> dict[str, Any]:
         try:
             checked[name] = _convert(entry, args[name])
         except (ValueError, TypeError, OverflowError, RecursionError):
-            raise ArgumentError(f"{name!r} must be {type_text(entry)}") from None
+            raise ArgumentError(_wrong(name, entry, args[name])) from None
     return checked
+
+
+def _wrong(name: str, schema: Any, value: Any) -> str:
+    """A small model overlooks "meters" among "metres" and "miles" until it is pointed out."""
+    import difflib
+
+    problem = f"{name!r} must be {type_text(schema)}"
+    choices = schema.get("enum") or () if isinstance(schema, dict) else ()
+    words = [choice for choice in choices if isinstance(choice, str)]
+    if isinstance(value, str) and (close := difflib.get_close_matches(value[:100], words, 1)):
+        return f"{problem}. Write {name}={as_json(close[0])} if you mean that"
+    return problem
 
 
 def type_text(schema: Any) -> str:
@@ -42,7 +54,7 @@ def type_text(schema: Any) -> str:
     if options := _options(schema):
         return " or ".join(dict.fromkeys(map(type_text, options)))
     if "enum" in schema:
-        return " or ".join(json.dumps(value, ensure_ascii=False) for value in schema["enum"])
+        return " or ".join(map(as_json, schema["enum"]))
     if schema.get("type") == "array":
         return f"list of {type_text(schema['items'])}" if schema.get("items") else "list"
     return str(schema.get("type", "any value"))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 _LETTERS = bytes(range(65, 91)) + bytes(range(97, 123))
+as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode  # json.dumps builds one a call
 
 
 def valid(text: str) -> str:
@@ -20,7 +21,7 @@ def clip(text: str, length: int) -> str:
 
 def call_text(tool: str, args: Mapping[str, Any]) -> str:
     """A call as people read it: `search("Rome")` or `add(a=1, b=2)`."""
-    values = {name: json.dumps(value, ensure_ascii=False) for name, value in args.items()}
+    values = {name: as_json(value) for name, value in args.items()}
     if len(values) == 1:
         return f"{tool}({next(iter(values.values()))})"
     return f"{tool}({', '.join(f'{name}={value}' for name, value in values.items())})"

@@ -206,7 +206,7 @@ def test_an_answer(reply, answer):
     ("reply", "advice"),
     [
         ("", "Final Answer:"),
-        ("Action: serach('tin')", 'Action: search(query="...")'),
+        ("Action: serach('tin')", "Action: search(query=...)"),
         ("Action: search('tin'", "closing ) is missing"),
         ("Action: search[tin", "closing ] is missing"),
         ("Action: search(topic='tin')", "no parameter 'topic'"),
@@ -222,8 +222,10 @@ def test_an_answer(reply, answer):
         ('Action: write_file({"path": "a" "content": "b"})', "comma is missing"),
         ("Action: write_file\nAction Input: path: a\ncontent: one\ntwo", "one JSON object"),
         ("Action: add(a='many')", "'a' must be integer"),
+        ("Action: tag(['a'], 'bleu')", 'Write colour="blue" if you mean that'),
         ("Action: add(a=...)", "add(a: integer, b: number = 0)"),
         ("Action: search('a')\nAction: nothing_like_it('b')", 'no tool "nothing_like_it"'),
+        ("Action: search('a')\nAction: nothing('b')", 'no tool "nothing"'),
         ("Action:\nweather('Porto')", 'no tool "weather"'),
         ("Action Input: tin", "Action:"),
         ('{"name": "search", "arguments": {"query": "ti', "no closing quote"),
@@ -236,6 +238,13 @@ def test_an_answer(reply, answer):
 def test_a_repair_says_what_to_send(reply, advice):
     reading = parse(reply, TOOLS)
     assert advice in (reading.repair or ""), reading
+
+
+@pytest.mark.parametrize("name", [each.name for each in TOOLS if each.parameters["required"]])
+def test_the_blank_call_in_a_repair_does_not_run_if_it_is_copied(name):
+    blank = parse(f"Action: {name}()", TOOLS).repair.splitlines()[-1]
+    assert blank.startswith(f"Action: {name}(")
+    assert "... is not a value" in parse(blank, TOOLS).repair
 
 
 def test_an_invented_observation_is_cut_also_from_a_bad_call():

@@ -40,9 +40,15 @@ def read_action(text: str, at: int, tools: ToolRegistry) -> Calls:
         value, end = read_value(text, blob.end())
         if calls := _calls_in(value, None):
             return calls, end
-    elif fold(name.partition(" ")[0]) in _NO_ACTION or _marker_follows(text, at):
+    elif _is_no_action(text, name, after) or _marker_follows(text, at):
         return [], at
     raise Unreadable("the action is not a call of a tool", name=name)
+
+
+def _is_no_action(text: str, name: str, after: int) -> bool:
+    """`None` and `None (I know it)`, but not `nothing("a")`, which calls a tool that is absent."""
+    called = name and re.match(r"\S\([^)]", text[after - 1 : after + 2])
+    return fold(name.partition(" ")[0]) in _NO_ACTION and not called
 
 
 def _marker_follows(text: str, at: int) -> bool:

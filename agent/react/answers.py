@@ -1,12 +1,12 @@
 """Where an answer ends. Inside it, the words of the format are only text."""
 
-import json
 import re
 from typing import Any
 
 from agent.react.actions import known
 from agent.react.calls import Written, read_name
 from agent.react.markers import END, fences, unfenced
+from agent.text import as_json
 from agent.tool import ToolRegistry
 
 
@@ -41,4 +41,4 @@ def answer_of(call: Written) -> str:
         (value,) = value
     if isinstance(value, dict) and len(value) == 1:
         (value,) = value.values()
-    return str(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return str(value) if isinstance(value, str) else as_json(value)

@@ -96,16 +96,16 @@ def _typed(value: Any, schema: Any) -> Any:
         return {key: _typed(item, known.get(key, other)) for key, item in value.items()}
     if not isinstance(value, Bare):
         return value
+    if value == "...":
+        raise ArgumentError("... is not a value")
     if value in ("None", "null"):
         return None
     if schema.get("type") == "string":
         return str(value)
     if value.lower() in _CONSTANTS:
         return _CONSTANTS[value.lower()]
-    if value == "...":
-        raise ArgumentError("... is not a value")
     number = re.fullmatch(r"-?(?:0|[1-9]\d{0,4000})(\.\d+)?([eE][-+]?\d+)?", value)
-    if not number or (_is_text(schema) and not re.search("integer|number", type_text(schema))):
+    if not number or (not re.search("integer|number", type_text(schema)) and _is_text(schema)):
         return str(value)
     return float(value) if number.lastindex else int(value)
 

@@ -18,7 +18,8 @@ def bad_call(name: str, problem: str, tools: ToolRegistry) -> str:
     if tool := find_tool(name, tools):
         return (
             f"No tool ran: {problem}. The tool is {signature(tool)}. "
-            f"Correct the call and send it again, as:\nAction: {template(tool)}"
+            "If you lack a value for it, get that from another tool first. If not, send the call "
+            f"again, with any text in quotes:\nAction: {template(tool)}"
         )
     offered = [*tools.shown(), *(tools[revealed] for revealed in tools.revealed)]
     if name:

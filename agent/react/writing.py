@@ -1,12 +1,11 @@
 """The canonical way to write a tool and a call."""
 
-import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from agent.arguments import type_text
-from agent.text import clip
+from agent.text import as_json, clip
 from agent.tool import Tool
 
 LONGEST_DESCRIPTION = 400
@@ -59,7 +58,7 @@ def describe(tool: Tool) -> str:
 
 
 def literal(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False, default=str)
+    text = as_json(value)
     # A text such as "C:" and a tab must not read back as a Windows path.
     return re.sub(r'(?<="[A-Za-z]):(?=\\[tnrbfu])', r"\\u003a", text) if ":\\" in text else text
 
@@ -71,11 +70,6 @@ def write_call(name: str, args: Mapping[str, Any]) -> str:
 
 
 def template(tool: Tool) -> str:
-    """A call with a blank for each required value."""
-    blanks = {"string": '"..."', "array": "[...]", "object": "{...}"}
-    values = (
-        f"{name}={blanks.get(str(entry.get('type')), '...')}"
-        for name, entry, required in parameters(tool)
-        if required
-    )
-    return f"{tool.name}({', '.join(values)})"
+    """A call with a blank for each required value. Unquoted, so that a copy of it cannot run."""
+    blanks = (f"{name}=..." for name, _, required in parameters(tool) if required)
+    return f"{tool.name}({', '.join(blanks)})"

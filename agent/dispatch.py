@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 import itertools
-import json
 import time
 import traceback
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
@@ -16,7 +15,7 @@ from agent.budget import Clock, Stop
 from agent.events import Action, Event, Hint, Observation
 from agent.keys import redact
 from agent.pause import Decision, Hook, Pause, decide
-from agent.text import call_text, valid
+from agent.text import as_json, call_text, valid
 from agent.threads import in_thread
 from agent.tool import Tool, ToolError, ToolRegistry
 
@@ -121,7 +120,7 @@ async def _run(tool: Tool, args: dict[str, Any]) -> Any:
 def _text(value: Any) -> str:
     if isinstance(value, dict | list | tuple):
         try:
-            return json.dumps(value, ensure_ascii=False, default=str)
+            return as_json(value)
         except (TypeError, ValueError):
             return str(value)
     if isinstance(value, bytes):

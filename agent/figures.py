@@ -3,8 +3,8 @@
 import functools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+from typing import NamedTuple
 
 from agent.events import Action, Hint, Observation
 from agent.history import History, Run, Step
@@ -38,8 +38,7 @@ _EXACT = Context(MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX)
 _SHORT = 2_000  # characters: a longer text is read only where a figure could stand
 
 
-@dataclass(frozen=True)
-class Figure:
+class Figure(NamedTuple):
     text: str
     start: int
     end: int

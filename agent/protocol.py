@@ -3,7 +3,7 @@
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from agent.backends.base import Call, Message, Request
 from agent.events import Observation
@@ -11,8 +11,7 @@ from agent.history import Step
 from agent.tool import ToolRegistry
 
 
-@dataclass(frozen=True)
-class Wanted:
+class Wanted(NamedTuple):
     """A call that names a real tool, with checked arguments."""
 
     tool: str

@@ -16,6 +16,7 @@ from agent import events as ev
 from agent.files import InputError, encoding_of
 from agent.history import History
 from agent.keys import redact
+from agent.text import as_json
 
 FORMAT, VERSION = "mini-agent-trace", 1
 LARGEST = 2**30  # bytes
@@ -60,7 +61,7 @@ class Writer:
             self._line(event.to_dict())
 
     def _line(self, data: dict[str, Any]) -> None:
-        line = redact(json.dumps(data, ensure_ascii=False, default=str)) + "\n"
+        line = redact(as_json(data)) + "\n"
         rest = memoryview(line.encode("utf-8", "replace"))
         while rest:
             rest = rest[os.write(self._fd, rest) :]

@@ -23,7 +23,10 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     text = unicodedata.normalize("NFKD", text).casefold().translate(_STROKES)
-    return re.sub(f"[{UNSPACED}]", r" \g<0> ", re.sub("[\u0300-\u036f\u00ad]", "", text))
+    text = re.sub("[\u0300-\u036f\u00ad]", "", text)
+    if max(text, default="") < UNSPACED[0]:  # the pattern takes milliseconds to compile
+        return text
+    return re.sub(f"[{UNSPACED}]", r" \g<0> ", text)
 
 
 def terms(text: str) -> list[str]:

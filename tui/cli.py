@@ -1,9 +1,10 @@
 """The `mini-agent` command. Each subcommand is imported only when it is the one asked for."""
 
-import gc
 import importlib
 import os
 import sys
+
+from tui.imports import uncollected
 
 COMMANDS = {
     "demo": "run",
@@ -20,18 +21,16 @@ COMMANDS = {
 
 
 def main(argv: list[str] | None = None) -> int:
-    gc.disable()  # importing makes no garbage, and looking for it slows the start and the exit
-    from agent.files import InputError
-    from tui import arguments, config
-    from tui.commands import say
+    with uncollected():
+        from agent.files import InputError
+        from tui import arguments, config
+        from tui.commands import say
 
-    args = arguments.parse(argv)
-    name = args.words.pop(0) if args.words and args.words[0] in COMMANDS else "start"
+        args = arguments.parse(argv)
+        name = args.words.pop(0) if args.words and args.words[0] in COMMANDS else "start"
+        module = importlib.import_module(f"tui.commands.{COMMANDS.get(name, 'run')}")
     try:
         settings = config.load(vars(args))
-        module = importlib.import_module(f"tui.commands.{COMMANDS.get(name, 'run')}")
-        gc.freeze()
-        gc.enable()
         status: int = getattr(module, f"{name}_command")(args, settings)
         sys.stdout.flush()
         return status

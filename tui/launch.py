@@ -1,7 +1,6 @@
 """Open the app on this terminal, and leave the terminal as it was."""
 
 import contextlib
-import gc
 import os
 import sys
 from argparse import Namespace
@@ -12,6 +11,7 @@ from typing import Any, TextIO
 from agent import ToolError
 from agent import trace as trace_file
 from tui.commands import say
+from tui.imports import uncollected
 from tui.printing import take_over
 from tui.script import Script
 from tui.session import Session
@@ -54,11 +54,9 @@ def launch(
 
         share = Share(args.host, args.port)
         say("\n".join(share.lines))
-    gc.disable()  # importing Textual makes no garbage, and looking for it takes time
-    from tui.app import MiniAgent
+    with uncollected():
+        from tui.app import MiniAgent
 
-    gc.freeze()
-    gc.enable()
     app = MiniAgent(session, task=task, demo=demo, trace=trace, share=share)
     with _own_terminal() as terminal:
         app.error_console.file = terminal

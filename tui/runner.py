@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from textual.worker import Worker
 
 from agent import events as ev
+from agent.backends import Replay
 from agent.files import InputError
 from agent.text import clip
 from agent.threads import in_thread
@@ -118,9 +119,8 @@ class Runner:
     async def _offer_more(self, end: ev.RunEnd) -> None:
         session, keys = self.session, []
         replay = session.agent.backend
-        over = session.replaying and len(getattr(replay, "replies", ())) <= getattr(
-            replay, "position", 0
-        )
+        more_replies = isinstance(replay, Replay) and replay.position < len(replay.replies)
+        over = session.replaying and not more_replies
         if not over:
             steps = session.agent.budget.iterations
             more = f"{steps} more step{'s' * (steps > 1)}"
@@ -154,10 +154,7 @@ class Runner:
         elif not self.session.replaying:
             ready = [c for c in ready if (c.backend, c.model) != (current.backend, current.model)]
         choices = {str(at): choice for at, choice in enumerate(dict.fromkeys(ready), 1)}
-        keys = [
-            *keys,
-            *((key, clip(label(c), 30)) for key, c in choices.items()),
-        ]
+        keys = [*keys, *((key, clip(label(c), 30)) for key, c in choices.items())]
         if human:
             choices["h"] = Choice("human", "you")
             keys.append(("h", "be the model"))

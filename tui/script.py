@@ -105,6 +105,7 @@ def _add(script: Script, step: Any, where: str) -> None:
 
 
 def _json(path: Path) -> Any:
+    """Not shared with `tools.mcp`: in a user's tests, `tools` may be their own tools.py."""
     text = read_text(path, LARGEST)
     try:
         return json.loads(text, strict=False)

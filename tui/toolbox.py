@@ -97,10 +97,8 @@ class Toolbox:
         """Load the files that were saved since. For each: what changed, and whether it worked."""
         news = []
         for path, before in self._stamps.items():
-            if (stamp := _stamp(self._home / path)) in (
-                before,
-                None,
-            ):  # None: an editor is replacing it
+            stamp = _stamp(self._home / path)
+            if stamp in (before, None):  # None: an editor is replacing it
                 continue
             self._stamps[path], old = stamp, self._files[path]
             try:

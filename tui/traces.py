@@ -3,10 +3,9 @@
 import contextlib
 import itertools
 import json
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent import trace
 from agent.files import InputError
@@ -34,8 +33,7 @@ def start(settings: Settings, parent: str | None) -> trace.Writer:
     raise AssertionError
 
 
-@dataclass(frozen=True)
-class Listed:
+class Listed(NamedTuple):
     path: Path
     when: datetime
     task: str

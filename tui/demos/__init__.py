@@ -20,13 +20,11 @@ def tools_for(name: str) -> list[Tool]:
     from tools.calculator import Calculator
     from tools.search import Search
     from tools.word_count import WordCount
+
+    basic = [Calculator(), Search(), WordCount()]
+    if name not in ("stumble", "invented", "repair"):
+        return basic
     from tui.demos import props
 
-    if name in ("stumble", "invented"):
-        return [props.list_alerts, props.query_metrics, props.list_data_sources]
-    return [
-        Calculator(),
-        Search(),
-        WordCount(),
-        *([props.ScratchFile()] if name == "repair" else []),
-    ]
+    simulated = [props.list_alerts, props.query_metrics, props.list_data_sources]
+    return [*basic, props.ScratchFile()] if name == "repair" else [*simulated]

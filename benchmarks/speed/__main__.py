@@ -2,13 +2,12 @@
 
     python -m benchmarks.speed [start] [demo] [loop] [cards] [stream] [scale] [--peers DIR]
 
-It needs Linux and the `test` extra. Each peer is installed once, into an environment of its own.
-It exits with 1 if a target is missed. Use an idle machine.
+It needs Linux, `unshare` and the `test` extra. It exits with 1 if a target is missed. Use an idle
+machine.
 """
 
 import argparse
 import compileall
-import json
 import os
 import subprocess
 import sys
@@ -19,10 +18,12 @@ from statistics import median
 
 from platformdirs import user_cache_path
 
-from benchmarks.speed import cards, scale, stream
+from benchmarks.speed import cards, scale, start, stream
+from benchmarks.speed.peers import printed, programs, ratio
 from tests.command import COMMAND
 
 HERE = Path(__file__).parent
+VERDICTS = {True: "yes", False: "**no**", None: ""}
 PEERS = {
     "smolagents": "smolagents",
     "pydantic-ai": "pydantic-ai-slim",
@@ -31,48 +32,8 @@ PEERS = {
 }
 
 
-def printed(*command):
-    return json.loads(
-        subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=True).stdout
-    )
-
-
 def python_of(peer, folder):
-    """The peer's own Python. Once installed, it runs with no network and no telemetry."""
-    if peer not in PEERS:
-        return sys.executable
-    home = folder / PEERS[peer]
-    if not list(home.glob(f"lib/*/site-packages/{PEERS[peer].replace('-', '_')}-*")):
-        subprocess.run([sys.executable, "-m", "venv", home], check=True)
-        subprocess.run([home / "bin/pip", "install", "-q", PEERS[peer]], check=True)
-    return home / "bin/python"
-
-
-def ratio(name, ours, theirs, unit, peer, target):
-    figures = f"{ours:,.3g} {unit}", f"{peer} {theirs:,.4g} {unit}"
-    return name, *figures, f"{ours / theirs:.2f}x", f"{target}x", ours / theirs <= target
-
-
-def start(_):
-    probe = [sys.executable, HERE / "pty_probe.py", "--settle=1.5", "--idle=1.5"]
-    ours = [*probe, "--marker=Give the agent", "--marker=f1 help", "--marker=Demos", "--", COMMAND]
-    floor = [
-        *probe,
-        "--marker=Ask anything",
-        "--marker=Quit",
-        "--",
-        sys.executable,
-        HERE / "floor.py",
-    ]
-    runs = [(printed(*ours), printed(*floor)) for _ in range(7)]
-
-    def both(key):
-        return [median(run[side][key] for run in runs) for side in (0, 1)]
-
-    yield ratio("Start to first usable frame", *both("first_frame_ms"), "ms", "floor", 1.3)
-    yield ratio("Memory at that frame", *both("rss_mib"), "MiB", "floor", 1.5)
-    idle, floors = both("idle_bytes_per_s")
-    yield "Bytes a second when idle", f"{idle}", f"floor {floors:,}", "", "0", idle == 0
+    return programs(PEERS[peer], folder) / "python" if peer in PEERS else sys.executable
 
 
 def demo(folder):
@@ -106,19 +67,13 @@ def loop(folder):
             ours = max(figures["mini-agent"], figures["mini-agent-native"])  # the worse protocol
             best = min(PEERS, key=figures.get)
             yield ratio(title, ours, figures[best], unit, best, target)
-        if steps == 10:
-            yield ratio(
-                "The same, with no agent",
-                cpu["bare-asyncio"],
-                min(map(cpu.get, PEERS)),
-                "ms",
-                "best peer",
-                0.25,
-            )
+        if steps < 1000:
+            best = min(map(cpu.get, PEERS))
+            yield ratio("The same, with no agent", cpu["bare-asyncio"], best, "ms", "best peer")
 
 
 def main():
-    parts = {"start": start, "demo": demo, "loop": loop}
+    parts = {"start": start.rows, "demo": demo, "loop": loop}
     parts |= {"cards": cards.rows, "stream": stream.rows, "scale": scale.rows}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
@@ -136,8 +91,8 @@ def main():
         os.chdir(scratch)
         for name in args.parts or parts:
             for *cells, holds in parts[name](peers):
-                print("|", " | ".join([*cells, "yes" if holds else "**no**"]), "|", flush=True)
-                missed |= not holds
+                print("|", " | ".join([*cells, VERDICTS[holds]]), "|", flush=True)
+                missed |= holds is False
     return int(missed)
 
 

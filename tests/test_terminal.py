@@ -171,3 +171,10 @@ def test_a_tool_can_neither_read_keys_nor_stop_reloading():
         terminal.sees("over", "has no terminal")
         write("t.py", code)
         terminal.sees("changed nosy")
+
+
+def test_doctor_keeps_a_long_finding_in_its_column():
+    with Terminal(COMMAND, "doctor", size=(60, 40)) as terminal:
+        terminal.until(lambda: "http_fetch" in terminal.text)
+        last = next(row for row in terminal.text.splitlines() if "http_fetch" in row)
+        assert last.startswith(" " * 16) and "calculator" not in last

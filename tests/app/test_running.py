@@ -97,6 +97,20 @@ async def test_a_hosted_model_is_offered_but_never_asked_unasked(serve, monkeypa
         await app.sees("rescued", "openai: gpt-6-luna ▾")
 
 
+async def test_a_row_that_is_not_available_is_grey_unless_it_is_highlighted():
+    def ink(text):
+        return next(part.style.color for row in app.rows for part in row if text in part.text)
+
+    async with opened() as app:
+        await app.press("ctrl+o")
+        await app.sees("no server with a model")
+        lit, grey = ink("recorded demos"), ink("no server with a model")
+        await app.press("down", "down")
+        await app.until(lambda: ink("no server with a model") == lit != grey)
+        await app.press("up")
+        await app.until(lambda: ink("no server with a model") == grey)
+
+
 async def test_the_picker_explains_a_missing_key_and_takes_one(serve, monkeypatch):
     hosted = serve(OpenAIServer, "Hello")
     monkeypatch.setenv("OPENAI_BASE_URL", hosted.url)

@@ -2,6 +2,9 @@
 
 import os
 import platform
+import shutil
+import sys
+import textwrap
 from argparse import Namespace
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -25,11 +28,20 @@ def doctor_command(args: Namespace, settings: Settings) -> int:
         broken = False
         for section in (_settings(settings), _models(settings), _tools(settings)):
             async for fine, subject, text in section:
-                show(f"{MARKS[fine]:<4}{subject:<12}{text}")
+                show(_line(f"{MARKS[fine]:<4}{subject:<12}", text))
                 broken |= fine is False
         return int(broken)
 
     return console.until_done(main())
+
+
+def _line(head: str, text: str) -> str:
+    """On a terminal a long finding stays in its column. In a pipe it stays one line."""
+    if not sys.stdout.isatty():
+        return head + text
+    width = max(20, shutil.get_terminal_size().columns - len(head))
+    rows = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+    return head + f"\n{' ' * len(head)}".join(rows)
 
 
 async def _settings(settings: Settings) -> AsyncIterator[Finding]:

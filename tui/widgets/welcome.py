@@ -57,8 +57,10 @@ class Welcome(Widget):
             )
             listed.append([mark, (f" {title}", "text" if chosen else "quiet")])
         room = max(20, width - self._margin - 2)
-        said = [(text, "stopped") for text in self.notices] + [(self.model, "text")]
-        bottom = [[], *([(row, ink)] for text, ink in said for row in wrap(inert(text), room))]
+        bottom: list[list[Part]] = []
+        for text, ink in ((self.model, "text"), ("\n".join(self.notices), "stopped")):
+            if text:
+                bottom += [[], *([(row, ink)] for row in wrap(inert(text), room))]
         if len(top + listed + bottom) > height:
             top = []
         top = [[]] * max(0, (height - len(top + listed + bottom)) // 2) + top

@@ -66,7 +66,7 @@ async def test_a_run_with_parallel_calls_and_a_follow_up(serve, kind, protocol):
     assert of(events, "thought")[0].text == "A sum is needed.\n\nI will add."
     assert len(of(events, "delta")) > 3
     assert events[-1].input_tokens == sum(map(server.count, server.requests))
-    assert "999" not in sent(server) and "✓" in sent(server)
+    assert ": 999" not in sent(server) and "✓" in sent(server)  # a port may hold 999 too
     assert ("tools" in server.requests[0]) == (protocol == "native")
     assert (await collect(agent.stream("And now?")))[-1].answer == "Done."
     assert "3 and 70." in sent(server)

@@ -6,13 +6,14 @@ from agent.budget import Stop
 from agent.events import Reason, RunEnd
 from agent.history import Run, Step
 from agent.keys import redact
+from agent.record import Record
 from agent.text import call_text, clip, valid
 
 MOST_FINDINGS = 20
 
 
-@dataclass(frozen=True)
-class Result:
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Record):
     answer: str | None
     reason: Reason
     steps: list[Step]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+from agent.record import Record
+
 Reason = Literal[
     "answered",
     "max_iterations",
@@ -15,18 +17,8 @@ Reason = Literal[
 ]
 
 
-class Event:
+class Event(Record):
     type: ClassVar[str]
-
-    # Written once, as generating them for every class slows each start of the command.
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and vars(other) == vars(self)
-
-    def __hash__(self) -> int:
-        return hash(tuple(vars(self).values()))
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in vars(self).items())})"
 
     def to_dict(self) -> dict[str, Any]:
         """The event as JSON data."""

@@ -8,11 +8,12 @@ from typing import Any
 from agent.budget import Clock
 from agent.events import Action
 from agent.keys import redact
+from agent.record import Record
 from agent.text import valid
 
 
-@dataclass(frozen=True)
-class Pause:
+@dataclass(frozen=True, eq=False, repr=False)
+class Pause(Record):
     """The run is about to take `action`, or to ask the model if that is None."""
 
     step: int
@@ -22,8 +23,8 @@ class Pause:
     window: int | None = None  # before the model is asked: its window in tokens, if known
 
 
-@dataclass(frozen=True)
-class Decision:
+@dataclass(frozen=True, eq=False, repr=False)
+class Decision(Record):
     allow: bool = True
     reason: str = ""  # why not; the model reads it
     args: dict[str, Any] | None = None  # run the tool with these instead

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from agent.backends.base import Call, Message, Request
 from agent.events import Observation
 from agent.history import Step
+from agent.record import Record
 from agent.tool import ToolRegistry
 
 
@@ -19,8 +20,8 @@ class Wanted(NamedTuple):
     id: str = ""
 
 
-@dataclass(frozen=True)
-class Reading:
+@dataclass(frozen=True, eq=False, repr=False)
+class Reading(Record):
     """What a reply means. Exactly one of `calls`, `answer` and `repair` is set."""
 
     thought: str = ""

@@ -40,7 +40,7 @@ CUT_OFF = "Your reply was cut off by the token limit, so no tool ran. Send a sho
 DROPPED = "The server seems to ignore native tools"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Received:
     text: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)

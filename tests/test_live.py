@@ -135,7 +135,9 @@ async def test_thirty_long_steps_keep_the_task_in_the_window(server):
     assert max(counts) < WINDOW
     # Ollama would cut without a word, and its count would then still be inside the window. So the
     # last request goes again with less task: had the task been cut, the count could not change.
+    # The reminders after each observation stay, since they would survive a cut of the start.
     last, counted = backend.sent[-1]
-    without = tuple(replace(m, content=m.content.replace(TASK, "")) for m in last.messages)
+    (task,) = (message for message in last.messages if message.content == f"Task: {TASK}")
+    without = tuple(replace(m, content="Task:") if m is task else m for m in last.messages)
     *_, done = await collect(Chat.complete(backend, replace(last, messages=without)))
     assert 10 <= counted - done.tokens.input <= 20

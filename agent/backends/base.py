@@ -4,9 +4,11 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
+from agent.record import Record
 
-@dataclass(frozen=True)
-class Call:
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Call(Record):
     """A native tool call. Its arguments stay JSON text until the loop has read them."""
 
     id: str
@@ -14,8 +16,8 @@ class Call:
     arguments: str
 
 
-@dataclass(frozen=True)
-class Message:
+@dataclass(frozen=True, eq=False, repr=False)
+class Message(Record):
     """One turn. Two of one role may follow each other; a backend joins them if it has to."""
 
     role: Literal["user", "assistant", "tool"]
@@ -30,8 +32,8 @@ class Message:
         return data | ({"calls": [vars(call) for call in self.calls]} if self.calls else {})
 
 
-@dataclass(frozen=True)
-class Request:
+@dataclass(frozen=True, eq=False, repr=False)
+class Request(Record):
     system: str
     messages: tuple[Message, ...] = ()
     tools: tuple[dict[str, Any], ...] = ()  # native only: name, description, parameters
@@ -39,23 +41,23 @@ class Request:
     room: int | None = None  # tokens left in the window for the reply, if the window is known
 
 
-@dataclass(frozen=True)
-class Reasoning:
+@dataclass(frozen=True, eq=False, repr=False)
+class Reasoning(Record):
     """A piece of reasoning, or of its summary. It is shown as the thought and never acted on."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Tokens:
+@dataclass(frozen=True, eq=False, repr=False)
+class Tokens(Record):
     input: int  # all of it, cached or not
     output: int
     cached: int = 0
     cache_written: int = 0
 
 
-@dataclass(frozen=True)
-class Done:
+@dataclass(frozen=True, eq=False, repr=False)
+class Done(Record):
     """The last piece of a reply. A backend with nothing to add may leave it out."""
 
     # "stop": a stop sequence may have ended it. "length": the token limit cut it.
@@ -70,8 +72,8 @@ class Done:
 Piece = str | Reasoning | Done
 
 
-@dataclass(frozen=True)
-class ModelInfo:
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelInfo(Record):
     """What a backend's optional `async def describe()` returns. It is asked before each request."""
 
     native: bool = False  # it takes native tool calls, as far as is known

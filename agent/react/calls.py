@@ -35,7 +35,7 @@ _TAIL = pattern(
 _LINE_END = pattern(rf"[`*. \t]*+(?:\r?\n|\Z|</|{END})")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Written:
     """A call as the model wrote it."""
 

@@ -88,8 +88,7 @@ class Agent:
         """Before each request: stop if the run must, pause if the hook wants to, add any hints."""
         self._clock.check()
         self.budget.check(self.history.run)
-        live = self._thinker.info.author == "model"
-        if nudge := progress.check() or (live and guesses.nudge(self.history)):
+        if nudge := progress.check() or (self._thinker.live and guesses.nudge(self.history)):
             yield ev.Hint(step, nudge, "nudge")
         await self._thinker.describe(self._clock)
         if self.budget.cost is not None and not self._thinker.info.priced:
@@ -106,8 +105,7 @@ class Agent:
     def _may_send_back(self) -> bool:
         run = self.history.run
         already = any(step.repair and step.repair.unsupported for step in run.steps)
-        live = self._thinker.info.author == "model"
-        return live and not already and self.budget.spent(run) is None
+        return self._thinker.live and not already and self.budget.spent(run) is None
 
     def stream(self, task: str) -> Events:
         """Run a task, as a follow-up to any before it, and yield its events."""

@@ -63,6 +63,11 @@ class Thinker:
         self._native: bool | None = None  # whether native calls have worked, once that has shown
         self._tools_seen = False
 
+    @property
+    def live(self) -> bool:
+        """A model writes the replies, not a recording or a person."""
+        return self.info.author == "model"
+
     async def describe(self, clock: Clock) -> None:
         if describe := getattr(self.backend, "describe", None):
             self.info = await clock.wait(describe())
@@ -188,7 +193,7 @@ class Thinker:
         if done.calls and request.tools:
             self._native = True
         sure = self._tools_seen or (self.info.native and not self.info.guessed)
-        if not request.tools or self._native is not None or sure or self.info.author != "model":
+        if not request.tools or self._native is not None or sure or not self.live:
             return False
         if not done.tokens:
             return self.info.guessed  # nothing shows that the model saw them, and text always works

@@ -26,11 +26,12 @@ def main(argv: list[str] | None = None) -> int:
         from tui import arguments, config
         from tui.commands import say
 
-        args = arguments.parse(argv)
-        name = args.words.pop(0) if args.words and args.words[0] in COMMANDS else "start"
-        module = importlib.import_module(f"tui.commands.{COMMANDS.get(name, 'run')}")
     try:
-        settings = config.load(vars(args))
+        with uncollected():
+            args = arguments.parse(argv)
+            name = args.words.pop(0) if args.words and args.words[0] in COMMANDS else "start"
+            settings = config.load(vars(args))
+            module = importlib.import_module(f"tui.commands.{COMMANDS.get(name, 'run')}")
         status: int = getattr(module, f"{name}_command")(args, settings)
         sys.stdout.flush()
         return status

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from agent import events as ev
 from agent import trace
+from agent.context import ReadMore
 from agent.files import InputError
 from agent.history import Run
 from agent.threads import in_thread
+from tools.tool_search import ToolSearch
 from tui import compare, pauses, script, values
 from tui.branch import edited
 from tui.screens.compare import Compare
@@ -146,10 +148,7 @@ async def save(screen: View) -> None:
             lines.append("Only the last task is saved. It may fail without the earlier ones.")
         steps = session.agent.history.run.steps
         used = {action.tool for step in steps for action in step.actions.values()}
-        if (
-            lacking := used
-            - {tool.name for tool in session.toolbox.all()}
-            - {"read_more", "tool_search"}
-        ):
+        at_hand = {ReadMore.name, ToolSearch.name, *(tool.name for tool in session.toolbox.all())}
+        if lacking := used - at_hand:
             lines.append(f"It will also need these tools: {', '.join(sorted(lacking))}.")
         screen.tell("\n".join(lines), label="Saved")

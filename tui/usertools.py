@@ -21,7 +21,7 @@ def load(path: Path, home: Path = Path()) -> list[Tool]:
     module.__file__ = str((home / path).resolve())
     sys.modules[module.__name__] = module
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
-    if (folder := str((home / path).resolve().parent)) not in sys.path:
+    if (folder := str(Path(module.__file__).parent)) not in sys.path:
         sys.path.append(folder)  # last, so that it can import its neighbours but hide no package
     try:
         exec(compile(source, file, "exec", dont_inherit=True), vars(module))

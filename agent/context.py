@@ -107,7 +107,7 @@ class Context:
             messages += (_GO_ON,)
         room = self.window - int(self.tokens * self.scale) if self.window else None
         notice = f"To fit the window of {self.window:,} tokens: {', '.join(done)}." if done else ""
-        return Request(frame.system, messages, frame.tools, frame.stop, room), notice
+        return replace(frame, messages=messages, room=room, fixed=len(self._examples)), notice
 
     def prompt(self, step: int, request: Request) -> Prompt:
         """The request as an event: only what differs from the one before."""

@@ -130,6 +130,13 @@ class Agent:
         run_blocking(finish())
         return Result(ends[0].answer, ends[0].reason, self.history.run.steps, ends[0])
 
+    async def warm_up(self) -> None:
+        """Have a backend that can do so read the start of the prompt before there is a task."""
+        if warm_up := getattr(self.backend, "warm_up", None):
+            thinker = Thinker(self.backend, self._thinker.protocol)
+            await thinker.describe(Clock())
+            await warm_up(thinker.frame(History(), self.tools))
+
     def cancel(self) -> None:
         """End the run at once. Call it from the event loop that the run is on."""
         self._clock.cancel()

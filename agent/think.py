@@ -68,6 +68,14 @@ class Thinker:
         """A model writes the replies, not a recording or a person."""
         return self.info.author == "model"
 
+    @property
+    def _may_switch(self) -> bool:
+        return self.protocol == "auto" and not self.info.settled
+
+    def frame(self, history: History, tools: ToolRegistry) -> Request:
+        """The start of every request."""
+        return self._context_for(history).protocol.frame(tools)
+
     async def describe(self, clock: Clock) -> None:
         if describe := getattr(self.backend, "describe", None):
             self.info = await clock.wait(describe())
@@ -106,7 +114,7 @@ class Thinker:
                 refits, again = refits + 1, "The server may have cut the request. Shortening it."
             elif request.stop and done.finish == "stop" and (reading.unfinished or not text):
                 stop, again = False, "The stop sequence cut the reply short. Asking again."
-            elif dropped and self.protocol == "auto" and not (reading.calls or is_react(text)):
+            elif dropped and self._may_switch and not (reading.calls or is_react(text)):
                 self._native, again = False, f"{DROPPED}: using text ReAct."
             else:
                 break
@@ -115,7 +123,7 @@ class Thinker:
         calls = tuple({k: valid(v) for k, v in vars(call).items()} for call in done.calls)
         yield ev.Reply(step, text.removesuffix(reading.cut), reading.cut, calls, done.state)
         as_text = request.tools and reading.calls and not self._native
-        if self.protocol == "auto" and (dropped or (as_text and not done.calls)):
+        if self._may_switch and (dropped or (as_text and not done.calls)):
             self._native = False
             yield ev.Notice(step, "The model writes ReAct as text: using that.", "protocol")
         elif dropped:
@@ -183,7 +191,7 @@ class Thinker:
             else:
                 self._window = int(size * 0.8)
             return "The request did not fit the model's window. Asking with a shorter one.", 0
-        if self.protocol != "auto" or self._native is False:
+        if not self._may_switch or self._native is False:
             raise error
         self._native = False
         return "This server does not take native tool calls: using text ReAct.", 0

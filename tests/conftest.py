@@ -7,9 +7,9 @@ SETTINGS = ("LLM_", "OPENAI_", "ANTHROPIC_", "MAX_", "MINI_AGENT_", "SEARXNG_", 
 
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path, tmp_path_factory):
-    """No test sees the user's home, settings, keys, proxies or local servers."""
+    """No test sees the user's home, settings, keys, proxies, local servers or model hub."""
     for name in list(os.environ):
-        ours = name.startswith(SETTINGS) and not name.startswith("MINI_AGENT_TEST_")
+        ours = name.startswith((*SETTINGS, "HF_")) and not name.startswith("MINI_AGENT_TEST_")
         if ours or name.lower().endswith("_proxy") or name in ("NO_COLOR", "FORCE_COLOR"):
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
@@ -17,4 +17,5 @@ def isolated(monkeypatch, tmp_path, tmp_path_factory):
     for kind in ("CONFIG", "DATA", "CACHE", "STATE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
     monkeypatch.setenv("MINI_AGENT_DISCOVER", "")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.chdir(tmp_path)

@@ -29,7 +29,8 @@ def test_imports_run_one_way():
 
 def test_only_backends_leave_the_standard_library():
     ours = {*sys.stdlib_module_names, "agent"}
-    assert {path.parent.name for path, name in imports("agent") if name not in ours} == {"backends"}
+    outside = {path.relative_to(ROOT) for path, name in imports("agent") if name not in ours}
+    assert {path.parts[1] for path in outside} == {"backends"}
 
 
 def test_importing_does_nothing(tmp_path):

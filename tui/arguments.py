@@ -8,6 +8,7 @@ USAGE = """mini-agent [TASK]                  open the app
        mini-agent demo [NAME|FILE]        play a recorded run
        mini-agent run TASK|-              run without the app (- reads stdin)
        mini-agent tools [call NAME ARGS]  list the tools, or call one
+       mini-agent models [pull [NAME]]    list or get models; also import FILE, remove NAME
        mini-agent doctor                  show what is set up and what is missing
        mini-agent traces [WORDS]          list the runs so far
        mini-agent open ID|FILE            show a trace and carry it on
@@ -19,8 +20,8 @@ USAGE = """mini-agent [TASK]                  open the app
 # Each flag: its name, its value (None for a switch, a final ... if it may repeat), and its help.
 FLAGS: dict[str, list[tuple[str, str | None, str]]] = {
     "model": [
-        ("--backend", "NAME", "replay, human, local, openai or anthropic"),
-        ("--model", "NAME", "the model's name"),
+        ("--backend", "NAME", "embedded, local, openai, anthropic, replay or human"),
+        ("--model", "NAME", "a model's name, a GGUF file, or owner/repo:quant"),
         ("--base-url", "URL", "the server, such as http://127.0.0.1:11434/v1"),
         ("--profile", "NAME", "a profile from config.toml"),
         ("--protocol", "NAME", "auto (the default), text or native"),

@@ -1,13 +1,16 @@
 """From a choice to a backend."""
 
+import os
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from agent.files import InputError
 from tui.cards import backend_text
+from tui.downloads import missing
 from tui.settings import KEY_VARIABLES, Choice, Settings
 
 if TYPE_CHECKING:
-    from agent.backends import Anthropic, Chat, OpenAI
+    from agent.backends import Anthropic, Chat, Embedded, OpenAI
     from agent.backends.discover import Server
 
 NO_SERVER = "No local server was found. Start Ollama, llama.cpp or LM Studio, or pass --base-url."
@@ -26,8 +29,39 @@ async def local_servers(settings: Settings, *also: str) -> "list[Server]":
     return list({server.url: server for server in servers}.values())
 
 
+def has_engine() -> bool:
+    from agent.backends.embedded import machine
+
+    return machine.engine_version() is not None
+
+
+def embedded_choices(settings: Settings) -> list[Choice]:
+    """The installed models, with the default first."""
+    from agent.backends.embedded import models
+
+    installed = models.installed() if has_engine() else []
+    return [settings.choose(f"embedded:{model.name}") for model in installed]
+
+
+def settled(settings: Settings, servers: "list[Server]") -> Choice:
+    """The settings' choice, with the embedded backend filled in where they leave it open."""
+    choice = settings.choice
+    if not settings.chosen and not servers:
+        return next(iter(embedded_choices(settings)), choice)
+    model_alone = choice.model and not {"backend", "base_url"} & settings.origins.keys()
+    if model_alone and not any(choice.model in server.models for server in servers):
+        from agent.backends.embedded import models
+
+        if models.is_ours(choice.model, or_missing=not servers):
+            return replace(choice, backend="embedded", api_key=None)
+    return choice
+
+
 def label(choice: Choice) -> str:
-    return backend_text(choice.backend, model_of(choice))
+    is_file = choice.backend == "embedded" and choice.model.lower().endswith(".gguf")
+    return backend_text(
+        choice.backend, os.path.basename(choice.model) if is_file else model_of(choice)
+    )
 
 
 def model_of(choice: Choice) -> str:
@@ -39,8 +73,22 @@ def model_of(choice: Choice) -> str:
     return openai.DEFAULT_MODEL if choice.backend == "openai" else anthropic.DEFAULT_MODEL
 
 
-async def connect(choice: Choice, settings: Settings) -> "Chat | OpenAI | Anthropic":
-    """The backend for a model: local, openai or anthropic."""
+async def connect(choice: Choice, settings: Settings) -> "Embedded | Chat | OpenAI | Anthropic":
+    """The backend for a model."""
+    if choice.backend == "embedded":
+        return _embedded(choice)
+    return await connect_server(choice, settings)
+
+
+def _embedded(choice: Choice) -> "Embedded":
+    from agent.backends.embedded import Embedded, models
+
+    if model := missing(choice):
+        raise InputError(models.how_to_pull(model))
+    return Embedded(choice.model, window=choice.window, temperature=choice.temperature)
+
+
+async def connect_server(choice: Choice, settings: Settings) -> "Chat | OpenAI | Anthropic":
     from agent.backends import Anthropic, Chat, OpenAI
     from agent.backends.discover import discover
     from agent.backends.prices import Price

@@ -10,6 +10,7 @@ COMMANDS = {
     "demo": "run",
     "run": "run",
     "tools": "tools",
+    "models": "models",
     "doctor": "doctor",
     "traces": "traces",
     "open": "traces",

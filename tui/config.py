@@ -56,7 +56,7 @@ def load(flags: Mapping[str, Any] | None = None) -> Settings:
     if settings.mcp is None and (default := config_folder() / "mcp.json").is_file():
         settings.mcp = default
     if settings.fallback and settings.choose(settings.fallback).backend in ("replay", "human"):
-        raise InputError("--fallback takes local, openai, anthropic or a profile.")
+        raise InputError("--fallback takes embedded, local, openai, anthropic or a profile.")
     return settings
 
 

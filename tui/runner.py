@@ -5,6 +5,7 @@ import contextlib
 import functools
 import gc
 from collections.abc import Coroutine
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from textual.worker import Worker
@@ -14,8 +15,8 @@ from agent.backends import Replay
 from agent.files import InputError
 from agent.text import clip
 from agent.threads import in_thread
-from tui import pauses
-from tui.backends import label, local_servers
+from tui import downloads, pauses
+from tui.backends import embedded_choices, has_engine, label, local_servers, settled
 from tui.safe import inert
 from tui.session import NO_MODEL, Events
 from tui.settings import KEY_VARIABLES, Choice
@@ -33,9 +34,10 @@ class Runner:
         self.screen, self.session = screen, screen.session
         self.session.ask = functools.partial(pauses.ask, screen)
         self.session.ask_human = functools.partial(pauses.ask_human, screen)
+        self.session.progress = screen.busy
         self.local: list[Choice] = []  # models found on this machine
         self._task: asyncio.Task[None] | None = None
-        self._warm = False
+        self._warm = self._discovered = False
 
     @property
     def running(self) -> bool:
@@ -98,23 +100,60 @@ class Runner:
                 self.screen.busy("")
 
     async def discover(self) -> None:
-        servers = await local_servers(self.session.settings)
-        self.local = [
-            self.session.settings.local(s.url, model) for s in servers for model in s.models
-        ]
+        session, settings = self.session, self.session.settings
+        servers = await local_servers(settings)
+        self.local = [settings.local(s.url, model) for s in servers for model in s.models]
+        if session.choice is settings.choice:  # the person has not picked one since
+            session.choice = await in_thread(settled, settings, servers)
+        self._discovered = True
 
     async def submit(self, task: str) -> None:
-        if not self.session.can_answer:
-            self.screen.tell(f"{NO_MODEL} Choose who should; your task is kept.", label="No model")
-            await self.discover()
-            choice = await self._choose("Who should answer?", [], human=True)
-            if not isinstance(choice, Choice):
+        choice = None
+        try:
+            choice = await self._who_answers()
+        finally:
+            if choice is None:
                 self.screen.input.put(task)
-                return
-            self.session.use(choice)
+        if choice is None:
+            return
+        self.session.use(choice)
         if self.session.is_demo or not self.session.branch.events:
             self.screen.deck.open([])
         await self.start(self.session.run(task))
+
+    async def _who_answers(self) -> Choice | None:
+        session, settings = self.session, self.session.settings
+        if not (session.can_answer and (self._discovered or "backend" in settings.origins)):
+            await self.discover()
+        if session.can_answer:
+            return await self.downloaded(session.choice)
+        if not (settings.chosen or self.local or embedded_choices(settings)) and has_engine():
+            return await self.downloaded(settings.choose("embedded"))
+        self.screen.tell(f"{NO_MODEL} Choose who should; your task is kept.", label="No model")
+        choice = await self._choose("Who should answer?", [], human=True)
+        return choice if isinstance(choice, Choice) else None
+
+    async def downloaded(self, choice: Choice) -> Choice | None:
+        """The choice, once its model is here. Or another choice, or none, if the person says so."""
+        if (model := downloads.missing(choice)) is None:
+            return choice
+        await self.stop()
+        self.screen.tell(downloads.details(model), label="No model")
+        answer = await self._choose(downloads.question(model), [("y", "download")], human=True)
+        if answer != "y":
+            return answer if isinstance(answer, Choice) else None
+        self.screen.tell("Your task is kept, and runs when the model is ready. Esc stops.")
+        self._task = pull = asyncio.create_task(downloads.pull(model, self.screen.busy))
+        self.screen.sync()
+        await asyncio.wait([pull])
+        if pull.cancelled():
+            self.screen.tell("Stopped. The next download goes on from here.")
+        elif isinstance(error := pull.exception(), InputError):
+            self.screen.tell(str(error), problem=True, label="Download")
+        else:
+            pull.result()
+            return replace(choice, model=model.name)
+        return None
 
     async def _offer_more(self, end: ev.RunEnd) -> None:
         session, keys = self.session, []
@@ -147,6 +186,7 @@ class Runner:
         settings, current = self.session.settings, self.session.choice
         ready = [
             *self.local[:2],
+            *embedded_choices(settings)[:1],
             *(settings.choose(b) for b in KEY_VARIABLES if b in settings.keys),
         ]
         if self.session.replaying and current.backend != "replay":

@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import replace
 
-from agent import Agent, Decision, Pause, Tool
+from agent import Agent, Decision, Pause, Tool, backends
 from agent import events as ev
 from agent.backends import Human, Replay, Request
 from agent.backends.base import Backend
@@ -19,6 +19,7 @@ from tui.backends import connect
 from tui.branch import Branch
 from tui.breakpoints import Breakpoints
 from tui.cards import backend_text
+from tui.downloads import Progress
 from tui.settings import Choice, Settings
 from tui.toolbox import Toolbox
 
@@ -48,6 +49,7 @@ class Session:
         self.ask: Callable[[Pause, str | None], Awaitable[Decision | None]] = _nobody
         self.ask_human: Callable[[Request], Awaitable[str]] = _no_human
         self.listeners: list[Callable[[ev.Event], None]] = []
+        self.progress: Callable[[str], None] = lambda line: None  # of an embedded model's start
         self.pace = 0.0
         self.agent = Agent(
             Replay([]),
@@ -66,6 +68,7 @@ class Session:
         self._playing = False  # the conversation is a demo, whatever backend is chosen
         self._backends: dict[Choice, Backend] = {}
         self._offered: tuple[list[Tool], int | None] | None = None
+        self._warming: asyncio.Task[None] | None = None
 
     @property
     def can_answer(self) -> bool:
@@ -78,6 +81,31 @@ class Session:
     def use(self, choice: Choice) -> None:
         """Change the backend. The conversation carries over."""
         self.choice, self._playing = choice, self._playing and choice.backend == "replay"
+
+    async def warm_up(self) -> None:
+        """Have an embedded model load, and read the start of the prompt for today's tools."""
+        backend = await self._backend(self.choice)
+        assert isinstance(backend, backends.Embedded)
+        window = (await backend.describe()).window
+        await self.toolbox.ready()
+        tools = offer(self.toolbox.offered(), window)
+        await Agent(backend, tools, protocol=self.settings.protocol).warm_up()
+
+    def warm_up_in_background(self) -> None:
+        """A run takes the work over from here, and it is the run that reports any failure."""
+
+        async def quietly() -> None:
+            with suppress(InputError, backends.BackendError):
+                await self.warm_up()
+
+        self._stop_warming()
+        # A .env may come with a cloned folder, and opening the app there must not load its files.
+        if self.choice.backend == "embedded" and self.settings.origins.get("model") != ".env":
+            self._warming = asyncio.create_task(quietly())
+
+    def _stop_warming(self) -> None:
+        if self._warming:
+            self._warming.cancel()
 
     async def run(self, task: str) -> Events:
         if not task.strip():
@@ -164,6 +192,7 @@ class Session:
 
     async def close(self) -> None:
         """Close the backends and traces. The toolbox may be shared, so its owner closes it."""
+        self._stop_warming()
         for branch in self.branches:
             branch.close()
         for backend in self._backends.values():
@@ -175,6 +204,17 @@ class Session:
         flagged = self.settings.origins.get("max_iterations") == "a flag"
         return own if own and not flagged else self.settings.max_iterations
 
+    async def _backend(self, choice: Choice) -> Backend:
+        if choice not in self._backends:
+            self._backends[choice] = await connect(choice, self.settings)
+        backend = self._backends[choice]
+        if choice.backend == "embedded" and isinstance(backend, backends.Embedded):
+            backend.report = Progress(lambda line: self.progress(line))
+            for other in list(self._backends.values()):
+                if other is not backend and isinstance(other, backends.Embedded):
+                    await other.aclose()  # two models may not fit in memory
+        return backend
+
     async def _connect(self, choice: Choice) -> None:
         if self._playing or choice.backend == "replay":
             replay = self.script.replay(self.pace) if self.script else Replay([], model="")
@@ -185,9 +225,8 @@ class Session:
         elif choice.backend == "human":
             self.agent.backend = Human(self.ask_human)
         else:
-            if choice not in self._backends:
-                self._backends[choice] = await connect(choice, self.settings)
-            self.agent.backend = self._backends[choice]
+            self._stop_warming()
+            self.agent.backend = await self._backend(choice)
 
     async def _hook(self, pause: Pause) -> Decision | None:
         self.refresh_tools(pause.window)
@@ -226,14 +265,14 @@ class Session:
                 return
         assert spec
         try:
-            backend = await connect(choice := self.settings.choose(spec), self.settings)
+            backend = await self._backend(self.settings.choose(spec))
         except InputError as error:
             yield replace(end, message=f"{end.message} The fallback could not start: {error}")
             return
         except asyncio.CancelledError:
             yield end
             raise
-        self.agent.backend = self._backends.setdefault(choice, backend)
+        self.agent.backend = backend
         steps = self.settings.fallback_iterations
         async with aclosing(self.agent.resume(steps)) as events:
             async for event in events:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agent.files import InputError
 
-BACKENDS = ("replay", "human", "local", "openai", "anthropic")
+BACKENDS = ("replay", "human", "embedded", "local", "openai", "anthropic")
 KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
 
 

@@ -10,9 +10,10 @@ from agent.backends.replay import Replay
 if TYPE_CHECKING:
     from agent.backends.anthropic import Anthropic
     from agent.backends.chat import Chat
+    from agent.backends.embedded import Embedded
     from agent.backends.openai import OpenAI
 
-__all__ = ["Anthropic", "BackendError", "Chat", "Human", "OpenAI", "Replay", "Request"]
+__all__ = ["Anthropic", "BackendError", "Chat", "Embedded", "Human", "OpenAI", "Replay", "Request"]
 
 
 def __getattr__(name: str) -> Any:

@@ -39,6 +39,7 @@ class Request(Record):
     tools: tuple[dict[str, Any], ...] = ()  # native only: name, description, parameters
     stop: tuple[str, ...] = ()
     room: int | None = None  # tokens left in the window for the reply, if the window is known
+    fixed: int = 0  # how many of the first messages are the same for every task
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,6 +82,7 @@ class ModelInfo(Record):
     priced: bool = False  # its replies carry a cost
     author: Literal["model", "recording", "person"] = "model"
     guessed: bool = False  # the server could not say whether it takes native calls
+    settled: bool = False  # `native` is known to be right, so a run never changes its protocol
 
 
 class BackendError(Exception):

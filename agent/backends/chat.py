@@ -69,15 +69,9 @@ class Chat(Remote):
         return facts, None
 
     def _write(self, request: Request) -> tuple[Json, "_Reader"]:
-        system = [{"role": "system", "content": request.system}] if request.system else []
-        tools = [
-            {"type": "function", "function": t | {"parameters": portable.schema(t["parameters"])}}
-            for t in request.tools
-        ]
         body = {
             "model": self.model,
-            "messages": [*system, *map(_message, portable.joined(request.messages))],
-            "tools": tools or None,
+            **conversation(request),
             "stop": request.stop[:4] or None,
             "temperature": self._heat(),
             "max_tokens": self._longest(request),
@@ -85,6 +79,17 @@ class Chat(Remote):
             "stream_options": {"include_usage": True},
         }
         return body, _Reader(stops=bool(request.stop) and "stop" not in self._refused)
+
+
+def conversation(request: Request) -> Json:
+    """The messages and the tools: what a server's chat template makes the prompt from."""
+    system = [{"role": "system", "content": request.system}] if request.system else []
+    messages = [*system, *map(_message, portable.joined(request.messages))]
+    tools = [
+        {"type": "function", "function": t | {"parameters": portable.schema(t["parameters"])}}
+        for t in request.tools
+    ]
+    return {"messages": messages} | ({"tools": tools} if tools else {})
 
 
 def _message(message: Message) -> Json:

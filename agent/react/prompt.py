@@ -67,4 +67,5 @@ def frame(tools: list[Tool]) -> Request:
             messages.append(Message("assistant", write_reply(turns[0].thought, calls)))
             messages.append(Message("user", seen + reminder(example.task)))
         messages.append(Message("assistant", write_reply(example.thought, [], example.answer)))
-    return Request(SYSTEM.format(tools=entries), tuple(messages), stop=("\nObservation:",))
+    system = SYSTEM.format(tools=entries)
+    return Request(system, tuple(messages), stop=("\nObservation:",), fixed=len(messages))

@@ -52,6 +52,25 @@ def _progress(done: int, total: int) -> None:
     os.write(2, line.encode())
 
 
+class ProgressLine:
+    """On a terminal, one line that changes. In a log, a line for each new kind of work."""
+
+    def __init__(self) -> None:
+        self._doing = ""
+
+    def __call__(self, line: str) -> None:
+        if sys.stderr.isatty():
+            with contextlib.suppress(OSError):
+                os.write(2, f"\r\x1b[K{line}".encode())
+        elif line and line.split()[0] != self._doing:
+            self._doing = line.split()[0]
+            say(line)
+
+
+async def agrees(question: str) -> bool:
+    return (await _line(f"{question} [y]es, [n]o: ") or "").strip().lower() in ("y", "yes")
+
+
 def until_done(work: Coroutine[Any, Any, int]) -> int:
     try:
         return asyncio.run(work)
@@ -63,6 +82,7 @@ async def print_run(session: Session, events: Events, format: str, out: TextIO |
     """Print a run to `out`, if given, and return its exit status."""
     questions = Questions(session)
     session.ask, session.ask_human = questions.ask, questions.ask_human
+    session.progress = ProgressLine() if sys.stderr.isatty() else session.progress
     write, status = plain.FORMATS[format], 1
     async with contextlib.aclosing(events):
         async for event in events:

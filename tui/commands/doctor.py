@@ -12,11 +12,14 @@ from urllib.parse import urlsplit
 
 from agent import __version__
 from agent.backends import BackendError
+from agent.backends.embedded import machine, models
+from agent.backends.embedded.backend import WINDOW
+from agent.backends.embedded.engine import check_memory
 from agent.files import InputError
-from tui import traces
-from tui.backends import NO_SERVER, connect, discover_urls, label, local_servers
+from tui import downloads, traces
+from tui.backends import NO_SERVER, connect_server, discover_urls, label, local_servers, settled
 from tui.commands import console, show
-from tui.settings import KEY_VARIABLES, Settings, config_folder
+from tui.settings import KEY_VARIABLES, Choice, Settings, config_folder
 from tui.toolbox import Toolbox
 
 Finding = tuple[bool | None, str, str]  # fine, broken, or None for optional and absent
@@ -62,7 +65,8 @@ async def _settings(settings: Settings) -> AsyncIterator[Finding]:
 
 
 async def _models(settings: Settings) -> AsyncIterator[Finding]:
-    choice = settings.choice
+    servers = await local_servers(settings)
+    choice = settled(settings, servers)
     host = f" at {urlsplit(choice.base_url).netloc.rpartition('@')[2]}" if choice.base_url else ""
     origin = f"set by {settings.origins['backend']}" if "backend" in settings.origins else "default"
     chosen = f"{label(choice)}{host} ({origin})"
@@ -70,12 +74,14 @@ async def _models(settings: Settings) -> AsyncIterator[Finding]:
         yield False, "backend", f"{chosen} has no key. Set {KEY_VARIABLES[choice.backend]}."
     elif choice.backend == "local":
         yield await _local(settings, chosen)
+    elif choice.backend == "embedded":
+        yield _can_run(choice, chosen)
     else:
         yield True, "backend", chosen
-    servers = await local_servers(settings)
+    yield _embedded()
     for server in servers:
-        models = ", ".join(server.models) or "no models; pull or load one"
-        yield bool(server.models) or None, "local", f"{server.kind} at {server.url}: {models}"
+        names = ", ".join(server.models) or "no models; pull or load one"
+        yield bool(server.models) or None, "local", f"{server.kind} at {server.url}: {names}"
     if not servers:
         yield None, "local", NO_SERVER if discover_urls(settings) else "discovery is switched off"
     for backend, variable in KEY_VARIABLES.items():
@@ -88,9 +94,29 @@ async def _models(settings: Settings) -> AsyncIterator[Finding]:
         yield True, "profile", f"{name}: {label(profile)}, {key}"
 
 
+def _embedded() -> Finding:
+    if problem := machine.why_no_engine():
+        return None, "embedded", problem
+    names = ", ".join(model.name for model in models.installed())
+    engine = f"xllamacpp {machine.engine_version()} on {machine.cores()} cores"
+    if not names:
+        return None, "embedded", f"{engine}; no model yet. Run `mini-agent models pull`."
+    return True, "embedded", f"{engine}; {names} in {models.folder()}"
+
+
+def _can_run(choice: Choice, chosen: str) -> Finding:
+    try:
+        if model := downloads.missing(choice):
+            return False, "backend", f"{chosen}: {models.how_to_pull(model)}"
+        check_memory(models.find(choice.model).file, choice.window or WINDOW)
+    except (InputError, BackendError) as error:
+        return False, "backend", f"{chosen}: {error}"
+    return True, "backend", chosen
+
+
 async def _local(settings: Settings, chosen: str) -> Finding:
     try:
-        backend = await connect(settings.choice, settings)
+        backend = await connect_server(settings.choice, settings)
         try:
             await backend.models()
         finally:

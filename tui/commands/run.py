@@ -8,15 +8,15 @@ from pathlib import Path
 
 from agent.files import InputError, encoding_of
 from agent.text import valid
-from tui import demos, plain, script
-from tui.backends import local_servers
+from tui import demos, downloads, plain, script
+from tui.backends import local_servers, settled
 from tui.commands import console, say
 from tui.printing import catch_prints, take_over
 from tui.session import LONGEST_TASK, NO_MODEL, Events, Session
-from tui.settings import Settings
+from tui.settings import Choice, Settings
 
 WAYS_FORWARD = (
-    "Start a local server (Ollama, llama.cpp, LM Studio), or pass --backend openai, "
+    "You can also start a local server (Ollama, llama.cpp, LM Studio), or pass --backend openai, "
     "--backend anthropic or --backend human. `mini-agent demo` plays a recorded run."
 )
 
@@ -63,16 +63,42 @@ def run_command(args: Namespace, settings: Settings) -> int:
         raise InputError('There is no task. Give one: mini-agent run "What is 12 * 34?"')
 
     async def run(session: Session) -> Events:
-        if not settings.chosen and (servers := await local_servers(settings)):
-            session.use(settings.local(servers[0].url))
-            say(f"Using {servers[0].kind} at {servers[0].url}.")
+        session.use(await _who_answers(settings))
         if not session.can_answer:
-            problem = NO_MODEL if settings.chosen else "No model is set up."
-            raise InputError(f"{problem} {WAYS_FORWARD}")
+            raise InputError(f"{NO_MODEL} Pass --backend embedded. {WAYS_FORWARD}")
         async for event in session.run(task):
             yield event
 
     return _print(args, settings, run)
+
+
+async def _who_answers(settings: Settings) -> Choice:
+    named = {"backend", "base_url"} & settings.origins.keys()
+    servers = [] if named else await local_servers(settings)
+    if servers and not settings.chosen:
+        say(f"Using {servers[0].kind} at {servers[0].url}.")
+        return settings.local(servers[0].url)
+    choice = settled(settings, servers)
+    choice = choice if settings.chosen else settings.choose(f"embedded:{choice.model}")
+    try:
+        await _download(choice)
+    except InputError as error:
+        if settings.chosen:
+            raise
+        raise InputError(f"No model is set up. {error}\n{WAYS_FORWARD}") from None
+    return choice
+
+
+async def _download(choice: Choice) -> None:
+    """Download the model of this choice if it needs that, and if a person agrees."""
+    if model := downloads.missing(choice):
+        from agent.backends.embedded.models import how_to_pull
+
+        if asking := sys.stdin.isatty() and sys.stderr.isatty():
+            say(downloads.details(model))
+        if not (asking and await console.agrees(downloads.question(model))):
+            raise InputError(how_to_pull(model))
+        await downloads.pull(model, console.ProgressLine())
 
 
 def _stdin() -> str:

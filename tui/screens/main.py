@@ -63,6 +63,8 @@ class MainScreen(View):
         for notice in self.welcome.notices if self.deck.display else ():
             self.tell(notice)
         await self.runner.discover()
+        if not (demo or task or self.runner.running):
+            self.session.warm_up_in_background()
         self.sync()
 
     def _progress(self, loop: asyncio.AbstractEventLoop) -> Callable[[int, int], None]:
@@ -140,6 +142,8 @@ class MainScreen(View):
                 self.sync()
                 if in_run:
                     await self.runner.go_on(retry=True)
+                else:
+                    self.session.warm_up_in_background()
 
         self._alone(choose())
 

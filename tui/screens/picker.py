@@ -1,12 +1,14 @@
 """Choose the backend and the model. What is not available says why."""
 
+import re
 from dataclasses import replace
 
 from agent import keys
 from agent.backends import BackendError
 from agent.backends.discover import Server
-from tui import values
-from tui.backends import NO_SERVER, connect, local_servers, model_of
+from agent.backends.embedded import machine, models
+from tui import downloads, values
+from tui.backends import NO_SERVER, connect_server, local_servers, model_of
 from tui.screens.dialog import Dialog, result_of
 from tui.screens.listing import Listing, Row, matches
 from tui.settings import KEY_VARIABLES, Choice, Settings
@@ -36,7 +38,7 @@ class Picker(Listing[Choice | None]):
         self.fill()
 
     async def _list_models(self, name: str) -> None:
-        backend = await connect(self._settings.choose(name), self._settings)
+        backend = await connect_server(self._settings.choose(name), self._settings)
         try:
             self._models[name] = await backend.models()
         except BackendError as error:
@@ -60,6 +62,7 @@ class Picker(Listing[Choice | None]):
                 "You read the prompt and write each Thought and Action.",
             ),
         ]
+        rows += self._embedded()
         for server in self._servers or ():
             for model in server.models:
                 rows.append(
@@ -85,6 +88,17 @@ class Picker(Listing[Choice | None]):
             rows += self._hosted(backend)
         return [row for row in rows if matches(query, row.text)] + self._typed(query)
 
+    def _embedded(self) -> list[Row[Choice | None]]:
+        if problem := machine.why_no_engine():
+            return [Row(None, f"  {'embedded':<10} no engine", problem, available=False)]
+        rows = []
+        for model in dict.fromkeys([*models.installed(), *models.CATALOGUE]):
+            note, detail = "on this machine", "Runs here, with no server and no key."
+            if not model.installed:
+                note, detail = f"download {models.size_text(model.size)}", downloads.details(model)
+            rows.append(self._row(self._settings.choose(f"embedded:{model.name}"), note, detail))
+        return rows
+
     def _hosted(self, backend: str) -> list[Row[Choice | None]]:
         choice, variable = self._settings.choose(backend), KEY_VARIABLES[backend]
         if not choice.api_key or backend in self._problems:
@@ -105,9 +119,9 @@ class Picker(Listing[Choice | None]):
             ]
         default = model_of(choice)
         detail = f"Tasks and observations go to {backend}, and cost money."
-        models = dict.fromkeys([default, *self._models.get(backend, ())])
+        names = dict.fromkeys([default, *self._models.get(backend, ())])
         return [
-            self._row(replace(choice, model=m), "default" * (m == default), detail) for m in models
+            self._row(replace(choice, model=m), "default" * (m == default), detail) for m in names
         ]
 
     def _typed(self, query: str) -> list[Row[Choice | None]]:
@@ -122,10 +136,13 @@ class Picker(Listing[Choice | None]):
                 ]
             except ValueError:
                 return []
+        if query.lower().endswith(".gguf"):
+            return [self._row(self._settings.choose(f"embedded:{query}"), "this file", query)]
         if not query or " " in query:
             return []
         choices = [self._settings.local(server.url, query) for server in self._servers or ()]
-        choices += [self._settings.choose(f"{backend}:{query}") for backend in KEY_VARIABLES]
+        backends = ["embedded"] if re.fullmatch(models.ON_THE_HUB, query) else KEY_VARIABLES
+        choices += [self._settings.choose(f"{backend}:{query}") for backend in backends]
         return [self._row(choice, "by this name", choice.base_url or "") for choice in choices]
 
     def choose(self, value: Choice | None) -> None:

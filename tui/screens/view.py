@@ -137,7 +137,8 @@ class View(Screen[None]):
     async def pick(self) -> Choice | None:
         from tui.screens.picker import Picker
 
-        return await result_of(self.app, Picker(self.session.settings, self.session.choice))
+        choice = await result_of(self.app, Picker(self.session.settings, self.session.choice))
+        return choice and await self.runner.downloaded(choice)
 
     async def text(self, title: str, text: str = "", hint: str = "") -> str | None:
         return await result_of(self.app, Dialog(title, str.strip, text, hint))

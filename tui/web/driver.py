@@ -10,7 +10,7 @@ from agent import events as ev
 from agent.files import InputError
 from agent.text import call_text, clip, valid
 from tui import demos
-from tui.backends import label, local_servers
+from tui.backends import embedded_choices, label, local_servers, settled
 from tui.cards import backend_text
 from tui.safe import exposed
 from tui.session import NO_MODEL, Events, Session
@@ -19,8 +19,8 @@ from tui.web.feed import Feed
 
 REPLAY = "replay: demos only"
 WAYS_FORWARD = (
-    "Play a demo, or choose a model. If none is listed, start Ollama, llama.cpp or LM Studio "
-    "and reload this page."
+    "Play a demo, or choose a model. If none is listed, run `mini-agent models pull`, or start "
+    "Ollama, llama.cpp or LM Studio, and reload this page."
 )
 
 
@@ -51,15 +51,18 @@ class Driver:
 
     async def find_backends(self) -> None:
         settings = self.session.settings
-        own = settings.choice
+        servers = await local_servers(settings)
+        own = settled(settings, servers)
         found: dict[str, Choice] = {}
         if settings.chosen:
             found[self._name(own)] = own
-        for server in await local_servers(settings):
+        for server in servers:
             for model in server.models or ("",):
                 local = settings.local(server.url, model)
                 name = backend_text(server.kind, model)
                 found[f"{name} ({server.url})" if name in found else name] = local
+        for choice in embedded_choices(settings):
+            found.setdefault(self._name(choice), choice)
         found.setdefault(self._name(Choice()), Choice())  # so a paid model is never the default
         for name, choice in settings.profiles.items():
             if choice.backend != "human":
@@ -69,6 +72,9 @@ class Driver:
         self.backends |= found  # a tab that is already open may offer one that has gone
         if self.backend in ("", REPLAY):
             self.backend = next(iter(found))
+            if not self._run and found[self.backend].backend == "embedded":
+                self.session.use(found[self.backend])
+                self.session.warm_up_in_background()
 
     def _name(self, choice: Choice) -> str:
         if choice.backend != "replay":

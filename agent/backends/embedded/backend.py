@@ -1,0 +1,119 @@
+"""The `embedded` backend: `Chat`, talking to an engine that it starts when it is first needed."""
+
+import asyncio
+import contextlib
+import importlib
+import os
+from collections.abc import AsyncGenerator, Callable, Iterator
+from dataclasses import replace
+
+from agent.backends.base import BackendError, ModelInfo, Piece, Request, Transient
+from agent.backends.chat import Chat
+from agent.backends.embedded import models
+from agent.backends.embedded.engine import Engine
+from agent.backends.embedded.warm_up import WarmUp
+from agent.files import InputError
+from agent.threads import in_thread
+
+WINDOW = 8192  # tokens; each one takes memory, whether or not it is used
+
+
+class Embedded:
+    name = "embedded"
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | None = None,
+        *,
+        window: int | None = None,
+        temperature: float | None = None,
+    ) -> None:
+        """`model` is a name from `mini-agent models`, or a GGUF file. It is never downloaded."""
+        self._wanted, self._window, self._temperature = os.fspath(model or ""), window, temperature
+        # Gets what the engine is busy with, how much of that is done, and the total.
+        self.report: Callable[[str, int, int], None] = lambda doing, done, total: None
+        self._entry: models.Model | None = None
+        self._engine: Engine | None = None
+        self._chat: Chat | None = None
+        self._held: Request | None = None  # the start of a prompt that the engine has read
+
+    @property
+    def model(self) -> str:
+        return self._entry.name if self._entry else self._wanted or models.find().name
+
+    async def describe(self) -> ModelInfo:
+        entry, engine, chat = await self._start()
+        async with self._explained(engine):
+            info = await chat.describe()
+        if entry.protocol == "auto":
+            return info
+        return replace(info, native=entry.protocol == "native", guessed=False, settled=True)
+
+    async def warm_up(self, request: Request) -> None:
+        """Load the model, and have it read the part of `request` that every task starts with."""
+        entry, engine, _ = await self._start()
+        system, examples = request.system + entry.system_suffix, request.messages[: request.fixed]
+        if (start := Request(system, examples, request.tools)) != self._held:
+            doing = "reading the prompt"
+            with self._busy(doing):
+                await WarmUp(engine, lambda *done: self.report(doing, *done)).run(start)
+            self._held = start
+
+    async def complete(self, request: Request) -> AsyncGenerator[Piece]:
+        entry, engine, chat = await self._start()
+        await self.warm_up(request)
+        reply = chat.complete(replace(request, system=request.system + entry.system_suffix))
+        async with self._explained(engine), contextlib.aclosing(reply):
+            async for piece in reply:
+                yield piece
+
+    async def aclose(self) -> None:
+        """End the engine. Another run would start it again."""
+        engine, chat, self._engine, self._chat = self._engine, self._chat, None, None
+        if engine:
+            engine.close()
+        if chat:
+            await chat.aclose()
+
+    async def _start(self) -> tuple[models.Model, Engine, Chat]:
+        if self._engine and not self._engine.alive:
+            await self.aclose()
+        entry = self._entry = self._entry or _installed(self._wanted)
+        if self._engine is None:
+            self._engine, self._held = Engine(entry.file, self._window or WINDOW), None
+        engine = self._engine
+        if not engine.url:
+            with self._busy("loading the model"):
+                sdk = in_thread(importlib.import_module, "openai")  # slow too, so done meanwhile
+                await asyncio.gather(in_thread(engine.wait), sdk)
+        self._chat = self._chat or Chat(
+            entry.name, engine.url, api_key=engine.key, temperature=self._temperature
+        )
+        return entry, engine, self._chat
+
+    @contextlib.contextmanager
+    def _busy(self, doing: str) -> Iterator[None]:
+        self.report(doing, 0, 0)
+        try:
+            yield
+        finally:
+            self.report("", 0, 0)
+
+    @contextlib.asynccontextmanager
+    async def _explained(self, engine: Engine) -> AsyncGenerator[None]:
+        """To `Chat` a crash looks like a bad connection, which it would try again."""
+        try:
+            yield
+        except Transient:
+            await in_thread(engine.check)
+            raise
+
+
+def _installed(name: str) -> models.Model:
+    try:
+        model = models.find(name)
+    except InputError as error:
+        raise BackendError(str(error)) from None
+    if not model.installed:
+        raise BackendError(models.how_to_pull(model))
+    return model

@@ -1,0 +1,29 @@
+import pytest
+
+from agent.backends.embedded import models
+from tests.embedded import tiny
+from tests.embedded.hub import Hub
+from tests.providers import serve
+
+__all__ = ["serve"]
+
+
+@pytest.fixture(autouse=True)
+def engine():
+    pytest.importorskip("xllamacpp", reason="the engine has no wheel for this system")
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """A hub whose GGUF of the default model is a tiny one."""
+    hub = Hub()
+    hub.gguf = tiny.model("made/tiny.gguf").read_bytes()
+    hub.repos[models.DEFAULT.repo] = {
+        "README.md": b"A model.",
+        "model-f16.gguf": b"not this one",
+        f"model-{models.DEFAULT.quant.lower()}.gguf": hub.gguf,
+    }
+    monkeypatch.setenv("HF_ENDPOINT", hub.url)
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    yield hub
+    hub.close()

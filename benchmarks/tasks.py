@@ -1,4 +1,4 @@
-"""How many tasks a model solves: python benchmarks/tasks.py basic --backend local --model NAME"""
+"""How many tasks a model solves: python benchmarks/tasks.py basic --backend embedded"""
 
 import argparse
 import asyncio
@@ -22,6 +22,7 @@ SETS = {  # the tasks, and their own tools or the notes that search reads
     "other": ("other.jsonl", "depot.py"),
     "other-held-out": ("other-held-out.jsonl", "school.py"),
 }
+BACKENDS = ("embedded", "local", "openai", "anthropic")
 BASIC = ("calculator", "search", "word_count")
 ADMITS = re.compile(
     r"(could|can|did|does|do|was|is) ?(not|n't)( be)? (find|found|know|determine|get|read|do|"
@@ -86,7 +87,7 @@ def line(label, verdict, row):
 async def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="+", choices=SETS)
-    parser.add_argument("--backend", choices=["local", "openai", "anthropic"], default="local")
+    parser.add_argument("--backend", choices=BACKENDS, default="local")
     parser.add_argument("--model")
     parser.add_argument("--base-url")
     parser.add_argument("--protocol", choices=["auto", "text", "native"], default="auto")

@@ -1,6 +1,7 @@
 """The real engine, on a tiny model."""
 
 import asyncio
+import itertools
 import os
 import re
 import signal
@@ -128,7 +129,7 @@ async def test_later_steps_follow_ups_and_forks_reuse_what_was_read():
         events = await collect(agent.stream("Add " * 50)) + await collect(agent.stream("More"))
         usages = of(events, "usage")
         assert len(usages) == 4
-        for before, after in zip(usages, usages[1:], strict=False):
+        for before, after in itertools.pairwise(usages):
             assert after.cached_tokens >= before.input_tokens
         agent.history = History(events[: events.index(of(events, "observation")[0]) + 1])
         (forked,) = of(await collect(agent.resume(1)), "usage")

@@ -13,9 +13,9 @@ T = TypeVar("T")
 
 
 class Stop(Exception):
-    """The run ends without an answer."""
+    """Ends the run without an answer. The message tells the person why."""
 
-    def __init__(self, reason: Reason, message: str) -> None:
+    def __init__(self, message: str, reason: Reason = "guard") -> None:
         super().__init__(message)
         self.reason = reason
 
@@ -31,19 +31,19 @@ class Budget:
         if not isinstance(self.iterations, int) or self.iterations < 1:
             raise ValueError(f"max_iterations must be 1 or more, not {self.iterations!r}.")
 
-    def check(self, run: Run) -> None:
-        if stop := self.spent(run):
-            raise stop
-
     def spent(self, run: Run) -> Stop | None:
         """Why the run may not send another request, if it may not."""
         if len(run.steps) >= run.max_iterations:
             steps = f"{run.max_iterations} step{'s' * (run.max_iterations > 1)}"
-            return Stop("max_iterations", f"The budget of {steps} is spent, with no answer yet.")
+            return Stop(f"The budget of {steps} is spent, with no answer yet.", "max_iterations")
+        return self.spent_for_good(run)
+
+    def spent_for_good(self, run: Run) -> Stop | None:
+        """A run that goes on gets more steps and more time, but no more tokens or money."""
         if self.tokens is not None and run.input_tokens + run.output_tokens >= self.tokens:
-            return Stop("token_budget", f"The budget of {self.tokens:,} tokens is spent.")
+            return Stop(f"The budget of {self.tokens:,} tokens is spent.", "token_budget")
         if self.cost is not None and run.known_cost >= self.cost:
-            return Stop("cost_budget", f"The budget of ${self.cost:g} is spent.")
+            return Stop(f"The budget of ${self.cost:g} is spent.", "cost_budget")
         return None
 
 
@@ -59,6 +59,9 @@ class Clock:
     def elapsed(self) -> float:
         return time.monotonic() - self._start
 
+    def restart(self) -> None:
+        self._start = time.monotonic()
+
     def cancel(self) -> None:
         self._cancelled = True
         if self._timeout and not self._timeout.expired():
@@ -66,7 +69,7 @@ class Clock:
 
     def check(self) -> None:
         if self._cancelled:
-            raise Stop("cancelled", "Stopped.")
+            raise Stop("Stopped.", "cancelled")
         if self._seconds is not None and self.elapsed >= self._seconds:
             raise self._late()
 
@@ -81,11 +84,11 @@ class Clock:
         except TimeoutError:
             if not timeout.expired():
                 raise
-            raise Stop("cancelled", "Stopped.") if self._cancelled else self._late() from None
+            raise Stop("Stopped.", "cancelled") if self._cancelled else self._late() from None
         finally:
             self._timeout = None
             if person:
                 self._start += time.monotonic() - began
 
     def _late(self) -> Stop:
-        return Stop("timeout", f"The budget of {self._seconds:g} seconds is spent.")
+        return Stop(f"The budget of {self._seconds:g} seconds is spent.", "timeout")

@@ -1,29 +1,67 @@
-"""How a run ends. All of it comes from the events, none from the model's own account."""
+"""How a run ends, whether with an answer, a stop, a cancel or an error."""
 
+import asyncio
+from contextlib import aclosing
 from dataclasses import dataclass
 
+from agent.backends.base import BackendError
+from agent.backends.replay import compared
 from agent.budget import Stop
-from agent.events import Reason, RunEnd
-from agent.history import Run, Step
+from agent.events import Events, Observation, Reason, RunEnd, RunStart
+from agent.history import Run, Step, unfinished
 from agent.keys import redact
-from agent.record import Record
-from agent.text import call_text, clip, valid
+from agent.state import State
+from agent.text import call_text, clip, encodable
 
 MOST_FINDINGS = 20
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Result(Record):
+@dataclass(frozen=True)
+class Result:
     answer: str | None
     reason: Reason
     steps: list[Step]
     end: RunEnd  # the rest: message, findings, unsupported figures, tokens, cost
 
 
+async def recorded_to_the_end(start: RunStart, loop: Events, state: State) -> Events:
+    """Add the loop's events to the history, and pass them on.
+
+    However the loop ends, every action gets its observation and the run gets its `run_end`.
+    """
+    history, cancelled = state.history, None
+    outcome: str | Stop
+    history.record(start)
+    try:
+        yield start
+        async with aclosing(state), aclosing(loop):
+            async for event in loop:
+                if isinstance(event, Observation) and state.raw:
+                    event = compared(event, state.steps[-1], state.raw.done.recorded)
+                history.record(event)
+                yield event
+        outcome = state.reply.answer or ""
+    except Stop as stop:
+        outcome = stop
+    except asyncio.CancelledError as error:
+        outcome, cancelled = Stop("Stopped.", "cancelled"), error
+    except BackendError as error:
+        outcome = Stop(str(error), "error")
+    except Exception as error:
+        outcome = Stop(f"The run failed with {type(error).__name__}: {error}", "error")
+    unsupported = () if isinstance(outcome, Stop) else state.reply.unsupported
+    end = run_end(history.run, state.clock.elapsed, outcome, unsupported)
+    for event in [*map(unfinished, history.run.pending()), end]:
+        history.record(event)
+        yield event
+    if cancelled:
+        raise cancelled
+
+
 def run_end(
     run: Run, seconds: float, outcome: str | Stop, unsupported: tuple[str, ...] = ()
 ) -> RunEnd:
-    """The last event of a run that has its answer, or that was stopped."""
+    """The last event of a run. It sums up what happened, not what the model says happened."""
     results = [result for step in run.steps for result in step.results()]
     stop = outcome if isinstance(outcome, Stop) else None
     findings = dict.fromkeys(
@@ -36,7 +74,7 @@ def run_end(
         answer=None if stop else str(outcome),
         iterations=len(run.steps),
         unsupported=unsupported,
-        message=redact(valid(str(stop or ""))),
+        message=redact(encodable(str(stop or ""))),
         findings=tuple(findings)[-MOST_FINDINGS:],
         tools_used=tuple(action.tool for action, _ in results),
         tools_failed=tuple(action.tool for action, seen in results if not (seen.ok or seen.denied)),

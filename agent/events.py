@@ -1,9 +1,8 @@
 """The closed set of events. The app, the browser, traces and the history read nothing else."""
 
+from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
-
-from agent.record import Record
 
 Reason = Literal[
     "answered",
@@ -12,12 +11,13 @@ Reason = Literal[
     "token_budget",
     "cost_budget",
     "stuck",
+    "guard",
     "cancelled",
     "error",
 ]
 
 
-class Event(Record):
+class Event:
     type: ClassVar[str]
 
     def to_dict(self) -> dict[str, Any]:
@@ -26,7 +26,7 @@ class Event(Record):
         return {"type": self.type, **fields}
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class RunStart(Event):
     type = "run_start"
     task: str
@@ -36,7 +36,7 @@ class RunStart(Event):
     resumed: bool = False  # the same run goes on: more steps, a retry or a fork
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class Prompt(Event):
     """A request, as its difference from the one before, so that a trace grows linearly."""
 
@@ -51,7 +51,7 @@ class Prompt(Event):
     window: int | None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class Delta(Event):
     type = "delta"
     step: int
@@ -59,7 +59,7 @@ class Delta(Event):
     part: Literal["thought", "answer"] = "thought"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class Usage(Event):
     type = "usage"
     step: int
@@ -71,7 +71,7 @@ class Usage(Event):
     estimated: bool = False  # the backend gave no counts
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class Reply(Event):
     """What the model sent, before it was read."""
 
@@ -83,7 +83,7 @@ class Reply(Event):
     state: dict[str, Any] | None = None  # see backends.base.Done
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class Thought(Event):
     type = "thought"
     step: int
@@ -91,7 +91,7 @@ class Thought(Event):
     edited: bool = False
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class Action(Event):
     """A call of a tool. When a person changes its arguments it comes again, with the same id."""
 
@@ -103,7 +103,7 @@ class Action(Event):
     edited: bool = False
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class Observation(Event):
     type = "observation"
     step: int
@@ -118,7 +118,7 @@ class Observation(Event):
     printed: str = ""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class Repair(Event):
     type = "repair"
     step: int
@@ -126,7 +126,7 @@ class Repair(Event):
     unsupported: tuple[str, ...] = ()  # set when an answer went back for these figures
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class Hint(Event):
     """Words for the model that are neither a task nor an observation."""
 
@@ -136,7 +136,7 @@ class Hint(Event):
     kind: Literal["person", "nudge", "budget"]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class Notice(Event):
     """Words for the person. A `retry` also withdraws the step's deltas so far."""
 
@@ -146,7 +146,7 @@ class Notice(Event):
     kind: Literal["retry", "context", "protocol", "warning"]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class Handover(Event):
     type = "handover"
     step: int
@@ -156,7 +156,7 @@ class Handover(Event):
     max_iterations: int
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True)
 class RunEnd(Event):
     type = "run_end"
     reason: Reason
@@ -176,4 +176,5 @@ class RunEnd(Event):
     trace: str | None = None
 
 
+Events = AsyncGenerator[Event]
 TYPES: dict[str, type[Event]] = {kind.type: kind for kind in Event.__subclasses__()}

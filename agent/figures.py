@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from agent.events import Action, Hint, Observation
 from agent.history import History, Run, Step
-from agent.tool import ToolRegistry
 
 _GAPS = " \u00a0\u202f\u2009'’_"  # what may stand between thousands, besides a comma or a point
 _SCALES = {
@@ -83,20 +82,6 @@ def source(figure: str, history: History) -> str | None:
     return next(exact, ids[0] if ids else None)
 
 
-def send_back(unsupported: tuple[str, ...], tools: ToolRegistry) -> str:
-    """What the model is told when its answer has figures with no source."""
-    ways = {
-        "calculator": " If it is a calculation, use calculator.",
-        "word_count": " If it is a number of words, use word_count.",
-        "search": " If it is a fact, search with new words.",
-    }
-    return (
-        f"Your answer has {', '.join(unsupported[:10])}, which was not found in any observation. "
-        "Reply with a Thought and an Action that gets it from a tool."
-        + "".join(way for name, way in ways.items() if name in tools)
-    )
-
-
 def _supported(figure: str, rough: bool, history: History) -> bool:
     if next(_holders(figure, rough, history), None) is not None:
         return True
@@ -109,7 +94,7 @@ def _holders(figure: str, rough: bool, history: History) -> Iterator[str]:
     """The ids of the observations that hold a figure, newest first; "" for a person's words."""
     if not (number := re.search(_NUMBER, figure)):
         return
-    wanted = _Wanted(number, rough)
+    wanted = _Search(number, rough)
     for entry in reversed(history.entries):
         if isinstance(entry, Step):
             for action, seen in reversed(entry.results()):
@@ -125,7 +110,7 @@ def _said(entry: Run | Hint) -> str:
     return entry.text if entry.kind == "person" else ""
 
 
-def _echoes(action: Action, seen: Observation, wanted: "_Wanted") -> bool:
+def _echoes(action: Action, seen: Observation, wanted: "_Search") -> bool:
     """A tool that fails on the model's own figure, or only hands it back, has found nothing."""
     given = [str(value) for value in action.args.values()]
     handed_back = len(seen.text) < _SHORT and _bare(seen.text) in map(_bare, given)
@@ -151,7 +136,7 @@ def _values(number: re.Match[str]) -> list[Decimal]:
     return [Decimal(f"{text}e{power}") for text in readings if text.count(".") <= 1]
 
 
-class _Wanted:
+class _Search:
     """A figure, as the ranges of the numbers that round to it."""
 
     def __init__(self, number: re.Match[str], rough: bool) -> None:

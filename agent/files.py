@@ -1,36 +1,30 @@
 """Read the files that people write, however their editor saved them."""
 
-import codecs
 import os
 import stat
 from pathlib import Path
+from typing import NamedTuple
 
 
 class InputError(ValueError):
     """Bad input from a person. The message names the cause and the fix."""
 
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+class Decoded(NamedTuple):
+    text: str  # without its BOM
+    encoding: str
 
 
-def encoding_of(head: bytes) -> str | None:
-    """The encoding of a file that starts with `head`, or None if it is not text."""
-    for bom, encoding in _BOMS:
-        if head.startswith(bom):
-            return encoding
-    if b"\0" in head:
-        return None
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(head)
-    except UnicodeDecodeError:
-        return "cp1252"  # what Windows calls ANSI; it covers Latin-1's letters
-    return "utf-8"
+def decode(data: bytes) -> Decoded:
+    """Bytes as text: by their BOM if they have one, else as UTF-8, else as Windows-1252."""
+    from bs4 import UnicodeDammit
+
+    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "iso-8859-1"])
+    return Decoded(found.unicode_markup or "", found.original_encoding or "utf-8")
+
+
+def plain_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, limit: int) -> str:
@@ -42,10 +36,9 @@ def read_text(path: Path, limit: int) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if len(data) > limit:
         raise InputError(f"{path} is over the limit of {limit // 2**20} MB. Make it smaller.")
-    encoding = encoding_of(data + b"\n")  # so that a last byte cannot pass for half a character
-    if encoding is None:
+    if "\0" in (text := decode(data).text):
         raise InputError(f"{path} is not a text file that can be read. Save it as UTF-8.")
-    return data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
+    return plain_newlines(text)
 
 
 def write_text(path: Path, text: str) -> None:

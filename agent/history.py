@@ -50,6 +50,10 @@ class Run:
     worked: float = 0.0  # seconds in replies and tools
     estimated: bool = False
     warned: bool = False  # the model has been told that it is on its last step
+    backend: str = ""  # who writes its replies now
+    model: str = ""
+    prompt: ev.Prompt | None = None  # its newest request
+    end: ev.RunEnd | None = None  # None while it is going on
 
     @property
     def cost(self) -> float | None:
@@ -82,6 +86,8 @@ class History:
     def record(self, event: ev.Event) -> None:
         run = self.run
         match event:
+            case ev.Prompt():
+                run.prompt = event
             case ev.Reply():
                 run.steps.append(Step(event.step, event, run.task))
                 self.entries.append(run.steps[-1])
@@ -108,12 +114,15 @@ class History:
                 self.entries.append(event)
                 run.warned ^= event.kind == "budget"
             case ev.RunStart(resumed=False):
-                self.run = Run(event.task, event.max_iterations)
+                self.run = Run(
+                    event.task, event.max_iterations, backend=event.backend, model=event.model
+                )
                 self.entries.append(self.run)
             case ev.RunStart() | ev.Handover():
                 run.max_iterations = event.max_iterations
+                run.backend, run.model, run.end = event.backend, event.model, None
                 run.seconds = run.seconds or run.worked  # a fork has no run_end to take it from
             case ev.RunEnd():
-                run.seconds = event.seconds
+                run.seconds, run.end = event.seconds, event
                 if event.answer is not None:
                     run.steps[-1].answer = event.answer

@@ -8,11 +8,13 @@ from typing import Any, Literal, NamedTuple
 from agent.backends.base import Call, Message, Request
 from agent.events import Observation
 from agent.history import Step
-from agent.record import Record
 from agent.tool import ToolRegistry
 
+Shown = Callable[[Observation], str]
+READ_MORE = "read_more"  # the name of the tool with which the window offers what it has cut
 
-class Wanted(NamedTuple):
+
+class ToolCall(NamedTuple):
     """A call that names a real tool, with checked arguments."""
 
     tool: str
@@ -20,16 +22,17 @@ class Wanted(NamedTuple):
     id: str = ""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Reading(Record):
+@dataclass(frozen=True)
+class ParsedReply:
     """What a reply means. Exactly one of `calls`, `answer` and `repair` is set."""
 
     thought: str = ""
-    calls: tuple[Wanted, ...] = ()
+    calls: tuple[ToolCall, ...] = ()
     answer: str | None = None
     repair: str | None = None
     cut: str = ""  # the end of the reply that is ignored, such as an invented observation
     unfinished: bool = False  # it ends inside a string, a code fence or a reasoning block
+    unsupported: tuple[str, ...] = ()  # the figures of its answer that have no source
 
 
 class Preview(typing.Protocol):
@@ -38,17 +41,15 @@ class Preview(typing.Protocol):
 
 
 class Protocol(typing.Protocol):
-    name: str
-
-    def frame(self, tools: ToolRegistry) -> Request:
+    def prompt(self, tools: ToolRegistry) -> Request:
         """The start of every request. The same object comes back until the tools change."""
 
     def task(self, text: str) -> Message: ...
 
-    def write(self, step: Step, shown: Callable[[Observation], str]) -> list[Message]:
+    def write(self, step: Step, shown: Shown) -> list[Message]:
         """A step as messages. `shown` gives as much of an observation as the model may see."""
 
-    def read(self, text: str, calls: tuple[Call, ...], tools: ToolRegistry) -> Reading: ...
+    def parse(self, text: str, calls: tuple[Call, ...], tools: ToolRegistry) -> ParsedReply: ...
 
     def preview(self) -> Preview: ...
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 _LETTERS = bytes(range(65, 91)) + bytes(range(97, 123))
-as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode  # json.dumps builds one a call
+as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
-def valid(text: str) -> str:
+def encodable(text: str) -> str:
     """Replace lone surrogates, which no encoder accepts."""
     return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
@@ -19,8 +19,12 @@ def clip(text: str, length: int) -> str:
     return line if len(line) <= length and len(text) <= length * 4 else line[: length - 1] + "…"
 
 
+def backend_text(backend: str, model: str) -> str:
+    return f"{backend}: {model}" if model else backend
+
+
 def call_text(tool: str, args: Mapping[str, Any]) -> str:
-    """A call as people read it: `search("Rome")` or `add(a=1, b=2)`."""
+    """A call as people read it: `weather("Rome")` or `add(a=1, b=2)`."""
     values = {name: as_json(value) for name, value in args.items()}
     if len(values) == 1:
         return f"{tool}({next(iter(values.values()))})"

@@ -2,10 +2,11 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, overload
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, overload
 
-from agent.schema import Schema, description_of, schema_of
+from agent.calling.schema import Schema, description_of, schema_of
 from agent.text import call_text
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # what every provider accepts
@@ -13,6 +14,34 @@ _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # what every provider accepts
 
 class ToolError(Exception):
     """An expected failure: the model reads the message as it is, and no traceback is kept."""
+
+
+class Turn(NamedTuple):
+    """One call in an example. With no thought, it is in the same reply as the call before it."""
+
+    thought: str
+    tool: str
+    args: Any  # a dict; or a text, for a tool that needs only one
+    result: str
+
+
+@dataclass(frozen=True)
+class Example:
+    """A solved task for the prompt. It is shown if every tool that it calls is on offer."""
+
+    task: str
+    calls: Sequence[tuple[str, str, Any, str]]  # each is a Turn
+    thought: str  # the one before the answer
+    answer: str
+    order: int = 100  # among the examples of all the tools; the lowest comes first
+
+    def replies(self) -> list[list[Turn]]:
+        replies: list[list[Turn]] = []
+        for turn in map(Turn._make, self.calls):
+            if turn.thought or not replies:
+                replies.append([])
+            replies[-1].append(turn)
+        return replies
 
 
 class Tool:
@@ -24,6 +53,9 @@ class Tool:
     network: bool = False  # it reaches the network, so a call needs approval
     timeout: float | None = 60.0
     source: str = "user"
+    examples: Sequence[Example] = ()  # for a model that writes its calls as text
+    advice: str = ""  # when to use it; told to a model whose answer has a figure with no source
+    calculates: bool = False  # its arguments hold figures, which should not be guesses
     run: Callable[..., Any]
 
     @functools.cached_property
@@ -54,7 +86,13 @@ class FunctionTool(Tool):
 def tool(function: Callable[..., Any], /) -> FunctionTool: ...
 @overload
 def tool(
-    *, name: str = "", changes: bool = False, network: bool = False, timeout: float | None = ...
+    *,
+    name: str = "",
+    changes: bool = False,
+    network: bool = False,
+    timeout: float | None = ...,
+    examples: Sequence[Example] = (),
+    advice: str = "",
 ) -> Callable[[Callable[..., Any]], FunctionTool]: ...
 def tool(
     function: Callable[..., Any] | None = None,
@@ -64,6 +102,8 @@ def tool(
     changes: bool = False,
     network: bool = False,
     timeout: float | None = Tool.timeout,
+    examples: Sequence[Example] = (),
+    advice: str = "",
 ) -> FunctionTool | Callable[[Callable[..., Any]], FunctionTool]:
     """Make a tool of a typed function. Its docstring is what the model reads."""
 
@@ -71,6 +111,7 @@ def tool(
         made = FunctionTool(function)
         made.name, made.timeout = name or made.name, timeout
         made.changes, made.network = changes, network
+        made.examples, made.advice = examples, advice
         made.parameters = schema_of(function)  # so that a bad signature fails where it is written
         return made
 

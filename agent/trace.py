@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from agent import events as ev
-from agent.files import InputError, encoding_of
+from agent.files import InputError
 from agent.history import History
 from agent.keys import redact
 from agent.text import as_json
@@ -116,8 +116,8 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
         if path.stat().st_size > LARGEST or not path.is_file():
             raise InputError(f"{path} is not a file of at most 1 GB, so it is no trace.")
         with path.open("rb") as raw:
-            encoding = encoding_of(raw.read(4))
-        with path.open(encoding=encoding or "utf-8", errors="replace") as file:
+            encoding = json.detect_encoding(raw.read(4))
+        with path.open(encoding=encoding, errors="replace") as file:
             yield from ((number, line) for number, line in enumerate(file, 1) if line.strip())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None

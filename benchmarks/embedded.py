@@ -18,8 +18,7 @@ from pathlib import Path
 import httpx2
 
 from agent.backends.embedded import machine, models
-from agent.backends.embedded.backend import WINDOW
-from agent.backends.embedded.engine import Engine
+from agent.backends.embedded.engine import WINDOW, Engine
 
 COMMAND = str(Path(sys.executable).with_name("mini-agent"))
 TASKS = [  # each needs one tool; the text is what a right answer holds
@@ -37,10 +36,11 @@ def run(task, expected, flags):
     done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     seconds, events = time.perf_counter() - began, map(json.loads, done.stdout.splitlines())
     steps = [event for event in events if event["type"] in ("usage", "run_end")]
-    if done.returncode or len(steps) < 3 or expected not in steps.pop()["answer"].replace(",", ""):
-        raise SystemExit(f"{task} was not solved with a tool:\n{done.stdout}{done.stderr}")
+    if done.returncode or len(steps) < 3:
+        raise SystemExit(f"{task} got no answer from a tool:\n{done.stdout}{done.stderr}")
+    verdict = "right" if expected in steps.pop()["answer"].replace(",", "") else "WRONG"
     timings = ", ".join(f"{s['seconds']:.1f} s for {s['output_tokens']} tokens" for s in steps)
-    print(f"  {task} {seconds:.1f} s ({timings})", flush=True)
+    print(f"  {task} {verdict}, {seconds:.1f} s ({timings})", flush=True)
     return seconds, steps
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from agent import Agent
 from agent.files import InputError
 from tools.builtin import builtin_tools
-from tui.backends import connect
-from tui.config import load
+from tui.session.backends import connect
+from tui.settings.config import load
 
 DATA = Path(__file__).with_name("tasks")
 SETS = {  # the tasks, and their own tools or the notes that search reads

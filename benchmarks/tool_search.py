@@ -14,10 +14,10 @@ from collections import Counter
 from pathlib import Path
 
 from agent import Tool, ToolRegistry
-from agent.context import Context
 from agent.events import RunStart
 from agent.history import History
-from agent.native import Native
+from agent.model.native import Native
+from agent.model.window import Window
 from agent.react import Text
 from tools.builtin import builtin_tools
 from tools.mcp.names import server_names, tool_names
@@ -91,10 +91,13 @@ def first_request(servers):
     for label, registry in (offers | {"all shown": ToolRegistry(tools)}).items():
         history = History()
         history.record(RunStart("What time is it in Tokyo?", "", "", 5))
-        contexts = [Context(history, protocol, None) for protocol in (Text(), Native())]
+        contexts = [Window(history, protocol, None) for protocol in (Text(), Native())]
         for context in contexts:
             context.request(registry)
-        print(f"  {label:14}", *(f" {c.protocol.name} {c.tokens:,}" for c in contexts))
+        print(
+            f"  {label:14}",
+            *(f" {type(c.protocol).__name__.lower()} {c.tokens:,}" for c in contexts),
+        )
 
 
 if __name__ == "__main__":

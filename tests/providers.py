@@ -409,7 +409,7 @@ class _Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def serve(monkeypatch):
     """Start servers for one test. Retries do not wait, unless a server names a time."""
-    monkeypatch.setattr("agent.think.WAITS", (0, 0, 0))
+    monkeypatch.setattr("agent.model.retries.WAITS", (0, 0, 0))
     started = []
 
     def start(kind, *replies, **options):

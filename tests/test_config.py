@@ -4,8 +4,8 @@ import pytest
 
 from agent.files import InputError
 from tests.command import config, write
-from tui import script
-from tui.config import load
+from tui.session import script
+from tui.settings.config import load
 
 ELSEWHERE = "https://elsewhere.invalid/v1"
 

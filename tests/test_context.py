@@ -74,7 +74,7 @@ async def test_old_steps_change_seldom_and_prompt_events_add_up_to_the_requests(
         rewrites += prompt.kept < len(rebuilt)
         rebuilt[prompt.kept :] = prompt.messages
         assert rebuilt == [message.to_dict() for message in request.messages]
-        assert prompt.tokens + request.room == 32_000 and request.room > 5000
+        assert prompt.tokens + request.reply_tokens == 32_000 and request.reply_tokens > 5000
     assert 0 < rewrites <= 10
 
 
@@ -127,7 +127,7 @@ async def test_one_step_that_overfills_the_window_does_not_end_the_run(flood):
     model = Scripted(flood, "Final Answer: Done.", window=2048)
     events = await collect(Agent(model, [page]).stream(TASK))
     assert events[-1].answer == "Done." and notices(events)
-    assert TASK in text_of(model.requests[-1]) and model.requests[-1].room > 100
+    assert TASK in text_of(model.requests[-1]) and model.requests[-1].reply_tokens > 100
 
 
 async def test_a_task_that_cannot_fit_is_refused_and_spoils_nothing():
@@ -201,8 +201,8 @@ async def test_any_conversation_fits_and_keeps_each_call_with_its_result(seed):
         assert end.reason != "error", end.message
     for request, task in model.requests:
         messages = request.messages
-        assert count_tokens(request.system + text_of(request)) + request.room <= window
-        assert request.room >= window * 0.05 and task in text_of(request)
+        assert count_tokens(request.system + text_of(request)) + request.reply_tokens <= window
+        assert request.reply_tokens >= window * 0.05 and task in text_of(request)
         assert messages[0].role == "user" and messages[-1].role != "assistant"
         calls = [call.id for message in messages for call in message.calls]
         assert calls == [message.call_id for message in messages if message.role == "tool"]

@@ -6,8 +6,8 @@ import pytest
 
 from agent import Agent
 from agent.backends import Chat
-from agent.backends.discover import Server, discover
-from agent.backends.http import api_url, is_loopback
+from agent.backends.wire.discover import Server, discover
+from agent.backends.wire.http import api_url, is_loopback
 from tests import providers
 from tests.helpers import collect, of
 from tests.providers import AnthropicServer, ChatServer, Raw, Say, llama_cpp, lm_studio, ollama
@@ -34,7 +34,7 @@ def with_tools(server):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr("agent.backends.discover.WAIT", 0.5)
+    monkeypatch.setattr("agent.backends.wire.discover.WAIT", 0.5)
 
 
 async def test_servers_are_found_and_told_apart(serve):

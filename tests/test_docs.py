@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 from agent import events
-from tests.command import config, mini, write
-from tui import script
-from tui.config import load
+from tests.command import COMMAND, config, mini, write
+from tests.terminal import Terminal
+from tui.session import script
+from tui.settings.config import load
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -28,23 +29,37 @@ def examples():
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_python_examples(page):
-    code = write("example.py", "\n".join(blocks(page, "python")))
-    done = subprocess.run([sys.executable, code], capture_output=True, text=True)
+def test_python_examples_print_what_their_comments_say(page):
+    code = "\n".join(blocks(page, "python"))
+    done = subprocess.run(
+        [sys.executable, write("example.py", code)], capture_output=True, text=True
+    )
     assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.splitlines() == re.findall(r"# prints: (.*)", code)
+
+
+def test_the_readmes_tool_can_be_called():
+    file = write("mine.py", *blocks(ROOT / "README.md", "python"))
+    assert mini("tools", "call", "mean", "[2, 4, 9]", "--tools", file).stdout == "5.0\n"
 
 
 @pytest.mark.parametrize("name", ["workshop.md", "debugging.md"])
-def test_shell_examples(name):
+def test_shell_examples_show_what_their_comments_say(name):
+    """Each runs on a terminal, as a reader would run it."""
+    config("pace = 0")
     lines = "".join(blocks(ROOT / "docs" / name, "sh")).splitlines()
     assert lines
     for line in lines:
         program, *args = shlex.split(line, comments=True)
         if program == "cp":
             shutil.copy(*args)
-        else:
-            status = re.search(r"# exit status (\d)", line)
-            assert mini(*args).returncode == (int(status[1]) if status else 0), line
+            continue
+        said = re.search(r'# (?:exit status (\d), )?shows "(.*)"$', line)
+        assert said, f"{line} does not say what it shows"
+        with Terminal(COMMAND, *args, size=(120, 50)) as terminal:
+            terminal.sees(said[2])
+            terminal.type("\x11")  # leaves the app, if this opened it
+            assert terminal.wait() == int(said[1] or 0), line
 
 
 def test_the_workshops_forged_observation_is_cut():

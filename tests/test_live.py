@@ -6,14 +6,16 @@ Each serves one model with a window of 2,048 tokens. Any model will do, as these
 import base64
 import os
 import random
+from contextlib import aclosing
 from dataclasses import replace
 
 import pytest
 
 from agent import Agent, tool
-from agent.backends import Anthropic, Chat, OpenAI, Request
+from agent.backends import Anthropic, Chat, Embedded, OpenAI, Request
 from agent.backends.base import BackendError, Done, Message, Overflow
-from agent.backends.discover import discover
+from agent.backends.wire.discover import discover
+from tests.command import events_of, mini
 from tests.helpers import collect, of
 from tests.providers import adder
 
@@ -141,3 +143,24 @@ async def test_thirty_long_steps_keep_the_task_in_the_window(server):
     without = tuple(replace(m, content="Task:") if m is task else m for m in last.messages)
     *_, done = await collect(Chat.complete(backend, replace(last, messages=without)))
     assert 10 <= counted - done.tokens.input <= 20
+
+
+@pytest.fixture
+def pulled(monkeypatch):
+    if not (folder := os.environ.get("MINI_AGENT_TEST_MODELS")):
+        pytest.skip("MINI_AGENT_TEST_MODELS does not name a folder that holds smollm2-135m")
+    monkeypatch.setenv("MINI_AGENT_MODELS", folder)
+
+
+def test_a_pulled_model_takes_a_task_and_reads_little_more_than_that(pulled):
+    done = mini("run", "What is 12 * 34?", "--format=jsonl", "--max-iterations=2")
+    assert events_of(done)[0]["model"] == "smollm2-135m" and done.returncode in (0, 3)
+    usage = events_of(done, "usage")[0]
+    assert usage["cached_tokens"] > 1000 and usage["input_tokens"] - usage["cached_tokens"] < 60
+    assert events_of(done, "thought")
+
+
+async def test_the_converted_model_still_knows_things(pulled):
+    async with aclosing(Embedded()) as backend:
+        pieces = await collect(backend.complete(asking("What is the capital of France?")))
+    assert "Paris" in "".join(pieces[:-1])

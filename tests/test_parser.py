@@ -5,9 +5,9 @@ from typing import Literal
 import pytest
 
 from agent import Agent, ToolRegistry, tool
-from agent.arguments import ArgumentError
 from agent.backends import Replay
 from agent.backends.base import Done
+from agent.calling.arguments import ArgumentError
 from agent.react import Text, parse, read_arguments
 from tests.helpers import Scripted, collect, of
 

@@ -45,7 +45,7 @@ def test_examples_are_valid_and_call_only_tools_on_offer():
     for size in range(1, len(ALL) + 1):
         for offered in itertools.combinations(ALL, size):
             tools = ToolRegistry(offered)
-            frame = Text().frame(tools)
+            frame = Text().prompt(tools)
             readings = [parse(m.content, tools) for m in frame.messages if m.role == "assistant"]
             assert any(r.calls for r in readings) and not any(r.repair for r in readings)
             assert any("could not" in (r.answer or "") for r in readings)
@@ -57,19 +57,19 @@ def test_examples_are_valid_and_call_only_tools_on_offer():
 
 
 def test_no_example_calls_a_tool_that_changes_things_if_there_is_another():
-    frame = Text().frame(ToolRegistry([erase, clock]))
+    frame = Text().prompt(ToolRegistry([erase, clock]))
     assert not any("erase" in message.content for message in frame.messages)
 
 
 def test_the_frame_changes_only_with_the_shown_tools():
     text, tools = Text(), ToolRegistry([clock])
-    frame = text.frame(tools)
+    frame = text.prompt(tools)
     tools.add(convert, hidden=True)
     tools.reveal("convert")
-    assert text.frame(tools) is frame
+    assert text.prompt(tools) is frame
     tools.add(erase)
-    assert describe(erase) in text.frame(tools).system
-    assert "convert" not in text.frame(tools).system
+    assert describe(erase) in text.prompt(tools).system
+    assert "convert" not in text.prompt(tools).system
 
 
 def test_each_request_extends_the_one_before():
@@ -151,11 +151,11 @@ def test_a_tools_entry():
 def test_any_schema_gives_one_short_line(entry):
     odd = with_schema({"properties": {"x": entry}, "required": ["x"]})
     assert re.fullmatch(r"odd\(x: .{1,200}\)", signature(odd))
-    assert signature(odd) in Text().frame(ToolRegistry([odd])).system
+    assert signature(odd) in Text().prompt(ToolRegistry([odd])).system
 
 
 def test_a_users_tool_gets_an_example_beside_the_built_in_ones():
-    frame = Text().frame(ToolRegistry(ALL))
+    frame = Text().prompt(ToolRegistry(ALL))
     assert any("Action: convert(amount=" in message.content for message in frame.messages)
 
 
@@ -164,6 +164,6 @@ def test_a_users_tool_gets_an_example_beside_the_built_in_ones():
     [("get_stock_level", "stock level"), ("shop__findURLTitle", "url title"), ("read", "read")],
 )
 def test_a_made_up_example_answers_in_the_words_of_its_task(name, noun):
-    *_, task, _, _, answer = Text().frame(ToolRegistry([tool(name=name)(clock.run)])).messages
+    *_, task, _, _, answer = Text().prompt(ToolRegistry([tool(name=name)(clock.run)])).messages
     assert task.content == f"Example task: What is the {noun}?"
     assert answer.content.endswith(f"Final Answer: The {noun} is 64.")

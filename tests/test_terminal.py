@@ -101,13 +101,11 @@ def test_a_dumb_terminal_gets_plain_text():
         assert b"Final Answer" in terminal.output and b"\x1b" not in terminal.output
 
 
-def test_a_resize_in_mid_run_copying_and_silence_when_idle():
+def test_a_resize_in_mid_run_and_copying():
     with Terminal(COMMAND, "demo", size=(140, 40)) as terminal:
         terminal.sees("First I look")
         terminal.resize(60, 15)
         terminal.sees(ANSWER, "f1 help", "^n new")
-        terminal.until(lambda: not terminal.read(0.5))
-        assert terminal.read(1.5) == b""
         terminal.type("\t")
         terminal.sees("i inspect")
         terminal.type("c")

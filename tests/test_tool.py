@@ -3,7 +3,7 @@ from typing import Annotated, Literal, TypedDict
 import pytest
 
 from agent import ToolRegistry, tool
-from agent.arguments import ArgumentError, check
+from agent.calling.arguments import ArgumentError, check
 
 
 @tool

@@ -9,10 +9,10 @@ from agent.tool import Tool
 from tools.bash import Bash
 from tools.calculator import Calculator
 from tools.files import ListFiles, ReadFile, WriteFile
-from tools.http_fetch import HttpFetch
 from tools.python import Python
 from tools.search import Search
-from tools.web_search import WebSearch
+from tools.web.fetch import HttpFetch
+from tools.web.search import WebSearch
 from tools.word_count import WordCount
 
 

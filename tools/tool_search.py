@@ -9,10 +9,10 @@ from agent.react import describe
 from agent.text import clip, count_tokens
 from agent.threads import in_thread
 from agent.tool import Tool, ToolError, ToolRegistry
-from tools.words import key_terms
+from tools.search.words import key_terms
 
 if TYPE_CHECKING:
-    from tools.index import Index
+    from tools.search.index import Index
 
 UNKNOWN_WINDOW = 8_192
 MOST_SHOWN = 100  # OpenAI takes 128 tools in a request
@@ -45,11 +45,11 @@ def _few(tools: Sequence[Tool], window: int) -> list[Tool]:
         tool for tool in tools if tool.source != "built-in" and not tool.source.startswith("mcp:")
     ]
     shown = list(built_in) if window >= 4096 else []
-    room = min(window // 3, FEW_TOKENS) - sum(map(_cost, shown))
+    tokens_left = min(window // 3, FEW_TOKENS) - sum(map(_cost, shown))
     for tool in [*own, *built_in]:
-        if tool not in shown and (cost := _cost(tool)) <= room:
+        if tool not in shown and (cost := _cost(tool)) <= tokens_left:
             shown.append(tool)
-            room -= cost
+            tokens_left -= cost
     return shown
 
 
@@ -65,7 +65,7 @@ class ToolSearch(Tool):
 
     def __init__(self, registry: ToolRegistry, window: int) -> None:
         self._registry, self._tools = registry, list(registry)
-        self._room = min(window // 4, MOST_TOKENS)  # for the tools that it has revealed
+        self._most_tokens = min(window // 4, MOST_TOKENS)  # for the tools that it has revealed
         self._index: Index | None = None
         hidden = [tool.source for tool in registry if tool.name in registry.hidden]
         servers = dict.fromkeys(source[4:] for source in hidden if source.startswith("mcp:"))
@@ -77,16 +77,16 @@ class ToolSearch(Tool):
         if not query.strip():
             raise ToolError("say in a few words what you need to do.")
         found: list[Tool] = []
-        room = self._room
+        tokens_left = self._most_tokens
         for tool in await in_thread(self.rank, query):
-            room -= _cost(tool) if tool.name in self._registry.hidden else 0
-            if found and room < 0:
+            tokens_left -= _cost(tool) if tool.name in self._registry.hidden else 0
+            if found and tokens_left < 0:
                 break
             found.append(tool)
         if not found:
             return "No tool matches. Try other words."
         self._reveal(found)
-        longest = min(self._room * 2, 8_000) // len(found)
+        longest = min(self._most_tokens * 2, 8_000) // len(found)
         return "\n".join(["You can now call:", *(_entry(tool, longest) for tool in found)])
 
     def _reveal(self, found: list[Tool]) -> None:
@@ -95,7 +95,7 @@ class ToolSearch(Tool):
         for tool in found:
             registry.reveal(tool.name)
         ours = [registry[name] for name in registry.revealed if registry[name] in self._tools]
-        excess = sum(map(_cost, ours)) - self._room
+        excess = sum(map(_cost, ours)) - self._most_tokens
         for tool in ours:
             if tool not in found and (excess > 0 or len(registry.revealed) > MOST_SHOWN // 2):
                 registry.revealed.remove(tool.name)
@@ -116,7 +116,7 @@ class ToolSearch(Tool):
 
 
 def _index(tools: list[Tool]) -> "Index":
-    from tools.index import Index
+    from tools.search.index import Index
 
     index = Index(*WEIGHTS)
     for row, tool in enumerate(tools):

@@ -24,8 +24,8 @@ COMMANDS = {
 def main(argv: list[str] | None = None) -> int:
     with uncollected():
         from agent.files import InputError
-        from tui import arguments, config
         from tui.commands import say
+        from tui.settings import arguments, config
 
     try:
         with uncollected():

@@ -1,4 +1,8 @@
-"""Importing makes no garbage, and looking for it slows both the start and the exit."""
+"""Import with the garbage collector off.
+
+An import makes many objects that live until exit. Python's collector would look through them again
+and again and find nothing to free, which makes the app slower to open.
+"""
 
 import contextlib
 import gc
@@ -7,7 +11,7 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def uncollected() -> Iterator[None]:
-    """What is made inside stays for good, and the garbage collector never visits it."""
+    """The collector is off inside this block, and later skips the objects that were made in it."""
     gc.disable()
     try:
         yield

@@ -12,7 +12,7 @@ from agent.history import History, Step
 from agent.pause import Hook
 from agent.text import call_text, clip
 from agent.threads import run_blocking
-from tui import script, usertools
+from tui.session import script, usertools
 
 __all__ = ["assert_replay"]
 

@@ -14,4 +14,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
+      - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/run
+        env:
+          MINI_AGENT_TEST_DATA: "" # the data for the recall test is not published with the project

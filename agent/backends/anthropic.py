@@ -6,11 +6,12 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
-from agent.backends import discover, http, portable, prices
+from agent.backends import prices
 from agent.backends.base import BackendError, Call, Done, Message, Piece, Reasoning, Request, Tokens
-from agent.backends.failures import Rejected, refusal
-from agent.backends.http import Json, count, obj, string
-from agent.backends.remote import Remote
+from agent.backends.wire import discover, http, portable
+from agent.backends.wire.failures import Rejected, refusal
+from agent.backends.wire.http import Json, count, obj, string
+from agent.backends.wire.remote import Remote
 
 DEFAULT_MODEL = "claude-haiku-5-5"
 
@@ -75,7 +76,7 @@ class Anthropic(Remote):
             "stop_sequences": [stop for stop in request.stop if stop.strip()] or None,
             "thinking": {"type": "adaptive", "display": "summarized"},
             "cache_control": {"type": "ephemeral"},
-            "temperature": self._heat(),
+            "temperature": self._temperature_to_send(),
             "max_tokens": min(longest, self._most_tokens or longest),
             "stream": True,
         }

@@ -4,11 +4,9 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from agent.record import Record
 
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Call(Record):
+@dataclass(frozen=True)
+class Call:
     """A native tool call. Its arguments stay JSON text until the loop has read them."""
 
     id: str
@@ -16,8 +14,8 @@ class Call(Record):
     arguments: str
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Message(Record):
+@dataclass(frozen=True)
+class Message:
     """One turn. Two of one role may follow each other; a backend joins them if it has to."""
 
     role: Literal["user", "assistant", "tool"]
@@ -32,33 +30,33 @@ class Message(Record):
         return data | ({"calls": [vars(call) for call in self.calls]} if self.calls else {})
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Request(Record):
+@dataclass(frozen=True)
+class Request:
     system: str
     messages: tuple[Message, ...] = ()
     tools: tuple[dict[str, Any], ...] = ()  # native only: name, description, parameters
     stop: tuple[str, ...] = ()
-    room: int | None = None  # tokens left in the window for the reply, if the window is known
+    reply_tokens: int | None = None  # what the window has left for the reply, if that is known
     fixed: int = 0  # how many of the first messages are the same for every task
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Reasoning(Record):
+@dataclass(frozen=True)
+class Reasoning:
     """A piece of reasoning, or of its summary. It is shown as the thought and never acted on."""
 
     text: str
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Tokens(Record):
+@dataclass(frozen=True)
+class Tokens:
     input: int  # all of it, cached or not
     output: int
     cached: int = 0
     cache_written: int = 0
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Done(Record):
+@dataclass(frozen=True)
+class Done:
     """The last piece of a reply. A backend with nothing to add may leave it out."""
 
     # "stop": a stop sequence may have ended it. "length": the token limit cut it.
@@ -73,8 +71,8 @@ class Done(Record):
 Piece = str | Reasoning | Done
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ModelInfo(Record):
+@dataclass(frozen=True)
+class ModelInfo:
     """What a backend's optional `async def describe()` returns. It is asked before each request."""
 
     native: bool = False  # it takes native tool calls, as far as is known

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from agent.backends import discover, http, portable
 from agent.backends.base import BackendError, Call, Done, Message, Piece, Reasoning, Request, Tokens
-from agent.backends.failures import Rejected, refusal
-from agent.backends.http import Json, obj, objects, string
 from agent.backends.prices import Price
-from agent.backends.remote import Remote, tokens
+from agent.backends.wire import discover, http, portable
+from agent.backends.wire.failures import Rejected, refusal
+from agent.backends.wire.http import Json, obj, objects, string
+from agent.backends.wire.remote import Remote, tokens
 
 _HEADERS = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent")
 
@@ -73,7 +73,7 @@ class Chat(Remote):
             "model": self.model,
             **conversation(request),
             "stop": request.stop[:4] or None,
-            "temperature": self._heat(),
+            "temperature": self._temperature_to_send(),
             "max_tokens": self._longest(request),
             "stream": True,
             "stream_options": {"include_usage": True},

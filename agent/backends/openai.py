@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from agent.backends import http, portable
 from agent.backends.base import Call, Done, Message, Piece, Reasoning, Request
-from agent.backends.failures import Rejected, refusal
-from agent.backends.http import Json, obj, objects, string
-from agent.backends.remote import Remote, tokens
+from agent.backends.wire import http, portable
+from agent.backends.wire.failures import Rejected, refusal
+from agent.backends.wire.http import Json, obj, objects, string
+from agent.backends.wire.remote import Remote, tokens
 
 DEFAULT_MODEL = "gpt-6-luna"
 
@@ -42,7 +42,7 @@ class OpenAI(Remote):
             "input": [item for m in portable.joined(request.messages) for item in self._items(m)],
             "tools": tools or None,
             "reasoning": {"summary": "auto"},
-            "temperature": self._heat(),
+            "temperature": self._temperature_to_send(),
             "max_output_tokens": self._longest(request),
             "store": False,
             "stream": True,

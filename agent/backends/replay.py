@@ -3,8 +3,17 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator, Iterable, Sequence
+from dataclasses import replace
 
 from agent.backends.base import BackendError, Done, ModelInfo, Piece, Request
+from agent.events import Observation
+from agent.history import Step
+
+
+def compared(seen: Observation, step: Step, recorded: Sequence[str | None]) -> Observation:
+    """The observation, marked if the recording has another text for its action."""
+    before = dict(zip(step.actions, recorded, strict=False)).get(seen.id)
+    return seen if before in (None, seen.text) else replace(seen, recorded=before)
 
 
 class Replay:

@@ -1,30 +1,50 @@
-"""Worked examples. A small model copies them, so they call only tools that are on offer."""
+"""The worked examples in the prompt: the tools' own, and some made up for tools that have none."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
-from agent.react.worked import WRITTEN, Example, Turn
 from agent.react.writing import literal, parameters
 from agent.text import clip
-from agent.tool import Tool
+from agent.tool import Example, Tool, Turn
 
-_WRITTEN_FOR = {turn.tool for example in WRITTEN for turn in example.turns}
 MOST_SHOWN = 6  # tools that get an example made from their schema
 _GETTERS = ("get", "fetch", "find", "read", "check", "lookup", "show")
 
 
-def examples(tools: list[Tool]) -> list[Example]:
-    """The written examples that these tools allow, or else some made from their schemas."""
-    simple = {tool.name: name for tool in tools if (name := _text_parameter(tool))}
-    found = [
-        example._replace(turns=[t._replace(args={simple[t.tool]: t.args}) for t in example.turns])
-        for example in WRITTEN
-        if all(turn.tool in simple for turn in example.turns)
-    ]
-    if "search" not in simple:
-        return [*_made_up(tools), *found] if tools else []
-    own = [t for t in tools if t.source == "user" and not t.changes and t.name not in _WRITTEN_FOR]
-    return [*found, *(_single(tool, at) for at, tool in enumerate(own[:MOST_SHOWN]))]
+def examples_for(tools: list[Tool]) -> list[Example]:
+    """A small model copies its examples, so they call only tools that are on offer."""
+    by_name = {tool.name: tool for tool in tools}
+    written = [fitted for tool in tools for e in _own(tool) if (fitted := _fitted(e, by_name))]
+    written.sort(key=lambda example: example.order)
+    covered = {name for example in written for _, name, _, _ in example.calls}
+    bare = [tool for tool in tools if tool.name not in covered]
+    if any(len(example.replies()) > 1 for example in written):
+        # They show how one step leads to the next, so the other tools need only a single call.
+        own = [tool for tool in bare if tool.source == "user" and not tool.changes]
+        return [*written, *(_single(tool, at) for at, tool in enumerate(own[:MOST_SHOWN]))]
+    usable = [tool for tool in tools if tool in bare or tool.source != "user"]
+    return [*_made_up(usable), *written] if usable else written
+
+
+def _own(tool: Tool) -> list[Example]:
+    """A tool class may have had an attribute called `examples` for a purpose of its own."""
+    listed = tool.examples if isinstance(tool.examples, list | tuple) else ()
+    return [example for example in listed if isinstance(example, Example)]
+
+
+def _fitted(example: Example, tools: dict[str, Tool]) -> Example | None:
+    """The example with every argument named, or None if one of its calls cannot be made."""
+    turns = []
+    for turn in map(Turn._make, example.calls):
+        if turn.tool not in tools:
+            return None
+        if isinstance(turn.args, str):
+            if (name := _text_parameter(tools[turn.tool])) is None:
+                return None
+            turn = turn._replace(args={name: turn.args})
+        turns.append(turn)
+    return replace(example, calls=turns)
 
 
 def _text_parameter(tool: Tool) -> str | None:

@@ -1,10 +1,10 @@
-"""The canonical way to write a tool and a call."""
+"""How tools, calls and the parts of a step are written for the model."""
 
 import re
 from collections.abc import Mapping
 from typing import Any
 
-from agent.arguments import type_text
+from agent.calling.schema import properties_of, type_text
 from agent.text import as_json, clip
 from agent.tool import Tool
 
@@ -13,11 +13,11 @@ LONGEST_DESCRIPTION = 400
 
 def parameters(tool: Tool) -> list[tuple[str, dict[str, Any], bool]]:
     """Each parameter's name and schema, and whether it is required. Required ones come first."""
-    known, required = tool.parameters.get("properties"), tool.parameters.get("required")
+    known, required = properties_of(tool.parameters), tool.parameters.get("required")
     required = required if isinstance(required, list | tuple) else ()
     entries = [
         (name, entry if isinstance(entry, dict) else {}, name in required)
-        for name, entry in (known.items() if isinstance(known, dict) else ())
+        for name, entry in known.items()
     ]
     return sorted(entries, key=lambda entry: not entry[2])
 

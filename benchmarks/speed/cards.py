@@ -8,9 +8,9 @@ from textual.widgets import Static
 
 from agent import events as ev
 from benchmarks.speed.plain_widgets import PlainWidgets
-from tui import config
-from tui.app import MiniAgent
-from tui.session import Session
+from tui.app.app import MiniAgent
+from tui.session.controller import Controller
+from tui.settings import config
 
 
 def text(number):
@@ -19,7 +19,7 @@ def text(number):
 
 async def costs(ours, count):
     texts = [text(n) for n in range(count)]
-    app = MiniAgent(Session(config.load())) if ours else PlainWidgets(texts)
+    app = MiniAgent(Controller(config.load())) if ours else PlainWidgets(texts)
     async with app.run_test(size=(100, 30)) as pilot:
         if ours:
             app.main.deck.open(ev.Thought(n + 1, words) for n, words in enumerate(texts))

@@ -6,14 +6,14 @@ import time
 
 from textual import events
 
-from tui import config
-from tui.app import MiniAgent
-from tui.session import Session
+from tui.app.app import MiniAgent
+from tui.session.controller import Controller
+from tui.settings import config
 
 
 class Driver:
     def __init__(self, app, pilot):
-        self.app, self.pilot, self.session, self.main = app, pilot, app.session, app.main
+        self.app, self.pilot, self.controller, self.main = app, pilot, app.controller, app.main
 
     @property
     def rows(self):
@@ -72,7 +72,7 @@ async def opened(size=(80, 24), task="", trace=None, **flags):
     flags = {
         name: str(value) if name in ("script", "tools") else value for name, value in flags.items()
     }
-    app = MiniAgent(Session(config.load({"pace": 0} | flags)), task=task, trace=trace)
+    app = MiniAgent(Controller(config.load({"pace": 0} | flags)), task=task, trace=trace)
     async with app.run_test(size=size, notifications=True) as pilot:
         yield Driver(app, pilot)
 

@@ -7,7 +7,7 @@ from agent import trace
 from tests.app.driver import local, opened
 from tests.command import mini, script, write
 from tests.providers import ChatServer
-from tui import traces
+from tui.session import traces
 from tui.testing import assert_replay
 
 GOOD = '''from agent import tool
@@ -25,7 +25,7 @@ SUMS = (
 
 
 def observations(app):
-    return [(e.text, e.edited) for e in app.session.branch.events if e.type == "observation"]
+    return [(e.text, e.edited) for e in app.controller.branch.events if e.type == "observation"]
 
 
 async def test_break_inspect_fix_rerun_save_and_test():
@@ -47,7 +47,7 @@ async def test_break_inspect_fix_rerun_save_and_test():
         await app.press("escape")
         write("tools.py", "def oops(:")
         await app.sees("tools.py, line 1: SyntaxError", "The old tools stay")
-        assert "mean" in app.session.agent.tools
+        assert "mean" in app.controller.agent.tools
         write("tools.py", GOOD)
         await app.sees("Reloaded tools.py: changed mean")
         await app.press("r")
@@ -141,7 +141,7 @@ async def test_a_fork_runs_on_from_an_edit_and_the_original_stays(serve, card, t
     server = serve(ChatServer, *SUMS, "Final Answer: first", "Final Answer: second")
     async with opened(task="Go", **local(server)) as app:
         await app.sees("first")
-        original = list(app.session.branch.events)
+        original = list(app.controller.branch.events)
         await app.select(card)
         await app.press("e")
         await app.replace(text)
@@ -152,7 +152,7 @@ async def test_a_fork_runs_on_from_an_edit_and_the_original_stays(serve, card, t
         await app.sees("first difference", "original", "3 steps")
         await app.press("escape", "[")
         await app.sees("branch 1/2", "first")
-        assert app.session.branch.events == original
+        assert app.controller.branch.events == original
     assert sorted(trace.read(item.path).events[-1].answer for item in traces.listed()) == [
         "first",
         "second",

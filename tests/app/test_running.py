@@ -8,8 +8,8 @@ from agent.events import Action
 from tests.app.driver import local, opened
 from tests.command import script, write
 from tests.providers import KEY, ChatServer, OpenAIServer, Say
-from tui import keymap
-from tui.widgets import panel
+from tui.app import keymap
+from tui.app.widgets import panel
 
 WRITE = "Action: write_file('a.txt', 'new\\u202e')"
 
@@ -37,7 +37,7 @@ async def test_thoughts_stream_and_escape_keeps_the_cards():
         await app.sees("one two three", "▏")
         await app.press("escape")
         await app.sees("Stopped", 'calculator("1 + 1")', "cut short")
-        assert app.session.branch.events[-1].reason == "cancelled"
+        assert app.controller.branch.events[-1].reason == "cancelled"
 
 
 async def test_one_key_grants_more_steps():
@@ -56,7 +56,7 @@ async def test_a_task_under_replay_gets_ways_forward_and_no_canned_answer(serve,
         await app.sees("cannot answer", "1 local: small", "h be the model", "o other backend")
         await app.press("escape")
         await app.until(lambda: app.main.input.text == "Greet me")
-        assert not server.requests and not app.session.branch.events
+        assert not server.requests and not app.controller.branch.events
         await app.press("enter")
         await app.sees("1 local: small")
         await app.press("1")
@@ -178,12 +178,12 @@ async def test_a_long_command_is_shown_from_its_start_before_the_cards_have_a_si
         assert not app.main.deck.size.height
         app.main.deck.note("It begins.")
         app.main.sync()
-        app.main.runner.spawn(app.session.ask(pause, None))
+        app.main.runner.spawn(app.controller.ask(pause, None))
         await app.sees("There is more", "Approval    echo first")
 
 
 async def test_a_sentence_being_typed_approves_nothing(monkeypatch):
-    monkeypatch.setattr("tui.widgets.question.QUIET", 600)
+    monkeypatch.setattr("tui.app.widgets.question.QUIET", 600)
     async with opened(
         task="Go", script=script("Thought: " + "hm " * 40 + "\n" + WRITE), pace=20
     ) as app:

@@ -29,7 +29,7 @@ def steady(text):
     ),
 )
 async def test_screen(name, size, keys, last, snapshot, monkeypatch):
-    monkeypatch.setattr("tui.cards.duration", lambda seconds: "1 ms")
+    monkeypatch.setattr("tui.present.cards.duration", lambda seconds: "1 ms")
     async with opened(size=size, traces=False) as app:
         await app.press(*keys)
         await app.sees(last)

@@ -190,6 +190,8 @@ def test_a_model_that_does_not_fit_is_refused_before_loading(monkeypatch):
     file = tiny.model(layers=3)
     cache = 2 * 3 * tiny.WIDTH * 2 * 4096  # keys and values, layers, width, bytes, tokens
     assert memory.needed(file, 4096) == file.stat().st_size + cache + memory.WORKING_MEMORY
+    monkeypatch.setattr(machine, "free_memory", lambda: memory.needed(file, 5000))
+    assert engine.window_for(file) == 4096
     monkeypatch.setattr(machine, "free_memory", lambda: 10**8)
     message = Agent(Embedded(file)).run("Hello").end.message
     assert "100 MB is free" in message and "--window" in message

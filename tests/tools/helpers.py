@@ -3,7 +3,7 @@ import time
 
 import psutil
 
-from agent.dispatch import call
+from agent.act import call
 from agent.events import Action
 
 

@@ -2,8 +2,8 @@ import pytest
 
 from agent.files import InputError
 from tests.tools.helpers import error, text
-from tools import notes as notes_module
 from tools.search import NEAR_MATCH, NO_MATCH, Search
+from tools.search import notes as notes_module
 
 FACTS = """The host alder has 64 GB of memory.
 

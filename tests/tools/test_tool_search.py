@@ -122,4 +122,4 @@ async def test_the_first_request_with_a_real_catalogue(built_in, protocol, windo
 @needs_data
 def test_recall_on_real_queries():
     hits = hits_of(json.loads(Path(DATA, "bfcl-multiple.json").read_bytes()))["tool_search"]
-    assert sum(hits) / len(hits) >= 0.95
+    assert sum(hits) / len(hits) >= 0.96  # the figure in the README

@@ -14,9 +14,9 @@ import pytest
 
 from agent.files import InputError
 from tests.tools.helpers import error, text
-from tools.http_fetch import HttpFetch
-from tools.web import is_public
-from tools.web_search import WebSearch
+from tools.web.client import is_public
+from tools.web.fetch import HttpFetch
+from tools.web.search import WebSearch
 
 HTML = {"Content-Type": "text/html"}
 

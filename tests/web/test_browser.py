@@ -13,7 +13,7 @@ import pytest
 from agent.trace import Trace
 from tests.web import chromium
 from tests.web.helpers import one_step, script, served
-from tui.colours import THEMES
+from tui.present.colours import THEMES
 from tui.web.export import as_html
 
 expect = pytest.importorskip("playwright.sync_api").expect

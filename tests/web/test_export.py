@@ -8,8 +8,8 @@ from markdown_it import MarkdownIt
 from agent import events as ev
 from agent.trace import Trace, Writer
 from tests.web.helpers import one_step
-from tui import colours
 from tui.cli import main
+from tui.present import colours
 from tui.web.export import as_html, as_markdown
 from tui.web.view import View
 

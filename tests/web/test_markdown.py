@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tui.markdown import parser
+from tui.present.markdown import parser
 
 
 @pytest.mark.parametrize(

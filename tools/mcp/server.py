@@ -1,6 +1,7 @@
 """One server, kept by one task, since the SDK's client must be left by the task that entered it."""
 
 import asyncio
+import enum
 import importlib
 from collections.abc import Callable
 from typing import Any
@@ -17,18 +18,30 @@ STOP_SECONDS = 3.0
 MOST_TOOLS = 5_000
 
 
+class Status(enum.StrEnum):
+    STARTING = "starting"
+    READY = "ready"
+    STOPPED = "stopped"
+    FAILED = "failed"
+
+
 class Server:
     def __init__(self, config: ServerConfig, log: Log, on_change: Callable[[], None]) -> None:
-        self.config, self.state = config, "starting"
+        self.config, self.status, self.problem = config, Status.STARTING, ""
         self.listed: list[Any] = []  # kept after a failure, so that the next call can restart it
         self._log, self._on_change = log, on_change
         self._client: Any = None
         self._task: asyncio.Task[None] | None = None
         self._settled = asyncio.Event()
 
+    @property
+    def state(self) -> str:
+        """The status in words, with the cause and the fix of a failure."""
+        return f"failed: {self.problem}" if self.status is Status.FAILED else self.status.value
+
     def start(self) -> None:
         if self._task is None or self._task.done():
-            self.state = "starting"
+            self.status = Status.STARTING
             self._settled = settled = asyncio.Event()
             self._task = asyncio.create_task(self._keep())
             self._task.add_done_callback(lambda _: settled.set())
@@ -42,8 +55,8 @@ class Server:
         for _ in range(2):  # the second cancel ends a shutdown that hangs
             if task and task.cancel():
                 await asyncio.wait([task], timeout=STOP_SECONDS)
-        if self._task is task and self.state == "starting":  # cancelled before it began
-            self.state = "stopped"
+        if self._task is task and self.status is Status.STARTING:  # cancelled before it began
+            self.status = Status.STOPPED
 
     async def call(self, name: str, args: dict[str, Any], retry: bool = True) -> Any:
         if self._task and not self._task.done() and self._settled.is_set() and not self._client:
@@ -75,22 +88,25 @@ class Server:
         )
 
     async def _keep(self) -> None:
-        state = "stopped"
+        problem = ""
         self._log.last = ""
         try:
             self._on_change()
             if self.config.problem:
-                state = f"failed: {self.config.problem}"
+                problem = self.config.problem
             else:
                 async with asyncio.timeout(START_SECONDS) as deadline:
                     await self._serve(deadline)
         except TimeoutError:
             where = 'Check its "url"' if self.config.url else f"See {self._log.path}"
-            state = f"failed: no answer in {START_SECONDS:g} seconds. {where}"
+            problem = f"no answer in {START_SECONDS:g} seconds. {where}"
         except Exception as error:
-            state = f"failed: {_cause(error)}"
+            problem = _cause(error)
         finally:
-            self.state = redact(state)
+            self.status, self.problem = (
+                Status.FAILED if problem else Status.STOPPED,
+                redact(problem),
+            )
         self._on_change()
 
     async def _serve(self, deadline: asyncio.Timeout) -> None:
@@ -128,7 +144,7 @@ class Server:
             while True:
                 self.listed = await _list(client)
                 deadline.reschedule(None)
-                self._client, self.state = client, "ready"
+                self._client, self.status = client, Status.READY
                 self._settled.set()
                 self._on_change()
                 await changed.wait()

@@ -9,7 +9,7 @@ from agent.tool import Tool
 from tools.mcp.config import ServerConfig
 from tools.mcp.log import Log
 from tools.mcp.names import server_names, tool_names
-from tools.mcp.server import Server
+from tools.mcp.server import Server, Status
 from tools.mcp.tool import McpTool
 
 
@@ -36,6 +36,16 @@ class Servers:
     def states(self) -> dict[str, str]:
         """By name: "starting", "ready", "stopped", or "failed: " with the cause and the fix."""
         return {server.config.name: server.state for server in self._servers.values()}
+
+    @property
+    def not_ready(self) -> dict[str, str]:
+        """The states of the servers that cannot be called now."""
+        waiting = (server for server in self._servers.values() if server.status is not Status.READY)
+        return {server.config.name: server.state for server in waiting}
+
+    @property
+    def starting(self) -> bool:
+        return any(server.status is Status.STARTING for server in self._servers.values())
 
     def start(self) -> None:
         """Start, in the background, each server that is not running."""

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from agent.schema import Schema
+from agent.calling.schema import Schema
 from agent.tool import Tool, ToolError
 from tools.mcp.server import Server
 

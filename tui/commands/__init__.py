@@ -5,7 +5,7 @@ import sys
 from typing import TextIO
 
 from agent.keys import redact
-from tui.safe import inert
+from tui.present.safe import inert
 
 
 def show(text: str, stream: TextIO | None = None) -> None:

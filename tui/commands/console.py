@@ -8,19 +8,19 @@ import sys
 from collections.abc import AsyncIterator, Coroutine
 from typing import Any, TextIO
 
-from agent import Decision, Pause
 from agent import events as ev
-from agent.arguments import ArgumentError
 from agent.backends import BackendError, Request
+from agent.calling.arguments import ArgumentError
 from agent.react import read_arguments
-from agent.text import call_text
 from agent.threads import in_thread
-from tui import plain
-from tui.cards import tools_text, totals_text
 from tui.commands import say, show
-from tui.safe import exposed
-from tui.session import Events, Session
-from tui.toolbox import Toolbox
+from tui.present import plain
+from tui.present.cards import tools_text, totals_text
+from tui.present.safe import inert
+from tui.session.controller import Controller
+from tui.session.frontend import Frontend
+from tui.session.questions import Answer, Question
+from tui.session.toolbox import Toolbox
 
 STATUS = {"answered": 0, "error": 1, "cancelled": 130}
 HOW_TO_ALLOW = 'pass --yes, or put {tool} = "allow" under [approval] in config.toml'
@@ -78,80 +78,74 @@ def until_done(work: Coroutine[Any, Any, int]) -> int:
         return 130
 
 
-async def print_run(session: Session, events: Events, format: str, out: TextIO | None) -> int:
-    """Print a run to `out`, if given, and return its exit status."""
-    questions = Questions(session)
-    session.ask, session.ask_human = questions.ask, questions.ask_human
-    session.progress = ProgressLine() if sys.stderr.isatty() else session.progress
-    write, status = plain.FORMATS[format], 1
-    async with contextlib.aclosing(events):
-        async for event in events:
-            if out and (line := write(event)) is not None:
-                try:
-                    show(line, out)
-                except OSError:  # the reader has gone
-                    os.dup2(os.open(os.devnull, os.O_WRONLY), out.fileno())
-                    session.cancel()
-            if isinstance(event, ev.Notice):
-                say(event.text)
-            elif isinstance(event, ev.Observation) and event.printed:
-                say(event.printed.rstrip("\n"))
-            elif isinstance(event, ev.RunEnd):
-                status = STATUS.get(event.reason, 3)
-                if event.reason == "error" and not (out and out.isatty()):
-                    say(f"mini-agent: {event.message}")
-                trace = f" · trace {event.trace}" if event.trace else ""
-                if session.settings.trace and (writer := session.branch.writer):
-                    trace += f" in {writer.path}"
-                say(f"{tools_text(event)}\n{totals_text(event)}{trace}")
-    return status
+class Console(Frontend):
+    """Prints a run to `out`, if given, and asks on the terminal, if there is one."""
 
+    def __init__(self, controller: Controller, format: str, out: TextIO | None) -> None:
+        self._controller, self._write, self._out = controller, plain.FORMATS[format], out
+        self._progress = ProgressLine()
+        self._system = ""  # as last shown to a person who plays the model
+        controller.frontend = self
 
-async def _line(prompt: str) -> str | None:
-    """A line from stdin, read without Python's buffer, whose lock would hold up the exit."""
+    async def finish(self, run: asyncio.Task[None]) -> int:
+        """Wait for a run, and return its exit status."""
+        await run
+        end = self._controller.history.run.end
+        return STATUS.get(end.reason, 3) if end else 1
 
-    def read() -> bytes:
-        line = b""
-        while not line.endswith(b"\n") and (byte := os.read(0, 1)):
-            line += byte
-        return line
+    def show(self, event: ev.Event) -> None:
+        if self._out and (line := self._write(event)) is not None:
+            try:
+                show(line, self._out)
+            except OSError:  # the reader has gone
+                os.dup2(os.open(os.devnull, os.O_WRONLY), self._out.fileno())
+                self._controller.agent.cancel()
+        if isinstance(event, ev.Notice):
+            say(event.text)
+        elif isinstance(event, ev.Observation) and event.printed:
+            say(event.printed.rstrip("\n"))
+        elif isinstance(event, ev.RunEnd):
+            self._sum_up(event)
 
-    print(prompt, end="", file=sys.stderr, flush=True)
-    line = await in_thread(read)
-    return line.decode("utf-8", "replace").rstrip("\r\n") if line else None
+    def _sum_up(self, end: ev.RunEnd) -> None:
+        if end.reason == "error" and not (self._out and self._out.isatty()):
+            say(f"mini-agent: {end.message}")
+        trace = f" · trace {end.trace}" if end.trace else ""
+        if self._controller.settings.trace and (writer := self._controller.branch.writer):
+            trace += f" in {writer.path}"
+        say(f"{tools_text(end)}\n{totals_text(end)}{trace}")
 
+    def show_progress(self, line: str) -> None:
+        if sys.stderr.isatty():
+            self._progress(line)
 
-class Questions:
-    def __init__(self, session: Session) -> None:
-        self.session = session
-        self._system = ""  # as last shown
-
-    async def ask(self, pause: Pause, why: str | None) -> Decision | None:
-        action = pause.action
+    async def ask(self, question: Question) -> Answer | None:
+        action = question.action
         if not sys.stdin.isatty():
-            if not (action and pause.needs_approval):
+            if not (action and question.approval):
                 return None
             how = HOW_TO_ALLOW.format(tool=action.tool)
             say(f"{action.tool} was denied, as there is no terminal to ask on. To allow it, {how}.")
-            return Decision(False, "it needs approval, and nobody is there to give it")
+            return Answer("deny", "it needs approval, and nobody is there to give it")
         if action is None:
-            return Decision(hint=await _line(f"{why}. Enter goes on, or type a hint: ") or "")
-        say(exposed(pause.preview or call_text(action.tool, action.args)))
-        question = f"Allow {action.tool}?" if pause.needs_approval else f"{why}. Run it?"
+            return Answer(
+                hint=await _line(f"{question.title}. Enter goes on, or type a hint: ") or ""
+            )
+        say(question.preview)
+        title = question.title if question.approval else f"{question.title}. Run it?"
         while True:
-            answer = await _line(f"{question} [y]es, [a]lways, [e]dit, [n]o: ")
-            match "n" if answer is None else answer.strip().lower():
+            typed = await _line(f"{title} [y]es, [a]lways, [e]dit, [n]o: ")
+            match "n" if typed is None else typed.strip().lower():
                 case "y" | "yes":
-                    return Decision()
+                    return Answer("allow")
                 case "a" | "always":
-                    self.session.toolbox.allowed.add(action.tool)
-                    return Decision()
+                    return Answer("always")
                 case "n" | "no":
-                    return Decision(False, await _line("Why not (the model reads it)? ") or "")
+                    return Answer("deny", await _line("Why not (the model reads it)? ") or "")
                 case "e" | "edit":
-                    tool = self.session.agent.tools[action.tool]
+                    tool = self._controller.agent.tools[action.tool]
                     try:
-                        return Decision(args=read_arguments(tool, await _line("Arguments: ") or ""))
+                        return Answer(args=read_arguments(tool, await _line("Arguments: ") or ""))
                     except ArgumentError as error:
                         say(f"Not changed: {error}")
 
@@ -169,3 +163,17 @@ class Questions:
                 "The input ended before your reply. Use the human backend on a terminal."
             )
         return "\n".join(lines)
+
+
+async def _line(prompt: str) -> str | None:
+    """A line from stdin, read without Python's buffer, whose lock would hold up the exit."""
+
+    def read() -> bytes:
+        line = b""
+        while not line.endswith(b"\n") and (byte := os.read(0, 1)):
+            line += byte
+        return line
+
+    print(inert(prompt), end="", file=sys.stderr, flush=True)
+    line = await in_thread(read)
+    return line.decode("utf-8", "replace").rstrip("\r\n") if line else None

@@ -13,14 +13,20 @@ from urllib.parse import urlsplit
 from agent import __version__
 from agent.backends import BackendError
 from agent.backends.embedded import machine, models
-from agent.backends.embedded.backend import WINDOW
-from agent.backends.embedded.engine import check_memory
+from agent.backends.embedded.engine import check_memory, window_for
 from agent.files import InputError
-from tui import downloads, traces
-from tui.backends import NO_SERVER, connect_server, discover_urls, label, local_servers, settled
 from tui.commands import console, show
+from tui.session import downloads, traces
+from tui.session.backends import (
+    NO_SERVER,
+    connect_server,
+    discover_urls,
+    label,
+    local_servers,
+    settled,
+)
+from tui.session.toolbox import Toolbox
 from tui.settings import KEY_VARIABLES, Choice, Settings, config_folder
-from tui.toolbox import Toolbox
 
 Finding = tuple[bool | None, str, str]  # fine, broken, or None for optional and absent
 MARKS = {True: "ok", False: "FIX", None: "--"}
@@ -108,7 +114,8 @@ def _can_run(choice: Choice, chosen: str) -> Finding:
     try:
         if model := downloads.missing(choice):
             return False, "backend", f"{chosen}: {models.how_to_pull(model)}"
-        check_memory(models.find(choice.model).file, choice.window or WINDOW)
+        file = models.find(choice.model).file
+        check_memory(file, choice.window or window_for(file))
     except (InputError, BackendError) as error:
         return False, "backend", f"{chosen}: {error}"
     return True, "backend", chosen
@@ -134,9 +141,10 @@ async def _tools(settings: Settings) -> AsyncIterator[Finding]:
         return
     async with console.started(toolbox):
         names = [tool.name for tool in toolbox.offered() if not tool.source.startswith("mcp:")]
-        states = dict(toolbox.servers.states) if toolbox.servers else {}
+        states = toolbox.servers.states if toolbox.servers else {}
+        failed = toolbox.servers.not_ready if toolbox.servers else {}
     yield True, "tools", ", ".join(names)
     for name, state in states.items():
-        yield state == "ready", "mcp", f"{name}: {state}"
+        yield name not in failed, "mcp", f"{name}: {state}"
     if not states:
         yield None, "mcp", f"no servers. Pass --mcp FILE, or write {config_folder() / 'mcp.json'}."

@@ -1,16 +1,15 @@
 """`mini-agent models`: list, pull, import and remove the embedded backend's models."""
 
 from argparse import Namespace
-from dataclasses import replace
 
 from agent.backends import BackendError
 from agent.backends.embedded import models
 from agent.backends.embedded.models import Model, size_text
 from agent.files import InputError
-from tui import downloads, values
 from tui.commands import console, say, show
-from tui.session import Session
-from tui.settings import Choice, Settings
+from tui.session import downloads
+from tui.session.session import Session
+from tui.settings import Choice, Settings, values
 
 USAGE = "Use `mini-agent models`, or add one of: pull [NAME], import FILE, remove NAME."
 
@@ -76,16 +75,15 @@ async def _remove(name: str) -> int:
 async def _warm_up(model: Model, settings: Settings) -> int:
     """Build the prompt cache now, so that the first task does not wait for it."""
     choice = settings.choose(f"embedded:{model.path or model.name}")
-    session = Session(replace(settings, choice=choice))
+    session = Session(settings, None, console.ProgressLine())
     async with console.started(session.toolbox):
-        session.progress = console.ProgressLine()
         try:
-            await session.warm_up()
+            await session.warm_up(choice)
         except BackendError as error:
             say(f"mini-agent: {model.name} is installed, and does not run here. {error}")
             return 1
         finally:
-            await session.close()
+            await session.aclose()
     flags = f" --model {model.path or model.name}" * (model != models.find())
     show(f'{model.name} is ready. Try: mini-agent run "What is 4817 * 293?"{flags}')
     return 0

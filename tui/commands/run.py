@@ -1,18 +1,20 @@
 """`mini-agent`, `mini-agent demo` and `mini-agent run`."""
 
+import asyncio
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from agent.files import InputError, encoding_of
-from agent.text import valid
-from tui import demos, downloads, plain, script
-from tui.backends import local_servers, settled
+from agent.files import InputError, decode
+from agent.text import encodable
+from tui import demos
 from tui.commands import console, say
-from tui.printing import catch_prints, take_over
-from tui.session import LONGEST_TASK, NO_MODEL, Events, Session
+from tui.present import plain
+from tui.session import downloads, script
+from tui.session.controller import LONGEST_TASK, NO_MODEL, Controller
+from tui.session.printing import catch_prints, take_over
 from tui.settings import Choice, Settings
 
 WAYS_FORWARD = (
@@ -34,7 +36,7 @@ def format_of(args: Namespace) -> str:
 
 def start_command(args: Namespace, settings: Settings) -> int:
     if wants_app(args):
-        from tui.launch import launch
+        from tui.commands.launch import launch
 
         return launch(args, settings, task=" ".join(args.words))
     if args.words:
@@ -48,45 +50,47 @@ def demo_command(args: Namespace, settings: Settings) -> int:
     built_in = name.lower() in demos.NAMES or not os.path.exists(name)
     demo = demos.load(name) if built_in else script.load(Path(name))
     if wants_app(args):
-        from tui.launch import launch
+        from tui.commands.launch import launch
 
-        return launch(args, settings, demo=(demo, built_in))
+        return launch(args, settings, demo=demo)
     settings.mcp = None if built_in else settings.mcp
-    return _print(args, settings, lambda session: session.play(demo, built_in=built_in))
+
+    async def play(controller: Controller) -> asyncio.Task[None]:
+        return controller.play(demo)
+
+    return _print(args, settings, play)
 
 
 def run_command(args: Namespace, settings: Settings) -> int:
-    task = _stdin() if args.words == ["-"] else valid(" ".join(args.words))
+    task = _stdin() if args.words == ["-"] else encodable(" ".join(args.words))
     if not task.strip() and settings.script:
         task = script.load(settings.script).task
     if not task.strip():
         raise InputError('There is no task. Give one: mini-agent run "What is 12 * 34?"')
 
-    async def run(session: Session) -> Events:
-        session.use(await _who_answers(settings))
-        if not session.can_answer:
+    async def run(controller: Controller) -> asyncio.Task[None]:
+        await _settle_who_answers(controller)
+        if not controller.can_answer:
             raise InputError(f"{NO_MODEL} Pass --backend embedded. {WAYS_FORWARD}")
-        async for event in session.run(task):
-            yield event
+        return controller.run(task)
 
     return _print(args, settings, run)
 
 
-async def _who_answers(settings: Settings) -> Choice:
-    named = {"backend", "base_url"} & settings.origins.keys()
-    servers = [] if named else await local_servers(settings)
-    if servers and not settings.chosen:
+async def _settle_who_answers(controller: Controller) -> None:
+    settings = controller.settings
+    servers = [] if settings.backend_named else await controller.discover()
+    if settings.chosen:
+        await _download(controller.choice)
+    elif servers:
         say(f"Using {servers[0].kind} at {servers[0].url}.")
-        return settings.local(servers[0].url)
-    choice = settled(settings, servers)
-    choice = choice if settings.chosen else settings.choose(f"embedded:{choice.model}")
-    try:
-        await _download(choice)
-    except InputError as error:
-        if settings.chosen:
-            raise
-        raise InputError(f"No model is set up. {error}\n{WAYS_FORWARD}") from None
-    return choice
+        controller.use(settings.local(servers[0].url))
+    elif not controller.can_answer:
+        controller.use(settings.choose("embedded"))
+        try:
+            await _download(controller.choice)
+        except InputError as error:
+            raise InputError(f"No model is set up. {error}\n{WAYS_FORWARD}") from None
 
 
 async def _download(choice: Choice) -> None:
@@ -102,23 +106,28 @@ async def _download(choice: Choice) -> None:
 
 
 def _stdin() -> str:
-    data = sys.stdin.buffer.read(4 * LONGEST_TASK + 4)  # one more than the session takes
-    return data.decode(encoding_of(data) or "utf-8", "replace").replace("\r\n", "\n")
+    data = sys.stdin.buffer.read(4 * LONGEST_TASK + 4)  # one more than a task may have
+    return decode(data).text.replace("\r\n", "\n")
 
 
-def _print(args: Namespace, settings: Settings, start: Callable[[Session], Events]) -> int:
+def _print(
+    args: Namespace,
+    settings: Settings,
+    start: Callable[[Controller], Awaitable[asyncio.Task[None]]],
+) -> int:
     format = format_of(args)
     if args.share:
         raise InputError("--share follows the app, which needs a terminal. Try `mini-agent serve`.")
     out = take_over(1, 2)
     catch_prints()
-    session = Session(settings)
+    controller = Controller(settings)
+    frontend = console.Console(controller, format, out)
 
     async def main() -> int:
-        async with console.started(session.toolbox):
+        async with console.started(controller.toolbox):
             try:
-                return await console.print_run(session, start(session), format, out)
+                return await frontend.finish(await start(controller))
             finally:
-                await session.close()
+                await controller.aclose()
 
     return console.until_done(main())

@@ -6,11 +6,12 @@ from pathlib import Path
 from agent import Decision, Pause
 from agent.files import InputError
 from tools.tool_search import offer
-from tui import script, testing
+from tui import testing
 from tui.commands import console, show
-from tui.printing import catch_prints
+from tui.session import script
+from tui.session.printing import catch_prints
+from tui.session.toolbox import Toolbox
 from tui.settings import Settings
-from tui.toolbox import Toolbox
 
 
 def test_command(args: Namespace, settings: Settings) -> int:

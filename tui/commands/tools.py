@@ -3,16 +3,16 @@
 import json
 from argparse import Namespace
 
-from agent.arguments import ArgumentError
-from agent.dispatch import call
+from agent.act import call
+from agent.calling.arguments import ArgumentError
 from agent.events import Action
 from agent.files import InputError
 from agent.react import read_arguments, signature
 from agent.text import clip
 from tui.commands import console, say, show
-from tui.printing import catch_prints
+from tui.session.printing import catch_prints
+from tui.session.toolbox import Toolbox
 from tui.settings import Settings
-from tui.toolbox import Toolbox
 
 
 def tools_command(args: Namespace, settings: Settings) -> int:

@@ -5,11 +5,12 @@ from argparse import Namespace
 
 from agent import trace
 from agent.files import InputError
-from tui import compare, plain, traces
 from tui.commands import console, say, show
 from tui.commands.run import format_of, wants_app
-from tui.printing import catch_prints
-from tui.session import Session
+from tui.present import compare, plain
+from tui.session import traces
+from tui.session.controller import Controller
+from tui.session.printing import catch_prints
 from tui.settings import Settings
 
 
@@ -34,7 +35,7 @@ def open_command(args: Namespace, settings: Settings) -> int:
     if len(args.words) != 1:
         raise InputError("Name one trace: mini-agent open ID|FILE|last")
     if wants_app(args):
-        from tui.launch import launch
+        from tui.commands.launch import launch
 
         return launch(args, settings, trace=traces.find(args.words[0]))
     write = plain.FORMATS[format_of(args)]
@@ -56,23 +57,22 @@ def compare_command(args: Namespace, settings: Settings) -> int:
         )
     choices = [settings.choose(spec) for spec in args.sides]
     settings.fallback = None  # or a side would not be the model that it names
-    session = Session(settings)
+    controller = Controller(settings)
+    frontend = console.Console(controller, "plain", None)
     catch_prints()
 
     async def main() -> int:
         sides = []
-        async with console.started(session.toolbox):
+        async with console.started(controller.toolbox):
             try:
                 for spec, choice in zip(args.sides, choices, strict=True):
                     say(f"Running on {spec}.")
-                    session.new()
-                    session.use(choice)
-                    await console.print_run(
-                        session, session.run(" ".join(args.words)), "plain", None
-                    )
-                    sides.append(compare.side(session.branch.events, session.branch.id or ""))
+                    controller.new()
+                    controller.use(choice)
+                    await frontend.finish(controller.run(" ".join(args.words)))
+                    sides.append(compare.side(controller.branch.events, controller.branch.id or ""))
             finally:
-                await session.close()
+                await controller.aclose()
         show(compare.as_text(sides[0], sides[1], width))
         return 0
 

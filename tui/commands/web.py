@@ -9,8 +9,8 @@ from pathlib import Path
 
 from agent import trace
 from agent.files import InputError, write_text
-from tui import traces
 from tui.commands import say, show
+from tui.session import traces
 from tui.settings import Settings
 from tui.web.address import Address, new_token
 from tui.web.export import as_html, as_markdown
@@ -23,8 +23,8 @@ FORMATS = {"html": "html", "md": "md", "markdown": "md"}
 
 def serve_command(args: Namespace, settings: Settings) -> int:
     from tui.commands import console
-    from tui.printing import catch_prints
-    from tui.session import Session
+    from tui.session.controller import Controller
+    from tui.session.printing import catch_prints
     from tui.web.controls import controls
     from tui.web.driver import Driver
     from tui.web.server import Server, watching
@@ -33,8 +33,8 @@ def serve_command(args: Namespace, settings: Settings) -> int:
         raise InputError("`mini-agent serve` takes no task. Type it in the page.")
     if settings.choice.backend == "human":
         raise InputError("The human backend needs a terminal. Serve with another --backend.")
-    session, theme = Session(settings), theme_of(settings)
-    address, driver, token = Address(args.host, args.port), Driver(session), new_token(DRIVER_TOKEN)
+    driver, theme = Driver(Controller(settings)), theme_of(settings)
+    address, token = Address(args.host, args.port), new_token(DRIVER_TOKEN)
     sites = {token: [*watching(driver.feed, "driver", theme), *controls(driver, theme)]}
     links = [f"Open {address.link(token)}"]
     if args.share:
@@ -44,7 +44,7 @@ def serve_command(args: Namespace, settings: Settings) -> int:
     catch_prints()
 
     async def main() -> int:
-        async with console.started(session.toolbox):
+        async with console.started(driver.controller.toolbox):
             await driver.find_backends()
             server.start()
             try:

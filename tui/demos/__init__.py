@@ -1,10 +1,12 @@
 """The built-in demos: scripts, and the tools that each one runs with."""
 
+import json
+from dataclasses import replace
 from pathlib import Path
 
 from agent import Tool
 from agent.files import InputError
-from tui import script
+from tui.session import script
 
 NAMES = ("capital", "capitale", "repair", "parallel", "runaway", "stumble", "invented")
 
@@ -12,10 +14,19 @@ NAMES = ("capital", "capitale", "repair", "parallel", "runaway", "stumble", "inv
 def load(name: str) -> script.Script:
     if name.lower() not in NAMES:
         raise InputError(f"There is no demo {name!r}. Use {', '.join(NAMES)}, or a script's path.")
-    return script.load(Path(__file__).with_name(f"{name.lower()}.json"))
+    return replace(_script(name.lower()), tools=_tools_for(name.lower()))
 
 
-def tools_for(name: str) -> list[Tool]:
+def titles() -> dict[str, str]:
+    return {name: _script(name).title for name in NAMES}
+
+
+def _script(name: str) -> script.Script:
+    path = Path(__file__).with_name(f"{name}.json")
+    return script.from_json(json.loads(path.read_bytes()), path)
+
+
+def _tools_for(name: str) -> list[Tool]:
     """A demo's tools are its own, so that it plays the same whatever the settings are."""
     from tools.calculator import Calculator
     from tools.search import Search

@@ -14,7 +14,8 @@ from agent import trace
 from agent.files import InputError
 from agent.threads import in_thread
 from tui import demos
-from tui.web.driver import Conflict, Driver
+from tui.session.controller import NotNow
+from tui.web.driver import Driver
 from tui.web.export import as_html
 from tui.web.markup import shown
 from tui.web.server import respond
@@ -25,7 +26,7 @@ LARGEST_REQUEST = 2**20  # bytes: room for the longest task in any script
 def controls(driver: Driver, theme: str) -> list[Route]:
     async def options(request: Request) -> Response:
         await driver.find_backends()
-        listed = [{"name": name, "title": demos.load(name).title} for name in demos.NAMES]
+        listed = [{"name": name, "title": title} for name, title in demos.titles().items()]
         backends = {"backends": list(driver.backends), "backend": driver.backend}
         return JSONResponse({**backends, "demos": listed})
 
@@ -54,7 +55,7 @@ def _command(command: Callable[..., Awaitable[None]]) -> Route:
         try:
             await command(**fields)
         except InputError as error:
-            return PlainTextResponse(shown(str(error)), 409 if isinstance(error, Conflict) else 400)
+            return PlainTextResponse(shown(str(error)), 409 if isinstance(error, NotNow) else 400)
         return Response(status_code=204)
 
     return Route(f"/{command.__name__}", post, methods=["POST"])

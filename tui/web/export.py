@@ -3,12 +3,12 @@
 import re
 
 from agent import events as ev
-from agent.text import clip
+from agent.text import backend_text, clip
 from agent.trace import Trace
-from tui import cards
+from tui.present import cards
 from tui.web.markup import card_html, shown
 from tui.web.page import Page, still_page
-from tui.web.view import View
+from tui.web.view import View, gauge_html
 
 UNFINISHED = "The trace ends here, before its run did."
 VERBATIM = ("action", "observation", "failure")
@@ -19,11 +19,11 @@ def as_html(trace: Trace, theme: str) -> Page:
     for change in map(view.change, trace.events):
         parts += ["</section><section>"] if change.get("run") else []
         parts += [change["card"]] if "card" in change else []
-    if not view.gauge.end:
+    if not view.history.run.end:
         parts.append(card_html(_unfinished(), numbered=False))
     task = next((event.task for event in trace.events if isinstance(event, ev.RunStart)), "")
     runs = "\n".join(["<section>", *parts, "</section>"])
-    return still_page(f"{clip(task, 60)} · mini-agent", theme, view.gauge.html(), runs)
+    return still_page(f"{clip(task, 60)} · mini-agent", theme, gauge_html(view.history.run), runs)
 
 
 def as_markdown(trace: Trace) -> str:
@@ -40,7 +40,7 @@ def as_markdown(trace: Trace) -> str:
         blocks += [f"## {card.label}" if titled else f"**{card.label}**{aside}", _body(card)]
         notes = [card.warning, card.footer]
         if isinstance(event, ev.RunStart):
-            notes.append(cards.backend_text(event.backend, event.model))
+            notes.append(backend_text(event.backend, event.model))
         elif isinstance(event, ev.RunEnd):
             notes.append(cards.totals_text(event))
         blocks += [_escaped(" ".join(note.split())) for note in notes]

@@ -12,9 +12,9 @@ from markdown_it.token import Token
 
 from agent import events as ev
 from agent.keys import redact
-from tui.cards import Card
-from tui.markdown import parser
-from tui.safe import inert
+from tui.present.cards import Card
+from tui.present.markdown import parser
+from tui.present.safe import inert
 
 FOLD_LINES, FOLD_CHARACTERS = 12, 1_500  # what an observation shows before it is unfolded
 LONGEST_LIVE = 50_000  # characters of a live card; an export has them all

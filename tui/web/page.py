@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
-from tui.colours import THEMES, Colours
+from tui.present.colours import THEMES, Colours
 from tui.settings import Settings
 from tui.web.markup import escape
 

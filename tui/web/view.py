@@ -4,55 +4,31 @@ from dataclasses import replace
 from typing import Any
 
 from agent import events as ev
-from tui import cards
+from agent.history import History, Run
+from agent.text import backend_text
+from tui.present import cards, totals
 from tui.web.markup import card_html, escape, shown
 
 Change = dict[str, Any]
 MOST_PIPS = 12
 
 
-class Gauge:
-    """How much of its budget the last run has spent."""
-
-    def __init__(self) -> None:
-        self.who, self.step, self.steps, self.tokens, self.estimated = "", 0, 0, 0, False
-        self.cost: float | None = 0.0
-        self.end: ev.RunEnd | None = None
-
-    def record(self, event: ev.Event) -> None:
-        match event:
-            case ev.RunStart() | ev.Handover():
-                self.who = cards.backend_text(event.backend, event.model)
-                self.steps, self.end = event.max_iterations, None
-            case ev.Prompt():
-                self.step = event.step
-            case ev.Usage():
-                self.tokens += event.input_tokens + event.output_tokens
-                self.estimated |= event.estimated
-                known = self.cost is not None and event.cost is not None
-                self.cost = (self.cost or 0) + (event.cost or 0) if known else None
-            case ev.RunEnd():
-                self.step, self.end = event.iterations, event
-
-    def html(self) -> str:
-        pips = min(self.steps, MOST_PIPS)
-        full = max(0, min(pips, -(-self.step * pips // max(self.steps, 1))))
-        spent = self.step >= self.steps and not (self.end and self.end.answer is not None)
-        totals = [cards.tokens_text(self.tokens, self.estimated)]
-        totals += [cards.cost_text(self.cost)] if self.cost else []
-        totals += [cards.duration(self.end.seconds)] if self.end else []
-        return (
-            f'<span class="who">{escape(self.who)}</span>'
-            f'<span class="steps">step {self.step}/{self.steps}</span>'
-            f'<span class="pips{" spent" * spent}" aria-hidden="true">'
-            f"{'<i class=full></i>' * full}{'<i></i>' * (pips - full)}</span>"
-            f'<span class="totals">{" · ".join(totals)}</span>'
-        )
+def gauge_html(run: Run) -> str:
+    step, (full, empty) = totals.step_of(run), totals.gauge(run, MOST_PIPS)
+    spent = step >= run.max_iterations and not (run.end and run.end.answer is not None)
+    texts = totals.spent(run) + ([cards.duration(run.end.seconds)] if run.end else [])
+    return (
+        f'<span class="who">{escape(backend_text(run.backend, run.model))}</span>'
+        f'<span class="steps">step {step}/{run.max_iterations}</span>'
+        f'<span class="pips{" spent" * spent}" aria-hidden="true">'
+        f"{'<i class=full></i>' * full}{'<i></i>' * empty}</span>"
+        f'<span class="totals">{" · ".join(texts)}</span>'
+    )
 
 
 class View:
     def __init__(self, *, whole: bool = False) -> None:
-        self.gauge, self._whole = Gauge(), whole
+        self.history, self._whole = History(), whole
         self._starts: list[ev.RunStart] = []  # of the runs on the page
         self._step = 0  # of the last card that had one
         self._draft: str | None = None  # the part of the reply that is streaming in
@@ -65,7 +41,8 @@ class View:
             # A run that is on the page starts again when the presenter forks or changes branch.
             same = (at for at, start in enumerate(self._starts) if start is event)
             change["run"] = at = next(same, len(self._starts))
-            self._starts[at:], self._step, self.gauge = [event], 0, Gauge()
+            self._starts[at:], self._step, self.history = [event], 0, History()
+        self.history.record(event)
         if card := cards.card_for(event):
             if isinstance(event, ev.RunEnd):
                 change["reason"] = event.reason
@@ -74,8 +51,7 @@ class View:
             change["card"] = card_html(card, numbered=numbered, whole=self._whole)
             self._step, self._draft = card.step or self._step, None
         if isinstance(event, ev.RunStart | ev.Handover | ev.Prompt | ev.Usage | ev.RunEnd):
-            self.gauge.record(event)
-            change["gauge"] = self.gauge.html()
+            change["gauge"] = gauge_html(self.history.run)
         return change
 
     def _streamed(self, delta: ev.Delta) -> Change:

@@ -10,12 +10,10 @@ from dataclasses import replace
 from agent.backends.base import BackendError, ModelInfo, Piece, Request, Transient
 from agent.backends.chat import Chat
 from agent.backends.embedded import models
-from agent.backends.embedded.engine import Engine
+from agent.backends.embedded.engine import Engine, window_for
 from agent.backends.embedded.warm_up import WarmUp
 from agent.files import InputError
 from agent.threads import in_thread
-
-WINDOW = 8192  # tokens; each one takes memory, whether or not it is used
 
 
 class Embedded:
@@ -80,7 +78,8 @@ class Embedded:
             await self.aclose()
         entry = self._entry = self._entry or _installed(self._wanted)
         if self._engine is None:
-            self._engine, self._held = Engine(entry.file, self._window or WINDOW), None
+            window = self._window or window_for(entry.file)
+            self._engine, self._held = Engine(entry.file, window), None
         engine = self._engine
         if not engine.url:
             with self._busy("loading the model"):

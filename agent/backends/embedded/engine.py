@@ -19,6 +19,7 @@ from agent.backends.embedded.models import size_text
 from agent.text import clip
 
 SERVER = Path(__file__).with_name("server.py")
+WINDOW = 8192  # tokens
 LARGEST_LOG = 2**20  # bytes; a larger log is emptied at the next start
 # By default a thread spins for milliseconds while it waits for another, which makes the engine
 # crawl as soon as some other program takes one of the cores.
@@ -106,6 +107,11 @@ def log_file() -> Path:
     from platformdirs import user_data_path
 
     return user_data_path("mini-agent", appauthor=False) / "logs" / "engine.log"
+
+
+def window_for(file: Path) -> int:
+    """Each token of the window takes memory, used or not. So a full machine gets half the window."""
+    return WINDOW if memory.needed(file, WINDOW) <= machine.free_memory() else WINDOW // 2
 
 
 def check_memory(file: Path, window: int) -> None:

@@ -124,7 +124,8 @@ def _convert_originals(model: Model, work: Path, report: Report) -> Path:
 
     listed = hub.files_of(model.weights)
     files = [file for file in listed if any(fnmatch(file.name, name) for name in ORIGINALS)]
-    _download(files, work, report, extra_disk=model.size)
+    # The largest result, Q8_0, has a little over half the bytes of the originals.
+    _download(files, work, report, extra_disk=int(0.55 * sum(file.size for file in files)))
     made = work / "converted"
     try:
         convert(work, made, model.converted_quant, lambda *done: report("converting", *done))

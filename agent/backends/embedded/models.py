@@ -52,6 +52,7 @@ CATALOGUE = (
         quant="Q4_K_M",
         weights="HuggingFaceTB/SmolLM2-1.7B-Instruct",
         weights_size=3420 * MB,
+        converted_quant="Q8_0",  # Q4_0 is quicker, and fails tasks that this solves
         protocol="text",
     ),
     Model(

@@ -45,11 +45,11 @@ class PromptCache:
 
     def keep(self, draft: Path, prefix: str) -> None:
         kept = draft.replace(folder() / f"{self._name(prefix)}-{_checksum(draft)}.state")
-        room = LARGEST_FOLDER
+        bytes_left = LARGEST_FOLDER
         for file in sorted(folder().iterdir(), key=os.path.getmtime, reverse=True):
             if file.suffix == ".state":
-                room -= file.stat().st_size
-                if room < 0 and file != kept:
+                bytes_left -= file.stat().st_size
+                if bytes_left < 0 and file != kept:
                     file.unlink()
             elif file.suffix == ".draft" and file.stat().st_mtime < time.time() - ABANDONED:
                 file.unlink()

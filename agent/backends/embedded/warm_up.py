@@ -5,11 +5,11 @@ import json
 from collections.abc import Callable
 from dataclasses import replace
 
-from agent.backends import http
 from agent.backends.base import Message, Request
 from agent.backends.chat import conversation
 from agent.backends.embedded.engine import Engine
 from agent.backends.embedded.prompt_cache import PromptCache
+from agent.backends.wire import http
 from agent.threads import in_thread
 
 TASK = "\u2063the task\u2063"  # marks the place of the task in the chat template's text

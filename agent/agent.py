@@ -1,0 +1,151 @@
+"""`Agent` connects a backend, tools, guards and a history to the loop in `loop.py`."""
+
+import weakref
+from collections.abc import Iterable
+from contextlib import aclosing
+
+from agent import keys
+from agent.act import act
+from agent.backends.base import Backend
+from agent.backends.fallback import Fallback, with_fallback
+from agent.budget import Budget, Clock
+from agent.ending import Result, recorded_to_the_end
+from agent.events import Events, RunEnd, RunStart
+from agent.guards import Guard, all_guards, default_guards
+from agent.history import History
+from agent.loop import react
+from agent.model.model import Model
+from agent.model.retries import with_retries
+from agent.pause import Hook
+from agent.state import State
+from agent.text import encodable
+from agent.think import think
+from agent.threads import run_blocking
+from agent.tool import Tool, ToolRegistry
+
+
+class Agent:
+    def __init__(
+        self,
+        backend: Backend,
+        tools: Iterable[Tool] = (),
+        *,
+        max_iterations: int = 5,
+        max_seconds: float | None = None,
+        max_tokens: int | None = None,
+        max_cost: float | None = None,
+        protocol: str = "auto",
+        hook: Hook | None = None,
+        guards: Iterable[Guard] | None = None,
+        fallback: Fallback | None = None,
+        fallback_iterations: int = 5,
+    ) -> None:
+        self.backend, self.hook = backend, hook
+        self.tools = tools if isinstance(tools, ToolRegistry) else ToolRegistry(tools)
+        self.guards = default_guards() if guards is None else list(guards)
+        self.without: set[str] = set()  # may be changed in the middle of a run
+        self.budget = Budget(max_iterations, max_seconds, max_tokens, max_cost)
+        self.fallback, self.fallback_iterations = fallback, fallback_iterations
+        self.history = History()
+        self._model, self._clock = Model(backend, protocol), Clock()
+        self._state: State | None = None
+        self._running: weakref.WeakSet[Events] = weakref.WeakSet()  # an abandoned stream drops out
+        all_guards(self.guards)  # so that a wrong one is refused here, and not in a run
+
+    def run(self, task: str) -> Result:
+        """Run a task to its end."""
+        ends: list[RunEnd] = []
+
+        async def finish() -> None:  # returns nothing: asyncio.run takes the repr of a result
+            ends.extend([e async for e in self.stream(task) if isinstance(e, RunEnd)])
+
+        run_blocking(finish())
+        return Result(ends[0].answer, ends[0].reason, self.history.run.steps, ends[0])
+
+    def stream(self, task: str) -> Events:
+        """Run a task, as a follow-up to any before it, and yield its events."""
+        return self._begin(encodable(task), self.budget.iterations)
+
+    def resume(self, steps: int | None = None) -> Events:
+        """Carry the last run on, for `steps` more replies or one more budget of them."""
+        if not self.history.entries:
+            raise RuntimeError("There is no run to resume. Call run() or stream() first.")
+        return self._begin(None, self.budget.iterations if steps is None else steps)
+
+    def cancel(self) -> None:
+        """End the run at once. Call it from the event loop that the run is on."""
+        self._clock.cancel()
+
+    def reset(self) -> None:
+        """Start a new conversation."""
+        self.history = History()
+
+    async def warm_up(self) -> None:
+        """Have a backend that can do so read the start of the prompt before there is a task."""
+        if warm_up := getattr(self.backend, "warm_up", None):
+            model = Model(self.backend, self._model.wanted_protocol)
+            await model.describe(Clock())
+            await warm_up(model.window(History()).protocol.prompt(self.tools))
+
+    def running_lines(self) -> dict[str, int]:
+        """For each source file that a run is inside, the line at which it waits."""
+        return self._state.running_lines() if self._state else {}
+
+    def _begin(self, task: str | None, steps: int) -> Events:
+        """Start a run. With no `task`, the last one goes on."""
+        if self._running:
+            raise RuntimeError("This agent is already running. Wait for it, or make another.")
+        keys.remember_environment()
+        history, self._clock = self.history, Clock(self.budget.seconds)
+        events = self._run_on(self.backend, history, task, steps)
+        if self.fallback:
+            more = self.fallback_iterations
+            events = with_fallback(
+                events, self.fallback, more, lambda other: self._run_on(other, history, None, more)
+            )
+        self._running = weakref.WeakSet()
+        self._running.add(events := _while_running(events, self._running))
+        return events
+
+    def _run_on(self, backend: Backend, history: History, task: str | None, steps: int) -> Events:
+        if self._model.backend is not backend:
+            self._model = Model(backend, self._model.wanted_protocol)
+        self._clock.restart()
+        model, run = self._model, history.run
+        if task is None:
+            start = RunStart(run.task, *model.names, len(run.steps) + steps, resumed=True)
+        else:
+            start = RunStart(task, *model.names, steps)
+        state = State(history, self.tools, model, self.budget, self._clock, self.hook, self.without)
+        self._state = state
+        return recorded_to_the_end(start, self._loop(state), state)
+
+    async def _loop(self, state: State) -> Events:
+        state.step = len(state.steps)
+        state.first_step = state.step + 1
+        if state.history.run.pending():  # a fork may start at an action that has yet to run
+            state.first_step = state.step
+            async for event in _act(state):
+                yield event
+        async for event in state.track(react(state, _think, _act, all_guards(self.guards))):
+            yield event
+
+
+def _think(state: State) -> Events:
+    return state.track(with_retries(think, state))
+
+
+def _act(state: State) -> Events:
+    return state.track(act(state))
+
+
+async def _while_running(events: Events, running: weakref.WeakSet[Events]) -> Events:
+    """The agent is free again as soon as it has given its last event."""
+    try:
+        async with aclosing(events):
+            async for event in events:
+                if isinstance(event, RunEnd):
+                    running.clear()
+                yield event
+    finally:
+        running.clear()

@@ -1,0 +1,125 @@
+"""Find local servers, and ask one what it knows of a model. No SDK is needed for either."""
+
+import asyncio
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from agent.backends.base import BackendError
+from agent.backends.wire.http import Json, api_url, ask, client, count, obj, objects, string
+from agent.threads import in_thread
+
+if TYPE_CHECKING:
+    import httpx2
+
+DEFAULT_URLS = ("http://127.0.0.1:11434/v1", "http://127.0.0.1:8080/v1", "http://127.0.0.1:1234/v1")
+OLLAMA, LLAMA_CPP, LM_STUDIO, OTHER = "Ollama", "llama.cpp", "LM Studio", "OpenAI-compatible"
+WAIT = 2.0  # seconds for an answer about the server
+LOAD_WAIT = 600.0  # and for Ollama to load a model
+# Model lists do not say what a model is for, but the names do.
+_NOT_CHAT = (
+    r"embed|rerank|whisper|\btts\b|transcribe|dall-e|moderation|realtime|\baudio\b|"
+    r"\bimage\b|\bsora\b|^(davinci|babbage)"
+)
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str  # the /v1 base
+    kind: str
+    models: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What a server says of one model. None: it does not say."""
+
+    kind: str = OTHER
+    model: str = ""
+    tools: bool | None = None
+    window: int | None = None
+
+
+async def discover(urls: Iterable[str]) -> list[Server]:
+    """The servers that answer at these addresses, in the same order."""
+    found = await asyncio.gather(*map(_server_at, urls))
+    return list({server.url: server for server in found if server}.values())
+
+
+async def _server_at(url: str) -> Server | None:
+    try:
+        url = api_url(url)
+        http = await in_thread(client, url)
+    except BackendError:
+        return None
+    async with http:
+        kind, listing, _ = await _identify(http, url)
+    if kind == OTHER and not isinstance(listing.get("data"), list):
+        return None
+    return Server(url, kind, tuple(chat_models(listing)))
+
+
+def chat_models(listing: Json) -> list[str]:
+    names = (string(entry.get("id")) for entry in objects(listing.get("data")))
+    return [name for name in names if name and not re.search(_NOT_CHAT, name.lower())]
+
+
+async def inspect(url: str, key: str, model: str) -> Facts:
+    """With no `model`, the facts are of the server's first."""
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
+    async with await in_thread(client, url, headers=headers) as http:
+        kind, listing, own = await _identify(http, url)
+        model = model or next(iter(chat_models(listing)), "")
+        if kind == OLLAMA and model:
+            return await _ollama(http, url.removesuffix("/v1"), model)
+    if kind == LM_STUDIO:
+        return _lm_studio(own, model)
+    entries = objects(listing.get("data"))
+    entry = next((entry for entry in entries if entry.get("id") == model), {})
+    if kind == LLAMA_CPP:
+        tools = obj(own.get("chat_template_caps")).get("supports_tools")
+        window = count(obj(own.get("default_generation_settings")).get("n_ctx"))
+        window = window or count(obj((entry or [*entries, {}][0]).get("meta")).get("n_ctx"))
+        return Facts(kind, model, tools if isinstance(tools, bool) else None, window or None)
+    window = count(entry.get("max_model_len")) or count(entry.get("context_length"))
+    return Facts(kind, model, _lists_tools(entry.get("supported_parameters")), window or None)
+
+
+async def _identify(http: "httpx2.AsyncClient", url: str) -> tuple[str, Json, Json]:
+    """The kind of server, its list of models, and the page of its own that gave it away."""
+    root = url.removesuffix("/v1")
+    pages = (f"{url}/models", f"{root}/props", f"{root}/api/v1/models", f"{root}/api/version")
+    listing, props, studio, version = await asyncio.gather(*(ask(http, p, WAIT) for p in pages))
+    owners = [entry.get("owned_by") for entry in objects(listing.get("data"))]
+    if props.keys() & {"default_generation_settings", "chat_template_caps"} or "llamacpp" in owners:
+        return LLAMA_CPP, listing, props
+    if any("loaded_instances" in entry for entry in objects(studio.get("models"))):
+        return LM_STUDIO, listing, studio
+    return OLLAMA if version.keys() == {"version"} else OTHER, listing, {}
+
+
+async def _ollama(http: "httpx2.AsyncClient", root: str, model: str) -> Facts:
+    # The window is settled when the model loads, and it cuts in silence, so we need it before the
+    # first request. A request with no prompt only loads, which that one would have waited for.
+    await ask(http, f"{root}/api/generate", LOAD_WAIT, {"model": model})
+    show, running = await asyncio.gather(
+        ask(http, f"{root}/api/show", 5 * WAIT, {"model": model}),
+        ask(http, f"{root}/api/ps", 5 * WAIT),
+    )
+    names = (model.lower(), f"{model.lower()}:latest")
+    ours = (e for e in objects(running.get("models")) if string(e.get("name")).lower() in names)
+    window = count(next(ours, {}).get("context_length"))
+    return Facts(OLLAMA, model, _lists_tools(show.get("capabilities")), window or None)
+
+
+def _lm_studio(page: Json, model: str) -> Facts:
+    entry = next((entry for entry in objects(page["models"]) if entry.get("key") == model), {})
+    loaded = [*objects(entry.get("loaded_instances")), {}][0]
+    tools = obj(entry.get("capabilities")).get("trained_for_tool_use")
+    window = count(obj(loaded.get("config")).get("context_length"))
+    return Facts(LM_STUDIO, model, tools if isinstance(tools, bool) else None, window or None)
+
+
+def _lists_tools(abilities: object) -> bool | None:
+    return "tools" in abilities if isinstance(abilities, list) else None

@@ -1,0 +1,182 @@
+"""Turn what a server says went wrong into one sentence with the cause and the fix."""
+
+import contextlib
+import json
+import re
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from agent.backends.base import BackendError, Overflow, ToolsRefused, Transient
+from agent.backends.wire.http import Json, count, obj, string
+from agent.keys import redact
+from agent.text import clip, encodable
+
+_OVERFLOW = (
+    r"context[ _](length|size|window|limit)|prompt is too long|maximum model length|"
+    r"too many (input )?tokens in|n_ctx"
+)
+_WINDOW = r"(?:context length (?:is|of only|of)|context size \(|n_ctx:|tokens >) ?(\d+)"
+_QUOTA = r"insufficient_quota|billing_(error|hard)|credit balance|current quota|(spend|usage).limit"
+_NO_MODEL = (
+    r"model.{0,200}(not.found|not exist)|(invalid|unknown|no such) model|not a valid model|^model:"
+)
+_TOOLS = r"\btools?\b|tool.(choice|use|call)|function.call"
+_REFUSED = r"support|require|enable|unknown|unrecogni|unexpected|not (permitted|allowed|available)"
+_PASSING = r"overloaded|rate.limit|server.error|api_error|timeout|unavailable"
+
+
+class Rejected(Exception):
+    """An error from the server, by status or inside a 200, that is yet to be explained."""
+
+    def __init__(self, status: int, body: Any, headers: Mapping[str, str] | None = None) -> None:
+        body = body[0] if isinstance(body, list) and body else body
+        inner = obj(body).get("error") or obj(body).get("detail") or body
+        self.fields, self.headers = obj(inner), headers or {}
+        code = count(self.fields.get("code"))
+        self.status = code if status == 200 and 400 <= code < 600 else status
+        message = redact(encodable(string(self.fields.get("message")) or str(inner or "")))
+        self.message = "" if message.lstrip().startswith("<") else message[:2000]
+        labels = (self.fields.get(name) for name in ("type", "code", "param", "details"))
+        self.text = " ".join([self.message, *map(str, filter(None, labels))]).lower()
+
+    def says(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self.text))
+
+
+@dataclass(frozen=True)
+class Failures:
+    """The sentences for one server."""
+
+    server: str  # its address
+    model: str
+    key_variable: str
+
+    @contextlib.contextmanager
+    def translated(self, sdk: Any, streaming: bool = False) -> Iterator[None]:
+        """Catch what an SDK raises. The two name their errors alike."""
+        import httpx2
+
+        try:
+            yield
+        except sdk.APIStatusError as error:
+            raise Rejected(error.status_code, error.body, error.response.headers) from None
+        except (sdk.APIConnectionError, httpx2.RequestError) as error:
+            raise self.torn() if streaming else self.unreachable(error) from None
+        except sdk.APIError as error:
+            raise Rejected(200, error.body) from None
+        except (json.JSONDecodeError, UnicodeDecodeError):
+            raise self.torn() from None
+
+    async def whole(self, response: Any) -> Json | None:
+        """A response that is one JSON object. The SDKs would read it as an empty stream."""
+        kind = response.headers.get("content-type", "")
+        if "html" not in kind and "application/json" not in kind:
+            return None
+        content = await response.aread()
+        if content.lstrip().startswith((b"data:", b"event:", b":")):
+            return None
+        try:
+            whole = obj(json.loads(content))
+        except ValueError:
+            raise self.not_an_api(content) from None
+        if whole.get("error"):
+            raise Rejected(200, whole)
+        return whole
+
+    def rejected(self, error: Rejected, tools: bool) -> BackendError:
+        status, server = error.status, self.server
+        details = [f"HTTP {status}"] * (status != 200) + [quote(error.message)]
+        why = f" ({text})" if (text := ": ".join(filter(None, details))) else ""
+        if status == 401 or error.says("authentication_error|invalid_api_key"):
+            # Its own words are left out, as they may repeat a part of the key.
+            return BackendError(
+                f"{server} did not accept the API key (HTTP 401): set {self.key_variable} "
+                "to a valid one."
+            )
+        if status == 402 or error.says(_QUOTA):
+            return BackendError(
+                f"The account's quota or credit is spent{why}: add credit, or use another backend."
+            )
+        if status == 429:
+            return Transient(
+                f"{server} is at its rate limit{why}: wait, then try again.", _wait(error.headers)
+            )
+        if status == 413 or error.says(_OVERFLOW):
+            named = re.search(_WINDOW, error.text)
+            return Overflow(
+                f"The request does not fit the model's window{why}: start a new conversation, "
+                "or give the model a larger window.",
+                count(error.fields.get("n_ctx")) or (int(named[1]) if named else 0) or None,
+            )
+        if tools and error.says(_TOOLS) and error.says(_REFUSED):
+            return ToolsRefused(f"{server} takes no native tool calls{why}: use --protocol text.")
+        if status < 500 and error.says(_NO_MODEL):
+            return BackendError(
+                f"{server} has no model {self.model!r}: check the name given with --model, "
+                "and that the server or the account has that model."
+            )
+        if status == 403:
+            return BackendError(f"{server} denied access{why}: check what the API key may use.")
+        if status in (404, 405) or 300 <= status < 400:
+            return BackendError(f"There is no such API at {server}{why}: check the base URL.")
+        if status >= 500 or status in (408, 409) or (status == 200 and error.says(_PASSING)):
+            return Transient(
+                f"{server} is overloaded or failing{why}: wait, then try again.",
+                _wait(error.headers),
+            )
+        return BackendError(
+            f"{server} reported an error{why}: check the model and its settings, or try another."
+        )
+
+    def unreachable(self, error: BaseException) -> BackendError:
+        while deeper := error.__cause__ or error.__context__:
+            error = deeper
+        if type(error).__name__.startswith("SSL"):
+            return BackendError(
+                f"The secure connection to {self.server} failed ({quote(str(error))}): "
+                "check that it speaks https, and its certificate."
+            )
+        return Transient(
+            f"Could not connect to {self.server}: check the base URL and the network, and that "
+            "the server is running."
+        )
+
+    def torn(self) -> Transient:
+        return Transient(
+            f"The reply from {self.server} broke off before its end: check the server and the "
+            "network, then try again."
+        )
+
+    def stalled(self, seconds: float, retry: bool) -> BackendError:
+        return (Transient if retry else BackendError)(
+            f"{self.server} stalled, sending nothing for {seconds:g} s: check the server and the "
+            "network, or try a smaller model."
+        )
+
+    def not_an_api(self, body: bytes) -> BackendError:
+        what = "an HTML page" if body.lstrip().startswith(b"<") else "something other than a reply"
+        return BackendError(
+            f"{self.server} answered with {what}: check the base URL, and whether a proxy or a "
+            "wifi login is in the way."
+        )
+
+
+def refusal(reason: str, fix: str = "reword the task, or try another model") -> BackendError:
+    return BackendError(f"The model refused to answer ({quote(reason)}): {fix}.")
+
+
+def quote(text: str) -> str:
+    """Someone else's sentences, as a part of ours."""
+    return clip(redact(text), 200).rstrip(".").replace(". ", "; ")
+
+
+def _wait(headers: Mapping[str, str]) -> float | None:
+    from email.utils import mktime_tz, parsedate_tz
+
+    for name, unit in (("retry-after-ms", 1000), ("retry-after", 1)):
+        if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "")):
+            return float(value) / unit
+    date = parsedate_tz(headers.get("retry-after", ""))
+    return max(0, round(mktime_tz(date) - time.time())) if date else None

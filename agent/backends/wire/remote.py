@@ -1,0 +1,267 @@
+"""What the three backends that speak HTTP share: the client, the stream, and its failures."""
+
+import asyncio
+import contextlib
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, Iterable
+from dataclasses import replace
+from typing import Any, Protocol
+
+from agent import keys
+from agent.backends import prices
+from agent.backends.base import (
+    BackendError,
+    Done,
+    ModelInfo,
+    Overflow,
+    Piece,
+    Request,
+    Tokens,
+    Transient,
+)
+from agent.backends.wire import discover, http
+from agent.backends.wire.failures import Failures, Rejected
+from agent.backends.wire.http import Json, count, obj
+from agent.text import count_tokens
+from agent.threads import in_thread
+
+LONGEST_LOCAL = 4096  # tokens of a reply from a local server, where a small model may ramble
+LONGEST = 16_384
+
+
+class Reader(Protocol):
+    """Puts one reply together from the events of its stream."""
+
+    ended: bool  # the server has said that the reply is over
+
+    def feed(self, event: Json) -> Iterable[Piece]: ...
+
+    def done(self) -> Done: ...
+
+
+class Remote(ABC):
+    name: str
+    key_variable: str
+    url_variable = default_url = default_model = ""
+    path: str
+    optional: tuple[str, ...]  # parameters that we can do without
+    stale = ""  # how the provider words a refusal of reasoning that we sent back
+    # Seconds of silence that count as a stall. A CPU may read a prompt for minutes.
+    local_wait, hosted_wait, next_wait = 600.0, 180.0, 120.0
+
+    def __init__(
+        self,
+        model: str = "",
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        window: int | None = None,
+        temperature: float | None = None,
+        price: prices.Price | None = None,
+    ) -> None:
+        self.model = model or self.default_model
+        self._base_url = base_url or os.environ.get(self.url_variable) or self.default_url
+        self._key = (os.environ.get(self.key_variable, "") if api_key is None else api_key).strip()
+        keys.remember(self._key)
+        self._window, self._temperature, self._price = window, temperature, price
+        self._pricing: prices.Pricing | None = None
+        self._facts: discover.Facts | None = None
+        self._refused: set[str] = set()
+        self._epoch = 0  # state from an earlier one is not sent back
+        self._clients: dict[asyncio.AbstractEventLoop, tuple[Any, AsyncGenerator[Any]]] = {}
+
+    @abstractmethod
+    def _connect(self) -> tuple[Any, Any]:
+        """The SDK's module and a client. It runs in a thread, as the import takes seconds."""
+
+    @abstractmethod
+    def _write(self, request: Request) -> tuple[Json, Reader]:
+        """The body of a request, where None leaves a key out, and the reader for its reply."""
+
+    async def _look(self) -> tuple[discover.Facts, prices.Pricing | None]:
+        pricing, window = await in_thread(prices.listed, self.name, self.model)
+        if window or self._url == self.default_url:
+            return discover.Facts(model=self.model, tools=True, window=window), pricing
+        facts = await discover.inspect(self._url, self._key, self.model)  # a local server, perhaps
+        return replace(facts, tools=facts.tools is not False), pricing
+
+    async def describe(self) -> ModelInfo:
+        if self._facts is None:
+            self._check_key()
+            self._facts, pricing = await self._look()
+            price = self._price or (prices.FREE if self._local else None)
+            self._pricing = price.cost if price else pricing
+        facts = self._facts
+        window = min(filter(None, (self._window, facts.window)), default=None)
+        priced = self._pricing is not None
+        return ModelInfo(facts.tools is not False, window, priced, guessed=facts.tools is None)
+
+    async def models(self) -> list[str]:
+        return discover.chat_models(await self._get("models"))
+
+    async def complete(self, request: Request) -> AsyncGenerator[Piece]:
+        await self.describe()
+        body, reader = self._body(request)
+        while True:
+            said: list[str] = []
+            try:
+                async with contextlib.aclosing(self._events(body, reader, said)) as events:
+                    async for event in events:
+                        for piece in reader.feed(event):
+                            said.append(getattr(piece, "text", str(piece)))
+                            yield piece
+                done, pricing = reader.done(), self._pricing
+                break
+            except Rejected as rejected:
+                error = self._failures.rejected(rejected, bool(request.tools))
+                if not isinstance(error, Overflow) and rejected.status in (400, 404, 422):
+                    self._leave_out(rejected, body)
+                before, (body, reader) = body, self._body(request)
+                if body == before or said:
+                    if rejected.status == 503:
+                        self._forget()
+                    raise error from None
+        if pricing:  # a server that gives no counts must not slip past a cost budget
+            output = "".join(said) + "".join(call.arguments for call in done.calls)
+            tokens = done.tokens or Tokens(count_tokens(json.dumps(body)), count_tokens(output))
+            done = replace(done, cost=pricing(tokens))
+        if self._local and self._facts and not self._facts.window:
+            self._facts = None  # the model is loaded now, so the server may know its window
+        yield done
+
+    async def aclose(self) -> None:
+        if held := self._clients.get(asyncio.get_running_loop()):
+            await held[1].aclose()
+
+    @property
+    def _url(self) -> str:
+        return http.api_url(self._base_url)
+
+    @property
+    def _local(self) -> bool:
+        return self._facts is not None and self._facts.kind != discover.OTHER
+
+    @property
+    def _owner(self) -> str:
+        return f"{self.name} {self.model} {self._epoch}"
+
+    @property
+    def _failures(self) -> Failures:
+        return Failures(http.shown(self._url), self.model, self.key_variable)
+
+    def _longest(self, request: Request) -> int:
+        longest = LONGEST_LOCAL if self._local else LONGEST
+        # Our count may be a little low, and some servers refuse a cap that would not fit.
+        return max(
+            16, min(longest, int(request.reply_tokens * 0.9) if request.reply_tokens else longest)
+        )
+
+    def _temperature_to_send(self) -> float | None:
+        return 0 if self._temperature is None and self._local else self._temperature
+
+    def _forget(self) -> None:
+        """A server of one's own that is down or starting may come up with another model."""
+        if self._url != self.default_url:
+            self._facts = None
+
+    def _check_key(self) -> None:
+        if not self._key and self.default_url:
+            raise BackendError(f"There is no API key for {self.name}: set {self.key_variable}.")
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise BackendError(
+                f"The API key holds a character that no key has: copy {self.key_variable} again."
+            )
+
+    def _body(self, request: Request) -> tuple[Json, Reader]:
+        body, reader = self._write(request)
+        return {k: v for k, v in body.items() if v is not None and k not in self._refused}, reader
+
+    def _leave_out(self, error: Rejected, body: Json) -> None:
+        """From now on, do without what the server has just refused, if we can."""
+        if self.stale and error.says(self.stale):
+            self._epoch += 1
+        else:
+            self._refused |= {k for k in self.optional if k in body and error.says(rf"\b{k}\b")}
+
+    async def _client(self) -> tuple[Any, Any]:
+        """Connections belong to one event loop, so each loop has its own client."""
+        loop = asyncio.get_running_loop()
+        if loop not in self._clients:
+            self._check_key()
+            made = await in_thread(self._connect)
+            if loop not in self._clients:  # unless another task was quicker
+                holder = _hold(made[1], self._clients, loop)
+                self._clients[loop] = made, holder
+                await anext(holder)
+        return self._clients[loop][0]  # type: ignore[no-any-return]
+
+    async def _get(self, path: str) -> Json:
+        sdk, client = await self._client()
+        try:
+            with self._failures.translated(sdk):
+                async with asyncio.timeout(15):
+                    page = await client.get(f"{self._url}/{path}", cast_to=object)
+        except Rejected as rejected:
+            raise self._failures.rejected(rejected, False) from None
+        except TimeoutError:
+            raise self._failures.stalled(15, retry=True) from None
+        if not isinstance(page, dict) or page.get("error"):
+            raise self._failures.not_an_api(str(page).encode("utf-8", "replace"))
+        return page
+
+    async def _events(self, body: Json, reader: Reader, said: list[str]) -> AsyncGenerator[Json]:
+        """The stream as plain JSON: typed events cost time, and alter what is sent back."""
+        sdk, client = await self._client()
+        content = json.dumps(body, ensure_ascii=False).encode("utf-8", "replace")
+        slow = self._local or not self.default_url
+        wait = self.local_wait if slow else self.hosted_wait
+        # A local server may hold a tool call back until it is whole.
+        next_wait = wait if slow and "tools" in body else self.next_wait
+        options = {"cast_to": object, "stream": True, "stream_cls": sdk.AsyncStream[object]}
+        try:
+            with self._failures.translated(sdk):
+                async with asyncio.timeout(wait):
+                    stream = await client.post(self.path, content=content, **options)
+            with self._failures.translated(sdk, streaming=True):
+                async with stream:
+                    async with asyncio.timeout(wait):
+                        whole = await self._failures.whole(stream.response)
+                    if whole is not None:
+                        yield whole
+                    while whole is None:
+                        wait = 5 if reader.ended else next_wait if said else wait
+                        async with asyncio.timeout(wait):
+                            event = await anext(stream, None)
+                        if event is None:
+                            break
+                        yield obj(event)
+        except (Transient, TimeoutError) as error:
+            if reader.ended:  # only the counts can be missing
+                return
+            self._forget()
+            if isinstance(error, Transient):
+                raise
+            raise self._failures.stalled(wait, retry=bool(said) or not slow) from None
+        if not reader.ended:
+            raise self._failures.torn() if whole is None else self._failures.not_an_api(b"")
+
+
+async def _hold(client: Any, clients: dict[Any, Any], loop: Any) -> AsyncGenerator[None]:
+    """Close the client when its event loop ends, even if nobody calls `aclose`.
+
+    asyncio has no hook for that. But it does close every open async generator at that moment.
+    """
+    try:
+        yield
+    finally:
+        del clients[loop]
+        await client.close()
+
+
+def tokens(total: Any, output: Any, details: Any) -> Tokens | None:
+    """Counts as OpenAI gives them, where the total includes the cached ones."""
+    cached = min(count(obj(details).get("cached_tokens")), count(total))
+    written = min(count(obj(details).get("cache_write_tokens")), count(total) - cached)
+    return Tokens(total, count(output), cached, written) if count(total) else None

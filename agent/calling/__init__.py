@@ -1,0 +1,1 @@
+"""Everything between a call that the model wrote and the observation that it gets."""

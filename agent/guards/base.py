@@ -1,0 +1,49 @@
+"""What a guard is, and how the loop asks a list of them."""
+
+import inspect
+from collections.abc import AsyncGenerator, Awaitable
+
+from agent.events import Hint
+from agent.protocol import ParsedReply
+from agent.state import State
+
+
+class Guard:
+    """A policy. Override either method; each may also raise `Stop` to end the run."""
+
+    name = ""  # by which it can be switched off
+
+    def before_request(self, state: State) -> str | Hint | Awaitable[Hint | None] | None:
+        """Return a text to give the model a hint before its next reply."""
+        return None
+
+    def review(self, state: State, reply: ParsedReply) -> str | ParsedReply | None:
+        """Return a text to send the reply back with it. None of the reply's calls then runs."""
+        return None
+
+
+class Guards:
+    def __init__(self, guards: list[Guard]) -> None:
+        self._guards = guards
+
+    async def before_request(self, state: State) -> AsyncGenerator[Hint]:
+        for guard in self._switched_on(state):
+            hint = guard.before_request(state)
+            if inspect.isawaitable(hint):
+                hint = await hint
+            if hint:
+                yield hint if isinstance(hint, Hint) else Hint(state.step, hint, "nudge")
+
+    def review(self, state: State) -> ParsedReply:
+        """The reply as the guards leave it. One that is already going back is not reviewed."""
+        reply = state.reply
+        for guard in self._switched_on(state):
+            verdict = None if reply.repair else guard.review(state, reply)
+            if isinstance(verdict, ParsedReply):
+                reply = verdict
+            elif verdict:
+                reply = ParsedReply(reply.thought, repair=str(verdict))
+        return reply
+
+    def _switched_on(self, state: State) -> list[Guard]:
+        return [guard for guard in self._guards if guard.name not in state.without]

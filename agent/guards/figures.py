@@ -1,0 +1,37 @@
+"""Check that each figure in an answer came from the task or from a tool.
+
+An answer with a figure from nowhere goes back to the model once. After that it stands, with the
+figure marked. `agent/figures.py` does the looking.
+"""
+
+from dataclasses import replace
+
+from agent import figures
+from agent.guards.base import Guard
+from agent.protocol import ParsedReply
+from agent.state import State
+
+
+class Figures(Guard):
+    name = "figures"
+
+    def review(self, state: State, reply: ParsedReply) -> ParsedReply | None:
+        if not (unsupported := figures.unsupported(reply.answer or "", state.history)):
+            return None
+        if _may_send_back(state):
+            reply = replace(reply, answer=None, repair=_repair(unsupported, state))
+        return replace(reply, unsupported=unsupported)
+
+
+def _may_send_back(state: State) -> bool:
+    already = any(step.repair and step.repair.unsupported for step in state.steps)
+    return state.model.live and not already and not state.budget.spent(state.history.run)
+
+
+def _repair(unsupported: tuple[str, ...], state: State) -> str:
+    sentences = [
+        f"Your answer has {', '.join(unsupported[:10])}, which was not found in any observation.",
+        "Reply with a Thought and an Action that gets it from a tool.",
+        *(tool.advice for tool in state.tools if tool.advice),
+    ]
+    return " ".join(sentences)

@@ -1,0 +1,13 @@
+"""Refuse to run under a cost budget that could not be kept."""
+
+from agent.backends.base import BackendError
+from agent.guards.base import Guard
+from agent.state import State
+
+NO_PRICE = "This model's price is unknown, so a cost budget cannot hold: set its price or drop it."
+
+
+class KnownPrice(Guard):
+    async def before_request(self, state: State) -> None:
+        if state.budget.cost is not None and not (await state.model.describe(state.clock)).priced:
+            raise BackendError(NO_PRICE)

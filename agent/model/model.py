@@ -1,0 +1,91 @@
+"""A backend, and what its replies have taught us about the model behind it."""
+
+import math
+
+from agent.backends.base import Backend, ModelInfo, Overflow
+from agent.budget import Clock
+from agent.history import History
+from agent.model.native import Native
+from agent.model.reply import RawReply
+from agent.model.window import Window, tools_size
+from agent.protocol import Protocol
+from agent.react import Text
+
+
+class Model:
+    def __init__(self, backend: Backend, protocol: str) -> None:
+        if protocol not in ("auto", "text", "native"):
+            raise ValueError(f"protocol must be auto, text or native, not {protocol!r}.")
+        self.backend, self.wanted_protocol = backend, protocol
+        self.info = ModelInfo()
+        self.native_works: bool | None = None  # None until a reply has shown it
+        self.stop_sequence_hurts = False  # it has just cut a reply in the middle of a value
+        self._window = Window(History(), Text(), None)
+        self._size_learned: int | None = None  # of the window, from an overflow
+        self._tools_arrive = False  # a count of tokens has shown that the model gets the tools
+
+    @property
+    def names(self) -> tuple[str, str]:
+        """The backend's name and the model's."""
+        name = getattr(self.backend, "name", type(self.backend).__name__)
+        return str(name), str(getattr(self.backend, "model", ""))
+
+    @property
+    def live(self) -> bool:
+        """A model writes the replies, not a recording or a person."""
+        return self.info.author == "model"
+
+    @property
+    def protocol(self) -> Protocol:
+        return self._window.protocol
+
+    @property
+    def may_switch_protocol(self) -> bool:
+        return self.wanted_protocol == "auto" and not self.info.settled
+
+    @property
+    def needs_stop_sequence(self) -> bool:
+        return isinstance(self.protocol, Text) and not self.stop_sequence_hurts
+
+    async def describe(self, clock: Clock) -> ModelInfo:
+        if describe := getattr(self.backend, "describe", None):
+            self.info = await clock.wait(describe())
+        return self.info
+
+    def window(self, history: History) -> Window:
+        """What the model sees of this history, in the protocol that suits the model."""
+        native = self.wanted_protocol == "native" or (
+            self.wanted_protocol == "auto" and self.info.native and self.native_works is not False
+        )
+        kind = Native if native else Text
+        if self._window.history is not history or not isinstance(self.protocol, kind):
+            self._window = Window(history, kind(), None)
+        self._window.size = min(filter(None, (self.info.window, self._size_learned)), default=None)
+        return self._window
+
+    def learn_from(self, overflow: Overflow) -> None:
+        """See to it that the next request is smaller."""
+        window = self._window
+        sent = int(window.tokens * window.scale)
+        if overflow.window and overflow.window < (window.size or math.inf):
+            self._size_learned = overflow.window
+        elif window.size and sent > window.size / 2:  # the size was right, and our count too low
+            window.scale *= 1.1 * window.size / sent
+        else:
+            self._size_learned = int(sent * 0.8)
+
+    def dropped_tools(self, raw: RawReply) -> bool:
+        """Some servers ignore `tools` and say nothing. Their count of the prompt shows it."""
+        request, counted = raw.request, raw.done.tokens
+        if raw.calls and request.tools:
+            self.native_works = True
+        sure = self._tools_arrive or (self.info.native and not self.info.guessed)
+        if not request.tools or self.native_works is not None or sure or not self.live:
+            return False
+        if not counted:
+            return self.info.guessed  # nothing shows that the model saw them, and text always works
+        tools = tools_size(request)
+        messages = self._window.tokens - tools
+        # A count far below even the messages is of something else, such as the uncached part.
+        self._tools_arrive = not messages / 2 < counted.input < messages + tools / 4
+        return not self._tools_arrive

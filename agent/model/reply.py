@@ -1,0 +1,86 @@
+"""A reply while it streams in, before anything has been made of it."""
+
+import time
+from collections.abc import AsyncGenerator, AsyncIterable, Iterable
+from contextlib import aclosing
+
+from agent.backends.base import Call, Done, Piece, Reasoning, Request, Tokens
+from agent.budget import Clock
+from agent.events import Delta, Usage
+from agent.protocol import Protocol
+from agent.text import count_tokens, encodable
+from agent.threads import in_thread
+
+LONGEST_REPLY = 2**21  # characters
+
+
+class RawReply:
+    def __init__(self, step: int, request: Request, protocol: Protocol) -> None:
+        self.step, self.request = step, request
+        self.done = Done()
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._preview, self._began = protocol.preview(), time.perf_counter()
+
+    def add(self, piece: Piece) -> list[Delta]:
+        """Keep a piece, and return what it adds to the thought or the answer on the screen."""
+        if isinstance(piece, Done):
+            self.done = piece
+            return []
+        if isinstance(piece, Reasoning):
+            self._reasoning.append(encodable(piece.text))
+            return [Delta(self.step, self._reasoning[-1])]
+        self._text.append(encodable(piece))
+        return [Delta(self.step, text, part) for part, text in self._preview.feed(self._text[-1])]
+
+    @property
+    def text(self) -> str:
+        return "".join(self._text)
+
+    @property
+    def reasoning(self) -> str:
+        return "".join(self._reasoning)
+
+    @property
+    def calls(self) -> tuple[Call, ...]:
+        """Native tool calls, which come beside the text."""
+        return self.done.calls
+
+    def usage(self, estimated_input: int) -> Usage:
+        tokens = self.done.tokens
+        if tokens is None:
+            calls = "".join(call.name + call.arguments for call in self.calls)
+            tokens = Tokens(estimated_input, count_tokens(self.text + self.reasoning + calls))
+        counts = tokens.input, tokens.output, tokens.cached
+        seconds = round(time.perf_counter() - self._began, 3)
+        return Usage(self.step, *counts, self.done.cost, seconds, estimated=not self.done.tokens)
+
+
+async def pieces_of(
+    reply: AsyncIterable[Piece] | Iterable[Piece], clock: Clock, *, person: bool
+) -> AsyncGenerator[Piece]:
+    """The pieces, for as long as the run has time. A reply that never ends is cut."""
+    size = 0
+    async with aclosing(_as_async(reply)) as pieces:
+        while (piece := await clock.wait(anext(pieces, None), person=person)) is not None:
+            clock.check()
+            yield piece
+            size += len(piece) if isinstance(piece, str) else len(getattr(piece, "text", ""))
+            if size > LONGEST_REPLY:
+                yield Done("length")
+                return
+
+
+async def _as_async(reply: AsyncIterable[Piece] | Iterable[Piece]) -> AsyncGenerator[Piece]:
+    """A backend may stream from an async generator or from a plain one."""
+    if isinstance(reply, AsyncIterable):
+        try:
+            async for piece in reply:
+                yield piece
+        finally:
+            if close := getattr(reply, "aclose", None):
+                await close()
+    else:
+        pieces = iter(reply)
+        while (next_piece := await in_thread(lambda: next(pieces, None))) is not None:
+            yield next_piece

@@ -1,0 +1,271 @@
+"""What the model sees: the history as messages, kept inside the model's window."""
+
+import math
+from dataclasses import dataclass, replace
+
+from agent.backends.base import BackendError, Message, Request
+from agent.events import Event, Hint, Notice, Observation, Prompt
+from agent.history import Entry, History, Run, Step
+from agent.protocol import READ_MORE, Protocol
+from agent.text import count_tokens
+from agent.tool import Tool, ToolError, ToolRegistry
+
+LONGEST = 12_000  # characters of one observation that the model sees at once
+SHORT = 100  # and of an old one, once the window is full
+PER_MESSAGE = 5  # tokens that a chat template adds
+_GO_ON = Message("user", "Go on with the task.")
+
+
+@dataclass(eq=False)
+class _Block:
+    entry: Entry
+    messages: list[Message]
+    tokens: int
+    longest: int  # characters of each observation
+
+
+def _size(messages: list[Message] | tuple[Message, ...]) -> int:
+    texts = (m.content + "".join(c.name + c.arguments for c in m.calls) for m in messages)
+    return sum(count_tokens(text) + PER_MESSAGE for text in texts)
+
+
+def tools_size(request: Request) -> int:
+    return count_tokens(str(request.tools)) if request.tools else 0
+
+
+class ReadMore(Tool):
+    name = READ_MORE
+    description = "Read on in an observation that was cut short."
+    source = "built-in"
+
+    def __init__(self, window: "Window") -> None:
+        self.window = window
+
+    async def run(self, id: str, offset: int) -> str:
+        seen = self.window.history.observations.get(id)
+        if seen is None or not 0 <= offset < len(seen.text):
+            raise ToolError("nothing is there. Use the id and offset given where the text was cut.")
+        return _page(seen, offset, self.window.page_end(seen.text, offset, 0.8))
+
+
+def _page(seen: Observation, start: int, end: int) -> str:
+    if end >= len(seen.text):
+        return seen.text[start:]
+    how = f'read_more(id="{seen.id}", offset={end})'
+    return f"{seen.text[start:end]}\n[Cut: {len(seen.text) - end} more characters. Call {how}]"
+
+
+class Window:
+    """The messages that a model gets for one history.
+
+    A server caches the start of a request, so old messages should change as seldom as possible.
+    Each entry is written once. When the window fills, many are shortened at one time.
+    """
+
+    def __init__(self, history: History, protocol: Protocol, size: int | None) -> None:
+        self.history, self.protocol = history, protocol
+        self.size = size  # in tokens, if it is known
+        self.scale = 1.0  # the server's count of tokens over ours, where that is more
+        self._blocks: list[_Block] = []
+        self._messages: list[Message] = []
+        self._written = 0  # entries of the history that are among the blocks
+        self._dropped = 0  # steps that are left out
+        self._head = self._body = 0  # tokens of the prompt, and of the history
+        self._given_up: list[str] = []  # for the newest request
+        self._examples: tuple[Message, ...] = ()
+        self._gap: _Block | None = None  # the line that stands for what is left out
+        self._prompt: Request | None = None
+        self._sent: Request | None = None
+        self._rewritten = False  # a message that was already sent has changed
+        self._cut = False  # an observation has been cut, so read_more is on offer
+
+    @property
+    def tokens(self) -> int:
+        """Our count of the request."""
+        return self._head + self._body
+
+    def page_end(self, text: str, start: int = 0, share: float = 1) -> int:
+        """Where the part of `text` that the model may see at once ends."""
+        end = min(len(text), start + int(LONGEST * share))
+        if self.size:
+            most = self.size * share / 4 / self.scale
+            while end - start > SHORT and (tokens := count_tokens(text[start:end])) > most:
+                end = start + max(SHORT, int((end - start) * most / tokens) - 1)
+        return end
+
+    def request(self, tools: ToolRegistry) -> Request:
+        """The prompt for these tools, and then the history, shortened if it has to be."""
+        for entry in self.history.entries[self._written :]:
+            self._blocks.append(block := self._write(entry))
+            self._messages += block.messages
+            self._body += block.tokens
+        self._written = len(self.history.entries)
+        self._given_up = []
+        while True:  # the first cut adds read_more to the tools, and then the prompt is made again
+            self._offer_read_more(tools)
+            prompt, cut = self.protocol.prompt(tools), self._cut
+            if prompt is not self._prompt:
+                self._prompt, self._rewritten, self._examples = prompt, True, prompt.messages
+                self._head = (
+                    count_tokens(prompt.system) + _size(prompt.messages) + tools_size(prompt)
+                )
+            self._given_up += self._fit(prompt, self.size) if self.size else ()
+            if cut == self._cut:
+                break
+        messages = (*self._examples, *self._messages)
+        if messages[-1].role == "assistant":  # resumed after its answer; APIs refuse to continue it
+            messages += (_GO_ON,)
+        left = self.size - int(self.tokens * self.scale) if self.size else None
+        return replace(prompt, messages=messages, reply_tokens=left, fixed=len(self._examples))
+
+    def events_for(self, step: int, request: Request) -> list[Event]:
+        """A notice if anything was shortened for the request, and the request itself."""
+        events: list[Event] = []
+        if self._given_up:
+            text = f"To fit the window of {self.size:,} tokens: {', '.join(self._given_up)}."
+            events.append(Notice(step, text, "context"))
+        return [*events, self._difference(step, request)]
+
+    def _difference(self, step: int, request: Request) -> Prompt:
+        """The request as an event, which holds only what differs from the request before."""
+        before, self._sent = self._sent, request
+        kept = len(before.messages) if before else 0
+        if before and self._rewritten:
+            pairs = zip(before.messages, request.messages, strict=False)
+            same = (at for at, (old, new) in enumerate(pairs) if old is not new)
+            kept = next(same, min(kept, len(request.messages)))
+        self._rewritten = False
+        return Prompt(
+            step,
+            kept,
+            tuple(message.to_dict() for message in request.messages[kept:]),
+            None if before and before.system == request.system else request.system,
+            None if before and before.tools == request.tools else request.tools,
+            request.stop,
+            int(self.tokens * self.scale),
+            self.size,
+        )
+
+    def calibrate(self, counted: int) -> bool:
+        """Correct our estimate of tokens by the server's count.
+
+        Returns True if the request was so near the window's size that the server may have cut it.
+        """
+        before, window = self.scale, self.size or math.inf
+        # Ollama counts only what it has not cut, so a low count of a large request proves nothing.
+        least = 1 if self.tokens * before < window / 2 else before
+        self.scale = max(least, min(counted / self.tokens, 3))
+        return self.scale > before and window * 0.92 < counted <= window
+
+    def _offer_read_more(self, tools: ToolRegistry) -> None:
+        if isinstance(reader := tools.get(ReadMore.name), ReadMore):
+            reader.window = self
+        elif self._cut and reader is None:
+            tools.add(ReadMore(self), hidden=True)
+            tools.reveal(ReadMore.name)
+
+    def _write(self, entry: Entry, longest: int = LONGEST) -> _Block:
+        def shown(seen: Observation) -> str:
+            if len(seen.text) <= 2 * SHORT:  # the mark would be as long as what it saves
+                return seen.text
+            end = min(longest, self.page_end(seen.text))
+            self._cut |= end < len(seen.text)
+            return _page(seen, 0, end)
+
+        if isinstance(entry, Step):
+            messages = self.protocol.write(entry, shown)
+        elif isinstance(entry, Run):
+            messages = [self.protocol.task(entry.task)]
+        else:
+            messages = [Message("user", entry.text)]
+        return _Block(entry, messages, _size(messages), longest)
+
+    def _fit(self, prompt: Request, window: int) -> list[str]:
+        """Give up what matters least until the request fits, and say what was given up."""
+        limit = (window - min(window // 6, 8192)) / self.scale  # the rest is for the reply
+        if self.tokens <= limit:
+            return []
+        goal, done = self._head + (limit - self._head) * 0.7, []
+        steps = [block for block in self._blocks if isinstance(block.entry, Step)]
+        if count := sum(self._shorten(block, SHORT, goal) for block in steps[:-1]):
+            done.append(f"shortened the observations of {_steps(count)}")
+        before, newest = self._dropped, steps[-1] if steps else None
+        now = max(
+            at for at, b in enumerate(self._blocks) if b is newest or b.entry is self.history.run
+        )
+        old = [block for block in self._blocks[:now] if block is not self._gap]
+        for rank in (0, 1):
+            if self.tokens > limit:
+                self._drop([b for b in old if b is not newest and self._rank(b) == rank], goal)
+        if self.tokens > limit and self._examples:
+            self._examples, self._head = (), self._head - _size(prompt.messages)
+            done.append("left out the examples")
+        if newest and sum(self._shorten(newest, LONGEST >> n, limit) for n in range(1, 8)):
+            done.append("shortened the newest observations")
+        if newest and self.tokens > limit and self._brief(newest):
+            done.append("shortened the newest reply")
+        if newest and self.tokens * self.scale > window * 0.95:
+            self._drop([newest], goal)
+        if self._dropped > before:
+            done.append(f"left out {_steps(self._dropped - before)}")
+        self._messages = [message for block in self._blocks for message in block.messages]
+        self._rewritten = True
+        if (needed := self.tokens * self.scale) > window * 0.95:
+            raise BackendError(
+                f"The task and the tools need about {needed:,.0f} tokens, but the model's window "
+                f"is {window:,}: shorten the task, offer fewer tools, or give it a larger window."
+            )
+        return done
+
+    def _rank(self, block: _Block) -> int:
+        """0 is left out first, then 1: earlier tasks and their answers. 2 is never left out."""
+        match block.entry:
+            case entry if entry is self.history.run:
+                return 2
+            case Run() | Step(answer=str()) | Hint(kind="person"):
+                return 1
+        return 0
+
+    def _shorten(self, block: _Block, longest: int, goal: float) -> bool:
+        if block.longest <= longest or self.tokens <= goal:
+            return False
+        block.longest = longest
+        return self._rewrite(block, self._write(block.entry, longest).messages)
+
+    def _brief(self, block: _Block) -> bool:
+        """Cut the model's own words, which may have run on until they filled the window."""
+        reply, *rest = block.messages
+        text = reply.content[: 4 * SHORT] + " […]"
+        calls = tuple(
+            replace(call, arguments="{}") if len(call.arguments) > 4 * SHORT else call
+            for call in reply.calls
+        )
+        return self._rewrite(block, [Message(reply.role, text, calls), *rest])
+
+    def _rewrite(self, block: _Block, messages: list[Message]) -> bool:
+        if (saved := block.tokens - _size(messages)) > 0:
+            block.messages, block.tokens = messages, block.tokens - saved
+            self._body -= saved
+        return saved > 0
+
+    def _drop(self, blocks: list[_Block], goal: float) -> None:
+        """Leave out the oldest of these, and put a line that says so where the first one stood."""
+        gone: set[_Block] = set()
+        for block in blocks:
+            if self.tokens <= goal:
+                break
+            gone.add(block)
+            self._body -= block.tokens
+            self._dropped += isinstance(block.entry, Step)
+        if gone:
+            self._body -= self._gap.tokens if self._gap else 0
+            at = next(at for at, b in enumerate(self._blocks) if b in gone or b is self._gap)
+            self._blocks = [b for b in self._blocks if b not in gone and b is not self._gap]
+            text = f"[Left out to save space: {_steps(self._dropped)}.]"
+            self._gap = self._write(Hint(0, text, "budget"))
+            self._blocks.insert(at, self._gap)
+            self._body += self._gap.tokens
+
+
+def _steps(count: int) -> str:
+    return f"{count} earlier step{'s' * (count != 1)}"

@@ -1,0 +1,230 @@
+"""What a reply means. Three stages: find the markers, read each call, bind it to its tool."""
+
+import re
+from dataclasses import replace
+
+from agent.calling.arguments import ArgumentError
+from agent.protocol import ParsedReply, ToolCall
+from agent.react.parsing import repairs
+from agent.react.parsing.actions import Calls, finishes, known, read_action, read_blob
+from agent.react.parsing.answers import answer_end, answer_of, open_fence
+from agent.react.parsing.binding import bind, find_tool
+from agent.react.parsing.calls import Written, read_name
+from agent.react.parsing.markers import Marker, fences, markers, reasoning
+from agent.react.parsing.values import Unreadable, read_value, skip
+from agent.tool import ToolRegistry
+
+MOST_CALLS = 200  # far more than the loop runs; it bounds the work on a reply that never stops
+
+
+def parse(text: str, tools: ToolRegistry) -> ParsedReply:
+    """Any text gives a reading: calls, an answer, or a repair that says what to send instead."""
+    thought, start = reasoning(text)
+    if start is None:
+        return ParsedReply(thought, repair=repairs.NO_STEP, unfinished=True)
+    walk = _Walk(text[start:].lstrip("\ufeff"), tools)
+    reading = walk.read()
+    # Some chat templates open the reasoning block themselves, so only its end shows.
+    before, closer, after = walk.text.partition("</think>")
+    if closer and not start and _ends_reasoning(before, after, walk):
+        thought, reading = before.replace("<think>", "").strip(), _Walk(after, tools).read()
+    if thought:
+        return replace(reading, thought=f"{thought}\n\n{reading.thought}".rstrip())
+    return reading
+
+
+def parse_without_cut(text: str, reply: ParsedReply, tools: ToolRegistry) -> ParsedReply:
+    """What a parser that cuts nothing makes of `text`: it believes what the model made up.
+
+    `reply` is what `parse` made of it. This exists to show a class why the cut is needed.
+    """
+    answers = [marker for marker in markers(reply.cut, 0) if marker.kind == "answer"]
+    if reply.answer is not None or not answers:
+        return replace(reply, thought=f"{reply.thought}{reply.cut}".strip(), cut="")
+    at = len(text.removesuffix(reply.cut)) + answers[0].start
+    story = text[:at].strip().removeprefix("Thought:").strip()
+    return replace(parse(text[at:], tools), thought=story, cut="")
+
+
+def _ends_reasoning(before: str, after: str, walk: "_Walk") -> bool:
+    """Not so a `</think>` in an argument, in a code fence or in the middle of a sentence."""
+    spans = [*walk.quoted, *(span for span in fences(walk.text) if span[1])]
+    if any(start < len(before) < (end or 0) for start, end in spans):
+        return False
+    if "<think>" in before and any(
+        m.kind == "answer" for m in markers(before.partition("<think>")[0], 0)
+    ):
+        return False
+    marker = next(markers(after, 0), None)
+    alone = before.endswith("\n") or not before or not after.partition("\n")[0].strip()
+    return alone or (marker is not None and marker.start == 0)
+
+
+class _Walk:
+    """One pass over the markers. A call is read in place, so markers inside it are never seen."""
+
+    def __init__(self, text: str, tools: ToolRegistry) -> None:
+        self.text, self.tools = text, tools
+        self.thoughts: list[str] = []
+        self.calls: list[ToolCall] = []
+        self.quoted: list[tuple[int, int]] = []  # the calls whose end is beyond doubt
+        self.thought_from: int | None = 0  # None: what follows is no thought
+        self.marked = False  # the reply uses the format, so plain text is not an answer
+        self.blobs = True  # lines that open with { may still be JSON
+
+    def read(self) -> ParsedReply:
+        at = 0
+        try:
+            while marker := next(markers(self.text, at), None):
+                outcome = self._take(marker)
+                if isinstance(outcome, ParsedReply):
+                    return outcome
+                at = max(outcome, marker.start + 1)
+            return self._finish(None)
+        except Unreadable as error:
+            ends = (m for m in markers(self.text, at) if m.kind in ("observation", "end"))
+            repair = repairs.bad_call(error.name, str(error), self.tools)
+            reading = self._reading(None if error.unfinished else next(ends, None), repair)
+            return replace(reading, unfinished=error.unfinished)
+
+    def _take(self, marker: Marker) -> ParsedReply | int:
+        """The reading, if this marker settles it, or else where to look for the next."""
+        match self._kind(marker):
+            case "observation" | "end":
+                return self._finish(marker)
+            case "answer":
+                return self._answer(marker, marker.end)
+            case "thought":
+                self._pass(marker, marker.end)
+            case "input":
+                self._pass(marker, None)
+            case "action" | "tag":
+                self._pass(marker, None)
+                return self._act(marker, read_action(self.text, marker.end, self.tools))
+            case "channel":
+                return self._channel(marker)
+            case "blob" if self.blobs:
+                found = read_blob(self.text, marker.end, self.tools)
+                self.blobs = found is not None
+                if found and found[0]:
+                    self._pass(marker, None)
+                return self._act(marker, found) if found else marker.end
+        return marker.end
+
+    def _kind(self, marker: Marker) -> str:
+        """Some markers are ordinary words too, and count only where they are beyond doubt."""
+        if marker.inline:
+            acts = marker.kind == "action" and known(
+                read_name(self.text, marker.end)[0], self.tools
+            )
+            return marker.kind if self.marked and (acts or marker.kind == "answer") else ""
+        if marker.kind == "reply" and (self.marked or skip(self.text, 0) >= marker.start):
+            return "answer"
+        return marker.kind
+
+    def _pass(self, marker: Marker | None, thought_from: int | None) -> None:
+        """Keep the thought that ends at this marker."""
+        if self.thought_from is not None:
+            thought = self.text[self.thought_from : marker.start if marker else None].strip()
+            if thought.count("```") == 1:  # it belongs to a fence around the reply or the call
+                thought = re.sub(r"```\w*", "", thought).strip()
+            self.thoughts += [thought] if thought else []
+        self.thought_from, self.marked = thought_from, True
+
+    def _act(self, marker: Marker, found: Calls) -> ParsedReply | int:
+        calls, end = found
+        if self.text.endswith((*")]}`\"'", "</function>", "</invoke>"), 0, end):
+            self.quoted.append((marker.start, end))
+        for call in calls:
+            if finishes(call.name, self.tools):
+                if self.calls:
+                    return self._finish(marker)
+                if answer := answer_of(call):
+                    return self._answered(answer, end)
+                continue  # "Action: Finish", with the answer still to come
+            self._bind(call)
+        return end
+
+    def _bind(self, call: Written) -> None:
+        if not (tool := find_tool(call.name, self.tools)):
+            raise Unreadable("the action is not a call of a tool", name=call.name)
+        if len(self.calls) >= MOST_CALLS:
+            raise Unreadable("there are too many calls")
+        try:
+            self.calls.append(ToolCall(tool.name, bind(call, tool)))
+        except ArgumentError as error:
+            raise Unreadable(str(error), name=tool.name) from None
+
+    def _channel(self, marker: Marker) -> ParsedReply | int:
+        """gpt-oss sends reasoning, calls and the answer as messages on named channels."""
+        header = re.compile(r"[^\n]{0,200}?<\|message\|>").match(self.text, marker.end)
+        if not header:
+            raise Unreadable("the call is incomplete")
+        if header[0].startswith("final"):
+            return self._answer(marker, header.end())
+        if to := re.search(r"to=([\w.-]+)", self.text[marker.start : header.end()]):
+            self._pass(marker, None)
+            value, end = read_value(self.text, skip(self.text, header.end()))
+            return self._act(marker, ([Written(to[1], [value])], end))
+        self._pass(marker, None)
+        end = self.text.find("<|end|>", header.end()) % (len(self.text) + 1)
+        self.thoughts.append(self.text[header.end() : end].strip())
+        return end + len("<|end|>")
+
+    def _answer(self, marker: Marker, start: int) -> ParsedReply:
+        if self.calls:  # it was written before their results were known
+            return self._finish(marker)
+        self._pass(marker, None)
+        again = next(markers(self.text[start : start + 40].lstrip(), 0), None)
+        if again and again.kind == "answer" and again.start == 0:
+            start = skip(self.text, start) + again.end
+        end = start + answer_end(self.text[start:], self.tools)
+        answer = self.text[start:end].strip()
+        fence = open_fence(answer)
+        if fence is not None and open_fence(self.text[: marker.start]) is not None:
+            answer, fence = answer[:fence].strip(), None  # it closes a fence around the reply
+        if marker.emphasis and answer.count(marker.emphasis) % 2:
+            answer = answer.replace(marker.emphasis, "", 1).strip()
+        reading = self._answered(answer, end)
+        return reading if fence is None else replace(reading, unfinished=True)
+
+    def _answered(self, answer: str, end: int) -> ParsedReply:
+        thought, rest = "\n".join(self.thoughts), self.text[end:]
+        cut = rest if rest.strip("` \r\n") else ""
+        if not answer.strip():
+            return ParsedReply(thought, repair=repairs.EMPTY_ANSWER, cut=cut)
+        return ParsedReply(thought, answer=answer, cut=cut)
+
+    def _finish(self, stop: Marker | None) -> ParsedReply:
+        """The reply ends here, or the rest of it is ignored."""
+        body = self.text[self.thought_from or 0 : stop.start if stop else None].strip()
+        invented = stop is not None and stop.kind == "observation"
+        if not self.calls and self.thought_from is not None:
+            self._unlabelled(body)
+        if body and not (self.calls or self.marked or invented):
+            cut = self.text[stop.start :] if stop else ""
+            return ParsedReply(answer=body, cut=cut, unfinished=open_fence(body) is not None)
+        self._pass(stop, None)
+        repair = repairs.INVENTED if invented else repairs.NO_STEP
+        return self._reading(stop, None if self.calls else repair)
+
+    def _unlabelled(self, body: str) -> None:
+        """Take a call with no Action before it: the whole reply, or the last line of a thought."""
+        thought, _, line = body.rpartition("\n") if self.marked else ("", "", body)
+        name, after = read_name(line, 0)
+        if name not in self.tools or not line.startswith(
+            (f"{name}(", f"{name}["), after - len(name)
+        ):
+            return
+        calls, end = read_action(line, 0, self.tools)
+        if line[end:].strip("`] \n"):
+            return
+        for call in calls:
+            self._bind(call)
+        self.thoughts += [thought.strip()] if thought else []
+        self.thought_from = None
+
+    def _reading(self, stop: Marker | None, repair: str | None) -> ParsedReply:
+        cut = self.text[len(self.text[: stop.start].rstrip()) :] if stop else ""
+        calls = () if repair else tuple(self.calls)
+        return ParsedReply("\n".join(self.thoughts), calls, repair=repair, cut=cut)

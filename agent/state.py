@@ -1,0 +1,86 @@
+"""What the loop works on during one run."""
+
+import inspect
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from agent.backends.base import Piece
+from agent.budget import Budget, Clock
+from agent.calling.execute import run_together
+from agent.events import Events, Observation
+from agent.history import History, Step
+from agent.model.model import Model
+from agent.model.reply import RawReply, pieces_of
+from agent.pause import Hook
+from agent.protocol import ParsedReply
+from agent.tool import ToolRegistry
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class State:
+    """A guard may rely on `task`, `step` and `steps`."""
+
+    history: History
+    tools: ToolRegistry
+    model: Model
+    budget: Budget
+    clock: Clock
+    hook: Hook | None
+    without: set[str]  # the names of the guards that are switched off, and perhaps "stop"
+    step: int = 0  # the number of the step that is being taken
+    first_step: int = 1  # where this run started, or was carried on from
+    raw: RawReply | None = None  # the newest reply, as it came
+    reply: ParsedReply = field(default_factory=ParsedReply)  # and what it means
+    _streams: list[AsyncGenerator[Any]] = field(default_factory=list)
+    _calls: list[Coroutine[Any, Any, Observation]] = field(default_factory=list)
+
+    @property
+    def task(self) -> str:
+        return self.history.run.task
+
+    @property
+    def steps(self) -> list[Step]:
+        return self.history.run.steps
+
+    def receive(self, reply: AsyncIterable[Piece] | Iterable[Piece]) -> AsyncGenerator[Piece]:
+        """The pieces of a backend's reply, until it ends or the run is stopped."""
+        person = self.model.info.author == "person"
+        return self.track(pieces_of(reply, self.clock, person=person))
+
+    def together(
+        self, work: Callable[..., Coroutine[Any, Any, Observation]], calls: Iterable[Any]
+    ) -> AsyncGenerator[Observation]:
+        """Run `work(*call)` for all the calls at once."""
+        self.clock.check()
+        self._calls = [work(*call) for call in calls]
+        return self.track(run_together(self._calls, self.clock))
+
+    def track(self, stream: AsyncGenerator[T]) -> AsyncGenerator[T]:
+        """Have `aclose` close this stream, so that the loop needs no clean-up code."""
+        self._streams = [*(s for s in self._streams if _frame(s)), stream]
+        return stream
+
+    async def aclose(self) -> None:
+        for stream in reversed(self._streams):
+            await stream.aclose()
+
+    def running_lines(self) -> dict[str, int]:
+        """For each source file that the run is inside, the line at which it waits."""
+        waiting: list[Any] = [*self._streams]
+        for call in reversed(self._calls):
+            while inspect.iscoroutine(call):
+                waiting.append(call)
+                call = call.cr_await
+        frames = filter(None, map(_frame, waiting))
+        return {frame.f_code.co_filename: frame.f_lineno for frame in frames}
+
+
+Phase = Callable[[State], Events]  # `think` or `act`
+
+
+def _frame(work: Any) -> Any:
+    """Where a generator or a coroutine stands, or None if it has finished."""
+    return work.ag_frame if inspect.isasyncgen(work) else work.cr_frame

@@ -1,0 +1,31 @@
+"""What the file tools have in common."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from agent.tool import Tool, ToolError
+from tools.files.workspace import confine, existing_folder
+
+
+class FileTool(Tool):
+    source = "built-in"
+
+    def __init__(self, workspace: Path) -> None:
+        self.workspace = existing_folder(workspace, "workspace")
+
+    @contextlib.contextmanager
+    def _at(self, path: str) -> Iterator[Path]:
+        try:
+            yield confine(self.workspace, path)
+        except FileNotFoundError:
+            raise ToolError("there is no such file or folder.") from None
+        except OSError as error:
+            raise ToolError(f"{error.strerror}.") from None
+
+
+def require_file(real: Path) -> None:
+    if real.is_dir():
+        raise ToolError("that is a folder, not a file.")
+    if real.exists() and not real.is_file():  # opening a pipe would wait for ever
+        raise ToolError("that is a pipe, socket or device, not a file.")

@@ -1,0 +1,107 @@
+"""Search the user's notes, or a small built-in knowledge base."""
+
+import itertools
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from agent.files import InputError, read_text
+from agent.text import encodable
+from agent.tool import Tool, ToolError
+from tools.files.workspace import existing_folder
+from tools.search.examples import EXAMPLES
+from tools.search.notes import LARGEST_NOTE, Paragraph, paragraphs, scan
+
+KNOWLEDGE = Path(__file__).with_name("knowledge")
+NO_MATCH = "No match found."
+NEAR_MATCH = "Closest match, which may be about something else:"
+LONGEST_QUERY = 2_000
+
+
+class Search(Tool):
+    name = "search"
+    description = "Look up a fact in the knowledge base by a few keywords."
+    source = "built-in"
+    examples = EXAMPLES
+    advice = "If it is a fact, search with new words."
+    timeout = 300.0  # the first search reads every note
+
+    def __init__(self, notes: Path | None = None) -> None:
+        self.notes = existing_folder(notes, "notes") if notes else None
+        self.progress: Callable[[int, int], None] | None = None  # files done, of how many
+        self._library: _Library | None = None
+        self._lock = threading.Lock()
+        if notes:
+            self.description = "Look up a fact in the user's notes by a few keywords."
+
+    def run(self, query: str) -> str:
+        from tools.search.ranking import rank
+
+        if not query.strip() or len(query) > LONGEST_QUERY:
+            raise ToolError(f"give a few keywords, in at most {LONGEST_QUERY:,} characters.")
+        with self._lock:
+            library = self._library = self._library or _Library(self.notes or KNOWLEDGE)
+            library.refresh(self.progress)
+            rows, clear = rank(library.index, len(library.paragraphs), query)
+            lines = [self._line(library.paragraphs[row]) for row in rows]
+            if clear:
+                return "\n".join(lines)
+            return "\n".join([NEAR_MATCH if lines else NO_MATCH, *lines, *library.problems()])
+
+    def _line(self, found: Paragraph) -> str:
+        source = " > ".join(filter(None, (found.note, found.heading)))
+        return f"{found.text} ({source})" if self.notes else found.text
+
+    async def aclose(self) -> None:
+        self._library = None
+
+
+class _Library:
+    """The index of a folder, kept up to date note by note."""
+
+    def __init__(self, folder: Path) -> None:
+        from tools.search.index import Index
+
+        self.folder, self.index = folder, Index(1, 0.5)
+        self.paragraphs: dict[int, Paragraph] = {}
+        self._stamps: dict[str, tuple[int, int]] = {}
+        self._rows: dict[str, list[int]] = {}
+        self._unread: dict[str, str] = {}
+        self._numbers = itertools.count()
+
+    def refresh(self, progress: Callable[[int, int], None] | None) -> None:
+        stamps = scan(self.folder)
+        if not stamps:
+            raise ToolError(f"there are no Markdown or text files in {self.folder}.")
+        for name in [name for name, stamp in self._stamps.items() if stamps.get(name) != stamp]:
+            self._forget(name)
+        new = [name for name in stamps if name not in self._stamps]
+        for done, name in enumerate(new, 1):
+            self._read(name)
+            self._stamps[name] = stamps[name]
+            if progress and (done % 100 == 1 or done == len(new)):
+                progress(done, len(new))
+
+    def problems(self) -> list[str]:
+        """So that "no match" is never the whole story when a note was left out."""
+        return [f"Not searched: {why}" for why in itertools.islice(self._unread.values(), 3)]
+
+    def _forget(self, name: str) -> None:
+        self.index.remove(self._rows[name])
+        for row in self._rows.pop(name):
+            del self.paragraphs[row]
+        del self._stamps[name]
+        self._unread.pop(name, None)
+
+    def _read(self, name: str) -> None:
+        self._rows[name] = []
+        try:
+            text = read_text(self.folder / name, LARGEST_NOTE)
+        except InputError as error:
+            self._unread[name] = str(error)
+            return
+        for paragraph in paragraphs(text, encodable(name)):
+            self._rows[name].append(row := next(self._numbers))
+            self.paragraphs[row] = paragraph
+            title = paragraph.note.rpartition(".")[0]
+            self.index.add(row, paragraph.text, f"{title} {paragraph.heading}")

@@ -1,0 +1,115 @@
+"""A folder of notes, as paragraphs."""
+
+import functools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from agent.tool import ToolError
+from tools.files.workspace import is_secret
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".org")
+MOST_NOTES = 100_000
+LARGEST_NOTE = 16 * 2**20
+LARGEST_FOLDER = 256 * 2**20
+LONGEST = 800  # characters of a paragraph; a longer one is split
+
+
+class Paragraph(NamedTuple):
+    text: str
+    heading: str
+    note: str
+
+
+def scan(folder: Path) -> dict[str, tuple[int, int]]:
+    """Each note's name, with the size and time that show whether it has changed."""
+    found, total = {}, 0
+    for name, entry in _walk(str(folder), ""):
+        status = entry.stat()
+        found[name] = (status.st_size, status.st_ctime_ns)
+        total += status.st_size if status.st_size <= LARGEST_NOTE else 0
+        if len(found) > MOST_NOTES or total > LARGEST_FOLDER:
+            raise ToolError(
+                f"the notes are over the limit of {MOST_NOTES:,} files or "
+                f"{LARGEST_FOLDER // 2**20} MB. The user must choose a smaller folder."
+            )
+    return found
+
+
+def _walk(folder: str, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError:
+        return
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name == "node_modules":
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            yield from _walk(entry.path, f"{prefix}{entry.name}/")
+        elif entry.name.lower().endswith(SUFFIXES) and os.path.isfile(entry):
+            if entry.is_symlink() and is_secret(Path(entry).resolve()):
+                continue
+            yield prefix + entry.name, entry
+
+
+def paragraphs(text: str, note: str) -> Iterator[Paragraph]:
+    """Each with the headings above it, which often hold the name that the paragraph leaves out."""
+    headings: dict[int, str] = {}
+    empty = False  # the last heading has nothing under it yet, and would get lost
+    for level, block in _blocks(text):
+        if level:
+            if empty and level <= max(headings):
+                yield Paragraph(headings[max(headings)], "", note)
+            headings = {at: title for at, title in headings.items() if at < level}
+            headings[level] = block[:100]
+        else:
+            yield from (Paragraph(p, " > ".join(headings.values()), note) for p in _parts(block))
+        empty = bool(level)
+    if empty:
+        yield Paragraph(headings[max(headings)], "", note)
+
+
+def _blocks(text: str) -> Iterator[tuple[int, str]]:
+    """Each heading with its level, and each paragraph or code fence with the level 0."""
+    lines, done = [line.rstrip() for line in text.split("\n")], 0
+    tokens = _markdown().parse(text)
+    for at, token in enumerate(tokens):
+        start, end = token.map or (0, 0)
+        # A paragraph of several lines above a rule is a heading to Markdown, but not to its writer.
+        heading = token.type == "heading_open" and end - start <= 2
+        if token.level == 0 and (heading or token.type in ("fence", "hr")):
+            while token.type == "fence" and start > done and lines[start - 1]:
+                start -= 1  # the line that introduces the code stays with it
+            yield from _prose(lines[done:start])
+            if heading:
+                yield int(token.tag[1]), tokens[at + 1].content
+            elif token.type == "fence":
+                yield 0, "\n".join(lines[start:end]).strip()
+            done = end
+    yield from _prose(lines[done:])
+
+
+def _prose(lines: list[str]) -> Iterator[tuple[int, str]]:
+    return ((0, part.strip()) for part in "\n".join(lines).split("\n\n") if part.strip())
+
+
+@functools.cache
+def _markdown() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark", {"html": False}).disable("inline")
+
+
+def _parts(block: str) -> Iterator[str]:
+    start = 0
+    while len(block) - start > LONGEST:
+        end = start + LONGEST
+        breaks = (block.rfind(mark, end - LONGEST // 2, end) for mark in ("\n", ". ", "。", " "))
+        end = next((at + 1 for at in breaks if at > 0), end)
+        yield block[start:end].strip()
+        start = end
+    yield block[start:].strip()

@@ -1,0 +1,1 @@
+"""The tools that reach the web: `fetch` gets one page, and `search` asks search engines."""

@@ -1,0 +1,99 @@
+"""The Textual app: its themes, its life cycle, and what every screen shares."""
+
+import asyncio
+import os
+import signal
+import traceback
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.text import Text
+from textual.app import App, SystemCommand
+from textual.binding import Binding
+from textual.filter import LineFilter
+from textual.screen import Screen
+
+from agent import keys
+from tui.app import keymap, terminal
+from tui.app.screens.main import MainScreen
+from tui.app.screens.page import Reader
+from tui.app.widgets.panel import Panel
+from tui.present.colours import THEMES, Colours
+from tui.present.safe import inert
+from tui.session.controller import Controller
+from tui.session.printing import catch_prints
+from tui.session.script import Script
+
+if TYPE_CHECKING:
+    from tui.web.share import Share
+
+
+class MiniAgent(App[None]):
+    TITLE = "mini-agent"
+    CSS_PATH = "app.tcss"
+    BINDINGS = [Binding("ctrl+q", "quit", show=False, priority=True)]
+
+    def __init__(
+        self,
+        controller: Controller,
+        *,
+        task: str = "",
+        demo: Script | None = None,
+        trace: Path | None = None,
+        share: "Share | None" = None,
+    ) -> None:
+        self._ascii = [terminal.Ascii()] if terminal.ascii_only() else []
+        super().__init__()
+        self.controller, self.share = controller, share
+        self.animation_level = "none"  # one animated page costs 160 kB over SSH
+        system = self.console.color_system
+        self._colours = {name: terminal.fitted(own, system) for name, own in THEMES.items()}
+        for name, colours in self._colours.items():
+            self.register_theme(terminal.theme_of(name, colours))
+        self.theme = controller.settings.theme
+        self.main = MainScreen(controller, task, demo, trace, share.lines if share else [])
+
+    @property
+    def colours(self) -> Colours:
+        return self._colours[self.theme]
+
+    def get_default_screen(self) -> Screen[Any]:
+        return self.main
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *self._ascii]
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for command in keymap.COMMANDS if screen is self.main else ():
+
+            async def run(action: str = command.action) -> None:
+                await self.run_action(action, self.main)
+
+            key = f" ({command.shown})" if command.key else ""
+            yield SystemCommand(command.title, command.help + key, run)
+        if screen is not self.main:
+            yield SystemCommand("Quit", "Leave the app (^q)", self.action_quit)
+
+    def on_panel_opened(self, event: Panel.Opened) -> None:
+        self.push_screen(Reader(event.card))
+
+    def _fatal_error(self) -> None:
+        """Textual's own report shows local variables, and one of them may be a key."""
+        self.panic(Text(keys.redact(inert(traceback.format_exc()))))
+
+    async def on_mount(self) -> None:
+        if not self.is_headless:
+            catch_prints()
+            if os.name == "posix":
+                for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                    asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 130)
+        if self.share:
+            await self.share.start()
+            self.controller.audience.append(self.share.publish)
+
+    async def on_unmount(self) -> None:
+        await self.controller.aclose()  # first, so that the trace gets its run_end
+        await self.controller.toolbox.aclose()
+        if self.share:
+            await self.share.aclose()

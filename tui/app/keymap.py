@@ -1,0 +1,55 @@
+"""Every command, once. The bindings, the palette and the help screen are made from this."""
+
+from typing import NamedTuple
+
+from textual.binding import Binding, BindingType
+
+
+class Command(NamedTuple):
+    key: str
+    action: str
+    title: str
+    help: str
+
+    @property
+    def shown(self) -> str:
+        return {"escape": "esc"}.get(self.key, self.key.replace("ctrl+", "^"))
+
+
+# Not ^a and ^b, which screen and tmux take, nor the keys that edit text.
+ANYWHERE = [
+    Command("escape", "stop", "Stop", "Stop the run and keep its cards"),
+    Command("ctrl+g", "go_on", "Go on", "Give a stopped run more steps, or try again"),
+    Command("ctrl+n", "new", "New conversation", "Start afresh, at the list of demos"),
+    Command("ctrl+o", "backend", "Backend", "Choose the backend and the model"),
+    Command("ctrl+l", "tools", "Tools", "List the tools, switch them, call one"),
+    Command("ctrl+t", "stepping", "Step mode", "Pause before each action and each reply"),
+    Command("f4", "breakpoints", "Breakpoints", "Pause at a tool, a step or any failure"),
+    Command("ctrl+r", "traces", "Traces", "Find an earlier run and open it"),
+    Command("ctrl+s", "save", "Save as replay", "Keep this run as a demo and a test"),
+    Command("f2", "source", "Loop source", "Follow the run in the loop's own code"),
+    Command("f5", "next_source", "Next source file", "Show loop.py, think.py, act.py or prompt.py"),
+    Command("f6", "switches", "Guards", "Switch a guard or the stop sequence off"),
+    Command("f3", "theme", "Theme", "Dark, light, or high contrast"),
+    Command("", "presenter", "Presenter mode", "High contrast, step mode and less chrome"),
+    Command("f1", "help", "Help", "Show the keys"),
+    Command("ctrl+q", "app.quit", "Quit", "Leave the app"),
+]
+ON_A_CARD = [
+    Command("i", "inspect", "Inspect", "The step's request, raw reply and results"),
+    Command("e", "edit", "Edit and fork", "Change the card and run on from there"),
+    Command("r", "rerun", "Run again", "Run the action again, with today's code"),
+    Command("b", "fork_backend", "Fork to a backend", "Run on from here with another model"),
+    Command("c", "copy", "Copy", "Copy the card's text"),
+    Command("f", "figure", "Find a figure", "Jump to the source of the answer's next figure"),
+    Command("[", "branch(-1)", "Previous branch", "Show the branch before this one"),
+    Command("]", "branch(1)", "Next branch", "Show the branch after this one"),
+    Command("d", "compare", "Compare branches", "This branch beside the one before"),
+    Command("+", "pace(1.5)", "Faster", "Play replays faster"),
+    Command("-", "pace(0.67)", "Slower", "Play replays slower"),
+]
+COMMANDS = [*ANYWHERE, *ON_A_CARD]
+
+
+def bindings(commands: list[Command]) -> list[BindingType]:
+    return [Binding(c.key, c.action, c.title, show=False) for c in commands if c.key]

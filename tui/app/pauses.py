@@ -1,0 +1,93 @@
+"""How the app asks while a run waits for the person: approvals, steps and their own replies."""
+
+import json
+from typing import Any
+
+from agent import events as ev
+from agent.backends import Request
+from agent.react import read_arguments, signature
+from tui.app.screens.dialog import Dialog, result_of
+from tui.app.screens.human import HumanScreen
+from tui.app.screens.view import View
+from tui.app.widgets import drawing
+from tui.app.widgets.line import Keys
+from tui.present.cards import Card
+from tui.session.questions import Answer, Question
+
+
+async def ask_human(screen: View, request: Request) -> str:
+    screen.status.count(False)
+    reply = await result_of(screen.app, HumanScreen(request, screen.controller.agent.tools))
+    screen.status.count(True)
+    if reply is None:
+        screen.controller.agent.cancel()
+    return reply or ""
+
+
+async def ask(screen: View, question: Question) -> Answer:
+    title, preview, source_open = question.title, [], screen.source.display
+    if question.approval:
+        diff = question.preview.startswith("--- ")
+        card = Card("stopped", "Approval", question.preview, question.step, diff=diff)
+        preview = drawing.pages(card)
+        if source_open and screen.has_class("narrow"):  # it leaves too few rows to read a diff
+            screen.source.display = False
+        if source_open or not screen.deck.size.height:  # a quick model can ask before the layout
+            await screen.wait_for_refresh()
+        if not screen.deck.show_from_top(preview):
+            title += " There is more: pgdn"
+    hidden = source_open and not screen.source.display
+    screen.status.count(False)
+    try:
+        return await _answer(screen, question, title)
+    finally:
+        screen.source.display |= hidden
+        screen.deck.discard(*preview)
+        screen.deck.follow = True
+        screen.status.count(True)
+
+
+def _keys(question: Question) -> Keys:
+    if question.approval:
+        keys = [("y", "once"), ("a", "until exit"), ("e", "edit"), ("n", "deny")]
+        return keys + [("o", "supply result"), ("h", "hint")] * question.breakpoint
+    keys = [("enter", "step"), ("g", "run on"), ("h", "hint")]
+    return keys + [("e", "edit"), ("o", "supply result")] * bool(question.action)
+
+
+async def _answer(screen: View, question: Question, title: str) -> Answer:
+    """Ask until a key settles it. Leaving a dialog with Esc brings the question back."""
+    hint = ""
+    while True:
+        match await screen.question.ask(title + " (hint added)" * bool(hint), _keys(question)):
+            case "enter" | "y":
+                return Answer("allow", hint=hint)
+            case "a":
+                return Answer("always", hint=hint)
+            case "g":
+                return Answer("run_on", hint=hint)
+            case "h":
+                hint = await screen.text("A hint for the model", hint) or ""
+            case "n":
+                why = "Why not? The model reads this. It may be empty."
+                if (reason := await screen.text("Deny", hint=why)) is not None:
+                    return Answer("deny", reason, hint=hint)
+            case "o":
+                text = await screen.text("The observation", hint="The tool will not run.")
+                if text is not None:
+                    return Answer("supply", text, hint=hint)
+            case "e" if question.action:
+                if (args := await edit_arguments(screen, question.action)) is not None:
+                    return Answer("allow", args=args, hint=hint)
+
+
+async def edit_arguments(screen: View, action: ev.Action) -> dict[str, Any] | None:
+    screen.controller.refresh_tools()
+    if (tool := screen.controller.agent.tools.get(action.tool)) is None:
+        screen.tell(f"{action.tool} is not on offer now. Load it with --tools.", problem=True)
+        return None
+    text = json.dumps(action.args, ensure_ascii=False)
+    dialog = Dialog(
+        "Run with these arguments", lambda t: read_arguments(tool, t), text, signature(tool)
+    )
+    return await result_of(screen.app, dialog)

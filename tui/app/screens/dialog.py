@@ -1,0 +1,98 @@
+"""Ask for a piece of text, and wait for a screen's result."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from textual.app import App, ComposeResult
+from textual.await_complete import AwaitComplete
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import ModalScreen, Screen
+from textual.widgets import Input, Static
+
+from agent.files import InputError
+from tui.app.widgets.editor import Editor
+from tui.app.widgets.line import KeyLine
+from tui.present.safe import inert
+from tui.session.controller import LONGEST_TASK
+
+T = TypeVar("T")
+
+
+async def result_of(app: App[Any], screen: Screen[T | None]) -> T | None:
+    """Show a screen until it closes. If the wait is cancelled, the screen goes too."""
+    result: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
+
+    def finish(value: T | None) -> None:
+        if not result.done():
+            result.set_result(value)
+
+    app.push_screen(screen, finish)
+    try:
+        return await result
+    finally:
+        while result.cancelled() and app.is_running and screen in app.screen_stack:
+            app.pop_screen()
+
+
+class Overlay(Screen[T]):
+    """A screen that closes once, even if two keys that close it arrive together."""
+
+    def dismiss(self, result: T | None = None) -> AwaitComplete:
+        return super().dismiss(result) if self.app.screen is self else AwaitComplete()
+
+
+class Dialog(ModalScreen[T | None], Overlay[T | None]):
+    """`read` turns the text into the result. Its ValueError is shown, and the text stays."""
+
+    BINDINGS = [("escape", "dismiss")]
+
+    def __init__(
+        self,
+        title: str,
+        read: Callable[[str], T],
+        text: str = "",
+        hint: str = "",
+        *,
+        secret: bool = False,
+    ) -> None:
+        if len(text) > LONGEST_TASK:
+            raise InputError(f"Only a text of up to {LONGEST_TASK:,} characters can be edited.")
+        super().__init__()
+        self._title, self._read, self._text, self._hint, self._secret = (
+            title,
+            read,
+            text,
+            hint,
+            secret,
+        )
+
+    def compose(self) -> ComposeResult:
+        with Vertical() as box:
+            box.border_title = Content(inert(self._title))
+            if self._hint:
+                yield Static(Content(inert(self._hint)))
+            if self._secret:
+                yield (field := Input(password=True))
+                field.cursor_blink = False
+            else:
+                yield Editor(self._text)
+            yield Static(id="problem")
+            yield KeyLine(
+                [("enter", "ok"), *[("^j", "new line")] * (not self._secret), ("esc", "cancel")]
+            )
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self._finish(event.value)
+
+    def on_editor_sent(self, event: Editor.Sent) -> None:
+        self._finish(self._text if event.text == inert(self._text) else event.text)
+
+    def _finish(self, text: str) -> None:
+        if self.app.screen is not self:
+            return
+        try:
+            self.dismiss(self._read(text))
+        except ValueError as error:
+            self.query_one("#problem", Static).update(Content(inert(str(error))))

@@ -1,0 +1,113 @@
+"""You are the model: read the request, and write the reply."""
+
+import re
+
+from textual.app import ComposeResult
+
+from agent import ToolRegistry
+from agent.backends import Request
+from agent.react import signature
+from tui.app.screens.dialog import Overlay
+from tui.app.screens.inspector import message_card
+from tui.app.widgets.editor import Editor
+from tui.app.widgets.line import KeyLine, Line, Part
+from tui.app.widgets.panel import Panel
+
+ANSWER = "Final Answer: "
+
+
+class ReplyEditor(Editor):
+    def __init__(self, tools: ToolRegistry) -> None:
+        super().__init__("Thought: ")
+        self.tools = tools
+
+    @property
+    def _line(self) -> str:
+        row, column = self.cursor_location
+        return self.document[row][:column]
+
+    def hint(self) -> list[Part]:
+        if names := self._names():
+            return [(" tab: ", "quiet"), ("  ".join(names), "action")]
+        if (call := re.match(r"Action: *([\w-]+)\(", self._line)) and call[1] in self.tools:
+            return [(f" {signature(self.tools[call[1]])}", "action")]
+        return [(" Think, press enter, then write an Action. ^f writes the Final Answer.", "quiet")]
+
+    def _names(self) -> list[str]:
+        typed = re.fullmatch(r"Action: *([\w-]*)", self._line)
+        return [tool.name for tool in self.tools if typed and tool.name.startswith(typed[1])]
+
+    def handle(self, key: str) -> bool:
+        row, _ = self.cursor_location
+        if key == "tab":
+            self._complete()
+        elif key == "ctrl+f":
+            if self._line.strip() in ("Action:", "Thought:"):
+                self.replace(ANSWER, (row, 0), self.cursor_location)
+            else:
+                self.insert(f"\n{ANSWER}")
+        elif key == "enter" and not re.search(r"(?im)^\s*(action|final answer) *:", self.text):
+            self.insert("\nAction: ")
+        elif key in ("pageup", "pagedown"):
+            self.screen.query_one(Panel).action_page(1 if key == "pagedown" else -1)
+        else:
+            return super().handle(key)
+        return True
+
+    def _complete(self) -> None:
+        """Finish the tool's name, and then add its parameters one by one."""
+        row, _ = self.cursor_location
+        if names := self._names():
+            self.replace(f"Action: {names[0]}()", (row, 0), self.cursor_location)
+        line = self.document[row]
+        call = re.fullmatch(r"Action: *([\w-]+)\((.*)\)", line)
+        if not call or call[1] not in self.tools:
+            return
+        properties = self.tools[call[1]].parameters.get("properties") or {}
+        name = next((name for name in properties if f"{name}=" not in call[2]), None)
+        if name:
+            quotes = (
+                '""'
+                if isinstance(entry := properties[name], dict) and entry.get("type") == "string"
+                else ""
+            )
+            added = f"{', ' * bool(call[2])}{name}={quotes}"
+            self.insert(added, (row, len(line) - 1))
+            self.move_cursor((row, len(line) - 1 + len(added) - bool(quotes)))
+
+
+class HumanScreen(Overlay[str | None]):
+    BINDINGS = [("escape", "dismiss")]
+    AUTO_FOCUS = "ReplyEditor"
+
+    def __init__(self, request: Request, tools: ToolRegistry) -> None:
+        super().__init__()
+        self._request, self._editor, self._hint = request, ReplyEditor(tools), Line()
+
+    def compose(self) -> ComposeResult:
+        messages = [{"role": "system", "content": self._request.system}]
+        messages += [message.to_dict() for message in self._request.messages]
+        replied = max((at for at, m in enumerate(messages) if m["role"] == "assistant"), default=0)
+        yield Line(
+            (" You are the model", "text bold"),
+            ("  this is all that it would see", "quiet"),
+            id="title",
+        )
+        yield Panel(message_card(message, at > replied) for at, message in enumerate(messages))
+        yield self._hint
+        yield self._editor
+        yield KeyLine(
+            [
+                ("enter", "send"),
+                ("tab", "complete"),
+                ("^f", "answer"),
+                ("pgup", "scroll"),
+                ("esc", "stop"),
+            ]
+        )
+
+    def on_text_area_selection_changed(self) -> None:
+        self._hint.show(*self._editor.hint())
+
+    def on_editor_sent(self, event: Editor.Sent) -> None:
+        self.dismiss(event.text)

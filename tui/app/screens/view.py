@@ -1,0 +1,145 @@
+"""The main screen's widgets, kept in line with the controller. `main.py` adds the keys."""
+
+from textual.app import ComposeResult
+from textual.containers import Container
+from textual.screen import Screen
+
+from agent import events as ev
+from tui.app.screens.dialog import Dialog, result_of
+from tui.app.widgets.deck import Deck
+from tui.app.widgets.editor import TaskInput
+from tui.app.widgets.line import KeyLine, Keys
+from tui.app.widgets.question import Question
+from tui.app.widgets.source import Source
+from tui.app.widgets.status import Status
+from tui.app.widgets.welcome import Welcome
+from tui.session import backends, traces
+from tui.session.controller import Controller
+
+
+class View(Screen[None]):
+    AUTO_FOCUS = "TaskInput"
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (130, "wide")]
+
+    def __init__(self, controller: Controller, notices: list[str]) -> None:
+        super().__init__(id="_default")
+        self.controller = controller
+        controller.pace = controller.settings.pace
+        self.status, self.deck, self.source = Status(controller), Deck(), Source(controller.agent)
+        self.welcome = Welcome([*controller.settings.notices, *notices])
+        self.input = TaskInput(traces.recent_tasks)
+        self.question, self.keys = Question(self.input), KeyLine()
+        self.deck.id, self.deck.display = "deck", False
+        self.input.steer = self.welcome.steer
+        self.status.terse = controller.settings.theme == "presenter"
+
+    def compose(self) -> ComposeResult:
+        yield self.status
+        yield Container(self.welcome, self.deck, self.source, id="body")
+        yield self.question
+        yield self.input
+        yield self.keys
+
+    def sync(self) -> None:
+        """Bring the layout and the keys into line with the state."""
+        started = bool(self.deck.cards) or self.controller.running
+        self.welcome.display, self.deck.display = not started, started
+        asking = self.question.waiting
+        if asking != self.question.display:
+            self.question.display, self.input.display = asking, not asking
+            self.set_focus(self.question if asking else self.input)
+        elif self.focused is None or not self.focused.display:
+            self.set_focus(self.question if asking else self.input)
+        if (model := self._model_text()) != self.welcome.model:
+            self.welcome.model = model
+            self.welcome.refresh()
+        self.keys.set(self._keys())
+        self.status.redraw()
+        self.source.follow(self.controller.running)
+
+    def _model_text(self) -> str:
+        choice = self.controller.choice
+        if self.controller.can_answer:
+            return f"Or type a task for {backends.label(choice)}."
+        served = [model for server in self.controller.servers or () for model in server.models]
+        return f"Or type a task: {served[0]} is running here." if served else "Or type a task."
+
+    def _keys(self) -> Keys:
+        help, stop = ("f1", "help"), [("esc", "stop")] * self.controller.running
+        if self.focused is self.deck:
+            branches = [("[ ]", "branch"), ("d", "compare")] * (
+                len(self.controller.conversation.branches) > 1
+            )
+            card = [("i", "inspect"), ("e", "edit"), ("r", "run again"), *branches, ("c", "copy")]
+            return [("tab", "back"), *card, ("enter", "fold"), ("b", "backend"), help]
+        if self.question.waiting:
+            return [*stop, ("tab", "cards"), ("pgup pgdn", "scroll"), ("f2", "loop"), help]
+        if self.welcome.display:
+            return [
+                ("enter", "run"),
+                ("↑↓", "demo"),
+                ("^o", "backend"),
+                ("^l", "tools"),
+                ("^r", "traces"),
+                ("^p", "commands"),
+                help,
+            ]
+        if self.status.terse:
+            return [*stop, ("tab", "cards"), help]
+        idle = [] if stop else [("^n", "new"), ("^o", "backend"), ("^s", "save")]
+        return [
+            *stop,
+            ("tab", "cards"),
+            *idle,
+            ("^t", "step mode"),
+            ("^p", "commands"),
+            ("f2", "loop"),
+            help,
+        ]
+
+    def show(self, event: ev.Event) -> None:
+        self.deck.show(event)
+        self.status.watch_event(event)
+
+    def show_branch(self) -> None:
+        self.question.answer(None)
+        self.deck.open(self.controller.branch.events)
+        self.status.settle()
+        self.sync()
+
+    def tell(self, text: str, *, problem: bool = False, label: str = "") -> None:
+        self.deck.note(text, "stopped" if problem else "notice", label or "Notice")
+        self.sync()
+
+    def mention(self, text: str, *, problem: bool, label: str) -> None:
+        """Like `tell`, for news that nobody asked for. It does not push the demos out of view."""
+        if self.welcome.display:
+            self.welcome.notices[:] = [*self.welcome.notices[-1:], text]
+            self.welcome.refresh()
+        else:
+            self.tell(text, problem=problem, label=label)
+
+    def busy(self, activity: str) -> None:
+        self.status.activity = activity
+        self.status.redraw()
+
+    async def reload_tools(self) -> None:
+        for text, fine in await self.controller.toolbox.reload():
+            self.controller.refresh_tools()
+            self.mention(text, problem=not fine, label="Tools")
+
+    def on_screen_resume(self) -> None:
+        self.call_after_refresh(self.status.redraw)  # a switch may have been changed meanwhile
+
+    def on_question_changed(self) -> None:
+        self.sync()
+
+    def on_descendant_focus(self) -> None:
+        if self.focused is not self.deck:
+            self.deck.select(None)
+        elif self.deck.selected is None:
+            self.deck.select_latest()
+        self.keys.set(self._keys())
+
+    async def text(self, title: str, text: str = "", hint: str = "") -> str | None:
+        return await result_of(self.app, Dialog(title, str.strip, text, hint))

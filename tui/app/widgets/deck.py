@@ -1,0 +1,143 @@
+"""The panel that shows a conversation: events in, cards out."""
+
+from collections.abc import Iterable
+
+from textual.strip import Strip
+
+from agent import events as ev
+from agent import figures
+from agent.history import History
+from agent.text import call_text, clip
+from tui.app.widgets.drawing import PAGE
+from tui.app.widgets.panel import Panel
+from tui.present.cards import Card, Kind, card_for, cost_text, tokens_text
+
+CURSOR = "▏"
+
+
+class Deck(Panel):
+    def __init__(self) -> None:
+        super().__init__()
+        self._streaming: dict[str, Card] = {}  # by part of the reply
+        self._actions: dict[str, Card] = {}  # of the current step, by id
+        self._usage = ""
+        self._figure: tuple[Card | None, int] = (None, 0)  # the last jump: its answer and figure
+        self._retry: Card | None = None
+
+    def open(self, events: Iterable[ev.Event]) -> None:
+        self._streaming, self._actions, self._retry = {}, {}, None
+        self.load([])
+        for event in events:
+            self.show(event)
+        self.live = False
+
+    def note(self, text: str, kind: Kind = "notice", label: str = "Notice") -> None:
+        self.add(Card(kind, label, text, open=len(text) < 2000))
+
+    def show(self, event: ev.Event) -> None:
+        match event:
+            case ev.Delta():
+                self._stream(event)
+            case ev.Prompt():
+                self._stream(ev.Delta(event.step, ""))  # something to see until the first token
+            case ev.Usage():
+                tokens = tokens_text(event.input_tokens + event.output_tokens, False)
+                cost = f" · {cost_text(event.cost)}" if event.cost else ""
+                self._usage = "" if event.estimated else tokens + cost
+            case ev.Reply():
+                self._withdraw()
+                self._actions, self._retry = {}, None
+            case _ if card := card_for(event):
+                self._place(event, card)
+
+    def select_latest(self) -> None:
+        """Select the last card of the run itself that is on screen, passing over notices."""
+        shown = [index for index, _ in self._rows if 0 <= index < len(self.cards)]
+        self.selected = next((at for at in reversed(shown) if self.cards[at].event), None)
+        self.redraw()
+
+    def next_figure(self, history: History) -> None:
+        """Jump to the source of one figure of the answer after another."""
+        if self.card and self.card.kind == "answer":
+            answer: Card | None = self.card
+        elif self.mark:
+            answer = self._figure[0]
+        else:
+            answer = next((card for card in reversed(self.cards) if card.kind == "answer"), None)
+        found = list(dict.fromkeys(f.text for f in figures.find(answer.text))) if answer else []
+        if not found:
+            self.notify("There is no answer with a figure.")
+            return
+        at = (self._figure[1] + 1) % len(found) if self._figure[0] is answer else 0
+        self._figure = answer, at
+        self._jump(found[at], history)
+
+    def figure_at(self, row: Strip, x: int, history: History) -> None:
+        at = len(row.crop(0, x).text)
+        for figure in figures.find(row.text):
+            if figure.start <= at < figure.end:
+                self._jump(figure.text, history)
+
+    def _jump(self, figure: str, history: History) -> None:
+        source = history.observations.get(figures.source(figure, history) or "")
+        at = next(
+            (at for at, card in enumerate(self.cards) if source and card.event is source), None
+        )
+        if at is None and not figures.unsupported(figure, history):
+            tasks = [at for at, card in enumerate(self.cards) if card.kind == "task"]
+            at = next((at for at in reversed(tasks) if figure in self.cards[at].text), tasks[-1])
+        if at is None:
+            self.notify(f"{figure} was not found in any observation.", markup=False)
+        else:
+            self.select(at, figure)
+
+    def _stream(self, delta: ev.Delta) -> None:
+        if (card := self._streaming.get(delta.part)) is None:
+            for other in self._streaming.values():
+                other.text = other.text.removesuffix(CURSOR).rstrip()
+                if not other.text:
+                    self.discard(other)
+            step = delta.step if delta.part == "thought" else 0
+            card = self._streaming[delta.part] = Card(
+                delta.part, delta.part.title(), "", step, open=True
+            )
+            self.add(card)
+        text = (card.text.removesuffix(CURSOR) + delta.text).lstrip()
+        card.text = (text if len(text) < PAGE else "…" + text[-PAGE // 2 :]) + CURSOR
+        self.touch()
+
+    def _withdraw(self) -> None:
+        self.discard(*(card for card in self._streaming.values() if card.text))
+        self._streaming = {}
+
+    def _place(self, event: ev.Event, card: Card) -> None:
+        match event:
+            case ev.RunStart():
+                self.live = self.follow = True
+            case ev.RunEnd() | ev.Handover():
+                self.live = isinstance(event, ev.Handover)
+                for partial in self._streaming.values():  # keep what was said before the stop
+                    if partial.text.removesuffix(CURSOR):
+                        partial.text, partial.aside = partial.text.removesuffix(CURSOR), "cut short"
+                    elif partial.text:
+                        self.discard(partial)
+                self._streaming = {}
+            case ev.Notice(kind="retry"):
+                self._withdraw()
+                if self._retry:
+                    self.discard(self._retry)
+                self._retry = card
+            case ev.Thought() if not event.edited:
+                card.open = len(card.text) < 800  # as it was while it streamed
+            case ev.Action():
+                card.aside, self._usage = card.aside or self._usage, ""
+                if earlier := self._actions.get(event.id):
+                    vars(earlier).update(vars(card))
+                    self.touch()
+                    return
+                self._actions[event.id] = card
+            case ev.Observation() if len(self._actions) > 1 and event.id in self._actions:
+                action = self._actions[event.id].event
+                assert isinstance(action, ev.Action)
+                card.aside = f"{clip(call_text(action.tool, action.args), 24)} · {card.aside}"
+        self.add(card)

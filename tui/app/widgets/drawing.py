@@ -1,0 +1,195 @@
+"""Draw one card as rows of cells. The work depends on what is shown, never on the text's size."""
+
+import functools
+import importlib
+import re
+from dataclasses import dataclass, replace
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual.strip import Strip
+
+from agent import figures
+from tui.app.widgets.line import style
+from tui.present.cards import Card
+from tui.present.colours import Colours
+from tui.present.safe import inert
+
+GUTTER = 15  # the step's number and the label
+WIDE = "\0"  # as a label: the card has no gutter
+FOLDED = 6  # rows
+PAGE = 8_000  # characters that a card can show; a longer text opens in the reader
+DIFF = {"+": "answer", "-": "failure", "@": "quiet"}
+_console = Console(color_system="truecolor", force_terminal=True, width=200)
+
+
+@dataclass(frozen=True)
+class Look:
+    width: int
+    colours: Colours
+    numbered: bool = False
+    selected: bool = False
+    unfolded: bool = False
+    mark: str = ""  # a figure to point out
+
+
+def draw(card: Card, look: Look) -> list[Strip]:
+    colours, answer = look.colours, card.kind == "answer"
+    back = colours.tinted(
+        card.kind, 2.6 if look.selected else {"answer": 2, "task": 0}.get(card.kind, 1)
+    )
+
+    def pen(spec: str) -> Style:
+        return style(colours, spec, back)
+
+    gutter = GUTTER if look.width >= 50 and card.label != WIDE else 1
+    width = max(8, look.width - gutter - 2)
+    rows = _body(card, look, width, back)
+    for text, spec in ((card.warning, "stopped bold"), (card.footer, "quiet")):
+        rows += [[Segment(row, pen(spec))] for row in wrap(inert(text[:1000]), width) if text]
+    number = str(card.step) if look.numbered and card.step else ""
+    label = pen(f"{card.kind} bold" + " reverse" * (look.selected or answer))
+    name = inert(card.label) if card.label != WIDE else ""
+    head = [Segment(f"{number:<2}", pen("quiet")), Segment(name and f" {name} ", label)]
+    if gutter == 1 and name:
+        rows.insert(0, head)
+    if card.aside:
+        _place(Segment(card.aside, pen("quiet")), rows, width, pen("text"))
+    bar = Segment("█" if look.selected else "▌", pen(card.kind))
+    blank = Strip([Segment(" " * gutter, pen("text"))])
+    first = Strip(head).adjust_cell_length(gutter, pen("text")) if gutter > 1 else blank
+    return [
+        Strip([bar, *(blank if y else first), *row]).adjust_cell_length(look.width, pen("text"))
+        for y, row in enumerate(rows)
+    ]
+
+
+def _place(aside: Segment, rows: list[list[Segment]], width: int, plain: Style) -> None:
+    for row in (rows[0], rows[-1], []):
+        if (gap := width - Segment.get_line_length(row) - aside.cell_length) >= 2 or not row:
+            if not row and row is not rows[0]:
+                rows.append(row)
+            row += [Segment(" " * max(gap, 0), plain), aside]
+            return
+
+
+def _body(card: Card, look: Look, width: int, back: str) -> list[list[Segment]]:
+    colours = look.colours
+    whole = look.unfolded or card.open or card.kind == "answer"
+    limit = PAGE if whole else (FOLDED + 2) * width
+    text, more = inert(card.text[:limit]).removesuffix("\n"), len(card.text) > limit
+    ink = {"notice": "quiet", "task": "text bold"}.get(card.kind, "text")
+    plain = style(colours, ink, back)
+    if card.kind == "answer" and not card.open:
+        rows = _markdown(text, width, colours, plain)
+    else:
+        inks = DIFF if card.diff else {}
+        rows = [
+            [Segment(row, style(colours, inks.get(line[:1], ink), back))]
+            for line in text.split("\n")
+            for row in wrap(line, width)
+        ]
+    if card.kind == "action" and (name := re.match(r"[\w-]+(?=\()", rows[0][0].text)):
+        rest = Segment(rows[0][0].text[name.end() :], plain)
+        rows[0] = [Segment(name[0], style(colours, "action bold", back)), rest]
+    if not whole and (more or len(rows) > FOLDED + 1):
+        rows, more = rows[:FOLDED], True
+    if card.kind == "answer" or look.mark:
+        rows = [_mark_figures(row, card, look) for row in rows]
+    if more:
+        hint = f"… {len(card.text):,} characters; enter shows all"
+        rows.append([Segment(hint, style(colours, "quiet italic", back))])
+    return rows
+
+
+def wrap(text: str, width: int) -> list[str]:
+    return [row for line in text.split("\n") for row in _wrap_line(line.expandtabs(4), width)]
+
+
+@functools.lru_cache(256)
+def _wrap_line(line: str, width: int) -> list[str]:
+    if cell_len(line) <= width:
+        return [line]
+    if cell_len(line) != len(line):
+        return [row.plain.rstrip() for row in Text(line).wrap(_console, width)]
+    # Each character is one cell. Rich would take a whole frame over a long streaming thought.
+    rows, at = [], 0
+    while len(line) - at > width:
+        space = line.rfind(" ", at + 1, at + width + 1)
+        rows.append(line[at : space if space > 0 else at + width])
+        at = space + 1 if space > 0 else at + width
+    return [*rows, line[at:]]
+
+
+def prepare() -> None:
+    """Import what an answer is drawn with, so that the answer does not have to wait for it."""
+    for module in ("rich.markdown", "tui.present.markdown"):
+        importlib.import_module(module)
+
+
+def _markdown(text: str, width: int, colours: Colours, plain: Style) -> list[list[Segment]]:
+    from rich.markdown import Markdown
+    from rich.theme import Theme
+
+    from tui.present.markdown import parser
+
+    document = Markdown(
+        "", code_theme="ansi_dark" if colours.dark else "ansi_light", hyperlinks=False
+    )
+    document.parsed = parser().parse(text)
+    accented = ("code", "link", "link_url", "item.bullet", "item.number", "list", "table.header")
+    styles = {f"markdown.{name}": colours.accent for name in accented}
+    styles |= {f"markdown.{name}": colours.quiet for name in ("block_quote", "hr", "table.border")}
+    styles |= {f"markdown.h{level}": "bold" for level in range(1, 7)}
+    with _console.use_theme(Theme(styles)):
+        lines = _console.render_lines(document, _console.options.update(width=width), pad=False)
+    # An entity such as &#x202e; turns into its character only now, so this is made inert again.
+    rows = [[Segment(inert(s.text), plain + s.style) for s in line] for line in lines]
+    while rows and not "".join(segment.text for segment in rows[0]).strip():
+        del rows[0]
+    return rows or [[Segment(row, plain)] for row in wrap(text, width)]
+
+
+def _mark_figures(row: list[Segment], card: Card, look: Look) -> list[Segment]:
+    unsupported = getattr(card.event, "unsupported", ())
+    marked = []
+    for text, plain, _ in row:
+        at = 0
+        for figure in figures.find(text):
+            if figure.text in unsupported:
+                extra = Style(color=look.colours.kinds["stopped"], bold=True, reverse=True)
+            elif look.mark and _digits(figure.text) == _digits(look.mark):
+                extra = Style(bold=True, reverse=True)
+            elif card.kind == "answer":
+                extra = Style(underline=True)
+            else:
+                continue
+            marked += [
+                Segment(text[at : figure.start], plain),
+                Segment(figure.text, Style() + plain + extra),
+            ]
+            at = figure.end
+        marked.append(Segment(text[at:], plain))
+    return marked
+
+
+def _digits(figure: str) -> str:
+    return re.sub(r"\D", "", figure)
+
+
+def pages(card: Card) -> list[Card]:
+    """A long text as several open cards, so that only those on screen are ever drawn."""
+    parts: list[str] = []
+    at, text = 0, card.text
+    while at < len(text) or not parts:
+        end = at + PAGE // 2
+        if end < len(text) and (newline := text.rfind("\n", at, end)) > at:
+            end = newline + 1
+        parts.append(text[at:end].removesuffix("\n"))
+        at = end
+    first = replace(card, text=parts[0], open=True)
+    label = WIDE if card.label == WIDE else ""
+    return [first, *(replace(first, label=label, text=part) for part in parts[1:])]

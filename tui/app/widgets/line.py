@@ -1,0 +1,107 @@
+"""One row of styled text, and the styles that all the widgets draw with."""
+
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich.cells import cell_len
+from rich.segment import Segment
+from rich.style import Style
+from textual.dom import DOMNode
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from tui.present.colours import Colours
+from tui.present.safe import inert
+
+Part = tuple[str, str]  # text, and a colour's name with any attributes: "accent bold"
+Keys = Sequence[tuple[str, str]]
+
+
+def colours_of(node: DOMNode) -> Colours:
+    colours: Colours = node.app.colours  # type: ignore[attr-defined]
+    return colours
+
+
+@functools.cache
+def style(colours: Colours, spec: str, background: str) -> Style:
+    name, *attributes = spec.split()
+    colour = colours.kinds.get(name) or getattr(colours, name)
+    flags: dict[str, Any] = dict.fromkeys(attributes, True)
+    return Style(color=colour, bgcolor=background, **flags)
+
+
+def strip(parts: Iterable[Part], width: int, colours: Colours, background: str) -> Strip:
+    segments = [Segment(text, style(colours, spec, background)) for text, spec in parts if text]
+    return Strip(segments).adjust_cell_length(width, style(colours, "text", background))
+
+
+def length(parts: Iterable[Part]) -> int:
+    return sum(cell_len(text) for text, _ in parts)
+
+
+def changed(old: Strip | None, new: Strip, y: int) -> Region | None:
+    """The cells of a row that have to be sent again. Over SSH, every byte counts."""
+    if old is None or old.cell_length != new.cell_length:
+        return Region(0, y, new.cell_length, 1)
+    if old is new:
+        return None
+    if not (len(old.text) == len(new.text) == new.cell_length):  # wide characters
+        return None if old == new else Region(0, y, new.cell_length, 1)
+    before, after = ([(c, s.style) for s in row for c in s.text] for row in (old, new))
+    cells = [x for x, (one, other) in enumerate(zip(before, after, strict=True)) if one != other]
+    return Region(cells[0], y, cells[-1] - cells[0] + 1, 1) if cells else None
+
+
+class Line(Widget):
+    def __init__(self, *parts: Part, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._parts, self._drawn = list(parts), Strip.blank(0)
+
+    def parts(self, width: int) -> list[Part]:
+        return self._parts
+
+    def show(self, *parts: Part) -> None:
+        self._parts = list(parts)
+        self.redraw()
+
+    def redraw(self) -> None:
+        if not self.size.width:
+            self._drawn = Strip.blank(0)
+            return
+        before, self._drawn = self._drawn, self._draw()
+        if region := changed(before, self._drawn, 0):
+            self.refresh(region)
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._drawn = Strip.blank(0)
+
+    def _draw(self) -> Strip:
+        width, back = self.size.width, self.background_colors[1].hex6
+        parts = [(inert(text).replace("\n", " "), spec) for text, spec in self.parts(width)]
+        return strip(parts, width, colours_of(self), back)
+
+    def render_line(self, y: int) -> Strip:
+        if self._drawn.cell_length != self.size.width:
+            self._drawn = self._draw()
+        return self._drawn
+
+
+class KeyLine(Line):
+    """The keys that matter now. If they do not all fit, the last one is kept."""
+
+    def __init__(self, keys: Keys = ()) -> None:
+        super().__init__()
+        self._keys = keys
+
+    def set(self, keys: Keys) -> None:
+        self._keys = keys
+        self.redraw()
+
+    def parts(self, width: int) -> list[Part]:
+        pairs = [[(f" {key}", "accent bold"), (f" {label} ", "quiet")] for key, label in self._keys]
+        while len(pairs) > 1 and sum(map(length, pairs)) > width:
+            del pairs[-2]
+        return [part for pair in pairs for part in pair]

@@ -1,0 +1,65 @@
+"""A question that one key answers. It takes the place of the task input while it waits."""
+
+import asyncio
+import time
+
+from textual import events
+from textual.content import Content
+from textual.message import Message
+from textual.widget import Widget
+
+from tui.app.widgets.editor import Editor
+from tui.app.widgets.line import Keys
+from tui.present.safe import inert
+
+QUIET = 0.6  # seconds without typing before a key counts as an answer
+
+
+class Question(Widget, can_focus=True):
+    class Changed(Message):
+        """A question was put, or is over."""
+
+    def __init__(self, editor: Editor) -> None:
+        super().__init__()
+        self.keys: Keys = ()
+        self._answer: asyncio.Future[str | None] | None = None
+        self._editor = editor
+
+    @property
+    def waiting(self) -> bool:
+        return self._answer is not None and not self._answer.done()
+
+    async def ask(self, title: str, keys: Keys) -> str | None:
+        """The key that was pressed, or None if the question was withdrawn."""
+        self.answer(None)
+        self._answer = answer = asyncio.Future[str | None]()
+        self.border_title, self.keys = Content(inert(title)), keys
+        self.refresh(layout=True)
+        self.post_message(self.Changed())
+        try:
+            return await answer
+        finally:
+            self.post_message(self.Changed())
+
+    def answer(self, key: str | None) -> None:
+        if self._answer and self.waiting:
+            self._answer.set_result(key)
+
+    def render(self) -> Content:
+        parts: list[str | tuple[str, str]] = []
+        for key, label in self.keys:  # unbreakable, so that a key stays with its label
+            parts += [(key, "bold $accent"), f" {inert(label)}".replace(" ", "\xa0"), "   "]
+        return Content.assemble(*parts[:-1])
+
+    def on_key(self, event: events.Key) -> None:
+        if not (event.is_printable or event.key == "enter"):
+            return
+        answers = event.key in dict(self.keys)
+        if self._editor.text and time.monotonic() - self._editor.typed < QUIET:
+            # The question interrupted a sentence, whose next "y" must approve nothing.
+            self._editor.insert(event.character or "" if event.is_printable else "")
+            self._editor.typed = self._editor.typed if answers else time.monotonic()
+            event.stop()
+        elif answers:
+            self.answer(event.key)
+            event.stop()

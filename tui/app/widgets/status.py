@@ -1,0 +1,107 @@
+"""The top row: the backend, and how much of each budget the run has spent."""
+
+import time
+
+from agent import events as ev
+from agent.text import backend_text, clip
+from tui.app.widgets.line import Line, Part, length
+from tui.present import totals
+from tui.session.backends import label
+from tui.session.controller import Controller
+
+GAUGE = 8  # cells, at most
+
+
+class Status(Line):
+    def __init__(self, controller: Controller) -> None:
+        super().__init__()
+        self.controller = controller
+        self.activity = ""  # slow work outside a run's steps
+        self.terse = False
+        self._seconds, self._since = 0.0, 0.0  # counted so far, and since when more is counting
+
+    def on_mount(self) -> None:
+        self._ticker = self.set_interval(1, self.redraw, pause=True)
+
+    async def on_click(self) -> None:
+        await self.screen.run_action("backend")
+
+    def watch_event(self, event: ev.Event) -> None:
+        match event:
+            case ev.RunStart():
+                self._seconds, self._since = self.controller.history.run.seconds, 0
+                self.count(True)
+            case ev.RunEnd():
+                self.settle()
+            case ev.Delta():
+                return
+        self.redraw()
+
+    def settle(self) -> None:
+        """Show the history's totals, with no run going on."""
+        self.count(False)
+        self._seconds = self.controller.history.run.seconds
+        self.redraw()
+
+    def count(self, running: bool) -> None:
+        """Start or stop the clock. It stands while the run waits for a person."""
+        now = time.monotonic()
+        self._seconds += now - self._since if self._since else 0
+        self._since = now if running else 0
+        (self._ticker.resume if running else self._ticker.pause)()
+
+    def parts(self, width: int) -> list[Part]:
+        name: list[Part] = [(" mini-agent ", "text bold")]
+        backend: list[Part] = [(f" {clip(self._backend(), max(14, width // 3))} ▾", "accent")]
+        groups = self._groups()
+
+        def gap() -> int:
+            return width - length(name + backend) - sum(length(group) + 2 for group in groups) - 1
+
+        if gap() < 0:
+            name = []
+        while gap() < 0 and groups:
+            groups.pop()
+        right = [part for group in groups for part in [("  ", "text"), *group]]
+        return [*name, *backend, (" " * gap(), "text"), *right]
+
+    def _backend(self) -> str:
+        controller, run = self.controller, self.controller.history.run
+        if controller.running and run.backend and not run.end:  # a fallback may have taken over
+            return backend_text(run.backend, run.model)
+        if replay := controller.replay():
+            return backend_text(replay.name, replay.model)
+        return label(controller.choice)
+
+    def _groups(self) -> list[list[Part]]:
+        """Most important first."""
+        controller, run = self.controller, self.controller.history.run
+        breakpoints, branches = controller.breakpoints, controller.conversation.branches
+        groups: list[list[Part]] = [[(self.activity, "stopped")]] if self.activity else []
+        if without := controller.agent.without:
+            groups.append([(f" OFF: {' '.join(sorted(without))} ", "failure bold reverse")])
+        if breakpoints.stepping or breakpoints.points:
+            groups.append(
+                [(" STEP " if breakpoints.stepping else " BREAK ", "stopped bold reverse")]
+            )
+        if len(branches) > 1:
+            at = branches.index(controller.branch) + 1
+            groups.append([(f"branch {at}/{len(branches)}", "thought")])
+        if run.max_iterations:
+            step, (full, empty) = totals.step_of(run), totals.gauge(run, GAUGE)
+            gauge = ("■" * full, "stopped" if step >= run.max_iterations else "accent")
+            groups.append(
+                [(f"step {step}/{run.max_iterations} ", "text"), gauge, ("□" * empty, "quiet")]
+            )
+            groups += [[(text, "quiet")] for text in self._totals() if not self.terse]
+        if servers := controller.toolbox.servers:
+            count, waiting = len(servers.states), len(servers.not_ready)
+            groups.append([(f"MCP {count - waiting}/{count}", "stopped" if waiting else "quiet")])
+        return groups
+
+    def _totals(self) -> list[str]:
+        run, texts = self.controller.history.run, totals.spent(self.controller.history.run)
+        if run.prompt and run.prompt.window:
+            texts.append(f"window {run.prompt.tokens / run.prompt.window:.0%}")
+        running = self._seconds + time.monotonic() - self._since
+        return [*texts, f"{running:.0f} s" if self._since else f"{self._seconds:.1f} s"]

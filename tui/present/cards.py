@@ -1,0 +1,117 @@
+"""What each event says to a person. The app, the browser, exports and plain text all use it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from agent import events as ev
+from agent.text import backend_text, call_text
+
+Kind = Literal[
+    "task", "thought", "action", "observation", "failure", "repair", "answer", "stopped", "notice"
+]
+ENDINGS = {"error": "Error", "stuck": "Stuck", "cancelled": "Stopped"}
+
+
+@dataclass(eq=False)
+class Card:
+    kind: Kind
+    label: str
+    text: str
+    step: int = 0
+    aside: str = ""  # a few quiet words at the right, such as the time taken
+    warning: str = ""  # under the text
+    footer: str = ""  # under that, quietly
+    event: ev.Event | None = None
+    open: bool = False  # never folded
+    diff: bool = False
+
+
+def card_for(event: ev.Event) -> Card | None:
+    card = _card(event)
+    if card:
+        card.event, card.step = event, getattr(event, "step", 0)
+        if getattr(event, "edited", False):
+            card.aside = "edited by a person"
+    return card
+
+
+def cards_for(events: Iterable[ev.Event]) -> list[Card]:
+    return [card for event in events if (card := card_for(event))]
+
+
+def _card(event: ev.Event) -> Card | None:
+    match event:
+        case ev.RunStart(resumed=False):
+            return Card("task", "Task", event.task)
+        case ev.RunStart():
+            who = backend_text(event.backend, event.model)
+            text = f"Going on with {who}, up to step {event.max_iterations}."
+            return Card("notice", "Resumed", text)
+        case ev.Thought():
+            return Card("thought", "Thought", event.text)
+        case ev.Action():
+            return Card("action", "Action", call_text(event.tool, event.args))
+        case ev.Observation():
+            card = Card("observation", "Observation", event.text, aside=duration(event.seconds))
+            if event.recorded is not None:
+                card.warning = f"Differs from the recording, which has: {event.recorded[:300]}"
+            label = "Denied" if event.denied else "Failed"
+            return card if event.ok else replace(card, kind="failure", label=label)
+        case ev.Repair():
+            return Card("repair", "Repair", event.text)
+        case ev.Hint():
+            aside = "from a person" if event.kind == "person" else "to the model"
+            return Card("notice", "Hint", event.text, aside=aside)
+        case ev.Notice():
+            return Card("notice", "Retry" if event.kind == "retry" else "Notice", event.text)
+        case ev.Handover():
+            return Card("stopped", "Hand-over", event.text)
+        case ev.RunEnd():
+            return _ending(event)
+    return None
+
+
+def _ending(end: ev.RunEnd) -> Card:
+    footer = " · ".join(filter(None, (tools_text(end), end.trace and f"trace {end.trace}")))
+    if end.answer is not None:
+        figures = ", ".join(end.unsupported)
+        warning = figures and f"Not found in any observation: {figures}"
+        return Card("answer", "Answer", end.answer, warning=warning, footer=footer)
+    found = "".join(f"\n- {finding}" for finding in end.findings)
+    text = end.message + (found and f"\nFound so far:{found}")
+    kind: Kind = "failure" if end.reason == "error" else "stopped"
+    return Card(kind, ENDINGS.get(end.reason, "No answer"), text, footer=footer)
+
+
+def tools_text(end: ev.RunEnd) -> str:
+    outcomes = {"failed": Counter(end.tools_failed), "denied": Counter(end.tools_denied)}
+    parts = []
+    for name, calls in Counter(end.tools_used).items():
+        counts = {word: count[name] for word, count in outcomes.items() if count[name]}
+        notes = ", ".join(word if n == calls else f"{n} {word}" for word, n in counts.items())
+        parts.append(name + f" ×{calls}" * (calls > 1) + (notes and f" ({notes})"))
+    return f"Tools: {', '.join(parts)}" if parts else "No tools used"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+def tokens_text(tokens: int, estimated: bool) -> str:
+    return f"{'~' * estimated}{tokens:,} tokens"
+
+
+def cost_text(cost: float | None) -> str:
+    if cost is None:
+        return "cost unknown"
+    if cost == 0:
+        return "free"
+    return f"${cost:.2f}" if cost >= 1 else f"${max(cost, 1e-6):.6f}".rstrip("0")
+
+
+def totals_text(end: ev.RunEnd) -> str:
+    steps = f"{end.iterations} step{'s' * (end.iterations != 1)}"
+    tokens = tokens_text(end.input_tokens + end.output_tokens, end.estimated)
+    return f"{steps} · {duration(end.seconds)} · {tokens} · {cost_text(end.cost)}"

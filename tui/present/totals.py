@@ -1,0 +1,24 @@
+"""How much of its budget a run has spent, for the status line of the app and of the page."""
+
+from agent.history import Run
+from tui.present.cards import cost_text, tokens_text
+
+
+def step_of(run: Run) -> int:
+    """The step that the run is on, or at which it ended."""
+    if run.end:
+        return run.end.iterations
+    return max(len(run.steps), run.prompt.step if run.prompt else 0)
+
+
+def gauge(run: Run, most: int) -> tuple[int, int]:
+    """The full and the empty cells of a gauge that has at most this many."""
+    cells = min(run.max_iterations, most)
+    full = max(0, min(cells, -(-step_of(run) * cells // max(run.max_iterations, 1))))
+    return full, cells - full
+
+
+def spent(run: Run) -> list[str]:
+    """The tokens, and the cost unless the run is free."""
+    tokens = tokens_text(run.input_tokens + run.output_tokens, run.estimated)
+    return [tokens] if run.cost == 0 else [tokens, cost_text(run.cost)]

@@ -1,0 +1,146 @@
+"""Which backends are at hand, and how a choice becomes one."""
+
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from agent.files import InputError
+from agent.text import backend_text
+from tui.session.downloads import missing
+from tui.settings import KEY_VARIABLES, Choice, Settings
+
+if TYPE_CHECKING:
+    from agent.backends import Anthropic, Chat, Embedded, OpenAI
+    from agent.backends.wire.discover import Server
+
+NO_SERVER = "No local server was found. Start Ollama, llama.cpp or LM Studio, or pass --base-url."
+
+
+def discover_urls(settings: Settings) -> list[str]:
+    from agent.backends.wire.discover import DEFAULT_URLS
+
+    return list(DEFAULT_URLS) if settings.discover is None else settings.discover
+
+
+async def local_servers(settings: Settings, *also: str) -> "list[Server]":
+    from agent.backends.wire.discover import discover
+
+    servers = await discover([*also, *discover_urls(settings)])
+    return list({server.url: server for server in servers}.values())
+
+
+def has_engine() -> bool:
+    from agent.backends.embedded import machine
+
+    return machine.engine_version() is not None
+
+
+def embedded_choices(settings: Settings) -> list[Choice]:
+    """The installed models, with the default first."""
+    from agent.backends.embedded import models
+
+    installed = models.installed() if has_engine() else []
+    return [settings.choose(f"embedded:{model.name}") for model in installed]
+
+
+def settled(settings: Settings, servers: "list[Server]") -> Choice:
+    """The settings' choice, with the embedded backend filled in where they leave it open."""
+    choice = settings.choice
+    if not settings.chosen and not servers:
+        return next(iter(embedded_choices(settings)), choice)
+    model_alone = choice.model and not settings.backend_named
+    if model_alone and not any(choice.model in server.models for server in servers):
+        from agent.backends.embedded import models
+
+        if models.is_ours(choice.model, or_missing=not servers):
+            return replace(choice, backend="embedded", api_key=None)
+    return choice
+
+
+class Entry(NamedTuple):
+    choice: Choice
+    kind: Literal["chosen", "server", "embedded", "replay", "profile", "hosted"]
+    name: str  # the same for the same backend and model, and for nothing else
+    source: str = ""  # the kind of server, or the name of the profile
+
+
+def at_hand(settings: Settings, servers: "list[Server]") -> list[Entry]:
+    """The backends that need no download and no new key. The first is the one to start with.
+
+    The replay comes before the profiles and hosted models, so that those cost nothing unasked.
+    """
+
+    def entry(choice: Choice, kind: Any) -> Entry:
+        if choice.backend != "replay":
+            return Entry(choice, kind, label(choice))
+        played = settings.script.name if settings.script else "demos only"
+        return Entry(choice, kind, backend_text("replay", played))
+
+    found = [entry(settled(settings, servers), "chosen")] if settings.chosen else []
+    for server in servers:
+        for model in server.models or ("",):
+            name = backend_text(server.kind, model)
+            name += f" ({server.url})" * any(name == other.name for other in found)
+            found.append(Entry(settings.local(server.url, model), "server", name, server.kind))
+    found += [entry(choice, "embedded") for choice in embedded_choices(settings)]
+    found.append(entry(Choice(), "replay"))
+    found += [Entry(c, "profile", f"profile {name}", name) for name, c in settings.profiles.items()]
+    found += [entry(settings.choose(backend), "hosted") for backend in settings.keys]
+    return found
+
+
+def label(choice: Choice) -> str:
+    is_file = choice.backend == "embedded" and choice.model.lower().endswith(".gguf")
+    return backend_text(
+        choice.backend, os.path.basename(choice.model) if is_file else model_of(choice)
+    )
+
+
+def model_of(choice: Choice) -> str:
+    """The chosen model, or a hosted backend's default."""
+    if choice.model or choice.backend not in KEY_VARIABLES:
+        return choice.model
+    from agent.backends import anthropic, openai
+
+    return openai.DEFAULT_MODEL if choice.backend == "openai" else anthropic.DEFAULT_MODEL
+
+
+async def connect(choice: Choice, settings: Settings) -> "Embedded | Chat | OpenAI | Anthropic":
+    """The backend for a model."""
+    if choice.backend == "embedded":
+        return _embedded(choice)
+    return await connect_server(choice, settings)
+
+
+def _embedded(choice: Choice) -> "Embedded":
+    from agent.backends.embedded import Embedded, models
+
+    if model := missing(choice):
+        raise InputError(models.how_to_pull(model))
+    return Embedded(choice.model, window=choice.window, temperature=choice.temperature)
+
+
+async def connect_server(choice: Choice, settings: Settings) -> "Chat | OpenAI | Anthropic":
+    from agent.backends import Anthropic, Chat, OpenAI
+    from agent.backends.prices import Price
+    from agent.backends.wire.discover import discover
+
+    model, url, key = model_of(choice), choice.base_url, choice.api_key
+    if choice.backend == "local" and not (url and model):
+        if servers := await discover([url] if url else discover_urls(settings)):
+            best = max(servers, key=lambda server: (model in server.models, bool(server.models)))
+            model = model or next(iter(best.models), "")
+            if url is None:
+                url, key = best.url, None  # a key goes only to a URL that the user gave
+        elif url is None:
+            raise InputError(NO_SERVER)
+    options: dict[str, Any] = {
+        "base_url": url,
+        "api_key": key,
+        "window": choice.window,
+        "temperature": choice.temperature,
+        "price": Price(**settings.prices[model]) if model in settings.prices else None,
+    }
+    if choice.backend == "local":
+        return Chat(model, **options)
+    return (OpenAI if choice.backend == "openai" else Anthropic)(model, **options)

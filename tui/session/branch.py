@@ -1,0 +1,114 @@
+"""A branch is one line of a conversation: its events and its trace. A fork is a slice of one."""
+
+from dataclasses import dataclass, field, replace
+
+from agent import events as ev
+from agent.keys import redact
+from agent.trace import Writer
+from tui.session import traces
+from tui.settings import Settings
+
+
+@dataclass(eq=False)
+class Branch:
+    label: str = "original"
+    events: list[ev.Event] = field(default_factory=list)
+    parent: str | None = None  # the id of the trace that it starts as a copy of
+    off_script: bool = False  # a person changed what a replay's next reply was written for
+    writer: Writer | None = None
+    failed: bool = False  # its trace could not be written
+
+    @property
+    def id(self) -> str | None:
+        return self.writer.id if self.writer else None
+
+    @property
+    def replies(self) -> int:
+        return sum(isinstance(event, ev.Reply) for event in self.events)
+
+    def record(self, event: ev.Event, settings: Settings) -> list[ev.Event]:
+        """Keep an event, and write it to the trace. Return it, with any warning about the trace."""
+        if isinstance(event, ev.Delta):
+            return [event]
+        if isinstance(event, ev.RunEnd):
+            event = replace(event, trace=self.id)
+        self.events.append(event)
+        if (warning := self._write(event, settings)) is None:
+            return [event]
+        notice = ev.Notice(0, warning, "warning")
+        return [notice, event] if isinstance(event, ev.RunEnd) else [event, notice]
+
+    def _write(self, event: ev.Event, settings: Settings) -> str | None:
+        if self.failed or not settings.traces:
+            return None
+        try:
+            if self.writer:
+                self.writer.write(event)
+                return None
+            self.writer = traces.start(settings, self.parent)
+            for earlier in self.events:
+                self.writer.write(earlier)
+        except OSError as error:
+            self.failed = True
+            self.close()
+            return f"The trace cannot be written ({error.strerror}). The run goes on without it."
+        if settings.trace not in (None, self.writer.path):
+            return f"{settings.trace} is taken, so this trace is {self.writer.path}."
+        return None
+
+    def close(self) -> None:
+        if self.writer:
+            self.writer.close()
+            self.writer = None
+
+    def holds(self, event: ev.Event) -> bool:
+        return any(event is other for other in reversed(self.events))
+
+    def index(self, event: ev.Event) -> int:
+        return next(at for at in reversed(range(len(self.events))) if self.events[at] is event)
+
+    def span(self, event: ev.Event) -> range:
+        """Where the events of this event's step are. A task has none."""
+        at = self.index(event)
+        if isinstance(event, ev.RunStart):
+            return range(at + 1, at + 1)
+        step = event.iterations if isinstance(event, ev.RunEnd) else getattr(event, "step", 0)
+        if isinstance(event, ev.RunEnd) and getattr(self.events[at - 1], "step", 0) > step:
+            step += 1  # it ended while waiting for a reply
+
+        def outside(other: ev.Event) -> bool:
+            new_task = isinstance(other, ev.RunStart) and not other.resumed
+            return new_task or getattr(other, "step", step) != step
+
+        start = next((i + 1 for i in reversed(range(at)) if outside(self.events[i])), 0)
+        rest = range(at + 1, len(self.events))
+        return range(start, next((i for i in rest if outside(self.events[i])), len(self.events)))
+
+    def before(self, event: ev.Event) -> list[ev.Event]:
+        """The events from which a model would write this event's step again."""
+        span = self.span(event)
+        if isinstance(event, ev.Observation):
+            return self._through(span)
+        asked = (at for at in span if isinstance(self.events[at], ev.Prompt))
+        return self.events[: next(asked, span.start)]
+
+    def changed(self, old: ev.Event, new: ev.Event) -> list[ev.Event]:
+        """The events up to the end of `old`'s step, with `new` in its place."""
+        if isinstance(old, ev.Thought):
+            return [*self.events[: self.index(old)], new]
+        events = self._through(self.span(old))
+        if isinstance(old, ev.Action):  # it runs again; the step's other actions do not
+            events = [e for e in events if e is old or getattr(e, "id", None) != old.id]
+        return [new if event is old else event for event in events]
+
+    def _through(self, span: range) -> list[ev.Event]:
+        own = (self.events[at] for at in span)
+        marks = (ev.RunStart, ev.RunEnd, ev.Handover)
+        return [*self.events[: span.start], *(e for e in own if not isinstance(e, marks))]
+
+
+def edited(event: ev.Thought | ev.Observation, text: str) -> ev.Event:
+    text = redact(text)
+    if isinstance(event, ev.Thought):
+        return replace(event, text=text, edited=True)
+    return ev.Observation(event.step, event.id, text, True, edited=True)

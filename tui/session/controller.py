@@ -1,0 +1,276 @@
+"""Run a conversation. The app, the page and `run` all do that through this one class.
+
+A front end calls `run`, `play` or `go_on`, each of which starts a task. The controller then calls
+the front end back with each event and each question: see `frontend.py`.
+"""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from contextlib import aclosing
+from typing import TYPE_CHECKING, Any
+
+from agent import Decision, Pause
+from agent import events as ev
+from agent.backends import Human, Replay
+from agent.backends.base import Backend
+from agent.files import InputError
+from agent.history import History
+from agent.keys import redact
+from agent.threads import in_thread
+from agent.trace import Trace
+from tui.session import backends, downloads, script
+from tui.session.branch import Branch
+from tui.session.breakpoints import Breakpoints
+from tui.session.conversation import Conversation
+from tui.session.frontend import Frontend
+from tui.session.questions import question_for
+from tui.session.script import Script
+from tui.session.session import Session
+from tui.settings import Choice, Origin, Settings
+
+if TYPE_CHECKING:
+    from agent.backends.embedded.models import Model
+    from agent.backends.wire.discover import Server
+
+LONGEST_TASK = 200_000  # characters
+MCP_PATIENCE = 10  # seconds that a task waits for servers that are starting; slow ones join later
+NO_MODEL = "A replay only plays recorded replies, so it cannot answer a new task."
+OFF_SCRIPT = "This fork leaves the replay's script: its next reply was written for another history."
+
+
+class NotNow(InputError):
+    """It is too early or too late for what was asked."""
+
+
+class Controller:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.choice = settings, settings.choice
+        self.session = Session(settings, self._hook, lambda line: self.frontend.show_progress(line))
+        self.agent, self.toolbox = self.session.agent, self.session.toolbox
+        self.conversation = Conversation()
+        self.breakpoints = Breakpoints(settings.step, list(settings.breakpoints))
+        self.frontend = Frontend()
+        self.audience: list[Callable[[ev.Event], None]] = []  # each gets every event shown
+        self.servers: list[Server] | None = None  # on this machine, once `discover` has looked
+        self.pace = 0.0  # words a second in a replay
+        self._own_script = script.load(settings.script) if settings.script else None
+        self._task: asyncio.Task[None] | None = None
+
+    # What can happen next
+
+    @property
+    def history(self) -> History:
+        return self.conversation.history
+
+    @property
+    def branch(self) -> Branch:
+        return self.conversation.branch
+
+    @property
+    def running(self) -> bool:
+        return self._task is not None and not self._task.done()
+
+    @property
+    def can_answer(self) -> bool:
+        """Somebody is there to answer a new task."""
+        return self.choice.backend != "replay" or self._own_script is not None
+
+    @property
+    def can_go_on(self) -> bool:
+        """The last run has no answer yet, and its budget of tokens and money allows more."""
+        run = self.history.run
+        answered = run.steps and run.steps[-1].answer is not None
+        spent = self.agent.budget.spent_for_good(run)
+        return bool(run.task) and not (self.running or answered or spent)
+
+    def replay(self) -> Replay | None:
+        """The recording that the next reply would come from, unless a model would write it."""
+        if self.conversation.script is None and self.choice.backend != "replay":
+            return None
+        played = self.conversation.script or self._own_script
+        replay = played.replay(self.pace) if played else Replay([], model="")
+        replay.position = self.branch.replies
+        if self.branch.off_script:
+            replay.replies, replay.ending = [], OFF_SCRIPT
+        return replay
+
+    # Who answers
+
+    async def discover(self) -> "list[Server]":
+        """Look for local servers. If there is none, an installed model becomes the choice."""
+        self.servers = await backends.local_servers(self.settings)
+        if self.choice is self.settings.choice:  # nobody has picked another since
+            self.choice = await in_thread(backends.settled, self.settings, self.servers)
+        return self.servers
+
+    def use(self, choice: Choice) -> None:
+        """Change the backend. The conversation carries over, even if it is a demo."""
+        self.choice = choice
+        if choice.backend != "replay":
+            self.conversation.script = None
+
+    def download(self, model: "Model") -> asyncio.Task[None]:
+        return self._start(lambda: downloads.pull(model, self.frontend.show_progress))
+
+    # Runs
+
+    def run(self, task: str) -> asyncio.Task[None]:
+        """Start a task. It follows up on the conversation, unless that is only a demo."""
+        self.check_idle()
+        if not task.strip():
+            raise InputError("The task is empty. Say what the agent should do.")
+        if len(task) > LONGEST_TASK:
+            raise InputError(
+                f"A task may have {LONGEST_TASK:,} characters. Put the rest in a file."
+            )
+        if not self.can_answer:
+            raise InputError(NO_MODEL)
+        if self.conversation.demo:
+            self.new()
+        self.conversation.tools = None
+        return self._start(lambda: self._follow(lambda: self.agent.stream(redact(task.strip()))))
+
+    def play(self, demo: Script) -> asyncio.Task[None]:
+        """Start a new conversation, and play a script in it."""
+        self._replace(Conversation(demo))
+        return self._start(lambda: self._follow(lambda: self.agent.stream(demo.task or demo.name)))
+
+    def go_on(self, *, retry: bool = False) -> asyncio.Task[None]:
+        """Carry the last run on with more steps, or for a `retry` with those that it has left."""
+        self.check_idle()
+        if not self.can_go_on:
+            raise NotNow("There is no stopped run to go on with. Give a new task.")
+        left = self.history.run.max_iterations - len(self.history.run.steps)
+        return self._resume(left if retry and left > 0 else None)
+
+    def fork(self, events: list[ev.Event], label: str, *, off_script: bool) -> asyncio.Task[None]:
+        """Make a branch of these events, and run on from its end."""
+        self.switch(self.conversation.fork(events, label, off_script=off_script))
+        return self._resume(None)
+
+    def cancel(self) -> None:
+        if self._task and self.running and not self._task.cancelling():
+            self._task.cancel()
+
+    async def stop(self) -> None:
+        """Cancel, and wait until the run has had its last event."""
+        self.cancel()
+        if self._task:
+            await asyncio.wait([self._task])
+
+    def set_pace(self, pace: float) -> None:
+        self.pace = pace
+        if isinstance(self.agent.backend, Replay):
+            self.agent.backend.pace = pace
+
+    def refresh_tools(self, window: int | None = None) -> None:
+        self.session.offer(self.conversation.tools or self.toolbox.offered(), window)
+
+    # Conversations and branches
+
+    def new(self) -> None:
+        self._replace(Conversation())
+
+    def open(self, trace: Trace) -> None:
+        """Show a trace. Going on from it writes a new one, and the file stays as it is."""
+        self._replace(Conversation(branch=Branch(events=list(trace.events), parent=trace.id)))
+
+    def switch(self, branch: Branch) -> None:
+        self.check_idle()
+        self.conversation.switch(branch)
+        self._show_branch()
+
+    async def aclose(self) -> None:
+        """End the run, and close the traces and the backends. The tools are closed apart."""
+        await self.stop()
+        self.conversation.close()
+        await self.session.aclose()
+
+    def check_idle(self) -> None:
+        if self.running:
+            raise NotNow("A run is under way. Wait for it, or stop it.")
+
+    def _replace(self, conversation: Conversation) -> None:
+        self.check_idle()
+        self.toolbox.forget()
+        self.conversation.close()
+        self.conversation = conversation
+        self._show_branch()
+
+    def _show_branch(self) -> None:
+        self.frontend.show_branch()
+        for viewer in self.audience:
+            for event in self.branch.events:
+                viewer(event)
+
+    # Inside a run
+
+    def _resume(self, steps: int | None) -> asyncio.Task[None]:
+        if self.replay() is None:
+            self.conversation.demo = None  # a model takes it over, so a new task follows up on it
+        return self._start(lambda: self._follow(lambda: self.agent.resume(steps)))
+
+    def _start(self, work: Callable[[], Coroutine[Any, Any, None]]) -> asyncio.Task[None]:
+        self.check_idle()
+        self._task = asyncio.create_task(work())
+        self._task.add_done_callback(lambda task: self.frontend.show_state())
+        self.frontend.show_state()
+        return self._task
+
+    async def _follow(self, begin: Callable[[], ev.Events]) -> None:
+        await self._prepare_agent()
+        async with aclosing(begin()) as events:
+            async for event in events:
+                for shown in self.branch.record(event, self.settings):
+                    self.frontend.show(shown)
+                    for viewer in self.audience:
+                        viewer(shown)
+
+    async def _prepare_agent(self) -> None:
+        agent, conversation = self.agent, self.conversation
+        if self.toolbox.starting and not conversation.demo:
+            await self._wait_for_mcp()
+        agent.history, agent.backend = conversation.history, await self._backend()
+        agent.budget.iterations = self.steps_of_a_budget()
+        falls_back = self.settings.fallback and conversation.script is None
+        agent.fallback = self.session.fallback if falls_back else None
+        self.refresh_tools()
+
+    async def _backend(self) -> Backend:
+        if replay := self.replay():
+            return replay
+        if self.choice.backend == "human":
+            return Human(self.frontend.ask_human)
+        self.session.stop_warming()
+        return await self.session.backend(self.choice)
+
+    def steps_of_a_budget(self) -> int:
+        """A script has its own budget, which only the flag overrides."""
+        played = (self.conversation.script or self._own_script) if self.replay() else None
+        flagged = self.settings.origins.get("max_iterations") is Origin.FLAG
+        own = None if flagged or played is None else played.max_iterations
+        return own or self.settings.max_iterations
+
+    async def _wait_for_mcp(self) -> None:
+        self.frontend.show_progress("waiting for MCP…")
+        try:
+            await asyncio.wait([asyncio.ensure_future(self.toolbox.ready())], timeout=MCP_PATIENCE)
+        finally:
+            self.frontend.show_progress("")
+
+    async def _hook(self, pause: Pause) -> Decision | None:
+        """Apply the rules of approval and the breakpoints, and ask the person if they say so."""
+        self.refresh_tools(pause.window)
+        if isinstance(judged := self.toolbox.judge(pause, self.agent.tools), Decision):
+            return judged
+        why = self.breakpoints.hit(judged, self.history.run)
+        if not (why or judged.needs_approval):
+            return Decision()
+        answer = await self.frontend.ask(question_for(judged, why, self.history.run))
+        if answer is None:
+            return None
+        if answer.verdict == "always" and pause.action:
+            self.toolbox.allowed.add(pause.action.tool)
+        if answer.verdict == "run_on":
+            self.breakpoints.stepping = False
+        return answer.decision()

@@ -1,0 +1,27 @@
+"""One conversation: its branches, and the history of the branch that is shown."""
+
+from agent import events as ev
+from agent.history import History
+from tui.session.branch import Branch
+from tui.session.script import Script
+
+
+class Conversation:
+    def __init__(self, demo: Script | None = None, branch: Branch | None = None) -> None:
+        self.demo = demo  # it began as this demo, and no model has added to it since
+        self.script = demo  # its next replies are played from this, whatever backend is chosen
+        self.tools = demo.tools if demo else None  # a built-in demo brings its own
+        self.branches = [branch or Branch()]
+        self.switch(self.branches[0])
+
+    def switch(self, branch: Branch) -> None:
+        self.branch, self.history = branch, History(branch.events)
+
+    def fork(self, events: list[ev.Event], label: str, *, off_script: bool) -> Branch:
+        parent = self.branch.id or self.branch.parent
+        self.branches.append(Branch(label, events, parent, off_script))
+        return self.branches[-1]
+
+    def close(self) -> None:
+        for branch in self.branches:
+            branch.close()

@@ -1,0 +1,48 @@
+"""What a person is asked while a run waits, and what they can answer."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from agent import Decision, Pause
+from agent.events import Action
+from agent.history import Run
+from agent.text import call_text, clip
+from tui.present.safe import exposed
+
+
+@dataclass(frozen=True)
+class Question:
+    step: int
+    action: Action | None  # None: the model is about to be asked
+    approval: bool  # the action runs only if somebody allows it
+    breakpoint: bool  # step mode or a breakpoint has stopped the run here
+    title: str
+    preview: str  # the whole call or its diff, with hidden characters spelled out
+
+
+def question_for(pause: Pause, why: str | None, run: Run) -> Question:
+    """`why` names the breakpoint that the run has hit, if it has."""
+    action = pause.action
+    if action is None:
+        return Question(pause.step, None, False, True, f"{why} · before reply {pause.step}", "")
+    call = call_text(action.tool, action.args)
+    name = clip(call, 40) if len(run.pending()) > 1 else action.tool
+    title = f"Allow {action.tool}?" if pause.needs_approval else f"{why} · before {name} runs"
+    texts = exposed(title), exposed(pause.preview or call)
+    return Question(pause.step, action, pause.needs_approval, bool(why), *texts)
+
+
+@dataclass(frozen=True)
+class Answer:
+    # "always" allows the tool until exit, and "run_on" leaves step mode.
+    verdict: Literal["allow", "always", "run_on", "deny", "supply"] = "allow"
+    text: str = ""  # the reason for "deny", or the observation for "supply"
+    args: dict[str, Any] | None = None  # run the tool with these instead
+    hint: str = ""
+
+    def decision(self) -> Decision:
+        if self.verdict == "deny":
+            return Decision(False, self.text, hint=self.hint)
+        if self.verdict == "supply":
+            return Decision(observation=self.text, hint=self.hint)
+        return Decision(args=self.args, hint=self.hint)

@@ -1,0 +1,90 @@
+"""Assemble an Agent from the settings, and keep its backends and its tools ready."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from agent import Agent, Tool, backends
+from agent.backends.base import Backend
+from agent.files import InputError
+from agent.pause import Hook
+from tools.tool_search import offer
+from tui.session.backends import connect
+from tui.session.downloads import Progress
+from tui.session.toolbox import Toolbox
+from tui.settings import Choice, Origin, Settings
+
+
+class Session:
+    def __init__(
+        self, settings: Settings, hook: Hook | None, progress: Callable[[str], None]
+    ) -> None:
+        self.settings, self.toolbox, self._progress = settings, Toolbox(settings), progress
+        self.agent = Agent(
+            backends.Replay([]),
+            max_iterations=settings.max_iterations,
+            max_seconds=settings.max_seconds,
+            max_tokens=settings.max_tokens,
+            max_cost=settings.max_cost,
+            protocol=settings.protocol,
+            hook=hook,
+            fallback_iterations=settings.fallback_iterations,
+        )
+        self.agent.without.update(settings.without)
+        self._backends: dict[Choice, Backend] = {}
+        self._offered: tuple[list[Tool], int | None] = [], None
+        self._warming: asyncio.Task[None] | None = None
+
+    async def backend(self, choice: Choice) -> Backend:
+        """The backend for a model. It is kept, with its connections, until `aclose`."""
+        if choice not in self._backends:
+            self._backends[choice] = await connect(choice, self.settings)
+        backend = self._backends[choice]
+        if choice.backend == "embedded" and isinstance(backend, backends.Embedded):
+            backend.report = Progress(self._progress, in_bytes=False)
+            for other in list(self._backends.values()):
+                if other is not backend and isinstance(other, backends.Embedded):
+                    await other.aclose()  # two models may not fit in memory
+        return backend
+
+    async def fallback(self) -> Backend:
+        return await self.backend(self.settings.choose(self.settings.fallback or ""))
+
+    def offer(self, tools: list[Tool], window: int | None) -> None:
+        """Give the agent these tools, also in the middle of a run."""
+        offered = tools, window or self._offered[1]
+        if offered != self._offered:
+            self._offered = offered
+            self.agent.tools.adopt(offer(*offered))
+
+    async def warm_up(self, choice: Choice) -> None:
+        """Have an embedded model load, and read the start of the prompt for today's tools."""
+        backend = await self.backend(choice)
+        assert isinstance(backend, backends.Embedded)
+        window = (await backend.describe()).window
+        await self.toolbox.ready()
+        tools = offer(self.toolbox.offered(), window)
+        await Agent(backend, tools, protocol=self.settings.protocol).warm_up()
+
+    def start_warming(self, choice: Choice) -> None:
+        """Warm up in the background. A failure is left for the first run to report."""
+
+        async def quietly() -> None:
+            with suppress(InputError, backends.BackendError):
+                await self.warm_up(choice)
+
+        self.stop_warming()
+        # A .env may come with a cloned folder, and opening the app there must not load its files.
+        if choice.backend == "embedded" and self.settings.origins.get("model") is not Origin.DOTENV:
+            self._warming = asyncio.create_task(quietly())
+
+    def stop_warming(self) -> None:
+        """The engine keeps what it has read, so a run goes on from there."""
+        if self._warming:
+            self._warming.cancel()
+
+    async def aclose(self) -> None:
+        self.stop_warming()
+        for backend in self._backends.values():
+            if close := getattr(backend, "aclose", None):
+                await close()

@@ -1,0 +1,275 @@
+"""Every setting, declared once. Its flag, help, variable, TOML key and check all come from here.
+
+`config.py` reads the settings from those places, and `arguments.py` builds the command line.
+"""
+
+import copy
+import enum
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agent import default_guards
+from agent.files import InputError
+from tui.settings import values
+from tui.settings.values import Reader, number, one_of
+
+BACKENDS = ("replay", "human", "embedded", "local", "openai", "anthropic")
+KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
+THEMES = ("dark", "light", "presenter")
+SWITCHES = ("stop", *(guard.name for guard in default_guards()))  # what --without takes
+
+
+class Origin(enum.StrEnum):
+    """Where a setting came from. An earlier one wins over a later one."""
+
+    FLAG = "a flag"
+    ENVIRONMENT = "the environment"
+    DOTENV = ".env"
+    CONFIG = "config.toml"
+
+
+class Flag(NamedTuple):
+    group: str  # its heading in --help
+    usage: str  # "--model NAME". With no value it is a switch; with "..." it may be repeated
+    help: str
+
+
+class Declared(NamedTuple):
+    read: Reader
+    flag: Flag | None
+    variable: str
+    in_dotenv: bool  # a .env may come with a cloned folder, so it may set only a few things
+
+
+def setting(
+    default: Any, read: Reader, *flag: str, variable: str = "", in_dotenv: bool = False
+) -> Any:
+    """A field that people can set. Its name is its key in config.toml."""
+    about = {"declared": Declared(read, Flag(*flag) if flag else None, variable, in_dotenv)}
+    hidden = variable.endswith("_KEY")
+    return field(default_factory=lambda: copy.copy(default), metadata=about, repr=not hidden)
+
+
+def declared(*classes: type) -> dict[str, Declared]:
+    return {f.name: f.metadata["declared"] for c in classes for f in fields(c) if f.metadata}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A backend and a model, with what it takes to reach them. A profile holds the same."""
+
+    backend: str = setting(
+        "replay",
+        one_of(*BACKENDS),
+        "model",
+        "--backend NAME",
+        ", ".join(BACKENDS),
+        variable="LLM_PROVIDER",
+        in_dotenv=True,
+    )
+    model: str = setting(
+        "",
+        values.text,
+        "model",
+        "--model NAME",
+        "a model's name, a GGUF file, or owner/repo:quant",
+        variable="LLM_MODEL",
+        in_dotenv=True,
+    )
+    base_url: str | None = setting(
+        None,
+        values.url,
+        "model",
+        "--base-url URL",
+        "the server, such as http://127.0.0.1:11434/v1",
+        variable="LLM_BASE_URL",
+        in_dotenv=True,
+    )
+    api_key: str | None = setting(None, values.text, variable="LLM_API_KEY", in_dotenv=True)
+    window: int | None = setting(
+        None,
+        number(int, 256),
+        "model",
+        "--window TOKENS",
+        "the model's window, if its server does not say",
+    )
+    temperature: float | None = setting(
+        None, number(float, 0), "model", "--temperature T", "0 on local servers unless given"
+    )
+
+
+@dataclass
+class Settings:
+    version: str = setting("1", one_of("1"))  # of the format of config.toml
+    profile: str = setting("", values.text, "model", "--profile NAME", "a profile from config.toml")
+    protocol: str = setting(
+        "auto", one_of("auto", "text", "native"), "model", "--protocol NAME", "auto, text or native"
+    )
+    script: Path | None = setting(
+        None,
+        values.path,
+        "model",
+        "--script FILE",
+        "for replay: a JSON list of replies, or a saved run",
+    )
+    fallback: str | None = setting(
+        None,
+        values.text,
+        "model",
+        "--fallback BACKEND[:MODEL]",
+        "takes over a stuck, failed or out-of-steps run",
+    )
+    prices: dict[str, dict[str, float]] = setting({}, values.prices)  # by model
+    discover: list[str] | None = setting(None, values.words, variable="MINI_AGENT_DISCOVER")
+
+    tools: list[Path] = setting(
+        [],
+        values.paths,
+        "tools",
+        "--tools FILE.py...",
+        "your own tools; reloaded on save in the app",
+    )
+    only: list[str] | None = setting(
+        None, values.words, "tools", "--only A,B,C", "offer just these tools"
+    )
+    notes: Path | None = setting(
+        None, values.path, "tools", "--notes DIR", "search these Markdown and text files"
+    )
+    workspace: Path = setting(
+        Path(), values.path, "tools", "--workspace DIR", "where the file tools work (default: here)"
+    )
+    mcp: Path | None = setting(
+        None, values.path, "tools", "--mcp FILE.json", "start these MCP servers"
+    )
+    allow_hosts: list[str] = setting(
+        [], values.words, "tools", "--allow-hosts A,B", "private hosts that http_fetch may reach"
+    )
+    yes: bool = setting(False, values.switch, "tools", "--yes", "approve every call")
+    read_only: bool = setting(
+        False, values.switch, "tools", "--read-only", "do not offer the tools that change things"
+    )
+    searxng: str | None = setting(None, values.url, variable="SEARXNG_URL")
+    approval: dict[str, str] = setting({}, values.approval)  # by pattern: allow, ask or deny
+
+    max_iterations: int = setting(
+        5,
+        number(int, 1),
+        "budget",
+        "--max-iterations N",
+        "replies of the model (default 5)",
+        variable="MAX_ITERATIONS",
+        in_dotenv=True,
+    )
+    max_seconds: float | None = setting(
+        None,
+        number(float, 1e-9),
+        "budget",
+        "--max-seconds S",
+        "wall time, not counting waits for you",
+    )
+    max_tokens: int | None = setting(
+        None, number(int, 1), "budget", "--max-tokens N", "tokens in and out"
+    )
+    max_cost: float | None = setting(
+        None, number(float, 1e-12), "budget", "--max-cost USD", "needs a known price"
+    )
+    fallback_iterations: int = setting(
+        5,
+        number(int, 1),
+        "budget",
+        "--fallback-iterations N",
+        "replies of the fallback (default 5)",
+    )
+
+    step: bool = setting(
+        False, values.switch, "debugging", "--step", "pause before each action and each reply"
+    )
+    breakpoints: list[str] = setting(
+        [],
+        values.words,
+        "debugging",
+        "--break WHERE...",
+        "pause at a tool's name, a step's number or `failure`",
+    )
+    without: list[str] = setting(
+        [],
+        values.some_of(*SWITCHES),
+        "debugging",
+        "--without A,B...",
+        f"switch off: {', '.join(SWITCHES)}",
+    )
+    trace: Path | None = setting(
+        None, values.path, "debugging", "--trace FILE", "write the trace here"
+    )
+    traces: bool = setting(True, values.switch)
+
+    theme: str = setting("dark", one_of(*THEMES), "output", "--theme NAME", "dark or light")
+    pace: float = setting(
+        14,
+        number(float, 0),
+        "output",
+        "--pace WORDS",
+        "words a second in a replay (default 14; 0 is at once)",
+    )
+
+    # What `config.load` works out from the above.
+    choice: Choice = field(default_factory=Choice)
+    profiles: dict[str, Choice] = field(default_factory=dict)
+    keys: dict[str, str] = field(default_factory=dict, repr=False)  # by hosted backend
+    notices: list[str] = field(default_factory=list)
+    origins: dict[str, Origin] = field(default_factory=dict)  # by setting
+
+    @property
+    def backend_named(self) -> bool:
+        return "backend" in self.origins or "base_url" in self.origins
+
+    @property
+    def chosen(self) -> bool:
+        """Somebody has said who should answer, if only by naming a model."""
+        return self.backend_named or "model" in self.origins
+
+    def set_key(self, backend: str, key: str) -> None:
+        self.keys[backend] = key
+        if self.choice.backend == backend:
+            # A pasted key is the user's own, so it does not go to a host that `.env` named.
+            url = None if self.origins.get("base_url") is Origin.DOTENV else self.choice.base_url
+            self.choice = replace(self.choice, api_key=key, base_url=url)
+
+    def local(self, url: str, model: str = "") -> Choice:
+        """A model on a server that was found or typed. A key stays with the URL it was set for."""
+        own = self.choice
+        if own.backend == "local" and (own.base_url or "").rstrip("/") in (
+            url,
+            url.removesuffix("/v1"),
+        ):
+            return replace(own, model=model)
+        if own.base_url or own.backend in KEY_VARIABLES:  # its window is another model's
+            return Choice("local", model, url)
+        return Choice("local", model, url, None, own.window, own.temperature)
+
+    def choose(self, spec: str) -> Choice:
+        """The choice that `BACKEND[:MODEL]` or `PROFILE[:MODEL]` names."""
+        name, _, model = spec.strip().partition(":")
+        if name in self.profiles:
+            base = self.profiles[name]
+        elif name.lower() == self.choice.backend:
+            base = self.choice
+        elif name.lower() in BACKENDS:
+            base = Choice(name.lower(), api_key=self.keys.get(name.lower()))
+        else:
+            known = ", ".join([*BACKENDS, *self.profiles])
+            raise InputError(f"There is no backend or profile {name!r}. Use one of: {known}.")
+        return replace(base, model=model or base.model)
+
+
+def config_folder() -> Path:
+    from platformdirs import user_config_path
+
+    return user_config_path("mini-agent", appauthor=False)
+
+
+def data_folder() -> Path:
+    from platformdirs import user_data_path
+
+    return user_data_path("mini-agent", appauthor=False)

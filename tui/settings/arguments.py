@@ -1,0 +1,62 @@
+"""The command line's grammar."""
+
+import argparse
+
+from agent import __version__
+from tui.settings import Choice, Flag, Settings, declared
+
+USAGE = """mini-agent [TASK]                  open the app
+       mini-agent demo [NAME|FILE]        play a recorded run
+       mini-agent run TASK|-              run without the app (- reads stdin)
+       mini-agent tools [call NAME ARGS]  list the tools, or call one
+       mini-agent models [pull [NAME]]    list or get models; also import FILE, remove NAME
+       mini-agent doctor                  show what is set up and what is missing
+       mini-agent traces [WORDS]          list the runs so far
+       mini-agent open ID|FILE            show a trace and carry it on
+       mini-agent export ID|FILE          write a trace as HTML or Markdown
+       mini-agent test FILE|DIR...        check saved runs against today's tools
+       mini-agent compare A B             two traces, or TASK --with X --with Y
+       mini-agent serve                   the agent in a browser"""
+
+# Flags that steer one command, and are no settings.
+OPTIONS = {
+    "no_trace": Flag("debugging", "--no-trace", "write no trace"),
+    "update": Flag("debugging", "--update", "for test: accept the new observations"),
+    "sides": Flag(
+        "debugging", "--with BACKEND[:MODEL]...", "for compare: a backend or profile to run on"
+    ),
+    "format": Flag("output", "--format NAME", "plain, log or jsonl; for export, html or md"),
+    "output": Flag("output", "--output FILE", "for export: the file to write (- for stdout)"),
+    "presenter": Flag("output", "--presenter", "high contrast, step mode and less chrome"),
+    "share": Flag("output", "--share", "app and serve: print a read-only link for an audience"),
+    "host": Flag("output", "--host ADDRESS", "for serve and --share (default 127.0.0.1)"),
+    "port": Flag("output", "--port N", "for serve and --share"),
+}
+
+
+def parse(argv: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "mini-agent",
+        usage=USAGE,
+        allow_abbrev=False,
+        epilog="Exit status: 0 answered, 1 error, 2 wrong usage, 3 budget or stuck, 130 cancelled.",
+        formatter_class=lambda prog: argparse.HelpFormatter(prog, max_help_position=30),
+    )
+    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
+    parser.add_argument("--version", action="version", version=f"mini-agent {__version__}")
+    flags = {name: s.flag for name, s in declared(Choice, Settings).items() if s.flag} | OPTIONS
+    titles = dict.fromkeys(flag.group for flag in flags.values())
+    groups = {title: parser.add_argument_group(title) for title in titles}
+    for name, flag in flags.items():
+        option, _, value = flag.usage.partition(" ")
+        add = groups[flag.group].add_argument
+        if value:
+            action = "append" if value.endswith("...") else "store"
+            add(option, dest=name, action=action, metavar=value.rstrip("."), help=flag.help)
+        else:
+            add(option, dest=name, action="store_true", default=None, help=flag.help)
+    args = parser.parse_intermixed_args(argv)
+    args.traces = False if args.no_trace else True if args.trace else None
+    if args.presenter:
+        args.theme, args.step = "presenter", True
+    return args

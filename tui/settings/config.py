@@ -1,0 +1,189 @@
+"""Read the settings: a flag wins over the environment, that over `.env`, that over config.toml."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from agent import keys
+from agent.files import InputError, read_text
+from tui.settings import KEY_VARIABLES, Choice, Origin, Settings, config_folder, declared
+from tui.settings.values import Reader, checked, text
+
+LARGEST = 2**20  # bytes of .env or config.toml
+FLAG, ENVIRONMENT, DOTENV, CONFIG = Origin
+PROFILE = {name: s.read for name, s in declared(Choice).items()} | {"api_key_env": text}
+READERS = PROFILE | {name: s.read for name, s in declared(Settings).items()}
+Layer = dict[str, Any]
+
+
+def load(flags: Mapping[str, Any] | None = None) -> Settings:
+    settings = Settings()
+    dotenv = _dotenv(settings)
+    layers = {
+        FLAG: {
+            name: checked(READERS[name], value, f"--{name.replace('_', '-')}")
+            for name, value in (flags or {}).items()
+            if value is not None and name in READERS
+        },
+        ENVIRONMENT: _variables(os.environ, ENVIRONMENT, settings),
+        DOTENV: _variables(dotenv, DOTENV, settings),
+        CONFIG: _config(settings),
+    }
+    for origin, layer in reversed(layers.items()):
+        for name, value in layer.items():
+            if name in declared(Settings):
+                setattr(settings, name, value)
+                settings.origins[name] = origin
+    for backend, variable in KEY_VARIABLES.items():
+        for origin, source in ((DOTENV, dotenv), (ENVIRONMENT, os.environ)):
+            if key := source.get(variable, "").strip():
+                settings.keys[backend], settings.origins[variable] = key, origin
+                keys.remember(key)
+    for name, profile in layers[CONFIG].get("profiles", {}).items():
+        settings.profiles[name] = _choice({CONFIG: profile}, settings, {})[0]
+    _choose(layers, settings, dotenv)
+    if settings.mcp is None and (default := config_folder() / "mcp.json").is_file():
+        settings.mcp = default
+    if settings.fallback and settings.choose(settings.fallback).backend in ("replay", "human"):
+        raise InputError("--fallback takes embedded, local, openai, anthropic or a profile.")
+    return settings
+
+
+def _dotenv(settings: Settings) -> dict[str, str]:
+    if not Path(".env").is_file():
+        return {}
+    import io
+
+    from dotenv.parser import parse_stream  # no ${VAR} expansion, which could read the user's keys
+
+    try:
+        lines = list(parse_stream(io.StringIO(read_text(Path(".env"), LARGEST))))
+    except InputError as error:
+        settings.notices.append(f"{error} Going on without it.")
+        return {}
+    for line in lines:
+        if line.error:
+            number = line.original.line
+            settings.notices.append(f"Line {number} of .env is not NAME=value, and is ignored.")
+    return {line.key.upper(): line.value or "" for line in lines if line.key}
+
+
+def _variables(source: Mapping[str, str], origin: Origin, settings: Settings) -> Layer:
+    layer = {}
+    for name, (_, _, variable, in_dotenv) in declared(Choice, Settings).items():
+        value = source.get(variable, "").strip()
+        given = value or (name == "discover" and variable in source)  # empty: look nowhere
+        if given and (in_dotenv or origin is not DOTENV):
+            try:
+                layer[name] = checked(READERS[name], value, f"{variable} in {origin}")
+            except InputError as error:
+                if name == "max_iterations":
+                    layer[name] = Settings().max_iterations
+                    settings.notices.append(f"{error} Using {layer[name]}.")
+                elif origin == DOTENV:  # it may belong to some other program in this folder
+                    settings.notices.append(f"{error} It is ignored.")
+                else:
+                    raise
+    keys.remember(layer.get("api_key"))
+    return layer
+
+
+def _config(settings: Settings) -> Layer:
+    file = config_folder() / CONFIG
+    if not file.exists():
+        return {}
+    import tomllib
+
+    try:
+        data = tomllib.loads(read_text(file, LARGEST))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{file} is not valid TOML: {error}. Correct that line.") from None
+
+    def section(table: Any, readers: Mapping[str, Reader], prefix: str) -> Layer:
+        if not isinstance(table, dict):
+            raise InputError(f"{prefix.rstrip('.')} in {file} must be a table: [profiles.NAME].")
+        layer = {}
+        for written, value in table.items():
+            if (name := written.lower().replace("-", "_")) in readers:
+                layer[name] = checked(readers[name], value, f"{prefix}{written} in {file}")
+            else:
+                settings.notices.append(f"{prefix}{written} in {file} is no setting: ignored.")
+        keys.remember(layer.get("api_key"))
+        return layer
+
+    def profiles(tables: Any) -> Layer:
+        if not isinstance(tables, dict):
+            raise ValueError("tables: [profiles.NAME]")
+        return {name: section(t, PROFILE, f"profiles.{name}.") for name, t in tables.items()}
+
+    layer = section(data, READERS | {"profiles": profiles}, "")
+    # Code and servers named here are relative to this file, never to a folder that was cloned.
+    layer |= {"tools": [file.parent / path for path in layer["tools"]]} if "tools" in layer else {}
+    return layer | ({"mcp": file.parent / layer["mcp"]} if "mcp" in layer else {})
+
+
+def _choose(layers: dict[Origin, Layer], settings: Settings, dotenv: Mapping[str, str]) -> None:
+    profiles = layers[CONFIG].get("profiles", {})
+    if name := layers[FLAG].get("profile") or layers[CONFIG].get("profile"):
+        if name not in profiles:
+            known = ", ".join(profiles) or "none yet"
+            raise InputError(f"config.toml has no profile {name!r}. It has: {known}.")
+        # Named by a flag, a profile is whole: no other server's URL or key joins it.
+        above = {FLAG: layers[FLAG]} if "profile" in layers[FLAG] else layers
+        layers = above | {CONFIG: profiles[name]}
+    if "script" in layers[FLAG]:
+        layers[FLAG].setdefault("backend", "replay")
+    settings.choice, origins = _choice(layers, settings, dotenv)
+    settings.origins |= origins
+
+
+def _choice(
+    layers: dict[Origin, Layer], settings: Settings, dotenv: Mapping[str, str]
+) -> tuple[Choice, dict[str, Origin]]:
+    values: Layer = {}
+    origins: dict[str, Origin] = {}
+    for origin, layer in layers.items():
+        named = layer.get("backend", "local" if origin == CONFIG and "base_url" in layer else None)
+        if values.get("backend") and named not in (None, values["backend"]):
+            continue  # its model, URL and key are for another backend
+        if variable := layer.get("api_key_env"):
+            layer = layer | {"api_key": os.environ.get(variable, "").strip() or None}
+        moved = layer.get("base_url") not in (None, values.get("base_url", layer.get("base_url")))
+        for name in (PROFILE.keys() & layer.keys()) - values.keys() - {"api_key_env"}:
+            if not (name == "api_key" and moved):  # a key set beside a URL is for that URL alone
+                values[name], origins[name] = layer[name], origin
+    if values.get("base_url") or values.get("model"):
+        values.setdefault("backend", "local")
+    values["api_key"] = _key(values, origins, settings, dotenv)
+    keys.remember(values["api_key"])
+    return Choice(**values), origins
+
+
+def _key(
+    values: Layer, origins: dict[str, Origin], settings: Settings, dotenv: Mapping[str, str]
+) -> str | None:
+    """The key to send. Where `.env` picked the destination, the user's own key stays home."""
+    backend, url = values.get("backend", ""), values.get("base_url")
+    given: str | None = values.get("api_key")
+    hosted, from_dotenv = settings.keys.get(backend), {n for n in origins if origins[n] == DOTENV}
+    if "base_url" in from_dotenv:
+        variable = KEY_VARIABLES.get(backend, "LLM_API_KEY")
+        own = dotenv.get(variable, "").strip() or dotenv.get("LLM_API_KEY", "").strip()
+        host = urlsplit(str(url)).hostname
+        if backend in KEY_VARIABLES and not own:
+            settings.notices.append(f"Ignoring LLM_BASE_URL in .env: {host} does not get your key.")
+            values["base_url"] = None
+            return hosted
+        if given and not own:
+            settings.notices.append(f"Your key is not sent to {host}, as .env named that host.")
+        elif host not in ("localhost", "127.0.0.1", "::1"):
+            settings.notices.append(f"The .env in this folder sends your tasks to {host}.")
+        return own or None
+    if "backend" in from_dotenv and "api_key" not in from_dotenv and not url:
+        return hosted
+    if url and backend in KEY_VARIABLES and "backend" in from_dotenv and not given:
+        settings.notices.append(f"Ignoring the base URL, as .env chose the {backend} backend.")
+        values["base_url"] = None
+    return (given or hosted) if url or origins.get("api_key") == CONFIG else (hosted or given)

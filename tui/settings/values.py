@@ -1,0 +1,107 @@
+"""Check one setting's value. Each reader raises ValueError with what it wanted."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from agent.files import InputError
+from agent.text import clip
+
+Reader = Callable[[Any], Any]
+
+
+def checked(reader: Reader, value: Any, where: str) -> Any:
+    try:
+        return reader(value)
+    except ValueError as error:
+        given = "" if "key" in where.lower() else f", not {clip(repr(value), 60)}"
+        raise InputError(f"{where} must be {error}{given}.") from None
+
+
+def number(kind: type[int] | type[float], least: float) -> Reader:
+    def read(value: Any) -> float:
+        try:
+            amount = math.nan if isinstance(value, bool) else float(value)
+        except (TypeError, ValueError, OverflowError):
+            amount = math.nan
+        if not least <= amount <= 1e12 or kind(amount) != amount:
+            whole = "whole " * (kind is int)
+            raise ValueError(
+                f"a {whole}number " + ("above 0" if 0 < least < 1 else f"of {least} or more")
+            )
+        return kind(amount)
+
+    return read
+
+
+def one_of(*choices: str) -> Reader:
+    def read(value: Any) -> str:
+        if (word := str(value).strip().lower()) not in choices:
+            raise ValueError(f"one of {', '.join(choices)}")
+        return word
+
+    return read
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("text in quotes")
+    return value.strip()
+
+
+def switch(value: Any) -> bool:
+    return bool(one_of("true", "false")(value) == "true")
+
+
+def path(value: Any) -> Path:
+    try:
+        return Path(text(value)).expanduser()
+    except RuntimeError:
+        raise ValueError("a path whose ~ names a real user") from None
+
+
+def url(value: Any) -> str:
+    try:
+        parts = urlsplit(text(value))
+        good = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        good = False
+    if not good:
+        raise ValueError("a URL such as http://127.0.0.1:11434/v1")
+    return text(value)
+
+
+def words(value: Any) -> list[str]:
+    """A list, or one text with commas."""
+    items = value if isinstance(value, list) else [value]
+    return [word.strip() for item in items for word in text(item).split(",") if word.strip()]
+
+
+def some_of(*choices: str) -> Reader:
+    return lambda value: [one_of(*choices)(word) for word in words(value)]
+
+
+def paths(value: Any) -> list[Path]:
+    return [path(item) for item in (value if isinstance(value, list) else [value])]
+
+
+def table(read: Reader, wanted: str) -> Reader:
+    def read_table(value: Any) -> dict[str, Any]:
+        try:
+            return {name: read(item) for name, item in value.items()}
+        except (AttributeError, ValueError):
+            raise ValueError(f"a table of {wanted}") from None
+
+    return read_table
+
+
+def price(value: Any) -> dict[str, float]:
+    if not {"input", "output"} <= value.keys() <= {"input", "output", "cached", "cache_write"}:
+        raise ValueError
+    return {name: number(float, 0)(amount) for name, amount in value.items()}
+
+
+prices = table(price, "models, each {input = 1.0, output = 5.0} in USD per million tokens")
+approval = table(one_of("allow", "ask", "deny"), 'tools, each "allow", "ask" or "deny"')

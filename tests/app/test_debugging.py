@@ -102,7 +102,7 @@ async def test_stepping_with_a_hint_new_arguments_and_a_supplied_observation(ser
 async def test_breakpoints_and_the_loops_source(point, title):
     async with opened(task="Go", script=script(*SUMS), breakpoints=point) as app:
         await app.press("f2")
-        await app.sees(title, "▌    # Observe:" if point == "2" else "▌      # Act:")
+        await app.sees(title, "async def react" if point == "2" else "async def act")
         assert len(observations(app)) == (point == "2")
 
 

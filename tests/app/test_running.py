@@ -5,6 +5,8 @@ import pytest
 from agent import Pause
 from agent import events as ev
 from agent.events import Action
+from agent.backends.embedded.models import CATALOGUE
+from tui.session.questions import question_for
 from tests.app.driver import local, opened
 from tests.command import script, write
 from tests.providers import KEY, ChatServer, OpenAIServer, Say
@@ -105,7 +107,7 @@ async def test_a_row_that_is_not_available_is_grey_unless_it_is_highlighted():
         await app.press("ctrl+o")
         await app.sees("no server with a model")
         lit, grey = ink("recorded demos"), ink("no server with a model")
-        await app.press("down", "down")
+        await app.press(*["down"] * (2 + len(CATALOGUE)))
         await app.until(lambda: ink("no server with a model") == lit != grey)
         await app.press("up")
         await app.until(lambda: ink("no server with a model") == grey)
@@ -178,7 +180,7 @@ async def test_a_long_command_is_shown_from_its_start_before_the_cards_have_a_si
         assert not app.main.deck.size.height
         app.main.deck.note("It begins.")
         app.main.sync()
-        app.main.runner.spawn(app.controller.ask(pause, None))
+        app.main.runner.spawn(app.main.runner.ask(question_for(pause, None, app.controller.history.run)))
         await app.sees("There is more", "Approval    echo first")
 
 

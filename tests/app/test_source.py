@@ -52,7 +52,7 @@ async def test_every_line_can_be_read_and_each_function_fits_the_screen(size):
 
 async def test_a_switch_takes_effect_and_shows_on_the_status_line():
     async with opened(script=script(FORGED)) as app:
-        await app.press("f6")
+        await app.press("f8")
         await app.sees("● on   stop")
         await app.press("enter")
         await app.sees("○ off  stop")

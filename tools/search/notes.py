@@ -88,7 +88,7 @@ def _blocks(text: str) -> Iterator[tuple[int, str]]:
             if heading:
                 yield int(token.tag[1]), tokens[at + 1].content
             elif token.type == "fence":
-                yield 0, "\n".join(lines[start:end]).strip()
+                yield 0, "\n".join(filter(None, lines[start:end])).strip()
             done = end
     yield from _prose(lines[done:])
 

@@ -29,7 +29,7 @@ ANYWHERE = [
     Command("ctrl+s", "save", "Save as replay", "Keep this run as a demo and a test"),
     Command("f2", "source", "Loop source", "Follow the run in the loop's own code"),
     Command("f5", "next_source", "Next source file", "Show loop.py, think.py, act.py or prompt.py"),
-    Command("f6", "switches", "Guards", "Switch a guard or the stop sequence off"),
+    Command("f8", "switches", "Guards", "Switch a guard or the stop sequence off"),
     Command("f3", "theme", "Theme", "Dark, light, or high contrast"),
     Command("", "presenter", "Presenter mode", "High contrast, step mode and less chrome"),
     Command("f1", "help", "Help", "Show the keys"),

@@ -61,6 +61,7 @@ class Driver(Frontend):
 
     async def new(self) -> None:
         self.controller.new()
+        self.show_state()
 
     async def stop(self) -> None:
         self.controller.cancel()
@@ -111,7 +112,6 @@ class Driver(Frontend):
     def show_branch(self) -> None:
         self.feed.clear()
         self.audience.clear()
-        self.show_state()
 
     def show_state(self) -> None:
         asked: dict[str, object] | None = None

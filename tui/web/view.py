@@ -42,7 +42,6 @@ class View:
             same = (at for at, start in enumerate(self._starts) if start is event)
             change["run"] = at = next(same, len(self._starts))
             self._starts[at:], self._step, self.history = [event], 0, History()
-        self.history.record(event)
         if card := cards.card_for(event):
             if isinstance(event, ev.RunEnd):
                 change["reason"] = event.reason
@@ -51,8 +50,16 @@ class View:
             change["card"] = card_html(card, numbered=numbered, whole=self._whole)
             self._step, self._draft = card.step or self._step, None
         if isinstance(event, ev.RunStart | ev.Handover | ev.Prompt | ev.Usage | ev.RunEnd):
+            self._count(event)
             change["gauge"] = gauge_html(self.history.run)
         return change
+
+    def _count(self, event: ev.Event) -> None:
+        """The history here holds only the run's totals, and none of its steps."""
+        if isinstance(event, ev.RunEnd):
+            self.history.run.end = event
+        else:
+            self.history.record(event)
 
     def _streamed(self, delta: ev.Delta) -> Change:
         if delta.part == self._draft:

@@ -29,7 +29,7 @@ async def act(state: State) -> Events:
             yield Hint(action.step, decision.hint, "person")
         calls.append((action, decision, state.tools.get(action.tool)))
 
-    # Run the calls together, and report them in the model's order.
+    # Calls run at once, but those that change things run in order.
     async for observation in state.together(observe, calls):
         yield observation
 

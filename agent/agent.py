@@ -59,8 +59,9 @@ class Agent:
         async def finish() -> None:  # returns nothing: asyncio.run takes the repr of a result
             ends.extend([e async for e in self.stream(task) if isinstance(e, RunEnd)])
 
+        history = self.history  # reset() may replace it during the run
         run_blocking(finish())
-        return Result(ends[0].answer, ends[0].reason, self.history.run.steps, ends[0])
+        return Result(ends[0].answer, ends[0].reason, history.run.steps, ends[0])
 
     def stream(self, task: str) -> Events:
         """Run a task, as a follow-up to any before it, and yield its events."""
@@ -77,7 +78,7 @@ class Agent:
         self._clock.cancel()
 
     def reset(self) -> None:
-        """Start a new conversation."""
+        """Start a new conversation. A run that is going on ends in the old one."""
         self.history = History()
 
     async def warm_up(self) -> None:

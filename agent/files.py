@@ -5,6 +5,8 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
+_WESTERN = ("windows-1252", "iso-8859-1")  # the second has a character for every byte
+
 
 class InputError(ValueError):
     """Bad input from a person. The message names the cause and the fix."""
@@ -13,14 +15,23 @@ class InputError(ValueError):
 class Decoded(NamedTuple):
     text: str  # without its BOM
     encoding: str
+    doubt: str = ""  # a sentence for the reader, if the text may be wrong
 
 
 def decode(data: bytes) -> Decoded:
     """Bytes as text: by their BOM if they have one, else as UTF-8, else as Windows-1252."""
     from bs4 import UnicodeDammit
 
-    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "iso-8859-1"])
-    return Decoded(found.unicode_markup or "", found.original_encoding or "utf-8")
+    found = UnicodeDammit(data, user_encodings=["utf-8", *_WESTERN])
+    text, encoding = found.unicode_markup or "", found.original_encoding or "utf-8"
+    if encoding not in _WESTERN:
+        return Decoded(text, encoding)
+    # The library gives up on UTF-8 at the first bad byte. We do only if most of it is bad.
+    mended = data.decode("utf-8-sig", "replace")
+    if 2 * mended.count("\ufffd") <= len(mended) - len(mended.encode("ascii", "ignore")):
+        return Decoded(mended, "utf-8", "It has bytes that are not UTF-8, shown as \ufffd.")
+    doubt = "Its encoding is not UTF-8. It was read as Windows-1252, so letters may be wrong."
+    return Decoded(text, encoding, doubt)
 
 
 def plain_newlines(text: str) -> str:
@@ -28,7 +39,11 @@ def plain_newlines(text: str) -> str:
 
 
 def read_text(path: Path, limit: int) -> str:
-    """The text of a file of at most `limit` bytes, with plain newlines."""
+    return read_decoded(path, limit).text
+
+
+def read_decoded(path: Path, limit: int) -> Decoded:
+    """A file of at most `limit` bytes, with plain newlines."""
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -36,20 +51,22 @@ def read_text(path: Path, limit: int) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if len(data) > limit:
         raise InputError(f"{path} is over the limit of {limit // 2**20} MB. Make it smaller.")
-    if "\0" in (text := decode(data).text):
+    if "\0" in (decoded := decode(data)).text:
         raise InputError(f"{path} is not a text file that can be read. Save it as UTF-8.")
-    return plain_newlines(text)
+    return decoded._replace(text=plain_newlines(decoded.text))
 
 
-def write_text(path: Path, text: str) -> None:
-    """Replace a file in one step, keeping its mode, so that a failure loses nothing."""
+def write_bytes(path: Path, data: bytes, mode: int | None = None) -> None:
+    """Replace a file in one step, so that a failure loses nothing. By default its mode stays."""
     path = path.resolve()
+    if mode is None and path.exists():
+        mode = stat.S_IMODE(path.stat().st_mode)
     draft = path.with_name(f".mini-agent-{os.urandom(6).hex()}.tmp")
     try:
-        with draft.open("x", encoding="utf-8", errors="replace", newline="") as file:
-            if path.exists():
-                draft.chmod(stat.S_IMODE(path.stat().st_mode))
-            file.write(text)
+        with draft.open("xb") as file:
+            if mode is not None:
+                draft.chmod(mode)
+            file.write(data)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

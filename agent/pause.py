@@ -12,6 +12,8 @@ from agent.text import call_text, encodable
 from agent.threads import in_thread
 from agent.tool import Tool
 
+_UNSET: Any = object()
+
 
 @dataclass(frozen=True)
 class Pause:
@@ -26,17 +28,26 @@ class Pause:
 
 @dataclass(frozen=True)
 class Decision:
-    allow: bool = True
+    """`Decision()` allows a call. A hint alone is no opinion on it, and then `allow` is None."""
+
+    allow: bool | None = _UNSET
     reason: str = ""  # why not; the model reads it
     args: dict[str, Any] | None = None  # run the tool with these instead
     observation: str | None = None  # do not run the tool; this is its result
-    hint: str = ""  # tell the model this before its next reply
+    hint: str = _UNSET  # tell the model this before its next reply
+
+    def __post_init__(self) -> None:
+        if self.allow is _UNSET:
+            only_hint = self.hint is not _UNSET and self.args is None and self.observation is None
+            object.__setattr__(self, "allow", None if only_hint else True)
+        if self.hint is _UNSET:
+            object.__setattr__(self, "hint", "")
 
 
 Verdict = Decision | bool | None
 Hook = Callable[[Pause], Verdict | Awaitable[Verdict]]
 
-_GO_ON, _NOBODY = Decision(), Decision(False, "it needs approval, and nobody gave it")
+NOBODY = "it needs approval, and nobody gave it"
 
 
 async def approve(action: Action, tool: Tool | None, hook: Hook | None, clock: Clock) -> Decision:
@@ -54,11 +65,13 @@ async def approve(action: Action, tool: Tool | None, hook: Hook | None, clock: C
 async def decide(hook: Hook | None, pause: Pause, clock: Clock) -> Decision:
     """Ask the hook. If it has no opinion the run goes on, but nothing is approved."""
     verdict = await clock.wait(_ask(hook, pause), person=True) if hook else None
-    if verdict is None:
-        return _NOBODY if pause.needs_approval else _GO_ON
-    if isinstance(verdict, Decision):
-        return replace(verdict, hint=redact(encodable(verdict.hint))) if verdict.hint else verdict
-    return Decision(bool(verdict))
+    if not isinstance(verdict, Decision):
+        verdict = Decision(None if verdict is None else bool(verdict))
+    if verdict.hint:
+        verdict = replace(verdict, hint=redact(encodable(verdict.hint)))
+    if verdict.allow is None:
+        return replace(verdict, allow=not pause.needs_approval, reason=NOBODY)
+    return verdict
 
 
 async def _ask(hook: Hook, pause: Pause) -> Verdict:

@@ -41,6 +41,8 @@ class Preview(typing.Protocol):
 
 
 class Protocol(typing.Protocol):
+    how_to_call: str  # tells the model to get a figure from a tool
+
     def prompt(self, tools: ToolRegistry) -> Request:
         """The start of every request. The same object comes back until the tools change."""
 

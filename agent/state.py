@@ -1,22 +1,25 @@
 """What the loop works on during one run."""
 
 import inspect
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Iterable
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 from agent.backends.base import Piece
 from agent.budget import Budget, Clock
-from agent.calling.execute import run_together
-from agent.events import Events, Observation
+from agent.calling.execute import Job, run_together
+from agent.events import Action, Events, Observation
 from agent.history import History, Step
 from agent.model.model import Model
+from agent.model.paging import CALLERS_WINDOW
 from agent.model.reply import RawReply, pieces_of
-from agent.pause import Hook
+from agent.pause import Decision, Hook
 from agent.protocol import ParsedReply
-from agent.tool import ToolRegistry
+from agent.tool import Tool, ToolRegistry
 
 T = TypeVar("T")
+Approved = tuple[Action, Decision, Tool | None]
 
 
 @dataclass(eq=False)
@@ -51,12 +54,21 @@ class State:
         return self.track(pieces_of(reply, self.clock, person=person))
 
     def together(
-        self, work: Callable[..., Coroutine[Any, Any, Observation]], calls: Iterable[Any]
+        self, work: Callable[..., Coroutine[Any, Any, Observation]], calls: Sequence[Approved]
     ) -> AsyncGenerator[Observation]:
-        """Run `work(*call)` for all the calls at once."""
+        """Run `work(*call)` for each call. A tool that changes things runs alone, in its turn."""
         self.clock.check()
-        self._calls = [work(*call) for call in calls]
-        return self.track(run_together(self._calls, self.clock))
+        window, self._calls = self.model.window(self.history), []
+
+        async def start(call: Approved) -> Observation:
+            CALLERS_WINDOW.set(window)
+            self._calls.append(running := work(*call))
+            return await running
+
+        jobs = [
+            Job(partial(start, call), alone=bool(call[2] and call[2].changes)) for call in calls
+        ]
+        return self.track(run_together(jobs, self.clock))
 
     def track(self, stream: AsyncGenerator[T]) -> AsyncGenerator[T]:
         """Have `aclose` close this stream, so that the loop needs no clean-up code."""

@@ -51,6 +51,7 @@ class Tool:
     description: str = ""
     changes: bool = False  # it changes something, so a call needs approval
     network: bool = False  # it reaches the network, so a call needs approval
+    polled: bool = False  # asking again and again with the same result is how it is used
     timeout: float | None = 60.0
     source: str = "user"
     examples: Sequence[Example] = ()  # for a model that writes its calls as text
@@ -90,6 +91,7 @@ def tool(
     name: str = "",
     changes: bool = False,
     network: bool = False,
+    polled: bool = False,
     timeout: float | None = ...,
     examples: Sequence[Example] = (),
     advice: str = "",
@@ -101,6 +103,7 @@ def tool(
     name: str = "",
     changes: bool = False,
     network: bool = False,
+    polled: bool = False,
     timeout: float | None = Tool.timeout,
     examples: Sequence[Example] = (),
     advice: str = "",
@@ -110,7 +113,7 @@ def tool(
     def wrap(function: Callable[..., Any]) -> FunctionTool:
         made = FunctionTool(function)
         made.name, made.timeout = name or made.name, timeout
-        made.changes, made.network = changes, network
+        made.changes, made.network, made.polled = changes, network, polled
         made.examples, made.advice = examples, advice
         made.parameters = schema_of(function)  # so that a bad signature fails where it is written
         return made

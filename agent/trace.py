@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import stat
+import sys
 import types
 import typing
 from collections.abc import Iterator
@@ -45,7 +46,7 @@ class Writer:
     def _claim(self) -> None:
         if not stat.S_ISREG(os.fstat(self._fd).st_mode):
             return
-        if os.name == "posix":
+        if sys.platform != "win32":
             import fcntl
 
             try:

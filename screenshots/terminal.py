@@ -1,4 +1,7 @@
-"""Make the app's pictures and its recording from real runs: python -m screenshots.terminal"""
+"""Make the app's pictures and its recording from real runs: python -m screenshots.terminal
+
+The recording is of the embedded model, in real time, so run `mini-agent models pull` first.
+"""
 
 import copy
 import os
@@ -7,12 +10,15 @@ import tempfile
 import time
 from pathlib import Path
 
+from agent.backends.embedded import models
 from screenshots.paint import paint
 from tests.command import COMMAND, script, write
 from tests.terminal import Terminal
 
 HERE = Path(__file__).resolve().parent
 EXAMPLES = HERE.parent / "examples"
+MODELS = models.folder()
+TASK = "Share 9918 euros among 57 people."
 UP = "\x1b[A"
 
 
@@ -34,10 +40,17 @@ def record():
             if terminal.read(0.08) or not frames:
                 frames.append((time.monotonic(), copy.deepcopy(terminal.screen)))
 
-    with Terminal(COMMAND, "--pace=9") as terminal:
-        terminal.sees("Demos")
-        film(2)
-        for keys, seconds in (("\r", 8.5), ("\t", 0.6), *[(UP, 0.3)] * 6, ("i", 3), ("2", 2.5)):
+    with Terminal(COMMAND, "--backend=embedded", MINI_AGENT_MODELS=str(MODELS)) as terminal:
+        terminal.sees("loading the model")
+        terminal.until(lambda: "ing the" not in terminal.text and not terminal.read(1), 600)
+        film(1.5)
+        for key in f"{TASK}\r":
+            terminal.type(key)
+            film(0.06)
+        while "^n new" not in terminal.text:
+            film(0.2)
+        film(2.5)
+        for keys, seconds in (("\t", 0.6), *[(UP, 0.3)] * 3, ("i", 3), ("2", 2.5)):
             terminal.type(keys)
             film(seconds)
     answered = next(at for at, (_, screen) in enumerate(frames) if "^n new" in screen.display[-1])
@@ -111,5 +124,6 @@ def main():
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(prefix="demo") as folder:
         os.environ.update(XDG_CONFIG_HOME=folder, XDG_DATA_HOME=folder, MINI_AGENT_DISCOVER="")
+        os.environ["MINI_AGENT_MODELS"] = folder
         os.chdir(folder)
         main()

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from jsonschema import Draft202012Validator as Draft
 
 from agent import tool
 from agent.backends import Anthropic, Chat, OpenAI
@@ -68,6 +69,11 @@ def check_tool(name, schema):
     need(schema.get("type") == "object" and "properties" in schema, "Invalid schema: no object")
     need(not schema.keys() & {"anyOf", "oneOf", "allOf"}, "Invalid schema: a union at the root")
     need('"x-' not in json.dumps(schema), "Invalid schema: a nonstandard keyword")
+    legal = all(re.fullmatch(r"[\w.-]{1,64}", key, re.ASCII) for key in schema["properties"])
+    need(legal, "Property keys should match pattern '^[a-zA-Z0-9_.-]{1,64}$'")
+    need(
+        Draft(Draft.META_SCHEMA).is_valid(schema), "The schema must match JSON Schema draft 2020-12"
+    )
     arrays = [p for p in schema["properties"].values() if p.get("type") == "array"]
     need(all("items" in array for array in arrays), "Invalid schema: array schema missing items")
 
@@ -385,6 +391,9 @@ class _Handler(BaseHTTPRequestHandler):
         if events and events[-1] in ("torn", "closed", "stall"):
             *events, end = events
         for event in events:
+            if isinstance(event, float):  # a pause, in seconds
+                self.server.provider.closing.wait(event)
+                continue
             name = (
                 f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
             )

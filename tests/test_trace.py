@@ -3,6 +3,7 @@ import os
 import random
 import signal
 import stat
+import sys
 import time
 from pathlib import Path
 
@@ -93,7 +94,7 @@ def test_fifty_runs_killed_at_random_lose_no_finished_step():
         reader, writer = os.pipe()
         if (child := os.fork()) == 0:  # no interpreter to start, fifty times
             os.close(reader)
-            os.dup2(writer, 1)
+            sys.stdout = os.fdopen(writer, "w")
             try:
                 cli.main(args)
             finally:

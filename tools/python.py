@@ -1,9 +1,14 @@
 """Python in pydantic-monty: a separate interpreter with no files, network or environment."""
 
 import asyncio
-import importlib
+import contextlib
+import os
+import signal
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 from weakref import WeakKeyDictionary
+from zoneinfo import ZoneInfo
 
 from agent.threads import in_thread
 from agent.tool import Tool, ToolError
@@ -35,10 +40,15 @@ class Python(Tool):
         if len(code) > LONGEST:
             raise ToolError(f"the code is over the limit of {LONGEST:,} characters.")
         async with self._turns.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
-            await in_thread(importlib.import_module, "pydantic_monty")
-            return await self._run(code)
+            call = _Call()
+            try:
+                return await in_thread(self._run, code, call)
+            except asyncio.CancelledError:
+                call.cancel()
+                raise
 
-    async def _run(self, code: str) -> str:
+    def _run(self, code: str, call: "_Call") -> str:
+        """This blocks. With Monty's async API, a busy machine aborts the program at its exit."""
         import pydantic_monty as monty
 
         printed = monty.CollectString(PRINTED)
@@ -48,22 +58,28 @@ class Python(Tool):
             max_memory=MEMORY,
         )
         try:
-            async with (
-                monty.AsyncMonty(min_processes=0, request_timeout=self.seconds + 5) as pool,
-                pool.checkout(limits=limits) as session,
+            with (
+                monty.Monty(min_processes=0, request_timeout=self.seconds + 5) as pool,
+                pool.checkout(limits=limits, os_policy={"timezone": _local_zone()}) as session,
             ):
+                call.worker = session.worker_pid
                 if self._snapshot:
-                    await session.load_session(self._snapshot)
+                    session.load_session(self._snapshot)
+                undone = False
                 try:
-                    value = await session.feed_run(code, print_callback=printed)
-                except monty.MontyRuntimeError as error:
-                    if not _at_limit(error):
-                        self._snapshot = await session.dump()
+                    value = (
+                        None if call.cancelled else session.feed_run(code, print_callback=printed)
+                    )
+                except monty.MontyError as error:
+                    undone = not isinstance(error, monty.MontyRuntimeError) or _at_limit(error)
                     raise
-                self._snapshot = await session.dump()
+                finally:
+                    call.worker = None
+                    if not (undone or call.cancelled):
+                        self._snapshot = session.dump()
         except monty.MontyError as error:
             raise ToolError(f"{_explain(error)}\n{printed.output}".rstrip()) from None
-        shown = "" if value is None else await in_thread(_shown, value)
+        shown = "" if value is None else _shown(value)
         return (printed.output + shown).rstrip("\n") or "It ran and printed nothing."
 
     def reset(self) -> None:
@@ -72,6 +88,29 @@ class Python(Tool):
     async def aclose(self) -> None:
         self.reset()
         self._turns.clear()
+
+
+@dataclass
+class _Call:
+    worker: int | None = None  # the id of its process
+    cancelled: bool = False
+
+    def cancel(self) -> None:
+        self.cancelled = True
+        if worker := self.worker:
+            with contextlib.suppress(OSError):
+                os.kill(worker, signal.SIGTERM)
+
+
+def _local_zone() -> Any:
+    """The zone's name, which also gives its summer time. If it has none, today's offset."""
+    from tzlocal import get_localzone_name
+
+    with contextlib.suppress(LookupError, ValueError, TypeError, OSError):
+        name = os.environ.get("TZ", "").lstrip(":") or get_localzone_name()
+        return ZoneInfo(name).key
+    offset = datetime.now().astimezone().utcoffset()
+    return {"offset_seconds": int(offset.total_seconds()) if offset else 0}
 
 
 def _shown(value: object) -> str:

@@ -1,5 +1,6 @@
 """The `mini-agent` command. Each subcommand is imported only when it is the one asked for."""
 
+import errno
 import importlib
 import os
 import sys
@@ -22,9 +23,12 @@ COMMANDS = {
 
 
 def main(argv: list[str] | None = None) -> int:
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed; a file that we open later must not take its number
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     with uncollected():
         from agent.files import InputError
-        from tui.commands import say
+        from tui.commands import OutputError, say, writing
         from tui.settings import arguments, config
 
     try:
@@ -34,13 +38,17 @@ def main(argv: list[str] | None = None) -> int:
             settings = config.load(vars(args))
             module = importlib.import_module(f"tui.commands.{COMMANDS.get(name, 'run')}")
         status: int = getattr(module, f"{name}_command")(args, settings)
-        sys.stdout.flush()
+        with writing():
+            sys.stdout.flush()
         return status
     except InputError as error:
         say(f"mini-agent: {error}")
         return 2
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:
+    except OutputError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python complains while it exits
-        return 130
+        if error.errno in (errno.EPIPE, errno.EIO):  # the reader or the terminal has gone
+            return 130
+        say(f"mini-agent: The output cannot be written: {error.strerror}. Send it somewhere else.")
+        return 1

@@ -12,7 +12,8 @@ from agent.history import History, Step
 from agent.pause import Hook
 from agent.text import call_text, clip
 from agent.threads import run_blocking
-from tui.session import script, usertools
+from tui.session import script
+from tui.session.usertools import loading
 
 __all__ = ["assert_replay"]
 
@@ -25,7 +26,7 @@ def assert_replay(
     own = [
         t
         for item in tools
-        for t in ([item] if isinstance(item, Tool) else usertools.load(Path(item)))
+        for t in ([item] if isinstance(item, Tool) else loading.load(Path(item)))
     ]
     try:
         from tools.builtin import builtin_tools

@@ -11,7 +11,7 @@ from agent.backends.base import BackendError, Call, Done, Message, Piece, Reason
 from agent.backends.wire import discover, http, portable
 from agent.backends.wire.failures import Rejected, refusal
 from agent.backends.wire.http import Json, count, obj, string
-from agent.backends.wire.remote import Remote
+from agent.backends.wire.remote import Reader, Remote
 
 DEFAULT_MODEL = "claude-haiku-5-5"
 
@@ -20,7 +20,7 @@ class Anthropic(Remote):
     name = "anthropic"
     key_variable, url_variable = "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"
     default_model, default_url = DEFAULT_MODEL, "https://api.anthropic.com/v1"
-    path = "/v1/messages"
+    path = "/messages"
     optional = ("temperature", "thinking", "cache_control", "stop_sequences")
     stale = r"signature|different conversation|thinking.{0,30} block"
     _most_tokens = 0
@@ -99,21 +99,24 @@ def _tool_use(call: Call) -> Json:
     return {"type": "tool_use", "id": portable.call_id(call.id), "name": call.name, "input": args}
 
 
-class _Reader:
+class _Reader(Reader):
     def __init__(self, owner: str) -> None:
-        self.ended, self._owner = False, owner
+        self._owner = owner
         self._blocks: dict[int, Json] = {}
         self._usage: Json = {}
         self._stop: Json = {}
 
     def feed(self, event: Json) -> Iterator[Piece]:
         index, delta = count(event.get("index")), obj(event.get("delta"))
+        self.idle = event.get("type") == "message_start"
         match event.get("type"):
             case "content_block_start":
                 block = obj(event.get("content_block"))
                 if block.get("type") == "thinking" and self._joined("thinking"):
                     yield Reasoning("\n\n")
                 self._blocks[index] = block
+                # A long argument comes only once it is whole, and hidden thinking never comes.
+                self.holding = block.get("type") != "text"
                 if text := string(block.get("text")):
                     yield text
             case "content_block_delta" if index in self._blocks:

@@ -66,6 +66,7 @@ class Done:
     cost: float | None = None
     state: dict[str, Any] | None = None  # JSON that the backend wants back with this message
     recorded: tuple[str | None, ...] = ()  # a replay: what its actions gave when recorded
+    malformed: str = ""  # the server could not read the model's tool call, for this reason
 
 
 Piece = str | Reasoning | Done
@@ -85,6 +86,8 @@ class ModelInfo:
 
 class BackendError(Exception):
     """Ends the run. The message is one sentence with the cause and the fix."""
+
+    spent: Done | None = None  # what the request has cost, if the server had begun on it
 
 
 class Transient(BackendError):

@@ -1,18 +1,21 @@
 """Any server that speaks OpenAI's Chat Completions: Ollama, llama.cpp, LM Studio, vLLM and more."""
 
-import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
-from agent.backends.base import BackendError, Call, Done, Message, Piece, Reasoning, Request, Tokens
+from agent.backends.base import BackendError, Done, Message, Piece, Reasoning, Request, Tokens
 from agent.backends.prices import Price
-from agent.backends.wire import discover, http, portable
+from agent.backends.wire import discover, fragments, http, portable
 from agent.backends.wire.failures import Rejected, refusal
 from agent.backends.wire.http import Json, obj, objects, string
-from agent.backends.wire.remote import Remote, tokens
+from agent.backends.wire.remote import Reader, Remote, tokens
 
 _HEADERS = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent")
+# What Gemini takes for a call that it did not write itself.
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+# Some servers refuse a request that lacks one of these, and others one that has it.
+_ECHOES = ("reasoning_content", "reasoning_details", "thought_signature")
 
 
 class Chat(Remote):
@@ -30,6 +33,7 @@ class Chat(Remote):
         window: int | None = None,
         temperature: float | None = None,
         price: Price | None = None,
+        max_reply_tokens: int | None = None,
     ) -> None:
         """With an empty `model`, the server's first is used. Only `api_key` is ever sent."""
         super().__init__(
@@ -37,9 +41,11 @@ class Chat(Remote):
             base_url=base_url,
             api_key=api_key or "",
             window=window,
-            temperature=temperature or 0,
+            temperature=temperature,
             price=price,
+            max_reply_tokens=max_reply_tokens,
         )
+        self._demanded: set[str] = set()  # of _ECHOES: a message without its own gets a stand-in
 
     def _connect(self) -> tuple[Any, Any]:
         import openai
@@ -56,6 +62,8 @@ class Chat(Remote):
                 del request.headers[name]
         if self._key:
             request.headers["authorization"] = f"Bearer {self._key}"
+        if self._key and "api-version" in request.url.params:  # Azure's own header
+            request.headers["api-key"] = self._key
 
     async def _look(self) -> tuple[discover.Facts, None]:
         facts = await discover.inspect(self._url, self._key, self.model)
@@ -68,6 +76,10 @@ class Chat(Remote):
             )
         return facts, None
 
+    @property
+    def _steady(self) -> bool:
+        return not self._thinks
+
     def _write(self, request: Request) -> tuple[Json, "_Reader"]:
         body = {
             "model": self.model,
@@ -78,7 +90,30 @@ class Chat(Remote):
             "stream": True,
             "stream_options": {"include_usage": True},
         }
-        return body, _Reader(stops=bool(request.stop) and "stop" not in self._refused)
+        if request.tools:
+            self._echo_reasoning(request, objects(body["messages"]))
+        return body, _Reader(self._owner, bool(request.stop) and "stop" not in self._refused)
+
+    def _echo_reasoning(self, request: Request, written: list[Json]) -> None:
+        """Give each of the model's messages the reasoning that it came with."""
+        ours = [m for m in portable.joined(request.messages) if m.role == "assistant"]
+        for message, sent in zip(
+            ours, (w for w in written if w["role"] == "assistant"), strict=True
+        ):
+            # Without its calls, whose ids may be ours: some servers give none.
+            own = next(iter(portable.own_items(self._owner, replace(message, calls=()))), {})
+            if "reasoning_content" in self._demanded:
+                sent["reasoning_content"] = ""
+            sent |= {key: own[key] for key in _ECHOES if own.get(key) and key not in self._refused}
+            extras = own.get("extras") or [_UNSIGNED] * ("thought_signature" in self._demanded)
+            for call, extra in zip(sent.get("tool_calls", ()), extras, strict=False):
+                call |= {"extra_content": extra} if extra else {}
+
+    def _leave_out(self, error: Rejected, body: Json) -> None:
+        super()._leave_out(error, body)
+        unwanted = error.says(r"unsupported|not (permitted|allowed|supported)|unknown|unrecogni")
+        for name in filter(error.says, _ECHOES):
+            (self._refused if unwanted else self._demanded).add(name)
 
 
 def conversation(request: Request) -> Json:
@@ -108,36 +143,18 @@ def _message(message: Message) -> Json:
     return written
 
 
-@dataclass
-class _Partial:
-    index: Any
-    id: str = ""
-    name: str = ""
-    arguments: str = ""
+class _Reader(Reader):
+    needs_finish = False
 
-    def is_followed_by(self, id: str, name: str, arguments: str) -> bool:
-        """Whether a fragment opens the next call. Some servers give every call the same index."""
-        if not (name and self.name):
-            return False
-        if id and self.id and id != self.id:
-            return True
-        if name != self.name:
-            return self.index is None or bool(self.arguments)
-        try:  # the same name again: repeated with each fragment, or a second call of that tool
-            json.loads(self.arguments)
-        except (ValueError, RecursionError):
-            return False
-        return bool(arguments) or not id
-
-
-class _Reader:
-    def __init__(self, stops: bool) -> None:
-        self.ended, self._stops = False, stops
-        self._finish = self._refusal = ""
-        self._calls: list[_Partial] = []
+    def __init__(self, owner: str, stops: bool) -> None:
+        self._owner, self._stops = owner, stops
+        self._finish = self._refusal = self._text = self._reasoning = ""
+        self._details: list[Json] = []
+        self._calls: list[fragments.Partial] = []
         self._tokens: Tokens | None = None
 
     def feed(self, event: Json) -> Iterator[Piece]:
+        self.idle = True
         if usage := obj(event.get("usage")):
             names = ("prompt_tokens", "completion_tokens", "prompt_tokens_details")
             self._tokens = tokens(*map(usage.get, names))
@@ -145,35 +162,32 @@ class _Reader:
             finish = string(choice.get("finish_reason"))
             if choice.get("error") or finish in ("error", "abort"):
                 raise Rejected(200, choice.get("error") or {"message": "server error"})
-            delta = obj(choice.get("delta") or choice.get("message"))
-            if thought := string(delta.get("reasoning_content") or delta.get("reasoning")):
-                yield Reasoning(thought)
-            content = delta.get("content")
-            if text := string(content) or "".join(string(p.get("text")) for p in objects(content)):
-                yield text
-            self._refusal += string(delta.get("refusal"))
-            for fragment in objects(delta.get("tool_calls")):
-                self._add(fragment)
+            yield from self._read(obj(choice.get("delta") or choice.get("message")))
             if finish and not self.ended:
-                self.ended, self._finish = True, finish
+                self.ended, self._finish, self.idle = True, finish, False
 
-    def _add(self, fragment: Json) -> None:
-        index, id = fragment.get("index"), string(fragment.get("id"))
-        function = obj(fragment.get("function"))
-        name, text = string(function.get("name")), portable.arguments(function.get("arguments"))
-        fitting = [call for call in self._calls if index in (None, call.index)]
-        fitting = [call for call in fitting if id and call.id == id] or fitting
-        call = fitting[-1] if fitting else None
-        if call is None or call.is_followed_by(id, name, text):
-            self._calls.append(call := _Partial(index))
-        call.id = call.id or id
-        call.name += name if name != call.name else ""
-        call.arguments += text
+    def _read(self, delta: Json) -> Iterator[Piece]:
+        thought = string(delta.get("reasoning_content") or delta.get("reasoning"))
+        content, refused = delta.get("content"), string(delta.get("refusal"))
+        text = string(content) or "".join(string(part.get("text")) for part in objects(content))
+        calls = [fragments.add(self._calls, each) for each in objects(delta.get("tool_calls"))]
+        self.idle = not (thought or text or refused or any(calls))
+        self._text, self._refusal = self._text + text, self._refusal + refused
+        self._reasoning += string(delta.get("reasoning_content"))
+        self._details += objects(delta.get("reasoning_details"))
+        if thought:
+            yield Reasoning(thought)
+        if text:
+            yield text
 
     def done(self) -> Done:
         if self._refusal or self._finish == "content_filter":
             raise refusal(self._refusal or "the server's content filter")
-        calls = tuple(Call(c.id, c.name, c.arguments) for c in self._calls if c.name or c.arguments)
+        partials = [partial for partial in self._calls if partial.name or partial.pieces]
+        calls = tuple(partial.call() for partial in partials)
         if self._finish in ("length", "max_tokens", "model_length"):
             return Done("length", calls, self._tokens)
-        return Done("stop" if self._stops else "end", calls, self._tokens)
+        own: Json = {"reasoning_content": self._reasoning, "reasoning_details": self._details}
+        own["extras"] = [p.extra for p in partials] if any(p.extra for p in partials) else []
+        state = portable.state(self._owner, self._text, (), [own]) if any(own.values()) else None
+        return Done("stop" if self._stops else "end", calls, self._tokens, state=state)

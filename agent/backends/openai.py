@@ -7,7 +7,7 @@ from agent.backends.base import Call, Done, Message, Piece, Reasoning, Request
 from agent.backends.wire import http, portable
 from agent.backends.wire.failures import Rejected, refusal
 from agent.backends.wire.http import Json, obj, objects, string
-from agent.backends.wire.remote import Remote, tokens
+from agent.backends.wire.remote import Reader, Remote, tokens
 
 DEFAULT_MODEL = "gpt-6-luna"
 
@@ -63,15 +63,18 @@ class OpenAI(Remote):
         ]
 
 
-class _Reader:
+class _Reader(Reader):
     def __init__(self, owner: str) -> None:
-        self.ended, self._owner = False, owner
+        self._owner = owner
         self._text: list[str] = []
         self._items: list[Json] = []
         self._response: Json = {}
         self._reasoned = self._incomplete = False
 
     def feed(self, event: Json) -> Iterator[Piece]:
+        self.idle = event.get("type") in ("response.created", "response.in_progress")
+        if event.get("type") == "response.output_item.added":
+            self.holding = not _is_message(event.get("item"))  # a model may reason in silence
         match event.get("type"):
             case "response.output_text.delta":
                 self._text.append(string(event.get("delta")))

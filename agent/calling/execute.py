@@ -2,9 +2,8 @@
 
 import asyncio
 import inspect
-import itertools
-from collections.abc import AsyncGenerator, AsyncIterator, Coroutine, Iterator, Sequence
-from typing import Any
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from agent.budget import Clock, Stop
 from agent.events import Observation
@@ -12,6 +11,7 @@ from agent.threads import in_thread
 from agent.tool import Tool, ToolError
 
 MOST_ITEMS = 10**6  # taken from a tool that yields
+MOST_YIELDED = 15 * 2**20  # characters of those
 
 
 class Crash(Exception):
@@ -41,17 +41,57 @@ async def _result_of(tool: Tool, args: dict[str, Any]) -> Any:
         return await tool.run(**args)
     result = await in_thread(tool.run, **args)
     if isinstance(result, Iterator):
-        return await in_thread(list, itertools.islice(result, MOST_ITEMS))
+        return await in_thread(_collect, result)
     if isinstance(result, AsyncIterator):
-        return [item async for item in result]
+        items = _Items()
+        async for item in result:
+            if not items.add(item):
+                break
+            await asyncio.sleep(0)  # one that never waits would hold the loop past any time limit
+        return items.kept
     return await result if inspect.isawaitable(result) else result
 
 
-async def run_together(
-    calls: Sequence[Coroutine[Any, Any, Observation]], clock: Clock
-) -> AsyncGenerator[Observation]:
-    """Start all the calls, and yield their observations in order."""
-    tasks = [asyncio.create_task(call) for call in calls]
+class _Items:
+    """What a tool yields, up to a limit."""
+
+    def __init__(self) -> None:
+        self.kept: list[Any] = []
+        self._size = 0
+
+    def add(self, item: Any) -> bool:
+        """Returns whether there is space for more."""
+        self._size += len(str(item)) + 4
+        fits = len(self.kept) < MOST_ITEMS and self._size < MOST_YIELDED
+        self.kept.append(item if fits else "[Stopped here, at the limit of size. There was more.]")
+        return fits
+
+
+def _collect(result: Iterator[Any]) -> list[Any]:
+    items = _Items()
+    for item in result:
+        if not items.add(item):
+            break
+    return items.kept
+
+
+class Job(NamedTuple):
+    start: Callable[[], Awaitable[Observation]]
+    alone: bool  # it waits for the jobs before it, and the later ones wait for it
+
+
+async def run_together(jobs: Sequence[Job], clock: Clock) -> AsyncGenerator[Observation]:
+    """Run the jobs, as many at once as may, and yield their observations in order."""
+
+    async def after(earlier: list[asyncio.Task[Observation]], job: Job) -> Observation:
+        if earlier:
+            await asyncio.wait(earlier)
+        return await job.start()
+
+    tasks: list[asyncio.Task[Observation]] = []
+    for job in jobs:
+        earlier = [t for t, other in zip(tasks, jobs, strict=False) if job.alone or other.alone]
+        tasks.append(asyncio.create_task(after(earlier, job)))
     reported = 0
     try:
         for task in tasks:

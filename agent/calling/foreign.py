@@ -49,10 +49,12 @@ def _validator(text: str) -> Any:
     """Most schemas do not say which draft they follow, so the newest that fits is taken."""
     schema = json.loads(text)
     named = validators.validator_for(schema, jsonschema.Draft202012Validator)
-    for draft in (named, jsonschema.Draft7Validator, jsonschema.Draft4Validator):
+    drafts: list[Any] = [named, jsonschema.Draft7Validator, jsonschema.Draft4Validator]
+    for draft in drafts:
         with contextlib.suppress(SchemaError):
             draft.check_schema(schema, format_checker=jsonschema.FormatChecker(()))
-            ours = validators.extend(draft, {"multipleOf": _multiple_of, "pattern": _pattern})
+            keywords = {"multipleOf": _multiple_of, "pattern": _pattern}
+            ours = validators.extend(draft, keywords)  # type: ignore[no-untyped-call]
             return ours(schema, registry=Registry())  # empty, so that no $ref is downloaded
     return None
 

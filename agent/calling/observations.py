@@ -9,13 +9,21 @@ from typing import Any, Self
 from agent.calling.arguments import ArgumentError
 from agent.calling.execute import Crash
 from agent.events import Action, Observation
-from agent.keys import redact
+from agent.keys import redact, redact_cut
 from agent.text import as_json, encodable
 from agent.tool import ToolError
 
 KEPT = 16 * 2**20  # characters of one observation
 PRINTED: ContextVar[list[str] | None] = ContextVar("printed", default=None)  # by the running tool
 LIBRARY = Path(__file__).parent.parent
+
+
+class Relayed(ToolError):
+    """A tool failed in another process, which has already put that into words."""
+
+    def __init__(self, text: str, trace: str) -> None:
+        super().__init__(text)
+        self.trace = trace
 
 
 def supplied(action: Action, text: str) -> Observation:
@@ -53,6 +61,8 @@ class Recorder:
         return self._observation(_as_text(result), ok=True)
 
     def failure(self, error: BaseException) -> Observation:
+        if isinstance(error, Relayed):
+            return self._observation(str(error), ok=False, trace=error.trace)
         if isinstance(error, ToolError | ArgumentError):  # expected, so the message is enough
             return self._observation(f"Error: {error}", ok=False)
         if isinstance(error, Crash) and error.__cause__:
@@ -80,7 +90,8 @@ def _as_text(value: Any) -> str:
 
 def _clean(text: str) -> str:
     if len(text) > KEPT:
-        text = f"{text[:KEPT]}\n[{len(text) - KEPT:,} more characters were not kept.]"
+        kept = redact_cut(text[:KEPT], end=True)
+        text = f"{kept}\n[{len(text) - KEPT:,} more characters were not kept.]"
     return redact(encodable(text)) if text else ""
 
 

@@ -1,7 +1,7 @@
 """Check that each figure in an answer came from the task or from a tool.
 
 An answer with a figure from nowhere goes back to the model once. After that it stands, with the
-figure marked. `agent/figures.py` does the looking.
+figure marked. `agent/figures/` does the looking.
 """
 
 from dataclasses import replace
@@ -25,13 +25,14 @@ class Figures(Guard):
 
 def _may_send_back(state: State) -> bool:
     already = any(step.repair and step.repair.unsupported for step in state.steps)
-    return state.model.live and not already and not state.budget.spent(state.history.run)
+    can_look = state.model.live and len(state.tools) > 0
+    return can_look and not already and not state.budget.spent(state.history.run)
 
 
 def _repair(unsupported: tuple[str, ...], state: State) -> str:
     sentences = [
         f"Your answer has {', '.join(unsupported[:10])}, which was not found in any observation.",
-        "Reply with a Thought and an Action that gets it from a tool.",
+        state.model.protocol.how_to_call,
         *(tool.advice for tool in state.tools if tool.advice),
     ]
     return " ".join(sentences)

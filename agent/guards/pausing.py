@@ -1,5 +1,6 @@
 """Let the hook pause the run before each request. Step mode and breakpoints wait here."""
 
+from agent.budget import Stop
 from agent.events import Hint
 from agent.guards.base import Guard
 from agent.pause import Pause, decide
@@ -10,4 +11,7 @@ class Pausing(Guard):
     async def before_request(self, state: State) -> Hint | None:
         info = await state.model.describe(state.clock)
         decision = await decide(state.hook, Pause(state.step, window=info.window), state.clock)
+        if not decision.allow:
+            why = f": {decision.reason.rstrip('.')}" if decision.reason else ""
+            raise Stop(f"The hook did not allow a request to the model{why}.", "cancelled")
         return Hint(state.step, decision.hint, "person") if decision.hint else None

@@ -7,6 +7,7 @@ from agent.budget import Stop
 from agent.guards.base import Guard
 from agent.history import Step
 from agent.state import State
+from agent.tool import ToolRegistry
 
 PATIENCE = 3
 NUDGE = (
@@ -25,7 +26,7 @@ class Stuck(Guard):
     def before_request(self, state: State) -> str | None:
         repeats = self._runs.setdefault(state, _Repeats(next_step=state.first_step))
         for step in state.steps[repeats.next_step - 1 :]:
-            repeats.count(step)
+            repeats.count(step, state.tools)
         if repeats.repairs >= PATIENCE:
             raise Stop("The model sent three unusable replies in a row.", "stuck")
         if repeats.steps_without_news >= PATIENCE and repeats.times_seen >= PATIENCE:
@@ -41,11 +42,14 @@ class _Repeats:
     times_seen: int = 0  # how often the last step's freshest result has come
     results: dict[str, tuple[str, int]] = field(default_factory=dict)  # by call: text, times
 
-    def count(self, step: Step) -> None:
+    def count(self, step: Step, tools: ToolRegistry) -> None:
         self.next_step += 1
         self.repairs = self.repairs + 1 if step.repair else 0
         counts = []
         for action, observation in step.results():
+            if observation.ok and (tool := tools.get(action.tool)) and tool.polled:
+                counts.append(1)
+                continue
             call = f"{action.tool}{action.args!r}"
             text, times = self.results.get(call, (None, 0))
             counts.append(times + 1 if text == observation.text else 1)

@@ -82,6 +82,8 @@ class Model:
         sure = self._tools_arrive or (self.info.native and not self.info.guessed)
         if not request.tools or self.native_works is not None or sure or not self.live:
             return False
+        if raw.done.malformed:  # it tried to call a tool, so it has seen them
+            return False
         if not counted:
             return self.info.guessed  # nothing shows that the model saw them, and text always works
         tools = tools_size(request)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 from agent.backends.base import Call, Message, Request
+from agent.calling import names
 from agent.calling.arguments import ArgumentError, check
 from agent.history import Step
 from agent.protocol import GO_ON, ParsedReply, Preview, Shown, ToolCall
@@ -24,12 +25,15 @@ _from_json = json.JSONDecoder(strict=False).decode  # it takes raw line breaks i
 
 
 class Native:
+    how_to_call = "Call a tool that gives it, or say that you could not find it."
+
     def __init__(self) -> None:
         self._prompt = Request(SYSTEM)
 
     def prompt(self, tools: ToolRegistry) -> Request:
         specs = tuple(
-            {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+            {"name": tool.name, "description": tool.description}
+            | {"parameters": names.renamed(tool.parameters, names.stand_ins(tool.parameters))}
             for tool in [*tools.shown(), *(tools[name] for name in tools.revealed)]
         )
         if specs != self._prompt.tools:
@@ -100,8 +104,8 @@ def _read_text(text: str, tools: ToolRegistry) -> ParsedReply:
 
 def _bind(call: Call, tools: ToolRegistry) -> ToolCall:
     if (tool := tools.get(call.name)) is None:
-        names = ", ".join(tool.name for tool in tools.shown())
-        raise ArgumentError(f"there is no tool {clip(call.name, 64)!r}. Call one of: {names}.")
+        known = ", ".join(tool.name for tool in tools.shown())
+        raise ArgumentError(f"there is no tool {clip(call.name, 64)!r}. Call one of: {known}.")
     try:
         args = _from_json(call.arguments.strip() or "{}")
     except (ValueError, RecursionError):
@@ -109,6 +113,9 @@ def _bind(call: Call, tools: ToolRegistry) -> ToolCall:
     try:
         if not isinstance(args, dict | None):
             raise ArgumentError("the arguments must be one whole JSON object")
-        return ToolCall(tool.name, check(tool.parameters, args or {}), call.id)
+        real = {stand_in: name for name, stand_in in names.stand_ins(tool.parameters).items()}
+        return ToolCall(
+            tool.name, check(tool.parameters, names.with_keys(args or {}, real)), call.id
+        )
     except ArgumentError as error:
         raise ArgumentError(f"{error}. Call it as {signature(tool)}.") from None

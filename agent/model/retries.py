@@ -28,10 +28,18 @@ async def with_retries(think: Phase, state: State) -> Events:
     failures: list[BackendError] = []
     model.stop_sequence_hurts, shortenings = False, 0
     while True:
+        if spent := state.budget.spent_for_good(state.history.run):  # by the tries so far
+            raise spent
         try:
+            state.raw = None
             async for event in state.track(think(state)):
                 yield event
-        except (Transient, ToolsRefused, Overflow) as error:
+        except BackendError as error:
+            if state.raw and (error.spent or state.raw.text or state.raw.reasoning):
+                state.raw.done = error.spent or state.raw.done
+                yield state.raw.usage(model.window(state.history).tokens)
+            if not isinstance(error, Transient | ToolsRefused | Overflow):
+                raise
             failures.append(error)
             text, wait = _recover(model, failures)
             yield Notice(step, text, "retry")
@@ -102,6 +110,11 @@ def _leave_native_calls(
 def _usable(reply: ParsedReply, raw: RawReply) -> ParsedReply:
     """The reply with the model's reasoning as its thought, or a repair if it must not run."""
     thought = "\n\n".join(filter(None, (raw.reasoning.strip(), reply.thought)))
+    if raw.done.malformed:
+        repair = (
+            f"No tool ran, as your call could not be read ({raw.done.malformed}). Send it again."
+        )
+        return ParsedReply(thought, repair=repair)
     # A call that the token limit cut can look whole. Only text after it proves that it had ended.
     if raw.done.finish == "length" and not (reply.cut and not raw.calls):
         return ParsedReply(thought, repair=CUT_OFF)

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from agent.backends.base import BackendError, Message, Request
 from agent.events import Event, Hint, Notice, Observation, Prompt
 from agent.history import Entry, History, Run, Step
-from agent.protocol import READ_MORE, Protocol
+from agent.model.paging import ReadMore, page
+from agent.protocol import Protocol
 from agent.text import count_tokens
-from agent.tool import Tool, ToolError, ToolRegistry
+from agent.tool import ToolRegistry
 
 LONGEST = 12_000  # characters of one observation that the model sees at once
 SHORT = 100  # and of an old one, once the window is full
@@ -31,28 +32,6 @@ def _size(messages: list[Message] | tuple[Message, ...]) -> int:
 
 def tools_size(request: Request) -> int:
     return count_tokens(str(request.tools)) if request.tools else 0
-
-
-class ReadMore(Tool):
-    name = READ_MORE
-    description = "Read on in an observation that was cut short."
-    source = "built-in"
-
-    def __init__(self, window: "Window") -> None:
-        self.window = window
-
-    async def run(self, id: str, offset: int) -> str:
-        seen = self.window.history.observations.get(id)
-        if seen is None or not 0 <= offset < len(seen.text):
-            raise ToolError("nothing is there. Use the id and offset given where the text was cut.")
-        return _page(seen, offset, self.window.page_end(seen.text, offset, 0.8))
-
-
-def _page(seen: Observation, start: int, end: int) -> str:
-    if end >= len(seen.text):
-        return seen.text[start:]
-    how = f'read_more(id="{seen.id}", offset={end})'
-    return f"{seen.text[start:end]}\n[Cut: {len(seen.text) - end} more characters. Call {how}]"
 
 
 class Window:
@@ -158,10 +137,8 @@ class Window:
         return self.scale > before and window * 0.92 < counted <= window
 
     def _offer_read_more(self, tools: ToolRegistry) -> None:
-        if isinstance(reader := tools.get(ReadMore.name), ReadMore):
-            reader.window = self
-        elif self._cut and reader is None:
-            tools.add(ReadMore(self), hidden=True)
+        if self._cut and ReadMore.name not in tools:
+            tools.add(ReadMore(), hidden=True)
             tools.reveal(ReadMore.name)
 
     def _write(self, entry: Entry, longest: int = LONGEST) -> _Block:
@@ -170,7 +147,7 @@ class Window:
                 return seen.text
             end = min(longest, self.page_end(seen.text))
             self._cut |= end < len(seen.text)
-            return _page(seen, 0, end)
+            return page(seen, 0, end)
 
         if isinstance(entry, Step):
             messages = self.protocol.write(entry, shown)

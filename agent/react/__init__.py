@@ -14,6 +14,8 @@ __all__ = ["Text", "describe", "parse", "read_arguments", "signature", "write_re
 
 
 class Text:
+    how_to_call = "Reply with a Thought and an Action that gets it from a tool."
+
     def __init__(self) -> None:
         self._tools: list[Tool] = []
         self._prompt: Request | None = None

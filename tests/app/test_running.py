@@ -4,14 +4,14 @@ import pytest
 
 from agent import Pause
 from agent import events as ev
-from agent.events import Action
 from agent.backends.embedded.models import CATALOGUE
-from tui.session.questions import question_for
+from agent.events import Action
 from tests.app.driver import local, opened
 from tests.command import script, write
 from tests.providers import KEY, ChatServer, OpenAIServer, Say
 from tui.app import keymap
 from tui.app.widgets import panel
+from tui.session.questions import question_for
 
 WRITE = "Action: write_file('a.txt', 'new\\u202e')"
 
@@ -180,7 +180,9 @@ async def test_a_long_command_is_shown_from_its_start_before_the_cards_have_a_si
         assert not app.main.deck.size.height
         app.main.deck.note("It begins.")
         app.main.sync()
-        app.main.runner.spawn(app.main.runner.ask(question_for(pause, None, app.controller.history.run)))
+        app.main.runner.spawn(
+            app.main.runner.ask(question_for(pause, None, app.controller.history.run))
+        )
         await app.sees("There is more", "Approval    echo first")
 
 

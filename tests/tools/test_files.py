@@ -8,6 +8,8 @@ import pytest
 from tests.tools.helpers import error, text
 from tools.files import ListFiles, ReadFile, WriteFile
 
+DOUBT = r"\[Its encoding is not UTF-8.*\]\n"
+
 
 @pytest.fixture
 def work(tmp_path):
@@ -66,7 +68,7 @@ async def test_pages_add_up_to_the_file(work, encoding, newlines):
     (work / "a").write_bytes((bom + content).encode(encoding))
     read, offset = "", 0
     while True:
-        page = await text(ReadFile(work), "a", offset)
+        page = re.sub(DOUBT, "", await text(ReadFile(work), "a", offset))
         assert len(page) < 9000
         if not (more := re.search(r"\n\[\d+ more bytes.*offset=(\d+)\]$", page)):
             break
@@ -80,8 +82,8 @@ async def test_reading_odd_files(work):
     (work / "picture").write_bytes(b"\x89PNG\0\0")
     (work / "empty").touch()
     os.mkfifo(work / "pipe")
-    assert await text(tool, "crlf") == "a\ncafé"
-    assert await text(tool, "crlf", -4) == "café"
+    assert re.fullmatch(f"{DOUBT}a\ncafé", await text(tool, "crlf"))
+    assert re.fullmatch(f"{DOUBT}café", await text(tool, "crlf", -4))
     assert await text(tool, "empty") == "The file is empty."
     assert "only 7 bytes" in await error(tool, "crlf", 99)
     assert "binary file of 6 bytes" in await error(tool, "picture")

@@ -5,11 +5,12 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
-from agent import Agent, ToolRegistry
+from agent import Agent, ToolRegistry, keys
 from tests.helpers import Scripted, collect, of
 from tests.tools.helpers import children, error, gone, text, until
 from tools.mcp import ServerConfig, Servers, read_config, server
@@ -212,3 +213,66 @@ async def test_http_with_headers_and_a_lost_session(sse):
                 assert await text(tools["good__add"], 3, 4) == "7"
         web.should_exit = True
         await serving
+
+
+LISTING = """
+import json, os, sys
+tools = [
+    {"name": "env", "inputSchema": {"type": "object"}, "outputSchema": [], "annotations": 3},
+    {"name": "give", "inputSchema": {"anyOf": [{"properties": {"result": {}}}], "required": 1}},
+    {"name": "list", "inputSchema": {"type": "array"}},
+]
+for ask in filter(lambda ask: "id" in ask, map(json.loads, sys.stdin)):
+    out = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "tools": tools}
+    out["serverInfo"] = {"name": "odd", "version": "1"}
+    if ask["method"] == "tools/call":
+        env = {"content": [{"type": "text", "text": json.dumps(dict(os.environ))}]}
+        out = ask["params"]["arguments"].get("result", env)
+    print(json.dumps({"jsonrpc": "2.0", "id": ask["id"], "result": out}), flush=True)
+"""
+
+
+def odd_server(**env):
+    entry = {"command": sys.executable, "args": ["-S", "-c", LISTING], "env": env}
+    Path("mcp.json").write_text(json.dumps({"mcpServers": {"odd": entry}}))
+    return running(*read_config(Path("mcp.json")))
+
+
+async def test_an_odd_schema_loses_at_most_its_own_tool():
+    async with odd_server() as (servers, tools):
+        assert [tool.name for tool in tools] == ["odd__env", "odd__give"]
+        (notice,) = servers.notices
+        assert "The tool list of MCP server odd is left out" in notice
+
+
+@pytest.mark.parametrize("platform", [sys.platform, "win32"])
+async def test_a_server_gets_the_proxy_and_its_password_is_hidden(monkeypatch, platform):
+    """The second run takes the SDK's transport, as Windows does."""
+    monkeypatch.setattr("tools.mcp.transports.sys", SimpleNamespace(platform=platform))
+    monkeypatch.setattr(keys, "_known", set())
+    for name in ("https_proxy", "NODE_EXTRA_CA_CERTS", "UNRELATED"):
+        monkeypatch.setenv(name, "set")
+    async with odd_server(DB_PASSWORD_RO="correct horse") as (_, tools):
+        env = json.loads(await text(tools["odd__env"]))
+    assert (env["https_proxy"], env["NODE_EXTRA_CA_CERTS"], env.get("UNRELATED")) == (
+        "set",
+        "set",
+        None,
+    )
+    assert env["DB_PASSWORD_RO"] == "[key hidden]"
+
+
+@pytest.mark.parametrize(
+    ("said", "data", "added"),
+    [
+        ("Found 15 orders.", {"count": 15, "first": "K-1"}, True),
+        ("Found 15 orders.", {"open": 5}, True),
+        (json.dumps({"town": "Forlì"}), {"town": "Forlì"}, False),
+        ("Rome", {"result": "Rome"}, False),
+    ],
+)
+async def test_a_structured_result_is_added_unless_the_text_holds_it(said, data, added):
+    result = {"content": [{"type": "text", "text": said}], "structuredContent": data}
+    async with odd_server() as (_, tools):
+        seen = await text(tools["odd__give"], result=result)
+    assert seen == said + f"\n{json.dumps(data)}" * added

@@ -172,7 +172,7 @@ async def test_ddgs(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "fake"))
     tool = WebSearch()
     assert await text(tool, "tea") == "Thé\nhttps://tea.test/\nA drink."
-    assert await text(tool, "No results found.") == "No results found."
+    assert "may have refused" in await error(tool, "No results found.")
     assert "may be down" in await error(tool, "ConnectError")
     tool.seconds = 0.3
     assert "may be down" in await error(tool, "slow")

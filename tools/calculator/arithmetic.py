@@ -3,21 +3,18 @@
 import ast
 import math
 import operator
-import re
-import unicodedata
 from collections.abc import Callable
 from decimal import Context, Decimal
 from fractions import Fraction
 from typing import Any
 
-from agent.text import clip
 from agent.tool import ToolError
+from tools.calculator.notation import HOW, as_python
 
 LONGEST = 2_000  # characters of an expression
 DIGITS = 4_000  # of any number on the way
 SIGNIFICANT = 12  # digits shown of a result that is not exact
 TOO_BIG = "the result is too large to work out."
-HOW = "Use only numbers, + - * / ^ ( ) and functions such as sqrt."
 
 Number = Fraction | float
 
@@ -118,30 +115,11 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.UAdd: operator.pos,
 }
 
-_NUMBER = r"(?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d+)?"
-_SIGNS = str.maketrans(
-    {"^": "**", "×": "*", "·": "*", "⋅": "*", "÷": "/", "⁄": "/", "−": "-", "–": "-", "π": "pi"}
-    | dict.fromkeys("$€£¥", "")
-)
-_SPELLINGS = (
-    (r"\bmath\.|[\s=?]+$", ""),
-    (r"(?<=[\d)]) ?x ?(?=[-\d(.])", "*"),
-    (r"\bmod\b", "%"),
-    (rf"({_NUMBER}) ?% ?of\b", r"(\1/100)*"),
-    (rf"({_NUMBER}) ?%(?= ?(?:[*/)]|[-+] |$))", r"(\1/100)"),
-    (rf"({_NUMBER})!(?!!)", r"factorial(\1)"),
-    (rf"√ ?({_NUMBER})", r"sqrt(\1)"),
-    ("√", "sqrt"),
-    (r"(?<![\w.])(\d[\d.]*) ?(?=\(|pi\b)", r"\1*"),
-    (r"\) ?\(", ")*("),
-    (r"(?<![\w.])0+(?=\d)", ""),
-)
-
 
 def calculate(expression: str) -> str:
     if len(expression) > LONGEST:
         raise ToolError(f"the expression is over {LONGEST:,} characters. Work it out in parts.")
-    source = _as_python(expression)
+    source = as_python(expression, {*FUNCTIONS, *CONSTANTS})
     try:
         return _text(_value(ast.parse(source, mode="eval").body, source))
     except SyntaxError:
@@ -156,41 +134,6 @@ def calculate(expression: str) -> str:
         raise ToolError("a function has the wrong number of arguments.") from None
     except (RecursionError, MemoryError):
         raise ToolError("the expression is too deeply nested. Work it out in parts.") from None
-
-
-def _as_python(expression: str) -> str:
-    """Arithmetic as people write it, in Python's spelling."""
-    text = re.sub("⁻?[⁰¹²³⁴-⁹]+", r"^(\g<0>)", expression)
-    text = re.sub(r"(\d*)([¼-¾⅐-⅞])", lambda m: f"({m[1] or 0}+{m[2]})", text)
-    text = " ".join(unicodedata.normalize("NFKC", text).lower().translate(_SIGNS).split())
-    text = _without_thousands(text)
-    if re.search(rf"[\d)] ?[-+] ?{_NUMBER} ?% ?=?$", text):
-        raise ToolError("a percentage of what? Write it out, as in 200 + 200 * 10 / 100.")
-    for pattern, spelling in _SPELLINGS:
-        text = re.sub(pattern, spelling, text)
-    for token in re.findall(rf"{_NUMBER}|([^\W\d]\w*|[^-+*/%(),\[\] ])", text):
-        if token and token not in FUNCTIONS and token not in CONSTANTS:
-            raise ToolError(f"{clip(token, 40)!r} is not a number. {HOW}")
-    return text.strip()
-
-
-def _without_thousands(text: str) -> str:
-    """1,000 is a thousand, but in max(1,000) the comma parts two arguments."""
-    in_call = [False]
-
-    def read(match: re.Match[str]) -> str:
-        token = match[0]
-        if token.endswith("("):
-            in_call.append(token[0].isalpha() and token.rstrip(" (") != "sqrt")
-        elif token == ")":
-            in_call[1:] = in_call[1:-1]
-        elif not in_call[-1]:
-            return token.replace(",", "")
-        elif re.search(r",0", token):
-            raise ToolError("write numbers without commas inside a function.")
-        return token
-
-    return re.sub(r"(?:[a-z]\w+ ?)?\(|\)|(?<![\d.,])[1-9]\d{0,2}(?:,\d{3})+(?!\d)", read, text)
 
 
 def _value(node: ast.expr, source: str) -> Number:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agent.tool import Tool, ToolError
-from tools.files.workspace import confine, existing_folder
+from tools.files.workspace import as_on_disk, confine, existing_folder
 
 
 class FileTool(Tool):
@@ -17,7 +17,9 @@ class FileTool(Tool):
     @contextlib.contextmanager
     def _at(self, path: str) -> Iterator[Path]:
         try:
-            yield confine(self.workspace, path)
+            yield confine(
+                self.workspace, str(as_on_disk(self.workspace, confine(self.workspace, path)))
+            )
         except FileNotFoundError:
             raise ToolError("there is no such file or folder.") from None
         except OSError as error:

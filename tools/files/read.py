@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from agent.files import decode, plain_newlines
+from agent.keys import redact_cut
 from agent.tool import ToolError
 from tools.files.base import FileTool, require_file
 from tools.files.workspace import confine, is_secret
@@ -47,7 +48,7 @@ class ReadFile(FileTool):
 
 def _page(file: BinaryIO, start: int, size: int) -> tuple[str, int]:
     """The text from byte `start`, and the byte at which the next page starts."""
-    text, encoding = decode(file.read(SAMPLE) + file.readline(SAMPLE))
+    text, encoding, doubt = decode(file.read(SAMPLE) + file.readline(SAMPLE))
     if "\0" in text[:PAGE] or text.startswith("%PDF-"):
         raise ToolError(f"that is a binary file of {size} bytes, not text.")
     newline = "\n".encode(encoding)
@@ -59,4 +60,5 @@ def _page(file: BinaryIO, start: int, size: int) -> tuple[str, int]:
     decoder = codecs.getincrementaldecoder(encoding)("replace")
     text = decoder.decode(data, last).removeprefix("\ufeff")
     end = start + len(data) - len(decoder.getstate()[0])  # less half a character at the end
-    return plain_newlines(text), end
+    text = redact_cut(plain_newlines(text), start=start > 0, end=not last)
+    return (f"[{doubt}]\n{text}" if doubt and not text.isascii() else text), end

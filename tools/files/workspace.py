@@ -1,7 +1,9 @@
 """The folder that the file tools are confined to."""
 
+import contextlib
 import os
 import re
+import unicodedata
 from pathlib import Path
 
 from agent.files import InputError
@@ -13,6 +15,7 @@ _SECRET_NAME = r"""
     | [._](netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials|vault-token) | kubeconfig
     | \.?(credentials?|secrets?)(\.(json|toml|ya?ml|ini))? | \.?mcp\.json
 """
+_LOOK_ALIKES = str.maketrans("‘’“”‐–", "''\"\"--", "\u200b\u200e\u200f\u2060\ufeff\xad")
 _SECRET_FOLDERS = {".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", "gcloud"}
 
 
@@ -30,6 +33,26 @@ def is_secret(path: Path) -> bool:
     """Whether a file of this name usually holds keys or passwords."""
     named = re.fullmatch(_SECRET_NAME, path.name, re.VERBOSE | re.IGNORECASE | re.DOTALL)
     return bool(named) or not _SECRET_FOLDERS.isdisjoint(map(str.lower, path.parent.parts))
+
+
+def plain_name(name: str) -> str:
+    """A name without the differences that nobody can see, or that no keyboard types."""
+    return unicodedata.normalize("NFKC", name).translate(_LOOK_ALIKES)
+
+
+def as_on_disk(workspace: Path, path: Path) -> Path:
+    """The path, with each part that is not there replaced by the one entry that looks like it.
+
+    macOS puts a narrow space into a screenshot's name, and stores é as e and an accent.
+    """
+    found = workspace
+    for part in path.relative_to(workspace).parts:
+        if not os.path.lexists(found / part) and found.is_dir():
+            with contextlib.suppress(OSError):
+                alike = [name for name in os.listdir(found) if plain_name(name) == plain_name(part)]
+                part = alike[0] if len(alike) == 1 else part
+        found /= part
+    return found
 
 
 def confine(workspace: Path, path: str) -> Path:

@@ -1,14 +1,14 @@
-"""The `write_file` tool, and the diff that a person approves."""
+"""The `write_file` tool. A file that it replaces keeps its encoding, its BOM and its line ends."""
 
 import os
+from pathlib import Path
 from typing import Any
 
-from agent.files import InputError, read_text, write_text
+from agent.files import InputError, decode, plain_newlines, read_text, write_bytes
 from agent.tool import ToolError
 from tools.files.base import FileTool, require_file
 
 LARGEST = 8 * 2**20  # characters of one write
-MOST_COMPARED = 5_000  # changed lines; comparing more would keep the person waiting
 
 
 class WriteFile(FileTool):
@@ -17,6 +17,8 @@ class WriteFile(FileTool):
     changes = True
 
     def preview(self, args: dict[str, Any]) -> str:
+        from tools.files.diff import diff
+
         try:
             with self._at(args["path"]) as real:
                 require_file(real)
@@ -25,36 +27,45 @@ class WriteFile(FileTool):
         except ToolError as error:
             return f"Write {args['path']}\nIt will be refused: {error}"
         except InputError:
-            return f"Replaces a binary or very large file.\n{_diff('', args['content'], name)}"
-        return _diff(old, args["content"], name)
+            return f"Replaces a binary or very large file.\n{diff('', args['content'], name)}"
+        return diff(old, args["content"], name)
 
     def run(self, path: str, content: str) -> str:
         if len(content) > LARGEST:
             raise ToolError(f"the content is over the limit of {LARGEST:,} characters.")
         with self._at(path) as real:
             require_file(real)
-            if existed := real.exists():
+            data, said = content.encode("utf-8", "replace"), "The file was created."
+            if real.exists():
                 # Renaming over a read-only file would succeed, against its owner's wish.
                 if not (os.access(real, os.W_OK) and real.stat().st_mode & 0o222):
                     raise ToolError("that file is read-only.")
-                with real.open("rb") as file:  # the model read its CRLF as plain newlines
-                    if file.readline(LARGEST).endswith(b"\r\n") and "\r" not in content:
-                        content = content.replace("\n", "\r\n")
+                data, note = _in_the_form_of(real, content)
+                said = f"The file was replaced.{note}"
             real.parent.mkdir(parents=True, exist_ok=True)
-            write_text(real, content)
-        return "The file was replaced." if existed else "The file was created."
+            write_bytes(real, data)
+        return said
 
 
-def _diff(old: str | None, new: str, name: str) -> str:
-    import difflib
-    import io
-
-    before, after = (io.StringIO(text or "", newline="\n").readlines() for text in (old, new))
-    if len(set(before) ^ set(after)) > MOST_COMPARED:
-        lines = [f"@@ -1,{len(before)} +1,{len(after)} @@\n"]
-        lines += [*(f"-{line}" for line in before), *(f"+{line}" for line in after)]
-    else:
-        lines = list(difflib.unified_diff(before, after))[2:]
-    body = "".join(x if x.endswith("\n") else f"{x}\n\\ No newline at end of file\n" for x in lines)
-    body = body or ("(an empty file)" if old is None else "(no change)")
-    return f"--- {'/dev/null' if old is None else name}\n+++ {name}\n{body}".removesuffix("\n")
+def _in_the_form_of(file: Path, content: str) -> tuple[bytes, str]:
+    """The content as this file would hold it, and a note if it could not."""
+    with file.open("rb") as stream:
+        data = stream.read(LARGEST)
+    old = decode(data)
+    if "\0" in old.text:
+        return content.encode("utf-8", "replace"), ""
+    if "\r" not in content:  # the model has read every kind of line end as a plain newline
+        crlf = old.text.count("\r\n")
+        counts = {
+            "\n": old.text.count("\n") - crlf,
+            "\r\n": crlf,
+            "\r": old.text.count("\r") - crlf,
+        }
+        content = plain_newlines(content).replace("\n", max(counts, key=counts.__getitem__))
+    if data.startswith("\ufeff".encode(old.encoding, "ignore") or b"\0"):
+        content = "\ufeff" + content.removeprefix("\ufeff")
+    try:
+        return content.encode(old.encoding), ""
+    except UnicodeEncodeError:
+        note = f" Its encoding is now UTF-8, as {old.encoding} cannot hold the new text."
+        return content.encode("utf-8", "replace"), note

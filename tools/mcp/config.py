@@ -131,4 +131,6 @@ def _server(name: str, entry: dict[str, Any]) -> ServerConfig:
 
 def _remember(name: str, value: str) -> None:
     if name.upper().endswith(("KEY", "TOKEN", "SECRET", "AUTHORIZATION")):
-        keys.remember(value.rpartition(" ")[2])
+        keys.remember(value.rpartition(" ")[2])  # without a "Bearer" before it
+    if re.search(r"PASSWORD|PASSWD|PASSPHRASE|(^|_)PASS$|._PWD$", name.upper()):
+        keys.remember(value)

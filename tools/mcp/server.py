@@ -11,6 +11,7 @@ from agent.text import clip
 from agent.threads import in_thread
 from agent.tool import ToolError
 from tools.mcp.config import ServerConfig
+from tools.mcp.listing import tidied
 from tools.mcp.log import Log
 
 START_SECONDS = 60.0  # npx and uvx download a server on its first start
@@ -29,6 +30,7 @@ class Server:
     def __init__(self, config: ServerConfig, log: Log, on_change: Callable[[], None]) -> None:
         self.config, self.status, self.problem = config, Status.STARTING, ""
         self.listed: list[Any] = []  # kept after a failure, so that the next call can restart it
+        self.left_out: dict[str, str] = {}  # by tool: why it cannot be offered
         self._log, self._on_change = log, on_change
         self._client: Any = None
         self._task: asyncio.Task[None] | None = None
@@ -121,6 +123,10 @@ class Server:
             if getattr(message, "method", "") == "notifications/tools/list_changed":
                 changed.set()
 
+        async def tidy(message: Any, call_next: Any) -> Any:
+            result = await call_next(message)
+            return tidied(result, self.left_out) if message.method == "tools/list" else result
+
         # The older handshake goes first: a server that ignores the newer one costs ten seconds.
         for mode in ("legacy", "auto"):
             transport, entered = connect(self.config, self._log), False
@@ -131,6 +137,7 @@ class Server:
                     message_handler=notice,
                     validate_tool_results=False,
                     cache=None,
+                    middleware=[tidy],
                 ) as client:
                     entered = True
                     await self._offer(client, deadline, changed)

@@ -44,6 +44,14 @@ class Servers:
         return {server.config.name: server.state for server in waiting}
 
     @property
+    def notices(self) -> list[str]:
+        return [
+            f"The tool {tool} of MCP server {server.config.name} is left out: {why}."
+            for server in self._servers.values()
+            for tool, why in server.left_out.items()
+        ]
+
+    @property
     def starting(self) -> bool:
         return any(server.status is Status.STARTING for server in self._servers.values())
 

@@ -1,6 +1,8 @@
 """A server's tool as one of ours."""
 
+import contextlib
 import json
+import re
 from typing import Any
 
 from agent.calling.schema import Schema
@@ -24,12 +26,27 @@ class McpTool(Tool):
     async def run(self, /, **args: Any) -> str:
         result = await self.server.call(self.listed.name, args)
         parts = [_text(part) for part in result.content]
-        texts = any(part.type == "text" and part.text for part in result.content)
-        if result.structured_content is not None and not texts:
+        if result.structured_content is not None and not _holds(parts, result.structured_content):
             parts.append(json.dumps(result.structured_content, ensure_ascii=False))
         if result.is_error:
             raise ToolError("\n".join(parts).removeprefix("Error: ") or "it gave no reason.")
         return "\n".join(parts)
+
+
+def _holds(parts: list[str], data: Any) -> bool:
+    """Whether the texts give all the values of the structured result. Most servers send both."""
+    said: set[str] = set()
+    for text in parts:
+        said |= _words(text)
+        with contextlib.suppress(ValueError, RecursionError):
+            said |= _words(json.loads(text))  # which undoes its escapes
+    return any(parts) and _words(data) <= said
+
+
+def _words(data: Any) -> set[str]:
+    if isinstance(data, dict | list):
+        return set().union(*map(_words, data.values() if isinstance(data, dict) else data))
+    return set(re.findall(r"-?\w+(?:\.\d+)?", str(data).lower()))
 
 
 def _text(part: Any) -> str:
@@ -67,15 +84,7 @@ def plain_schema(schema: Schema) -> Schema:
         return result
 
     result: Schema = plain(schema, ("#",))
-    required = result.pop("required", None)
-    names = (
-        [name for name in required if isinstance(name, str)] if isinstance(required, list) else []
-    )
-    return result | {
-        "type": "object",
-        "properties": result.get("properties", {}),
-        "required": names,
-    }
+    return {"properties": {}, "required": [], **result, "type": "object"}
 
 
 def _follow(schema: Schema, reference: str) -> Schema:

@@ -4,15 +4,16 @@ import asyncio
 import contextlib
 import logging
 import os
-import signal
 import subprocess
-from collections.abc import AsyncIterator
+import sys
+import threading
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 import anyio
 import httpx2
 from mcp.client.sse import sse_client
-from mcp.client.stdio import get_default_environment
+from mcp.client.stdio import StdioServerParameters, get_default_environment, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
@@ -24,7 +25,10 @@ from tools.process import Child, reading
 
 LONGEST_MESSAGE = 32 * 2**20
 GRACE = 0.7  # seconds to exit after its input ends, and again after SIGTERM
-_INHERITED = ("LANG", "LC_ALL", "TZ", "TMPDIR")  # beside the SDK's own short list
+# Beside the SDK's own short list. Behind a proxy, npx and uvx cannot start without most of these.
+_INHERITED = """LANG LC_ALL TZ TMPDIR HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY SSL_CERT_FILE
+SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS NODE_USE_ENV_PROXY PIP_CERT
+GIT_SSL_CAINFO UV_NATIVE_TLS"""
 
 
 class Failure(Exception):
@@ -36,7 +40,9 @@ def connect(config: ServerConfig, log: Log) -> contextlib.AbstractAsyncContextMa
         if not (logger := logging.getLogger(name)).handlers:
             logger.addHandler(logging.NullHandler())
             logger.propagate = False
-    return _http(config) if config.url else _stdio(config, log)
+    if config.url:
+        return _http(config)
+    return _sdk_stdio(config, log) if sys.platform == "win32" else _stdio(config, log)
 
 
 @contextlib.asynccontextmanager
@@ -70,8 +76,7 @@ async def _http(config: ServerConfig) -> AsyncIterator[Any]:
 
 @contextlib.asynccontextmanager
 async def _stdio(config: ServerConfig, log: Log) -> AsyncIterator[Any]:
-    """The SDK's own stdio transport hides the process, so it could not be watched, nor its
-    children be killed once it has died."""
+    """Our own transport. The SDK's hides the process, so we could not kill what that started."""
     incoming, read_stream = anyio.create_memory_object_stream[SessionMessage]()
     write_stream, outgoing = anyio.create_memory_object_stream[SessionMessage]()
 
@@ -114,27 +119,59 @@ async def _stdio(config: ServerConfig, log: Log) -> AsyncIterator[Any]:
                 stdin.close()
                 try:
                     await asyncio.wait([exited], timeout=GRACE)
-                    child.signal(signal.SIGTERM)
+                    child.kill(gently=True)
                     await asyncio.wait([exited], timeout=GRACE)
                 finally:
                     exited.cancel()
                     logger.cancel()
 
 
+@contextlib.asynccontextmanager
+async def _sdk_stdio(config: ServerConfig, log: Log) -> AsyncIterator[Any]:
+    """For Windows, where the SDK finds `npx.cmd` and ends the server's children by a job object."""
+    server = StdioServerParameters(
+        command=config.command,
+        args=list(config.args),
+        env=_environment(config),
+        cwd=config.cwd or None,
+    )
+    read_end, write_end = os.pipe()
+
+    def record() -> None:
+        with os.fdopen(read_end, "rb") as lines:
+            while line := lines.readline(2**16):
+                log.write(line)
+
+    threading.Thread(target=record, daemon=True).start()
+    async with contextlib.AsyncExitStack() as stack:
+        errors = stack.enter_context(os.fdopen(write_end, "w"))
+        with _starting(config):
+            streams = await stack.enter_async_context(stdio_client(server, errors))
+        yield streams
+
+
 def _spawn(config: ServerConfig) -> Child:
-    if os.name != "posix":
-        raise Failure("a command can be started only on Linux or macOS. Give it a url")
-    if config.cwd and not os.path.isdir(config.cwd):
-        raise Failure(f'the folder {config.cwd} does not exist. Check its "cwd"')
-    env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-    try:
+    with _starting(config):
         return Child(
             [config.command, *config.args],
             stdin=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env=get_default_environment() | env | config.env,
+            env=_environment(config),
             cwd=config.cwd or None,
         )
+
+
+def _environment(config: ServerConfig) -> dict[str, str]:
+    ours = {name: value for name, value in os.environ.items() if name.upper() in _INHERITED.split()}
+    return get_default_environment() | ours | config.env
+
+
+@contextlib.contextmanager
+def _starting(config: ServerConfig) -> Iterator[None]:
+    if config.cwd and not os.path.isdir(config.cwd):
+        raise Failure(f'the folder {config.cwd} does not exist. Check its "cwd"')
+    try:
+        yield
     except FileNotFoundError:
         raise Failure(f"{config.command} was not found. Install it, or give its path") from None
     except OSError as error:

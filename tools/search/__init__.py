@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from agent.files import InputError, read_text
+from agent.files import InputError, read_decoded
 from agent.text import encodable
 from agent.tool import Tool, ToolError
 from tools.files.workspace import existing_folder
@@ -84,7 +84,7 @@ class _Library:
 
     def problems(self) -> list[str]:
         """So that "no match" is never the whole story when a note was left out."""
-        return [f"Not searched: {why}" for why in itertools.islice(self._unread.values(), 3)]
+        return list(itertools.islice(self._unread.values(), 3))
 
     def _forget(self, name: str) -> None:
         self.index.remove(self._rows[name])
@@ -96,10 +96,12 @@ class _Library:
     def _read(self, name: str) -> None:
         self._rows[name] = []
         try:
-            text = read_text(self.folder / name, LARGEST_NOTE)
+            text, _, doubt = read_decoded(self.folder / name, LARGEST_NOTE)
         except InputError as error:
-            self._unread[name] = str(error)
+            self._unread[name] = f"Not searched: {error}"
             return
+        if doubt:
+            self._unread[name] = f"Perhaps misread: {encodable(name)}. {doubt}"
         for paragraph in paragraphs(text, encodable(name)):
             self._rows[name].append(row := next(self._numbers))
             self.paragraphs[row] = paragraph

@@ -32,4 +32,8 @@ class Index:
     def scores(self, term: str) -> dict[int, float]:
         """The BM25 score of each row that has the term, which comes from `words.terms`."""
         query = f"SELECT rowid, -bm25(t{', ?' * len(self._weights)}) FROM t WHERE t MATCH ?"
-        return dict(self._db.execute(query, (*self._weights, f'"{term}"')))
+        found = dict(self._db.execute(query, (*self._weights, f'"{term}"')))
+        if found or term.isascii() or len(term) < 4:
+            return found
+        # Only English is stemmed, so in another alphabet a word may stand with any ending.
+        return dict(self._db.execute(query, (*self._weights, f'"{term}"*')))

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,6 +18,9 @@ MOST_NOTES = 100_000
 LARGEST_NOTE = 16 * 2**20
 LARGEST_FOLDER = 256 * 2**20
 LONGEST = 800  # characters of a paragraph; a longer one is split
+_FRONT_MATTER = (
+    r"(?ms)\s*(---|\+\+\+) *\n([\w-]+ *[:=].{0,4000}?)\n(?:\1|\.\.\.) *$"  # YAML or TOML
+)
 
 
 class Paragraph(NamedTuple):
@@ -59,6 +63,9 @@ def _walk(folder: str, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
 def paragraphs(text: str, note: str) -> Iterator[Paragraph]:
     """Each with the headings above it, which often hold the name that the paragraph leaves out."""
     headings: dict[int, str] = {}
+    if front := re.match(_FRONT_MATTER, text):
+        yield from (Paragraph(part, "", note) for part in _parts(front[2]))
+        headings[0], text = _subject(front[2]), text[front.end() :]
     empty = False  # the last heading has nothing under it yet, and would get lost
     for level, block in _blocks(text):
         if level:
@@ -71,6 +78,12 @@ def paragraphs(text: str, note: str) -> Iterator[Paragraph]:
         empty = bool(level)
     if empty:
         yield Paragraph(headings[max(headings)], "", note)
+
+
+def _subject(front_matter: str) -> str:
+    """Its values, such as the title and the tags. They often name what the whole note is about."""
+    values = re.sub(r"(?m)^\s*(?:[\w-]+ *[:=]|-)", "", front_matter)
+    return " ".join(re.sub(r"""["'\[\]]""", "", values).split())[:200]
 
 
 def _blocks(text: str) -> Iterator[tuple[int, str]]:

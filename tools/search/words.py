@@ -4,8 +4,11 @@ import re
 import unicodedata
 from itertools import pairwise
 
-# Scripts that are written without spaces. Each character is indexed as a word of its own.
-UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+# Scripts with no space between words, or like Korean with none before a noun's particle. Each
+# character is indexed as a word of its own.
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff"
+)
 _STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 _COMMON = """
 a about am an and any are as at be been by can could did do does find for from give had has have
@@ -23,18 +26,14 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     text = unicodedata.normalize("NFKD", text).casefold().translate(_STROKES)
-    text = re.sub("[\u0300-\u036f\u00ad]", "", text)
-    if max(text, default="") < UNSPACED[0]:  # the pattern takes milliseconds to compile
-        return text
+    text = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f\u00ad]", "", text))
     return re.sub(f"[{UNSPACED}]", r" \g<0> ", text)
 
 
 def terms(text: str) -> list[str]:
-    """The words of a query. Where there are no spaces, each pair of characters is one."""
-    if text.isascii():  # the patterns below take milliseconds to compile
-        return re.findall("[a-z0-9]+", text.lower())
+    """The words of a query. In an unspaced script, each pair of characters is one."""
     found: list[str] = []
-    for run in re.findall(f"[{UNSPACED}]+|[^{UNSPACED}]+", text):
+    for run in re.findall(f"[{UNSPACED}]+|[^{UNSPACED}]+", unicodedata.normalize("NFC", text)):
         words = re.findall(r"[^\W_]+", fold(run))
         paired = len(words) > 1 and re.match(f"[{UNSPACED}]", run)
         found += map(" ".join, pairwise(words)) if paired else words

@@ -34,6 +34,9 @@ def _markdown(html: str, url: str) -> str:
     warnings.filterwarnings("ignore", module=__name__)  # its advice is for programmers
     soup = BeautifulSoup(html, "html.parser")
     title = soup.title.get_text(strip=True) if soup.title else ""
+    if base := soup.select_one("base[href]"):
+        with contextlib.suppress(ValueError):
+            url = urljoin(url, str(base["href"]))
     for tag in soup.select(_CLUTTER):
         if tag.name != "head" or not tag.find("body"):  # an unclosed head holds the whole page
             tag.extract()

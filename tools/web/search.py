@@ -16,6 +16,8 @@ from tools.web.fetch import host_and_port
 RESULTS = 5
 LONGEST_QUERY = 500
 OFFLINE = "the web search got no answer. The network may be down."
+# ddgs reports an engine that refused just as it reports one that found nothing.
+REFUSED = "no search engine gave a result. They may have refused, so pages may exist all the same."
 
 # In a process, because ddgs's own threads cannot be cancelled and would hold up the exit.
 _DDGS = f"""
@@ -80,7 +82,9 @@ class WebSearch(Tool):
         _, mark, reply = done.output.rpartition("\nRESULTS ")
         if not mark:
             raise ToolError(OFFLINE)
-        return list(json.loads(reply.partition("\n")[0]))
+        if not (found := list(json.loads(reply.partition("\n")[0]))):
+            raise ToolError(REFUSED)
+        return found
 
 
 def _result(found: dict[str, Any]) -> str:

@@ -1,8 +1,5 @@
 """The Textual app: its themes, its life cycle, and what every screen shares."""
 
-import asyncio
-import os
-import signal
 import traceback
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -22,8 +19,8 @@ from tui.app.widgets.panel import Panel
 from tui.present.colours import THEMES, Colours
 from tui.present.safe import inert
 from tui.session.controller import Controller
-from tui.session.printing import catch_prints
 from tui.session.script import Script
+from tui.session.signals import on_ending_signal
 
 if TYPE_CHECKING:
     from tui.web.share import Share
@@ -84,10 +81,7 @@ class MiniAgent(App[None]):
 
     async def on_mount(self) -> None:
         if not self.is_headless:
-            catch_prints()
-            if os.name == "posix":
-                for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                    asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 130)
+            on_ending_signal(lambda: self.exit(None, 130))
         if self.share:
             await self.share.start()
             self.controller.audience.append(self.share.publish)

@@ -28,7 +28,7 @@ _STAND_INS = {
     "○": "o",
     "“”": '"',
     "‘’": "'",
-    "▀▄▂▃▅▆▇": " ",
+    "▀▄▂▃▅▆▇\xa0": " ",
 }
 _ASCII = {character: plain for group, plain in _STAND_INS.items() for character in group}
 

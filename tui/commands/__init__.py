@@ -2,18 +2,33 @@
 
 import contextlib
 import sys
+from collections.abc import Iterator
 from typing import TextIO
 
 from agent.keys import redact
 from tui.present.safe import inert
 
 
+class OutputError(OSError):
+    """What we print cannot be written."""
+
+
 def show(text: str, stream: TextIO | None = None) -> None:
+    """Print to stdout, or to `stream`. Raises OutputError."""
     stream = stream or sys.stdout
     text, encoding = redact(inert(text)), stream.encoding or "utf-8"
     if "utf" not in encoding.lower():
         text = text.translate({0xB7: "|", 0xD7: "x", 0x2026: "...", 0x2192: "->"})
-    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    with writing():
+        print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+@contextlib.contextmanager
+def writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(error.errno, error.strerror) from None
 
 
 def say(text: str) -> None:

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import signal
 import sys
 from collections.abc import AsyncIterator, Coroutine
 from typing import Any, TextIO
@@ -20,6 +19,7 @@ from tui.present.safe import inert
 from tui.session.controller import Controller
 from tui.session.frontend import Frontend
 from tui.session.questions import Answer, Question
+from tui.session.signals import on_ending_signal
 from tui.session.toolbox import Toolbox
 
 STATUS = {"answered": 0, "error": 1, "cancelled": 130}
@@ -29,19 +29,17 @@ HOW_TO_ALLOW = 'pass --yes, or put {tool} = "allow" under [approval] in config.t
 @contextlib.asynccontextmanager
 async def started(toolbox: Toolbox) -> AsyncIterator[None]:
     """Start the tools, and close them however the command ends. A signal cancels this task."""
-    task, loop = asyncio.current_task(), asyncio.get_running_loop()
+    task = asyncio.current_task()
     assert task
-    if os.name == "posix":
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            loop.add_signal_handler(number, task.cancel)
+    on_ending_signal(task.cancel)
     for notice in toolbox.settings.notices:
         say(notice)
     if sys.stderr.isatty():
         toolbox.report_progress(_progress)
     toolbox.start()
     try:
-        for failure in await toolbox.ready():
-            say(failure)
+        for problem in [*await toolbox.ready(), *toolbox.idle_rules()]:
+            say(problem)
         yield
     finally:
         await toolbox.aclose()
@@ -84,12 +82,15 @@ class Console(Frontend):
     def __init__(self, controller: Controller, format: str, out: TextIO | None) -> None:
         self._controller, self._write, self._out = controller, plain.FORMATS[format], out
         self._progress = ProgressLine()
+        self._failure: OSError | None = None
         self._system = ""  # as last shown to a person who plays the model
         controller.frontend = self
 
     async def finish(self, run: asyncio.Task[None]) -> int:
         """Wait for a run, and return its exit status."""
         await run
+        if self._failure:  # raised only now, so that the trace has its end
+            raise self._failure
         end = self._controller.history.run.end
         return STATUS.get(end.reason, 3) if end else 1
 
@@ -97,8 +98,8 @@ class Console(Frontend):
         if self._out and (line := self._write(event)) is not None:
             try:
                 show(line, self._out)
-            except OSError:  # the reader has gone
-                os.dup2(os.open(os.devnull, os.O_WRONLY), self._out.fileno())
+            except OSError as error:  # the reader has gone, or the disk is full
+                self._out, self._failure = None, error
                 self._controller.agent.cancel()
         if isinstance(event, ev.Notice):
             say(event.text)

@@ -1,19 +1,16 @@
 """Open the app on this terminal, and leave the terminal as it was."""
 
 import contextlib
-import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from agent import ToolError
 from agent import trace as trace_file
 from tui.commands import say
 from tui.imports import uncollected
 from tui.session.controller import Controller
-from tui.session.printing import take_over
 from tui.session.script import Script
 from tui.settings import Settings
 
@@ -58,32 +55,19 @@ def launch(
         from tui.app.app import MiniAgent
 
     app = MiniAgent(controller, task=task, demo=demo, trace=trace, share=share)
-    with _own_terminal() as terminal:
+    with _lasting_terminal() as terminal:
         app.error_console.file = terminal
         app.run()
     return app.return_code or 0
 
 
 @contextlib.contextmanager
-def _own_terminal() -> Iterator[Any]:
-    """Textual gets handles of its own, so that no tool or child process reads keys or draws."""
-    names = ("__stdin__", "__stdout__", "__stderr__", "breakpointhook")
-    before, saved = {name: getattr(sys, name) for name in names}, [os.dup(n) for n in range(3)]
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    terminal = _Terminal(take_over(1, nowhere))
-    os.dup2(nowhere, 0)
-    os.dup2(nowhere, 2)
-    keys = os.fdopen(saved[0], closefd=False)
-    vars(sys).update(
-        __stdin__=keys, __stdout__=terminal, __stderr__=terminal, breakpointhook=_no_pdb
-    )
+def _lasting_terminal() -> Iterator[Any]:
+    """Textual draws on `sys.__stderr__`, or on Windows on `sys.__stdout__`. Both get stdout."""
+    before = {"__stdout__": sys.__stdout__, "__stderr__": sys.__stderr__}
+    terminal = _Terminal(sys.stdout)
+    vars(sys).update(dict.fromkeys(before, terminal))
     try:
         yield terminal
     finally:
-        for number, copy in enumerate(saved):
-            os.dup2(copy, number)
         vars(sys).update(before)
-
-
-def _no_pdb() -> None:
-    raise ToolError("breakpoint() has no terminal in the app. Use `mini-agent tools call`.")

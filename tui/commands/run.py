@@ -1,6 +1,7 @@
 """`mini-agent`, `mini-agent demo` and `mini-agent run`."""
 
 import asyncio
+import contextlib
 import os
 import sys
 from argparse import Namespace
@@ -14,7 +15,6 @@ from tui.commands import console, say
 from tui.present import plain
 from tui.session import downloads, script
 from tui.session.controller import LONGEST_TASK, NO_MODEL, Controller
-from tui.session.printing import catch_prints, take_over
 from tui.settings import Choice, Settings
 
 WAYS_FORWARD = (
@@ -62,7 +62,10 @@ def demo_command(args: Namespace, settings: Settings) -> int:
 
 
 def run_command(args: Namespace, settings: Settings) -> int:
-    task = _stdin() if args.words == ["-"] else encodable(" ".join(args.words))
+    piped = args.words[-1:] == ["-"]
+    task = encodable(" ".join(args.words[:-1] if piped else args.words))
+    if piped:
+        task = "\n\n".join(filter(None, (task, _stdin())))
     if not task.strip() and settings.script:
         task = script.load(settings.script).task
     if not task.strip():
@@ -74,7 +77,10 @@ def run_command(args: Namespace, settings: Settings) -> int:
             raise InputError(f"{NO_MODEL} Pass --backend embedded. {WAYS_FORWARD}")
         return controller.run(task)
 
-    return _print(args, settings, run)
+    status = _print(args, settings, run)
+    if not piped and _text_waits_on_stdin():
+        say('The text on stdin was not read. To attach it, add a -: mini-agent run "TASK" -')
+    return status
 
 
 async def _settle_who_answers(controller: Controller) -> None:
@@ -105,6 +111,17 @@ async def _download(choice: Choice) -> None:
         await downloads.pull(model, console.ProgressLine())
 
 
+def _text_waits_on_stdin() -> bool:
+    """It looks without reading, as a script's `while read` loop may own that text."""
+    with contextlib.suppress(OSError):
+        if sys.platform != "win32" and not sys.stdin.isatty():
+            import fcntl
+            import termios
+
+            return any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
+    return False
+
+
 def _stdin() -> str:
     data = sys.stdin.buffer.read(4 * LONGEST_TASK + 4)  # one more than a task may have
     return decode(data).text.replace("\r\n", "\n")
@@ -118,10 +135,8 @@ def _print(
     format = format_of(args)
     if args.share:
         raise InputError("--share follows the app, which needs a terminal. Try `mini-agent serve`.")
-    out = take_over(1, 2)
-    catch_prints()
     controller = Controller(settings)
-    frontend = console.Console(controller, format, out)
+    frontend = console.Console(controller, format, sys.stdout)
 
     async def main() -> int:
         async with console.started(controller.toolbox):

@@ -9,7 +9,6 @@ from tools.tool_search import offer
 from tui import testing
 from tui.commands import console, show
 from tui.session import script
-from tui.session.printing import catch_prints
 from tui.session.toolbox import Toolbox
 from tui.settings import Settings
 
@@ -20,7 +19,6 @@ def test_command(args: Namespace, settings: Settings) -> int:
         raise InputError("Name the saved runs to check: mini-agent test FILE|DIR...")
     saved = {path: testing.load(path) for path in paths}
     toolbox = Toolbox(settings)
-    catch_prints()
 
     async def main() -> int:
         failed = 0

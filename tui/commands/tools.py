@@ -10,7 +10,6 @@ from agent.files import InputError
 from agent.react import read_arguments, signature
 from agent.text import clip
 from tui.commands import console, say, show
-from tui.session.printing import catch_prints
 from tui.session.toolbox import Toolbox
 from tui.settings import Settings
 
@@ -18,7 +17,7 @@ from tui.settings import Settings
 def tools_command(args: Namespace, settings: Settings) -> int:
     if args.words and (args.words[0] != "call" or len(args.words) < 2):
         raise InputError("Use `mini-agent tools`, or `mini-agent tools call NAME ARGS`.")
-    toolbox = Toolbox(settings)
+    toolbox = Toolbox(settings, terminal=bool(args.words))
 
     async def main() -> int:
         async with console.started(toolbox):
@@ -48,7 +47,6 @@ async def _call(toolbox: Toolbox, name: str, text: str) -> int:
         action = Action(1, "by_hand", name, read_arguments(tool, text))
     except ArgumentError as error:
         raise InputError(f"{str(error).rstrip('.')}. The tool is {signature(tool)}.") from None
-    catch_prints()
     seen = await call(tool, action)
     if details := (seen.printed + seen.traceback).rstrip():
         say(details)

@@ -10,7 +10,6 @@ from tui.commands.run import format_of, wants_app
 from tui.present import compare, plain
 from tui.session import traces
 from tui.session.controller import Controller
-from tui.session.printing import catch_prints
 from tui.settings import Settings
 
 
@@ -59,7 +58,6 @@ def compare_command(args: Namespace, settings: Settings) -> int:
     settings.fallback = None  # or a side would not be the model that it names
     controller = Controller(settings)
     frontend = console.Console(controller, "plain", None)
-    catch_prints()
 
     async def main() -> int:
         sides = []

@@ -3,13 +3,14 @@
 import asyncio
 import itertools
 import os
+import re
 import sys
 from argparse import Namespace
 from pathlib import Path
 
 from agent import trace
-from agent.files import InputError, write_text
-from tui.commands import say, show
+from agent.files import InputError, decode, write_bytes
+from tui.commands import say, show, writing
 from tui.session import traces
 from tui.settings import Settings
 from tui.web.address import Address, new_token
@@ -24,7 +25,6 @@ FORMATS = {"html": "html", "md": "md", "markdown": "md"}
 def serve_command(args: Namespace, settings: Settings) -> int:
     from tui.commands import console
     from tui.session.controller import Controller
-    from tui.session.printing import catch_prints
     from tui.web.controls import controls
     from tui.web.driver import Driver
     from tui.web.server import Server, watching
@@ -41,7 +41,6 @@ def serve_command(args: Namespace, settings: Settings) -> int:
         sites[token := new_token(AUDIENCE_TOKEN)] = watching(driver.audience, "audience", theme)
         links.append(f"Audience link (read-only): {address.link(token)}")
     server = Server(address, sites)
-    catch_prints()
 
     async def main() -> int:
         async with console.started(driver.controller.toolbox):
@@ -71,22 +70,32 @@ def export_command(args: Namespace, settings: Settings) -> int:
         say(found.warning)
     text = as_markdown(found) if format == "md" else as_html(found, theme_of(settings)).html
     if args.output == "-":
-        sys.stdout.buffer.write(text.encode())
+        with writing():
+            sys.stdout.buffer.write(text.encode())
         return 0
     path = Path(os.path.expanduser(args.output or f"{source.stem}.{format}"))
     try:
         if not args.output:
             path = _claim(path)
-        elif path.exists() and path.samefile(source):
-            raise InputError(f"{path} is the trace itself. Choose another --output.")
+        elif _is_trace(path):
+            which = "the trace itself" if path.samefile(source) else "a trace"
+            raise InputError(f"{path} is {which}. Choose another --output.")
         if path.exists() and not path.is_file():
             path.write_bytes(text.encode())  # a pipe or a device is written to, not replaced
         else:
-            write_text(path, text)
+            write_bytes(path, text.encode("utf-8", "replace"), mode=source.stat().st_mode & 0o666)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Pass another --output.") from None
     show(str(path))
     return 0
+
+
+def _is_trace(path: Path) -> bool:
+    """Of any version, so not by `trace.check`."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(re.match(rf'\s*{{.*"format":\s*"{trace.FORMAT}"', decode(file.read(1000)).text))
 
 
 def _claim(wanted: Path) -> Path:

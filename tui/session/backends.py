@@ -117,7 +117,12 @@ def _embedded(choice: Choice) -> "Embedded":
 
     if model := missing(choice):
         raise InputError(models.how_to_pull(model))
-    return Embedded(choice.model, window=choice.window, temperature=choice.temperature)
+    return Embedded(
+        choice.model,
+        window=choice.window,
+        temperature=choice.temperature,
+        max_reply_tokens=choice.max_reply_tokens,
+    )
 
 
 async def connect_server(choice: Choice, settings: Settings) -> "Chat | OpenAI | Anthropic":
@@ -139,6 +144,7 @@ async def connect_server(choice: Choice, settings: Settings) -> "Chat | OpenAI |
         "api_key": key,
         "window": choice.window,
         "temperature": choice.temperature,
+        "max_reply_tokens": choice.max_reply_tokens,
         "price": Price(**settings.prices[model]) if model in settings.prices else None,
     }
     if choice.backend == "local":

@@ -7,6 +7,7 @@ the front end back with each event and each question: see `frontend.py`.
 import asyncio
 from collections.abc import Callable, Coroutine
 from contextlib import aclosing
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from agent import Decision, Pause
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 LONGEST_TASK = 200_000  # characters
 MCP_PATIENCE = 10  # seconds that a task waits for servers that are starting; slow ones join later
 NO_MODEL = "A replay only plays recorded replies, so it cannot answer a new task."
+MAY_HAVE_RUN = "This call of {tool} may have run already: the program ended before its result."
 OFF_SCRIPT = "This fork leaves the replay's script: its next reply was written for another history."
 
 
@@ -263,6 +265,7 @@ class Controller:
         self.refresh_tools(pause.window)
         if isinstance(judged := self.toolbox.judge(pause, self.agent.tools), Decision):
             return judged
+        judged = self._if_interrupted(judged)
         why = self.breakpoints.hit(judged, self.history.run)
         if not (why or judged.needs_approval):
             return Decision()
@@ -274,3 +277,12 @@ class Controller:
         if answer.verdict == "run_on":
             self.breakpoints.stepping = False
         return answer.decision()
+
+    def _if_interrupted(self, pause: Pause) -> Pause:
+        """A changing call that may have run before always needs approval, even with --yes."""
+        action, interrupted = pause.action, self.conversation.interrupted
+        tool = self.agent.tools.get(action.tool) if action else None
+        if not (action and tool and tool.changes and any(action is a for a in interrupted)):
+            return pause
+        self.frontend.show(ev.Notice(pause.step, MAY_HAVE_RUN.format(tool=tool.name), "warning"))
+        return replace(pause, needs_approval=True)

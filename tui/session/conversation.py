@@ -13,6 +13,8 @@ class Conversation:
         self.tools = demo.tools if demo else None  # a built-in demo brings its own
         self.branches = [branch or Branch()]
         self.switch(self.branches[0])
+        # In a trace that was opened, the calls that the program never saw the end of.
+        self.interrupted = self.history.run.pending()
 
     def switch(self, branch: Branch) -> None:
         self.branch, self.history = branch, History(branch.events)

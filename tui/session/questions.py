@@ -45,4 +45,4 @@ class Answer:
             return Decision(False, self.text, hint=self.hint)
         if self.verdict == "supply":
             return Decision(observation=self.text, hint=self.hint)
-        return Decision(args=self.args, hint=self.hint)
+        return Decision(True, args=self.args, hint=self.hint)

@@ -7,7 +7,7 @@ from typing import Any
 
 from agent import Tool
 from agent.backends import Replay
-from agent.files import InputError, read_text, write_text
+from agent.files import InputError, read_text, write_bytes
 from agent.history import Run, unfinished
 from agent.keys import redact
 from agent.model.retries import CUT_OFF
@@ -68,7 +68,8 @@ def save(script: Script, path: Path) -> None:
     }
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_text(path, redact(json.dumps(data, indent=2, ensure_ascii=False)) + "\n")
+        text = redact(json.dumps(data, indent=2, ensure_ascii=False)) + "\n"
+        write_bytes(path, text.encode("utf-8", "replace"))
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
 

@@ -95,7 +95,18 @@ class Choice:
         "the model's window, if its server does not say",
     )
     temperature: float | None = setting(
-        None, number(float, 0), "model", "--temperature T", "0 on local servers unless given"
+        None,
+        number(float, 0),
+        "model",
+        "--temperature T",
+        "default: 0 for a local model that does not think",
+    )
+    max_reply_tokens: int | None = setting(
+        None,
+        number(int, 1),
+        "model",
+        "--max-reply-tokens N",
+        "the cap on one reply, thinking included",
     )
 
 
@@ -246,7 +257,7 @@ class Settings:
             return replace(own, model=model)
         if own.base_url or own.backend in KEY_VARIABLES:  # its window is another model's
             return Choice("local", model, url)
-        return Choice("local", model, url, None, own.window, own.temperature)
+        return Choice("local", model, url, None, own.window, own.temperature, own.max_reply_tokens)
 
     def choose(self, spec: str) -> Choice:
         """The choice that `BACKEND[:MODEL]` or `PROFILE[:MODEL]` names."""

@@ -7,7 +7,7 @@ from tui.settings import Choice, Flag, Settings, declared
 
 USAGE = """mini-agent [TASK]                  open the app
        mini-agent demo [NAME|FILE]        play a recorded run
-       mini-agent run TASK|-              run without the app (- reads stdin)
+       mini-agent run TASK [-]            run without the app (- attaches stdin)
        mini-agent tools [call NAME ARGS]  list the tools, or call one
        mini-agent models [pull [NAME]]    list or get models; also import FILE, remove NAME
        mini-agent doctor                  show what is set up and what is missing

@@ -12,6 +12,7 @@ from agent.backends.chat import Chat
 from agent.backends.embedded import models
 from agent.backends.embedded.engine import Engine, window_for
 from agent.backends.embedded.warm_up import WarmUp
+from agent.backends.wire.remote import LONGEST_LOCAL
 from agent.files import InputError
 from agent.threads import in_thread
 
@@ -25,9 +26,12 @@ class Embedded:
         *,
         window: int | None = None,
         temperature: float | None = None,
+        max_reply_tokens: int | None = None,
     ) -> None:
         """`model` is a name from `mini-agent models`, or a GGUF file. It is never downloaded."""
-        self._wanted, self._window, self._temperature = os.fspath(model or ""), window, temperature
+        self._wanted, self._window = os.fspath(model or ""), window
+        # The engine switches thinking off, so these suit also a model that could think.
+        self._temperature, self._longest = temperature or 0, max_reply_tokens or LONGEST_LOCAL
         # Gets what the engine is busy with, how much of that is done, and the total.
         self.report: Callable[[str, int, int], None] = lambda doing, done, total: None
         self._entry: models.Model | None = None
@@ -86,7 +90,11 @@ class Embedded:
                 sdk = in_thread(importlib.import_module, "openai")  # slow too, so done meanwhile
                 await asyncio.gather(in_thread(engine.wait), sdk)
         self._chat = self._chat or Chat(
-            entry.name, engine.url, api_key=engine.key, temperature=self._temperature
+            entry.name,
+            engine.url,
+            api_key=engine.key,
+            temperature=self._temperature,
+            max_reply_tokens=self._longest,
         )
         return entry, engine, self._chat
 

@@ -110,7 +110,7 @@ def log_file() -> Path:
 
 
 def window_for(file: Path) -> int:
-    """Each token of the window takes memory, used or not. So a full machine gets half the window."""
+    """Each token of the window takes memory, used or not. A full machine gets half as many."""
     return WINDOW if memory.needed(file, WINDOW) <= machine.free_memory() else WINDOW // 2
 
 

@@ -7,7 +7,17 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from agent.backends.base import BackendError
-from agent.backends.wire.http import Json, api_url, ask, client, count, obj, objects, string
+from agent.backends.wire.http import (
+    Json,
+    api_url,
+    ask,
+    client,
+    count,
+    endpoint,
+    obj,
+    objects,
+    string,
+)
 from agent.threads import in_thread
 
 if TYPE_CHECKING:
@@ -39,6 +49,7 @@ class Facts:
     model: str = ""
     tools: bool | None = None
     window: int | None = None
+    thinks: bool = False
 
 
 async def discover(urls: Iterable[str]) -> list[Server]:
@@ -81,21 +92,36 @@ async def inspect(url: str, key: str, model: str) -> Facts:
         tools = obj(own.get("chat_template_caps")).get("supports_tools")
         window = count(obj(own.get("default_generation_settings")).get("n_ctx"))
         window = window or count(obj((entry or [*entries, {}][0]).get("meta")).get("n_ctx"))
-        return Facts(kind, model, tools if isinstance(tools, bool) else None, window or None)
+        thinks = bool(
+            re.search(r"<think>|thinking|<\|channel\|>", string(own.get("chat_template")))
+        )
+        return Facts(
+            kind, model, tools if isinstance(tools, bool) else None, window or None, thinks
+        )
     window = count(entry.get("max_model_len")) or count(entry.get("context_length"))
-    return Facts(kind, model, _lists_tools(entry.get("supported_parameters")), window or None)
+    abilities = entry.get("supported_parameters")
+    thinks = bool(_lists(abilities, "reasoning"))
+    return Facts(kind, model, _lists(abilities, "tools"), window or None, thinks)
 
 
 async def _identify(http: "httpx2.AsyncClient", url: str) -> tuple[str, Json, Json]:
     """The kind of server, its list of models, and the page of its own that gave it away."""
     root = url.removesuffix("/v1")
-    pages = (f"{url}/models", f"{root}/props", f"{root}/api/v1/models", f"{root}/api/version")
+    pages = (
+        endpoint(url, "/models"),
+        f"{root}/props",
+        f"{root}/api/v1/models",
+        f"{root}/api/version",
+    )
     listing, props, studio, version = await asyncio.gather(*(ask(http, p, WAIT) for p in pages))
     owners = [entry.get("owned_by") for entry in objects(listing.get("data"))]
     if props.keys() & {"default_generation_settings", "chat_template_caps"} or "llamacpp" in owners:
         return LLAMA_CPP, listing, props
     if any("loaded_instances" in entry for entry in objects(studio.get("models"))):
-        return LM_STUDIO, listing, studio
+        # It lists every model on the disk, and asking for another would load that one.
+        loaded = [m.get("key") for m in objects(studio["models"]) if m.get("loaded_instances")]
+        in_order = sorted(objects(listing.get("data")), key=lambda m: m.get("id") not in loaded)
+        return LM_STUDIO, {"data": in_order}, studio
     return OLLAMA if version.keys() == {"version"} else OTHER, listing, {}
 
 
@@ -110,7 +136,9 @@ async def _ollama(http: "httpx2.AsyncClient", root: str, model: str) -> Facts:
     names = (model.lower(), f"{model.lower()}:latest")
     ours = (e for e in objects(running.get("models")) if string(e.get("name")).lower() in names)
     window = count(next(ours, {}).get("context_length"))
-    return Facts(OLLAMA, model, _lists_tools(show.get("capabilities")), window or None)
+    abilities = show.get("capabilities")
+    thinks = bool(_lists(abilities, "thinking"))
+    return Facts(OLLAMA, model, _lists(abilities, "tools"), window or None, thinks)
 
 
 def _lm_studio(page: Json, model: str) -> Facts:
@@ -118,8 +146,11 @@ def _lm_studio(page: Json, model: str) -> Facts:
     loaded = [*objects(entry.get("loaded_instances")), {}][0]
     tools = obj(entry.get("capabilities")).get("trained_for_tool_use")
     window = count(obj(loaded.get("config")).get("context_length"))
-    return Facts(LM_STUDIO, model, tools if isinstance(tools, bool) else None, window or None)
+    thinks = bool(obj(entry.get("capabilities")).get("reasoning"))
+    return Facts(
+        LM_STUDIO, model, tools if isinstance(tools, bool) else None, window or None, thinks
+    )
 
 
-def _lists_tools(abilities: object) -> bool | None:
-    return "tools" in abilities if isinstance(abilities, list) else None
+def _lists(abilities: object, wanted: str) -> bool | None:
+    return wanted in abilities if isinstance(abilities, list) else None

@@ -24,6 +24,7 @@ _NO_MODEL = (
 )
 _TOOLS = r"\btools?\b|tool.(choice|use|call)|function.call"
 _REFUSED = r"support|require|enable|unknown|unrecogni|unexpected|not (permitted|allowed|available)"
+BAD_CALL = r"(error parsing|failed to parse) tool call|tool_use_failed"  # the model's own mistake
 _PASSING = r"overloaded|rate.limit|server.error|api_error|timeout|unavailable"
 
 
@@ -43,6 +44,14 @@ class Rejected(Exception):
 
     def says(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.text))
+
+
+class NotAnApi(BackendError):
+    """The server answered with something else, such as a web page."""
+
+
+def wrong_address(error: Rejected | NotAnApi) -> bool:
+    return isinstance(error, NotAnApi) or (error.status in (404, 405) and not error.says(_NO_MODEL))
 
 
 @dataclass(frozen=True)
@@ -95,14 +104,16 @@ class Failures:
                 f"{server} did not accept the API key (HTTP 401): set {self.key_variable} "
                 "to a valid one."
             )
-        if status == 402 or error.says(_QUOTA):
+        # Gemini words every limit as a spent quota, and names the period in the details.
+        passing = error.says(r"per.?minute|retry in \d") and not error.says(r"per.?day")
+        if status == 402 or (error.says(_QUOTA) and not (status == 429 and passing)):
             return BackendError(
                 f"The account's quota or credit is spent{why}: add credit, or use another backend."
             )
         if status == 429:
-            return Transient(
-                f"{server} is at its rate limit{why}: wait, then try again.", _wait(error.headers)
-            )
+            named = re.search(r"(?:retrydelay\W+|retry in )(\d+(?:\.\d+)?)s", error.text)
+            wait = float(named[1]) if named else _wait(error.headers)
+            return Transient(f"{server} is at its rate limit{why}: wait, then try again.", wait)
         if status == 413 or error.says(_OVERFLOW):
             named = re.search(_WINDOW, error.text)
             return Overflow(
@@ -155,9 +166,9 @@ class Failures:
             "network, or try a smaller model."
         )
 
-    def not_an_api(self, body: bytes) -> BackendError:
+    def not_an_api(self, body: bytes) -> NotAnApi:
         what = "an HTML page" if body.lstrip().startswith(b"<") else "something other than a reply"
-        return BackendError(
+        return NotAnApi(
             f"{self.server} answered with {what}: check the base URL, and whether a proxy or a "
             "wifi login is in the way."
         )

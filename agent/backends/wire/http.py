@@ -17,7 +17,12 @@ LONGEST_BODY = 16 * 2**20  # bytes of a response that is not a stream
 
 
 def api_url(url: str) -> str:
-    """The /v1 base, from an address as people paste it."""
+    """The likeliest base URL, from an address as people paste it."""
+    return api_urls(url)[0]
+
+
+def api_urls(url: str) -> list[str]:
+    """The base URLs that an address may mean. Most APIs are under /v1, but not all."""
     url = url.strip()
     try:
         parts = urlsplit(url if "://" in url else f"http://{url}")
@@ -29,7 +34,14 @@ def api_url(url: str) -> str:
             "The base URL is not a web address: give one like http://127.0.0.1:11434/v1."
         )
     path = re.sub(r"/(chat/completions|responses|messages|models)$", "", parts.path.rstrip("/"))
-    return parts._replace(path=path if re.search(r"/v\d", path) else f"{path}/v1").geturl()
+    paths = [path] if re.search(r"/v\d", path) else [f"{path}/v1", path]
+    return [parts._replace(path=each).geturl() for each in paths]
+
+
+def endpoint(base_url: str, path: str) -> str:
+    """A path under a base URL, which may have a query: Azure's has."""
+    base, _, query = base_url.partition("?")
+    return f"{base}{path}{'&' if '?' in path else '?'}{query}" if query else f"{base}{path}"
 
 
 def shown(url: str) -> str:

@@ -1,5 +1,6 @@
 """History and tools in a form that every provider accepts, whichever one they were made under."""
 
+import functools
 import json
 import re
 from collections.abc import Sequence
@@ -7,9 +8,11 @@ from typing import Any
 
 from agent.backends.base import Call, Message
 from agent.backends.wire.http import Json, obj, objects
+from agent.calling.schema import FromSignature, properties_of
 
 _UNIONS = ("anyOf", "oneOf", "allOf")
-_NESTED = (*_UNIONS, "items", "prefixItems", "additionalProperties", "not")
+_LISTS = (*_UNIONS, "prefixItems")
+_NESTED = ("items", "additionalProperties", "not")
 _NAMED = ("properties", "patternProperties", "$defs", "definitions")
 _PLAIN = (
     *("type", "description", "title", "default", "examples", "enum", "const", "required", "$ref"),
@@ -67,27 +70,36 @@ def schema(parameters: Json) -> Json:
 
     A call is still checked against the tool's own schema, by `agent/calling/arguments.py`.
     """
+    if isinstance(parameters, FromSignature):  # it has nothing that a provider could mind
+        return parameters
     root = _standard(parameters)
-    properties = dict(obj(root.get("properties")))
-    for union in _UNIONS:
-        for option in objects(root.pop(union, None)):
-            properties = obj(option.get("properties")) | properties
-    return {**root, "type": "object", "properties": properties}
+    kept = {key: value for key, value in root.items() if key not in (*_UNIONS, "not", "enum")}
+    return {**kept, "type": "object", "properties": properties_of(root)}
 
 
 def _standard(node: Any) -> Any:
-    if isinstance(node, list):
-        return [_standard(item) for item in node]
     if not isinstance(node, dict):
-        return node
+        return node if isinstance(node, bool) else {}
+    if isinstance(items := node.get("items"), list):  # how draft 7 wrote a tuple
+        node = node | {"prefixItems": items, "items": {"anyOf": items} if items else {}}
     kept: Json = {}
     for key, value in node.items():
         if key in _NAMED:
             kept[key] = {name: _standard(entry) for name, entry in obj(value).items()}
+        elif key in _LISTS and isinstance(value, list) and value:
+            kept[key] = [_standard(item) for item in value]
         elif key in _NESTED:
             kept[key] = _standard(value)
-        elif key in _PLAIN:
+        elif key in _PLAIN and _well_formed(json.dumps({key: value}, default=str)):
             kept[key] = value
     if "array" in str(kept.get("type")):
         kept.setdefault("items", {})
     return kept
+
+
+@functools.lru_cache(maxsize=2**14)
+def _well_formed(keyword: str) -> bool:
+    """Providers refuse a request if any of its schemas breaks draft 2020-12."""
+    from jsonschema import Draft202012Validator as Draft
+
+    return Draft(Draft.META_SCHEMA).is_valid(json.loads(keyword))

@@ -5,9 +5,9 @@ import contextlib
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any, TypeVar
 
 from agent import keys
 from agent.backends import prices
@@ -17,27 +17,42 @@ from agent.backends.base import (
     ModelInfo,
     Overflow,
     Piece,
+    Reasoning,
     Request,
     Tokens,
     Transient,
 )
 from agent.backends.wire import discover, http
-from agent.backends.wire.failures import Failures, Rejected
+from agent.backends.wire.failures import (
+    BAD_CALL,
+    Failures,
+    NotAnApi,
+    Rejected,
+    quote,
+    wrong_address,
+)
 from agent.backends.wire.http import Json, count, obj
+from agent.backends.wire.watch import Watch
 from agent.text import count_tokens
 from agent.threads import in_thread
 
+T = TypeVar("T")
 LONGEST_LOCAL = 4096  # tokens of a reply from a local server, where a small model may ramble
 LONGEST = 16_384
 
 
-class Reader(Protocol):
+class Reader(ABC):
     """Puts one reply together from the events of its stream."""
 
-    ended: bool  # the server has said that the reply is over
+    ended = False  # the server has said that the reply is over
+    idle = False  # the last event held nothing, so it does not show that the model is at work
+    holding = False  # the server holds a part of the reply back until that part is whole
+    needs_finish = True  # a stream that ends with only [DONE] is torn
 
+    @abstractmethod
     def feed(self, event: Json) -> Iterable[Piece]: ...
 
+    @abstractmethod
     def done(self) -> Done: ...
 
 
@@ -60,6 +75,7 @@ class Remote(ABC):
         window: int | None = None,
         temperature: float | None = None,
         price: prices.Price | None = None,
+        max_reply_tokens: int | None = None,
     ) -> None:
         self.model = model or self.default_model
         self._base_url = base_url or os.environ.get(self.url_variable) or self.default_url
@@ -68,8 +84,11 @@ class Remote(ABC):
         self._window, self._temperature, self._price = window, temperature, price
         self._pricing: prices.Pricing | None = None
         self._facts: discover.Facts | None = None
-        self._refused: set[str] = set()
-        self._epoch = 0  # state from an earlier one is not sent back
+        self._max_reply_tokens = max_reply_tokens
+        self._found_url = ""  # the base URL, if its likelier reading has turned out to be wrong
+        self._has_thought = False  # a reply has held reasoning
+        self._refused: set[str] = set()  # optional parameters that the server does not take
+        self._epoch = 0  # goes up when the server refuses old reasoning, which is then left out
         self._clients: dict[asyncio.AbstractEventLoop, tuple[Any, AsyncGenerator[Any]]] = {}
 
     @abstractmethod
@@ -103,33 +122,56 @@ class Remote(ABC):
 
     async def complete(self, request: Request) -> AsyncGenerator[Piece]:
         await self.describe()
+        said: list[str] = []  # an entry for each event, even one with no text
+        try:
+            async with contextlib.aclosing(self._reply(request, said)) as pieces:
+                async for piece in pieces:
+                    yield self._priced(piece, request, said) if isinstance(piece, Done) else piece
+        except BackendError as error:
+            if said:  # the server had begun, so it will charge for the request
+                error.spent = self._priced(Done(), request, said)
+            raise
+        self._has_thought |= "<think>" in "".join(said)[:100]
+        if self._local and self._facts and not self._facts.window:
+            self._facts = None  # the model is loaded now, so the server may know its window
+
+    async def _reply(self, request: Request, said: list[str]) -> AsyncGenerator[Piece]:
+        """If the server refuses something that we can do without, ask again without it."""
         body, reader = self._body(request)
         while True:
-            said: list[str] = []
             try:
-                async with contextlib.aclosing(self._events(body, reader, said)) as events:
+                async with contextlib.aclosing(self._events(body, reader)) as events:
                     async for event in events:
+                        said.append("")
                         for piece in reader.feed(event):
-                            said.append(getattr(piece, "text", str(piece)))
+                            self._has_thought |= isinstance(piece, Reasoning)
+                            said[-1] += getattr(piece, "text", str(piece))
                             yield piece
-                done, pricing = reader.done(), self._pricing
-                break
+                yield reader.done()
+                return
             except Rejected as rejected:
+                if rejected.says(BAD_CALL):
+                    yield Done(malformed=quote(rejected.message))
+                    return
                 error = self._failures.rejected(rejected, bool(request.tools))
                 if not isinstance(error, Overflow) and rejected.status in (400, 404, 422):
                     self._leave_out(rejected, body)
                 before, (body, reader) = body, self._body(request)
-                if body == before or said:
+                if body == before or any(said):
                     if rejected.status == 503:
                         self._forget()
                     raise error from None
-        if pricing:  # a server that gives no counts must not slip past a cost budget
+
+    def _priced(self, done: Done, request: Request, said: list[str]) -> Done:
+        """A server that gives no counts must not slip past a cost budget, so we estimate them."""
+        if not self._pricing:
+            return done
+        counts = done.tokens
+        if counts is None:
+            sent = json.dumps(self._body(request)[0])
             output = "".join(said) + "".join(call.arguments for call in done.calls)
-            tokens = done.tokens or Tokens(count_tokens(json.dumps(body)), count_tokens(output))
-            done = replace(done, cost=pricing(tokens))
-        if self._local and self._facts and not self._facts.window:
-            self._facts = None  # the model is loaded now, so the server may know its window
-        yield done
+            counts = Tokens(count_tokens(sent), count_tokens(output))
+        return replace(done, cost=self._pricing(counts))
 
     async def aclose(self) -> None:
         if held := self._clients.get(asyncio.get_running_loop()):
@@ -137,7 +179,7 @@ class Remote(ABC):
 
     @property
     def _url(self) -> str:
-        return http.api_url(self._base_url)
+        return self._found_url or http.api_url(self._base_url)
 
     @property
     def _local(self) -> bool:
@@ -151,15 +193,27 @@ class Remote(ABC):
     def _failures(self) -> Failures:
         return Failures(http.shown(self._url), self.model, self.key_variable)
 
+    @property
+    def _thinks(self) -> bool:
+        return self._has_thought or bool(self._facts and self._facts.thinks)
+
+    @property
+    def _steady(self) -> bool:
+        """Whether temperature 0 suits the model. One that thinks goes in circles at 0."""
+        return self._local and not self._thinks
+
     def _longest(self, request: Request) -> int:
-        longest = LONGEST_LOCAL if self._local else LONGEST
+        """The cap on a reply, in tokens. A thinking model may need all that the window has left."""
         # Our count may be a little low, and some servers refuse a cap that would not fit.
-        return max(
-            16, min(longest, int(request.reply_tokens * 0.9) if request.reply_tokens else longest)
-        )
+        left = int(request.reply_tokens * 0.9) if request.reply_tokens else None
+        usual = LONGEST
+        if self._local:
+            usual = (left or LONGEST) if self._thinks else LONGEST_LOCAL
+        wanted = self._max_reply_tokens or usual
+        return min(wanted, max(16, left or wanted))
 
     def _temperature_to_send(self) -> float | None:
-        return 0 if self._temperature is None and self._local else self._temperature
+        return 0 if self._temperature is None and self._steady else self._temperature
 
     def _forget(self) -> None:
         """A server of one's own that is down or starting may come up with another model."""
@@ -197,54 +251,95 @@ class Remote(ABC):
                 await anext(holder)
         return self._clients[loop][0]  # type: ignore[no-any-return]
 
+    async def _at_right_url(self, ask: Callable[[str], Awaitable[T]]) -> T:
+        """`ask(base URL)`. If no API is there, try the address's other reading, and keep that."""
+        try:
+            return await ask(self._url)
+        except (Rejected, NotAnApi) as error:
+            other = next((url for url in http.api_urls(self._base_url) if url != self._url), None)
+            if other is None or self._found_url or not wrong_address(error):
+                raise
+            try:
+                result = await ask(other)
+            except (Rejected, NotAnApi) as second:
+                raise error if wrong_address(second) else second from None
+            self._found_url = other
+            return result
+
     async def _get(self, path: str) -> Json:
         sdk, client = await self._client()
-        try:
+
+        async def get(url: str) -> Json:
             with self._failures.translated(sdk):
                 async with asyncio.timeout(15):
-                    page = await client.get(f"{self._url}/{path}", cast_to=object)
+                    page = await client.get(http.endpoint(url, f"/{path}"), cast_to=object)
+            if not isinstance(page, dict) or page.get("error"):
+                raise self._failures.not_an_api(str(page).encode("utf-8", "replace"))
+            return page
+
+        try:
+            return await self._at_right_url(get)
         except Rejected as rejected:
             raise self._failures.rejected(rejected, False) from None
         except TimeoutError:
             raise self._failures.stalled(15, retry=True) from None
-        if not isinstance(page, dict) or page.get("error"):
-            raise self._failures.not_an_api(str(page).encode("utf-8", "replace"))
-        return page
 
-    async def _events(self, body: Json, reader: Reader, said: list[str]) -> AsyncGenerator[Json]:
-        """The stream as plain JSON: typed events cost time, and alter what is sent back."""
+    async def _post(self, url: str, body: Json) -> tuple[Any, Json | None]:
+        """The stream of the reply, and the whole reply if the server did not stream it."""
         sdk, client = await self._client()
         content = json.dumps(body, ensure_ascii=False).encode("utf-8", "replace")
+        # As plain JSON: the SDK's typed events cost time, and alter what is sent back.
+        options = {"cast_to": object, "stream": True, "stream_cls": sdk.AsyncStream[object]}
+        with self._failures.translated(sdk):
+            stream = await client.post(http.endpoint(url, self.path), content=content, **options)
+        try:
+            with self._failures.translated(sdk, streaming=True):
+                return stream, await self._failures.whole(stream.response)
+        except BaseException:
+            await stream.close()
+            raise
+
+    async def _events(self, body: Json, reader: Reader) -> AsyncGenerator[Json]:
+        """The events of one reply. The caller feeds each to `reader` before it takes the next."""
+        sdk, _ = await self._client()
         slow = self._local or not self.default_url
         wait = self.local_wait if slow else self.hosted_wait
-        # A local server may hold a tool call back until it is whole.
-        next_wait = wait if slow and "tools" in body else self.next_wait
-        options = {"cast_to": object, "stream": True, "stream_cls": sdk.AsyncStream[object]}
+        now, begun = asyncio.get_running_loop().time, False
         try:
-            with self._failures.translated(sdk):
-                async with asyncio.timeout(wait):
-                    stream = await client.post(self.path, content=content, **options)
+            async with asyncio.timeout(wait):
+                stream, whole = await self._at_right_url(lambda url: self._post(url, body))
+            watch, deadline = Watch(stream.response), now() + wait
             with self._failures.translated(sdk, streaming=True):
                 async with stream:
-                    async with asyncio.timeout(wait):
-                        whole = await self._failures.whole(stream.response)
                     if whole is not None:
                         yield whole
                     while whole is None:
-                        wait = 5 if reader.ended else next_wait if said else wait
-                        async with asyncio.timeout(wait):
+                        async with asyncio.timeout_at(deadline):
                             event = await anext(stream, None)
                         if event is None:
                             break
+                        paused = now()
                         yield obj(event)
+                        deadline += now() - paused  # the caller's time is not the server's silence
+                        if not reader.idle:
+                            # A local server may hold a tool call back until it is whole.
+                            holding = reader.holding or (slow and "tools" in body)
+                            wait = (
+                                5
+                                if reader.ended
+                                else self.local_wait
+                                if holding
+                                else self.next_wait
+                            )
+                            begun, deadline = True, now() + wait
         except (Transient, TimeoutError) as error:
             if reader.ended:  # only the counts can be missing
                 return
             self._forget()
             if isinstance(error, Transient):
                 raise
-            raise self._failures.stalled(wait, retry=bool(said) or not slow) from None
-        if not reader.ended:
+            raise self._failures.stalled(wait, retry=begun or not slow) from None
+        if not (reader.ended or (watch.done and begun and not reader.needs_finish)):
             raise self._failures.torn() if whole is None else self._failures.not_an_api(b"")
 
 

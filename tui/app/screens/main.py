@@ -81,6 +81,8 @@ class MainScreen(View):
     async def _report_servers(self) -> None:
         if failures := await self.controller.toolbox.ready():
             self.mention("\n".join(failures), problem=True, label="MCP")
+        if rules := self.controller.toolbox.idle_rules():
+            self.mention("\n".join(rules), problem=True, label="Approval")
 
     # Tasks and demos
 

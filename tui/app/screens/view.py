@@ -124,7 +124,8 @@ class View(Screen[None]):
         self.status.redraw()
 
     async def reload_tools(self) -> None:
-        for text, fine in await self.controller.toolbox.reload():
+        if news := await self.controller.toolbox.own.reload():
+            text, fine = news
             self.controller.refresh_tools()
             self.mention(text, problem=not fine, label="Tools")
 

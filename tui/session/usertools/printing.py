@@ -1,6 +1,5 @@
-"""Keep what tools print away from the screen and from the command's own output."""
+"""Give what a tool prints to its own observation, even while several tools run."""
 
-import os
 import sys
 from typing import Any, TextIO
 
@@ -28,11 +27,3 @@ class _Catcher:
 
 def catch_prints() -> None:
     sys.stdout, sys.stderr = _Catcher(sys.stdout), _Catcher(sys.stderr)
-
-
-def take_over(descriptor: int, instead: int) -> TextIO:
-    """Our own handle on a stream. What others write to it, children included, goes to `instead`."""
-    encoding = sys.stdout.encoding
-    ours = os.fdopen(os.dup(descriptor), "w", encoding=encoding, errors="backslashreplace")
-    os.dup2(instead, descriptor)
-    return ours

@@ -1,0 +1,88 @@
+"""Which numbers in a text are figures, and what each of them means."""
+
+import re
+from decimal import Decimal
+from typing import NamedTuple
+
+GAPS = " \u00a0\u202f\u2009'’_"  # what may stand between thousands, besides a comma or a point
+_SCALES = {
+    "k": 3,
+    "K": 3,
+    "thousand": 3,
+    "M": 6,
+    "million": 6,
+    "bn": 9,
+    "billion": 9,
+    "trillion": 12,
+}
+NUMBER = rf"""(?x)(?=[\d.])(?P<digits>
+      \d{{1,3}}(?:[{GAPS}]\d{{3}})++(?!\d)(?:[.,]\d++)?            # 1 234,5
+    | \d{{1,3}}(?:,\d\d(?=,)){{0,4}}(?:,\d{{3}})++(?!,?\d)(?:\.\d++)?      # 1,234.5 and 1,23,456
+    | \d{{1,3}}(?:\.\d{{3}})++,\d++(?![.,]\d)                       # 1.234,5
+    | (?<!\d,)\d++,\d++(?![.,]\d)                                   # 12,5
+    | (?:\d++|(?<![\w.)])(?=\.\d))(?:\.\d++)*+                      # 12.5, .5 and 10.0.0.1
+    )(?:[eE](?P<power>[-+]?\d{{1,3}})(?!\w))?
+    (?:(?P<percent>[ \u00a0\u202f]?[%％]|\ per\ ?cent\b)
+    | (?P<scale>[kKM]|bn|\ (?:thousand|[mb]illion|trillion))\b)?"""
+_NUMBERING = r"""(?mix) (?:^[ \t>\#*_-]*+ | [:,;.]\  | [(\[]) (\d{1,3}) (?:[.)]\**+\ ++(?=\S) | \])
+    | \b(?:step|part)\ (\d\d?)\b | \s(\d\d?)\)\ """
+_HEDGE = r"(?i)(?:about|around|roughly|approx\w*|nearly|almost|over|under|than|circa|~|≈)\W{0,4}\Z"
+# Code between backticks. A number that stands there alone is still a figure.
+_CODE = r"(?ms)^[ \t]*(```|~~~)[^\n]*\n(?P<block>.*?)(?:^[ \t]*\1|\Z)|`(?P<inline>[^`\n]+)`"
+# What stands before a number that is a part of a name: Python 3.11, PostgreSQL 16, UTF-8.
+_NAME = r"""(?x)\b(?:[A-Z][A-Za-z]*[A-Z]- | (?:[A-Za-z]*[a-z][A-Z]{2,}[a-z]*
+    | (?i:python|java|node(?:\.js)?|ruby|perl|php|django|react|angular|vue|nginx|postgres|redis
+      |ubuntu|debian|fedora|centos|rhel|android|iphone|ipv|http|tls|usb|iso|rfc|pep|ieee)
+    | Go|Rust|Windows|Linux|Formula|Catch|Apollo|Boeing)[ ])\Z"""
+
+
+class Figure(NamedTuple):
+    text: str
+    start: int
+    end: int
+    rough: bool = False  # "about 48,000": its last zeros may be rounding
+
+
+def find(text: str) -> list[Figure]:
+    """The figures of a text, in order. List numbering, code and the digits in a name are none."""
+    if not re.search(r"\d", text):
+        return []
+    numbering, counted = set(), {0}
+    for item in re.finditer(_NUMBERING, text):
+        group = item.lastindex or 0
+        if int(item[group]) - 1 in counted:  # a list counts up from 1; "42. That is all" is no list
+            counted.add(int(item[group]))
+            numbering.add(item.start(group))
+    text = re.sub(_CODE, _blank_if_code, text)
+    figures, name_end = [], -1
+    for number in re.finditer(NUMBER, text):
+        start, end = number.span()
+        before = text[max(0, start - 20) : start]
+        if re.search(r"[A-Za-z_]\Z", before) and start - 1 != name_end:
+            continue
+        name_end = end if text[end : end + 1] in "xT" else -1  # 3x4 and 2024-01-05T09:00
+        in_a_name = re.fullmatch(r"[\d.]+", number[0]) and re.search(_NAME, before)
+        if start not in numbering and not in_a_name:
+            figures.append(Figure(number[0], start, end, bool(re.search(_HEDGE, before))))
+    return figures
+
+
+def _blank_if_code(quoted: re.Match[str]) -> str:
+    """Spaces in its place, so that the other figures stay where they are."""
+    inside = quoted["block"] or quoted["inline"] or ""
+    return " " * len(quoted[0]) if re.search(r"[A-Za-z]{2}|[=(]", inside) else quoted[0]
+
+
+def values_of(number: re.Match[str]) -> list[Decimal]:
+    """What a number may mean, the likeliest first: 1,234 is 1.234 in much of the world."""
+    digits = number["digits"].translate(dict.fromkeys(map(ord, GAPS)))
+    english, other = digits.replace(",", ""), digits.replace(".", "").replace(",", ".")
+    readings = [english]
+    if "," in digits and "." in digits:
+        readings = [english if digits.rfind(".") > digits.rfind(",") else other]
+    elif re.fullmatch(r"[1-9]\d{0,2}(?:[.,]\d{3})+", digits):
+        readings = [english, other]
+    elif digits.count(",") == 1:
+        readings = [other]
+    power = int(number["power"] or 0) + _SCALES.get((number["scale"] or "").strip(), 0)
+    return [Decimal(f"{text}e{power}") for text in readings if text.count(".") <= 1]

@@ -1,0 +1,47 @@
+"""The diff that a person reads before a write."""
+
+import difflib
+import io
+from collections.abc import Iterator
+from typing import Any
+
+MOST_COMPARED = 100_000  # lines; a longer file is shown as replaced, so that nobody waits
+
+
+def diff(old: str | None, new: str, name: str) -> str:
+    """A unified diff. `old` is None for a new file."""
+    before, after = (io.StringIO(text or "", newline="\n").readlines() for text in (old, new))
+    lines = _hunks(before, after)
+    body = "".join(x if x.endswith("\n") else f"{x}\n\\ No newline at end of file\n" for x in lines)
+    body = body or ("(an empty file)" if old is None else "(no change)")
+    return f"--- {'/dev/null' if old is None else name}\n+++ {name}\n{body}".removesuffix("\n")
+
+
+def _hunks(before: list[str], after: list[str]) -> Iterator[str]:
+    for group in _Matcher(before, after).get_grouped_opcodes():
+        (_, old_start, _, new_start, _), (_, _, old_end, _, new_end) = group[0], group[-1]
+        yield f"@@ -{_span(old_start, old_end)} +{_span(new_start, new_end)} @@\n"
+        for kind, a_start, a_end, b_start, b_end in group:
+            yield from (
+                f"{' ' if kind == 'equal' else '-'}{line}" for line in before[a_start:a_end]
+            )
+            yield from (f"+{line}" for line in after[b_start:b_end] if kind != "equal")
+
+
+def _span(start: int, end: int) -> str:
+    return str(end) if end - start == 1 else f"{start + (end > start)},{end - start}"
+
+
+class _Matcher(difflib.SequenceMatcher[str]):
+    """difflib's own matching takes many seconds on a long file with scattered changes."""
+
+    def __init__(self, before: list[str], after: list[str]) -> None:
+        super().__init__()
+        self._before, self._after = before, after
+
+    def get_opcodes(self) -> list[Any]:
+        from rapidfuzz.distance import Levenshtein
+
+        if max(len(self._before), len(self._after)) > MOST_COMPARED:
+            return [("replace", 0, len(self._before), 0, len(self._after))]
+        return list(Levenshtein.opcodes(self._before, self._after).as_list())

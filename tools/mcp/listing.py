@@ -1,0 +1,36 @@
+"""Tidy a server's list of tools before the SDK checks it, as one odd tool would fail the list."""
+
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def tidied(listing: Json, left_out: dict[str, str]) -> Json:
+    """The list with only the fields that we use. `left_out` gains each tool that is no use."""
+    kept = []
+    for tool in listing.get("tools") or ():
+        tool = tool if isinstance(tool, dict) else {}
+        name, schema = tool.get("name"), tool.get("inputSchema") or {}
+        if not (isinstance(name, str) and name):
+            left_out["(no name)"] = "it has no name"
+        elif not isinstance(schema, dict) or "object" not in str(schema.get("type", "object")):
+            left_out[name] = "its input schema is not of an object"
+        else:
+            texts = {k: tool[k] for k in ("title", "description") if isinstance(tool.get(k), str)}
+            hints = tool.get("annotations")
+            read_only = isinstance(hints, dict) and hints.get("readOnlyHint") is True
+            claims = {"annotations": {"readOnlyHint": read_only}}
+            kept.append({"name": name, **texts, **claims, "inputSchema": _tidied_schema(schema)})
+    return listing | {"tools": kept}
+
+
+def _tidied_schema(schema: Json) -> Json:
+    properties, required = schema.get("properties"), schema.get("required")
+    named = properties.items() if isinstance(properties, dict) else ()
+    return {key: value for key, value in schema.items() if key != "$schema"} | {
+        "type": "object",
+        "properties": {name: entry if isinstance(entry, dict) else {} for name, entry in named},
+        "required": [n for n in required if isinstance(n, str)]
+        if isinstance(required, list)
+        else [],
+    }

@@ -1,0 +1,89 @@
+"""Keep the user's tools in step with their files."""
+
+import asyncio
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agent import Tool
+from agent.files import InputError
+from agent.threads import in_thread
+
+if TYPE_CHECKING:
+    from tui.session.usertools.worker import Worker, WorkerTool
+
+
+class OwnTools:
+    def __init__(self, paths: list[Path], built_in: list[Tool], *, terminal: bool) -> None:
+        self._stamps = {path: _stamp(path) for path in paths}
+        self._built_in, self._terminal = {tool.name: tool for tool in built_in}, terminal
+        self._worker = self._load() if paths else None
+        self._retiring: set[asyncio.Task[None]] = set()
+        self._reloading = asyncio.Lock()
+
+    @property
+    def tools(self) -> "list[WorkerTool]":
+        return [t for tools in self._worker.files.values() for t in tools] if self._worker else []
+
+    @property
+    def printed(self) -> str:
+        """What the files printed while they loaded."""
+        return self._worker.printed if self._worker else ""
+
+    async def reload(self) -> tuple[str, bool] | None:
+        """If a file was saved, load them all anew. Returns what changed, and whether it worked."""
+        async with self._reloading:
+            stamps = {path: _stamp(path) for path in self._stamps}
+            saved = [path.name for path, stamp in stamps.items() if stamp != self._stamps[path]]
+            if not (saved and self._worker) or None in stamps.values():  # an editor is replacing it
+                return None
+            self._stamps, old_worker, old_tools = stamps, self._worker, self.tools
+            try:
+                self._worker = await in_thread(self._load)
+            except InputError as error:
+                return f"{error}\nThe old tools stay.", False
+        self._retiring.add(task := asyncio.create_task(old_worker.aclose(wait=True)))
+        task.add_done_callback(self._retiring.discard)
+        return f"Reloaded {', '.join(saved)}: {_changes(old_tools, self.tools)}.", True
+
+    async def aclose(self) -> None:
+        for task in list(self._retiring):
+            task.cancel()
+        if self._worker:
+            await self._worker.aclose()
+
+    def _load(self) -> "Worker":
+        from tui.session.usertools.worker import Worker
+
+        worker = Worker(list(self._stamps), terminal=self._terminal)
+        owners: dict[str, Path] = {}
+        for path, tools in worker.files.items():
+            for tool in tools:
+                if (other := owners.setdefault(tool.name, path)) != path:
+                    worker.process.end()
+                    raise InputError(
+                        f"{path} and {other} both have a tool {tool.name!r}. Rename one."
+                    )
+                # One that replaces a built-in tool is taught to the model as that one was.
+                if (replaced := self._built_in.get(tool.name)) and not tool.examples:
+                    tool.examples, tool.calculates = replaced.examples, replaced.calculates
+                    tool.advice = tool.advice or replaced.advice
+        return worker
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+def _changes(old: "list[WorkerTool]", new: "list[WorkerTool]") -> str:
+    before, after = ({tool.name: tool.fingerprint for tool in tools} for tools in (old, new))
+    groups = {
+        "added": [name for name in after if name not in before],
+        "changed": [name for name in after if before.get(name, after[name]) != after[name]],
+        "removed": [name for name in before if name not in after],
+    }
+    parts = [f"{verb} {', '.join(names)}" for verb, names in groups.items() if names]
+    return "; ".join(parts) or "the tools' own code is as it was"

@@ -1,0 +1,148 @@
+"""The worker process: it loads the user's tools, and runs them when asked.
+
+Each message is one line of JSON. They travel on private copies of stdin and stdout, so that nothing
+which a tool or its child prints can get among them.
+"""
+
+import asyncio
+import contextlib
+import dataclasses
+import inspect
+import json
+import os
+import sys
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any, NoReturn
+
+from agent import Example, Tool, ToolError
+from agent.act import call
+from agent.calling.schema import FromSignature
+from agent.events import Action
+from agent.files import InputError
+from agent.threads import in_thread
+from tui.session.usertools import loading
+from tui.session.usertools.printing import catch_prints
+
+Message = dict[str, Any]
+MOST_OUTPUT = 2**20  # bytes kept of what a call's child processes print
+ATTRIBUTES = "name description changes network polled timeout source advice calculates parameters"
+
+
+class Server:
+    def __init__(self, terminal: int | None) -> None:
+        self._requests = os.fdopen(os.dup(0), "rb")
+        self._replies = os.fdopen(os.dup(1), "w", encoding="ascii")
+        self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (kept until exit)
+        os.dup2(os.open(os.devnull, os.O_RDONLY) if terminal is None else terminal, 0)
+        sys.breakpointhook = _no_debugger if terminal is None else _debugger(os.dup(2))
+        os.dup2(self._output.fileno(), 1)
+        os.dup2(self._output.fileno(), 2)
+        catch_prints()
+        self._tools: dict[str, Tool] = {}
+        self._running: dict[int, asyncio.Task[None]] = {}
+        self._loop = asyncio.new_event_loop()
+
+    def serve(self) -> None:
+        self._load(json.loads(self._requests.readline()))  # first, as a file may call asyncio.run
+        threading.Thread(target=self._listen, daemon=True).start()
+        self._loop.run_forever()
+
+    def _listen(self) -> NoReturn:
+        for line in self._requests:
+            self._loop.call_soon_threadsafe(self._take, json.loads(line))
+        os._exit(0)
+
+    def _take(self, request: Message) -> None:
+        if request["do"] == "cancel":
+            if task := self._running.get(request["call"]):
+                task.cancel()
+        else:
+            self._running[request["id"]] = self._loop.create_task(self._answer(request))
+
+    def _load(self, request: Message) -> None:
+        try:
+            files = {path: loading.load(Path(path)) for path in request["paths"]}
+        except InputError as error:
+            self._reply(request, error=str(error), printed=self._printed())
+            return
+        self._tools = {tool.name: tool for tools in files.values() for tool in tools}
+        described = {path: list(map(_describe, tools)) for path, tools in files.items()}
+        for tool in self._tools.values():
+            tool.timeout = None  # the other end keeps the time, as it can end this process
+        self._reply(request, files=described, printed=self._printed())
+
+    async def _answer(self, request: Message) -> None:
+        try:
+            self._reply(request, **await self._result(request))
+        except asyncio.CancelledError:
+            # A thread cannot be stopped. With no reply, the other end ends this process.
+            if inspect.iscoroutinefunction(self._tools[request["tool"]].run):
+                self._reply(request, error="cancelled")
+        except Exception as error:
+            self._reply(request, error=f"{type(error).__name__}: {error}")
+        finally:
+            del self._running[request["id"]]
+
+    async def _result(self, request: Message) -> Message:
+        if request["do"] == "close":
+            for tool in self._tools.values():
+                await tool.aclose()
+            return {}
+        tool, args = self._tools[request["tool"]], request["args"]
+        if request["do"] == "needs_approval":
+            return {"value": bool(tool.needs_approval(args))}
+        if request["do"] == "preview":
+            return {"value": str(await in_thread(tool.preview, args))}
+        seen = await call(tool, Action(0, "", tool.name, args))
+        printed = seen.printed + self._printed()
+        return {"ok": seen.ok, "text": seen.text, "trace": seen.traceback, "printed": printed}
+
+    def _printed(self) -> str:
+        """What has reached the real stdout and stderr since the last look."""
+        with contextlib.suppress(OSError, ValueError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        self._output.seek(0)
+        data = self._output.read(MOST_OUTPUT)
+        self._output.truncate(0)
+        return data.decode("utf-8", "replace")
+
+    def _reply(self, request: Message, **fields: Any) -> None:
+        self._replies.write(json.dumps({"id": request["id"], **fields}, default=str) + "\n")
+        self._replies.flush()
+
+
+def _describe(tool: Tool) -> Message:
+    examples = tool.examples if isinstance(tool.examples, list | tuple) else ()
+    methods = ("needs_approval", "preview")
+    return {
+        "attributes": {name: getattr(tool, name) for name in ATTRIBUTES.split()},
+        "from_signature": isinstance(tool.parameters, FromSignature),
+        "examples": [dataclasses.asdict(e) for e in examples if isinstance(e, Example)],
+        "overrides": [
+            m
+            for m in methods
+            if getattr(getattr(tool, m), "__func__", None) is not getattr(Tool, m)
+        ],
+        "fingerprint": loading.fingerprint(tool),
+    }
+
+
+def _no_debugger() -> None:
+    raise ToolError("breakpoint() has no terminal here. Use `mini-agent tools call`.")
+
+
+def _debugger(screen: int) -> Any:
+    def hook() -> None:
+        import pdb
+
+        out = os.fdopen(screen, "w", buffering=1, closefd=False)
+        pdb.Pdb(stdin=sys.stdin, stdout=out, nosigint=True).set_trace(sys._getframe(1))
+
+    return hook
+
+
+def main(terminal: int | None) -> None:
+    Server(terminal).serve()

@@ -1,0 +1,217 @@
+"""Our end of the worker process, and the tools that stand for the ones in it."""
+
+import asyncio
+import contextlib
+import itertools
+import json
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import Future
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+from agent import Example, Tool, ToolError
+from agent.calling.observations import PRINTED, Relayed
+from agent.calling.schema import FromSignature
+from agent.files import InputError
+from agent.threads import in_thread
+from tools.process import Child
+
+Message = dict[str, Any]
+LOADING = 300.0  # seconds for the files to load
+ANSWERING = 10.0  # and for a tool to say whether a call needs approval
+GRACE = 0.5  # and for a cancelled call to end, before the process is killed
+RESTARTED = "[The tools' process was started again, so their variables are as at the start.]\n"
+_START = """import json, sys
+sys.path[:], terminal = json.loads(sys.argv.pop())
+from tui.session.usertools.server import main
+main(terminal)"""
+
+
+class Process:
+    """One life of the worker. Requests may come from any thread."""
+
+    def __init__(self, terminal: bool) -> None:
+        keys = os.dup(0) if terminal and sys.platform != "win32" else None
+        command = [sys.executable, "-P", "-c", _START, json.dumps([sys.path, keys])]
+        # It keeps our environment: a tool of the user's may need their keys.
+        passed = [] if keys is None else [keys]
+        errors = subprocess.DEVNULL if keys is None else None
+        self._child = Child(command, stdin=subprocess.PIPE, stderr=errors, pass_fds=passed)
+        for descriptor in passed:
+            os.close(descriptor)
+        self.alive = True
+        self._numbers = itertools.count()
+        self._outbox: SimpleQueue[Message | None] = SimpleQueue()
+        self._waiting: dict[int, Future[Message]] = {}
+        self._abandoned: set[int] = set()
+        for work in (self._write, self._listen, self._end_with_process):
+            threading.Thread(target=work, daemon=True).start()
+
+    def ask(self, do: str, **fields: Any) -> tuple[int, Future[Message]]:
+        id, reply = next(self._numbers), Future[Message]()
+        reply.set_running_or_notify_cancel()
+        self._waiting[id] = reply
+        if not self.alive:
+            self._settle(id, {"error": "its process has ended"})
+        self._outbox.put({"id": id, "do": do, **fields})
+        return id, reply
+
+    def abandon(self, id: int) -> None:
+        """Cancel a call. If it goes on, the process is killed once no other call needs it."""
+        self._abandoned.add(id)
+        self._outbox.put({"do": "cancel", "call": id})
+        timer = threading.Timer(GRACE, self._end_if_stuck)
+        timer.daemon = True
+        timer.start()
+
+    @property
+    def stuck(self) -> bool:
+        return bool(self._waiting) and self._waiting.keys() <= self._abandoned
+
+    @property
+    def idle(self) -> bool:
+        return not self._waiting
+
+    def end(self) -> None:
+        """Kill the process, and all that it has started."""
+        if self.alive:
+            self.alive = False
+            self._child.close()
+            self._outbox.put(None)
+
+    def _end_if_stuck(self) -> None:
+        if self.stuck:
+            self.end()
+
+    def _end_with_process(self) -> None:
+        """What a dead worker has forked would keep its pipe open."""
+        self._child.process.wait()
+        self.end()
+
+    def _write(self) -> None:
+        assert self._child.process.stdin
+        with contextlib.suppress(OSError), self._child.process.stdin as requests:
+            while message := self._outbox.get():
+                requests.write(json.dumps(message).encode() + b"\n")
+                requests.flush()
+
+    def _listen(self) -> None:
+        process = self._child.process
+        assert process.stdout
+        with contextlib.suppress(OSError, ValueError), process.stdout as replies:
+            for line in replies:
+                reply = json.loads(line)
+                self._settle(reply["id"], reply)
+                self._end_if_stuck()
+        self.end()
+        for id in list(self._waiting):
+            self._settle(id, {"error": f"its process ended, with status {process.wait()}"})
+
+    def _settle(self, id: int, reply: Message) -> None:
+        if waiting := self._waiting.pop(id, None):
+            waiting.set_result(reply)
+
+
+class Worker:
+    """The user's tools files, as they were when it was made. Their variables last between calls."""
+
+    def __init__(self, paths: list[Path], *, terminal: bool = False) -> None:
+        """Blocks until they have loaded. With `terminal`, a tool may use breakpoint()."""
+        self._paths, self._terminal = paths, terminal
+        self._restarting = threading.Lock()
+        self.process, loaded = self._start()
+        self.printed: str = loaded["printed"]
+        self.files = {
+            Path(path): [WorkerTool(self, about) for about in tools]
+            for path, tools in loaded["files"].items()
+        }
+
+    def _start(self) -> tuple[Process, Message]:
+        process = Process(self._terminal)
+        try:
+            loaded = process.ask("load", paths=list(map(str, self._paths)))[1].result(LOADING)
+        except TimeoutError:
+            loaded = {"error": f"that took over {LOADING:g} seconds. Move the work into a tool"}
+        except BaseException:
+            process.end()
+            raise
+        if "error" in loaded:
+            process.end()
+            names = ", ".join(map(str, self._paths))
+            ours = "printed" not in loaded  # the worker's own message names the file and the line
+            raise InputError(
+                f"{names} did not load: {loaded['error']}." if ours else loaded["error"]
+            )
+        return process, loaded
+
+    def running(self) -> Process:
+        """The process, started again if it has ended or only holds calls that nobody waits for."""
+        with self._restarting:
+            if self.process.stuck:
+                threading.Event().wait(GRACE)
+            if self.process.stuck or not self.process.alive:
+                self.process.end()
+                self.process, _ = self._start()
+            return self.process
+
+    async def aclose(self, *, wait: bool = False) -> None:
+        """With `wait`, the calls that are running may finish first."""
+        try:
+            while wait and self.process.alive and not self.process.idle:
+                await asyncio.sleep(0.1)
+            if self.process.alive and not self.process.stuck:
+                await asyncio.wait([asyncio.wrap_future(self.process.ask("close")[1])], timeout=2)
+        finally:
+            self.process.end()
+
+
+class WorkerTool(Tool):
+    def __init__(self, worker: Worker, about: Message) -> None:
+        vars(self).update(about["attributes"])
+        if about["from_signature"]:
+            self.parameters = FromSignature(self.parameters)
+        self.examples = [Example(**example) for example in about["examples"]]
+        self.fingerprint: str = about["fingerprint"]
+        self._worker, self._overrides = worker, about["overrides"]
+
+    async def run(self, /, **args: Any) -> str:
+        before, printed = self._worker.process, PRINTED.get()
+        assert printed is not None  # every call has a Recorder around it
+        try:
+            process = await in_thread(self._worker.running)
+        except InputError as error:
+            raise ToolError(f"the tools could not be started again: {error}") from None
+        printed += [RESTARTED] if process is not before else []
+        id, waiting = process.ask("call", tool=self.name, args=args)
+        try:
+            reply = await asyncio.wrap_future(waiting)
+        except asyncio.CancelledError:
+            process.abandon(id)
+            raise
+        if "error" in reply:
+            raise ToolError(f"{self.name} gave no result: {reply['error']}.")
+        printed.append(reply["printed"])
+        if not reply["ok"]:
+            raise Relayed(reply["text"], reply["trace"])
+        return str(reply["text"])
+
+    def needs_approval(self, args: dict[str, Any]) -> bool:
+        own = "needs_approval" in self._overrides
+        return bool(self._ask("needs_approval", args)) if own else super().needs_approval(args)
+
+    def preview(self, args: dict[str, Any]) -> str:
+        own = "preview" in self._overrides
+        return str(self._ask("preview", args)) if own else super().preview(args)
+
+    def _ask(self, do: str, args: dict[str, Any]) -> Any:
+        process = self._worker.running()
+        id, waiting = process.ask(do, tool=self.name, args=args)
+        try:
+            return waiting.result(ANSWERING)["value"]
+        except TimeoutError:
+            process.abandon(id)
+            raise

@@ -9,7 +9,7 @@ as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 def encodable(text: str) -> str:
-    """Replace lone surrogates, which no encoder accepts."""
+    """Make text safe to encode, by replacing lone surrogates (halves of a UTF-16 pair)."""
     return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
 
@@ -32,7 +32,11 @@ def call_text(tool: str, args: Mapping[str, Any]) -> str:
 
 
 def count_tokens(text: str) -> int:
-    """An estimate that errs high: small vocabularies spend a token on each digit and symbol."""
+    """Estimate the tokens in a text, erring on the high side.
+
+    Four ASCII letters count as one token, and spaces are free. Every other byte counts as one,
+    because a model with a small vocabulary spends a token on each digit and symbol.
+    """
     data = text.encode("utf-8", "replace")
     rest = data.translate(None, _LETTERS)
     return (len(data) - len(rest) + 3) // 4 + len(rest) - rest.count(b" ")

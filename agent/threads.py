@@ -1,4 +1,7 @@
-"""Blocking work, off the event loop. The threads are daemons: a hung one cannot block exit."""
+"""Run blocking work in threads, so that the event loop stays responsive.
+
+The workers are daemon threads, so one that hangs cannot stop the program from exiting.
+"""
 
 import asyncio
 import contextlib
@@ -18,6 +21,7 @@ if hasattr(os, "register_at_fork"):
 
 
 async def in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+    """Like `asyncio.to_thread`, but in a daemon thread. Idle threads are reused."""
     loop, context = asyncio.get_running_loop(), contextvars.copy_context()
     future: asyncio.Future[tuple[Any, BaseException | None]] = loop.create_future()
 
@@ -54,17 +58,17 @@ def _work(inbox: _Inbox) -> None:
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
-    """`asyncio.run`, also where a loop is already running, as in a notebook."""
+    """Like `asyncio.run`, but also works where a loop is already running, as in a notebook."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
         pass
     else:
-        return _run_beside(work)
+        return _run_on_new_loop(work)
     return asyncio.run(work)
 
 
-def _run_beside(work: Coroutine[Any, Any, T]) -> T:
+def _run_on_new_loop(work: Coroutine[Any, Any, T]) -> T:
     from concurrent.futures import ThreadPoolExecutor
 
     loop = asyncio.new_event_loop()

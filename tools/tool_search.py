@@ -23,7 +23,11 @@ WEIGHTS = (2.0, 1.0, 0.5)  # of a word in a tool's name, description and paramet
 
 
 def offer(tools: Sequence[Tool], window: int | None) -> ToolRegistry:
-    """All the tools, shown if they take at most a third of the window, else mostly hidden."""
+    """Decide which tools the model is shown. `window` is its context window, in tokens.
+
+    If the tools take at most a third of the window, all are shown. Otherwise most are hidden,
+    and the model gets `tool_search` to find them.
+    """
     window = window or UNKNOWN_WINDOW
     everything = ToolRegistry(tools)
     if len(tools) <= MOST_SHOWN and sum(map(_cost, tools)) <= min(window // 3, MOST_TOKENS):
@@ -39,7 +43,10 @@ def offer(tools: Sequence[Tool], window: int | None) -> ToolRegistry:
 
 
 def _few(tools: Sequence[Tool], window: int) -> list[Tool]:
-    """The user's own and the built-in ones. From 4,096 up, the built-in ones always have room."""
+    """Choose the tools that stay shown: the user's own and built-in ones, as many as fit.
+
+    With a window of 4,096 tokens or more, all the built-in ones are shown.
+    """
     built_in = [tool for tool in tools if tool.source == "built-in"]
     own = [
         tool for tool in tools if tool.source != "built-in" and not tool.source.startswith("mcp:")
@@ -54,7 +61,7 @@ def _few(tools: Sequence[Tool], window: int) -> list[Tool]:
 
 
 def _cost(tool: Tool) -> int:
-    """Its tokens as a native tool, which is the longer form."""
+    """The tokens that a tool takes in a request. Counts the native form, which is the longer."""
     spec = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
     return count_tokens(str(spec))
 
@@ -90,7 +97,10 @@ class ToolSearch(Tool):
         return "\n".join(["You can now call:", *(_entry(tool, longest) for tool in found)])
 
     def _reveal(self, found: list[Tool]) -> None:
-        """Each revealed tool is in every native request, so the oldest make way for the new."""
+        """Show the found tools to the model, and hide the oldest again if there are too many.
+
+        With native tool calling, each revealed tool takes up room in every request.
+        """
         registry = self._registry
         for tool in found:
             registry.reveal(tool.name)
@@ -126,7 +136,10 @@ def _index(tools: list[Tool]) -> "Index":
 
 
 def _spaced(text: str) -> str:
-    """`getWeather` as two words, and also as one, for names such as GitHub."""
+    """Split camelCase for searching: `getWeather` gives "getWeather get Weather".
+
+    The whole word is kept too, for names such as GitHub.
+    """
     pattern = r"\b\w*[a-z][A-Z]\w*"
     return re.sub(pattern, lambda m: f"{m[0]} {re.sub('(?<=[a-z])(?=[A-Z])', ' ', m[0])}", text)
 
@@ -143,7 +156,7 @@ def _words(schema: Any) -> Iterator[str]:
 
 
 def _entry(tool: Tool, longest: int) -> str:
-    """Its description, less the last parameters' notes if it is too long."""
+    """Describe a tool in a search result. Past `longest`, its last parameter notes are dropped."""
     first, *notes = describe(tool).split("\n")
     entry = clip(first, max(longest, 600))
     for note in notes:

@@ -1,10 +1,14 @@
-"""Which numbers in a text are figures, and what each of them means."""
+"""Find the figures in a text, and work out their values.
+
+A figure is a number that states something, such as "48,000" or "12%". The 3.11 in "Python 3.11"
+is not one.
+"""
 
 import re
 from decimal import Decimal
 from typing import NamedTuple
 
-GAPS = " \u00a0\u202f\u2009'’_"  # what may stand between thousands, besides a comma or a point
+GAPS = " \u00a0\u202f\u2009'’_"  # thousands separators, besides the comma and the point
 _SCALES = {
     "k": 3,
     "K": 3,
@@ -29,7 +33,7 @@ _NUMBERING = r"""(?mix) (?:^[ \t>\#*_-]*+ | [:,;.]\  | [(\[]) (\d{1,3}) (?:[.)]\
 _HEDGE = r"(?i)(?:about|around|roughly|approx\w*|nearly|almost|over|under|than|circa|~|≈)\W{0,4}\Z"
 # Code between backticks. A number that stands there alone is still a figure.
 _CODE = r"(?ms)^[ \t]*(```|~~~)[^\n]*\n(?P<block>.*?)(?:^[ \t]*\1|\Z)|`(?P<inline>[^`\n]+)`"
-# What stands before a number that is a part of a name: Python 3.11, PostgreSQL 16, UTF-8.
+# Words after which a number is part of a name: Python 3.11, PostgreSQL 16, UTF-8.
 _NAME = r"""(?x)\b(?:[A-Z][A-Za-z]*[A-Z]- | (?:[A-Za-z]*[a-z][A-Z]{2,}[a-z]*
     | (?i:python|java|node(?:\.js)?|ruby|perl|php|django|react|angular|vue|nginx|postgres|redis
       |ubuntu|debian|fedora|centos|rhel|android|iphone|ipv|http|tls|usb|iso|rfc|pep|ieee)
@@ -44,7 +48,7 @@ class Figure(NamedTuple):
 
 
 def find(text: str) -> list[Figure]:
-    """The figures of a text, in order. List numbering, code and the digits in a name are none."""
+    """The figures of a text, in order. Skips list numbering, code and the digits in a name."""
     if not re.search(r"\d", text):
         return []
     numbering, counted = set(), {0}
@@ -68,13 +72,16 @@ def find(text: str) -> list[Figure]:
 
 
 def _blank_if_code(quoted: re.Match[str]) -> str:
-    """Spaces in its place, so that the other figures stay where they are."""
+    """Replace code with as many spaces, so that the figures after it keep their positions."""
     inside = quoted["block"] or quoted["inline"] or ""
     return " " * len(quoted[0]) if re.search(r"[A-Za-z]{2}|[=(]", inside) else quoted[0]
 
 
 def values_of(number: re.Match[str]) -> list[Decimal]:
-    """What a number may mean, the likeliest first: 1,234 is 1.234 in much of the world."""
+    """The possible values of a number, the likeliest first.
+
+    "1,234" has two: 1234 in English, and 1.234 where the comma is the decimal mark.
+    """
     digits = number["digits"].translate(dict.fromkeys(map(ord, GAPS)))
     english, other = digits.replace(",", ""), digits.replace(".", "").replace(",", ".")
     readings = [english]

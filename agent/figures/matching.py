@@ -1,4 +1,4 @@
-"""Whether a text holds a figure, perhaps in another notation or before rounding."""
+"""Check whether a text contains a figure, perhaps in another notation or before rounding."""
 
 import functools
 import re
@@ -9,11 +9,11 @@ from agent.figures.finding import GAPS, NUMBER, values_of
 
 WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 _EXACT = Context(MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX)
-SHORT = 2_000  # characters: a longer text is read only where a figure could stand
+SHORT = 2_000  # characters; a longer text is parsed only near the figure's first digits
 
 
 class Search:
-    """A figure, as the ranges of the numbers that round to it."""
+    """A search for one figure. Any number that rounds to it matches: 3.14 is found in "3.14159"."""
 
     def __init__(self, number: re.Match[str], rough: bool) -> None:
         self.digits, self.percent = number["digits"], bool(number["percent"])
@@ -45,7 +45,8 @@ class Search:
             return True
         if any(value in self.values for value in values):
             return True
-        # Columns, a row of CSV and a JSON list only look like one number. 4K may be a name.
+        # What looks like one number may be several: table columns, a CSV row or a JSON list. So try
+        # each part. Try without the scale too, because "4K" may be a name.
         start, end = number.span("digits")
         row = re.match(r",\S", number.string[end : end + 2]) or number.string[
             start - 1 : start
@@ -56,6 +57,7 @@ class Search:
         return any(self._matches(part) for text in parts for part in re.finditer(NUMBER, text))
 
     def _candidates(self, text: str) -> Iterator[re.Match[str]]:
+        """The numbers in the text that are worth comparing with the figure."""
         if len(text) <= SHORT:
             yield from re.finditer(NUMBER, text)
             return
@@ -73,14 +75,17 @@ class Search:
 
     @functools.cached_property
     def _leads(self) -> list[str]:
-        """Patterns for the first digits of any number in range. Each opens with a plain digit,
-        which lets `re` skip through megabytes."""
+        """Regular expressions for the first digits of any number that rounds to the figure.
+
+        Each starts with a literal digit, which lets `re` skip quickly through megabytes.
+        """
         leads = [] if self.values else [re.escape(self.digits)]
         for value, (low, _) in zip(self.values, self.ranges, strict=True):
             itself = "".join(map(str, value.as_tuple().digits)).rstrip("0") or "0"
             below = "".join(map(str, low.as_tuple().digits))[:-1]
             edges = [[*itself]] + [[*below, last] for last in (["[5-9]"] if below else "56789")]
-            # No other digit leads, and outside a fraction a longer run is a larger number.
+            # The match must be at the number's first significant digit. Unless it is in the
+            # decimals, too many digits after it mean a larger number.
             size = r"(?<![1-9].)(?<![1-9][0.].)(?<![1-9]0[0.].)"
             size += rf"(?:(?<=[.,0].)|(?!\d{{{value.adjusted() + 1 if value >= 1 else 2}}}))"
             for first, *rest in edges if value else edges[:1]:

@@ -1,4 +1,7 @@
-"""The worked examples in the prompt: the tools' own, and some made up for tools that have none."""
+"""Build the worked examples in the prompt.
+
+A tool may bring its own examples. For tools that do not, some are made up from their schemas.
+"""
 
 import re
 from dataclasses import replace
@@ -13,14 +16,14 @@ _GETTERS = ("get", "fetch", "find", "read", "check", "lookup", "show")
 
 
 def examples_for(tools: list[Tool]) -> list[Example]:
-    """A small model copies its examples, so they call only tools that are on offer."""
+    """Choose the examples. They call only these tools, because a small model copies them."""
     by_name = {tool.name: tool for tool in tools}
     written = [fitted for tool in tools for e in _own(tool) if (fitted := _fitted(e, by_name))]
     written.sort(key=lambda example: example.order)
     covered = {name for example in written for _, name, _, _ in example.calls}
     bare = [tool for tool in tools if tool.name not in covered]
     if any(len(example.replies()) > 1 for example in written):
-        # They show how one step leads to the next, so the other tools need only a single call.
+        # These examples already show several steps in a row, so one call is enough for other tools.
         own = [tool for tool in bare if tool.source == "user" and not tool.changes]
         return [*written, *(_single(tool, at) for at, tool in enumerate(own[:MOST_SHOWN]))]
     usable = [tool for tool in tools if tool in bare or tool.source != "user"]
@@ -28,13 +31,13 @@ def examples_for(tools: list[Tool]) -> list[Example]:
 
 
 def _own(tool: Tool) -> list[Example]:
-    """A tool class may have had an attribute called `examples` for a purpose of its own."""
+    """The tool's own examples. Its class may use `examples` for something else, so check types."""
     listed = tool.examples if isinstance(tool.examples, list | tuple) else ()
     return [example for example in listed if isinstance(example, Example)]
 
 
 def _fitted(example: Example, tools: dict[str, Tool]) -> Example | None:
-    """The example with every argument named, or None if one of its calls cannot be made."""
+    """Fit an example to these tools by naming every argument. None if a call cannot be made."""
     turns = []
     for turn in map(Turn._make, example.calls):
         if turn.tool not in tools:
@@ -73,7 +76,11 @@ def _failure(tool: Tool) -> Example:
 
 
 def _single(tool: Tool, number: int) -> Example:
-    """The answer is in the task's own words: any fixed phrase would be copied into every answer."""
+    """An example with one call.
+
+    Its answer reuses the task's words, because a model would copy a fixed phrase into every
+    answer.
+    """
     result, wanted = 64 + 7 * number, _subject(tool, 2 * number)
     seen = f"value: {result}, state: open" if number % 2 else str(result)
     turn, answer = _turn(tool, 2 * number, seen), f"The {wanted} is {result}."
@@ -81,7 +88,7 @@ def _single(tool: Tool, number: int) -> Example:
 
 
 def _pair(one: Tool, other: Tool) -> Example:
-    """The parts of a task go in one reply."""
+    """An example that shows two independent calls in one reply."""
     turns = [
         _turn(one, 1, "38")._replace(thought="I need to do two separate things."),
         _turn(other, 1, "52")._replace(thought=""),
@@ -92,8 +99,8 @@ def _pair(one: Tool, other: Tool) -> Example:
 
 
 def _chain(giver: Tool, taker: Tool) -> Example:
-    """One tool's result is the other's argument."""
-    then = f'The tool says "Omega". Next I {_wish(taker)}.'
+    """An example in which the result of `giver` becomes the argument of `taker`."""
+    then = f'The tool says "Omega". Next I {_purpose(taker)}.'
     turns = [
         _turn(giver, 3, "Omega"),
         Turn(then, taker.name, {_text_parameter(taker): "Omega"}, "29"),
@@ -104,17 +111,21 @@ def _chain(giver: Tool, taker: Tool) -> Example:
 
 
 def _turn(tool: Tool, variant: int, observation: str) -> Turn:
-    return Turn(f"I need to {_wish(tool)}.", tool.name, _sample(tool, variant), observation)
+    return Turn(f"I need to {_purpose(tool)}.", tool.name, _sample(tool, variant), observation)
 
 
-def _wish(tool: Tool) -> str:
-    """The need in words comes before the tool's name, which a small model otherwise guesses."""
+def _purpose(tool: Tool) -> str:
+    """What the tool does, as words to follow "I need to".
+
+    The example states this need before it names the tool. Otherwise a small model guesses the
+    name.
+    """
     wish = clip(tool.description.split(". ")[0], 100).rstrip(".") or f"use {tool.name}"
     return wish[0].lower() + wish[1:]
 
 
 def _noun(tool: Tool) -> str:
-    """`getStockLevel` as "stock level"."""
+    """What the tool returns, judged by its name: `getStockLevel` gives "stock level"."""
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+", tool.name.rpartition("__")[2])
     first, *rest = [word.lower() for word in words] or ["result"]
     return " ".join(rest if rest and first in _GETTERS else [first, *rest])
@@ -126,6 +137,7 @@ def _subject(tool: Tool, variant: int) -> str:
 
 
 def _sample(tool: Tool, variant: int) -> dict[str, Any]:
+    """Made-up values for the required parameters. `variant` varies them between examples."""
     entries = [(name, entry) for name, entry, required in parameters(tool) if required]
     return {name: _value(entry, variant + 2 * at) for at, (name, entry) in enumerate(entries)}
 

@@ -58,8 +58,9 @@ def describe(tool: Tool) -> str:
 
 
 def literal(value: Any) -> str:
+    """A value as JSON, written so that the parser reads the same value back."""
     text = as_json(value)
-    # A text such as "C:" and a tab must not read back as a Windows path.
+    # "C:" followed by a tab is written "C:\t", which looks like a Windows path. Escape the colon.
     return re.sub(r'(?<="[A-Za-z]):(?=\\[tnrbfu])', r"\\u003a", text) if ":\\" in text else text
 
 
@@ -70,6 +71,9 @@ def write_call(name: str, args: Mapping[str, Any]) -> str:
 
 
 def template(tool: Tool) -> str:
-    """A call with a blank for each required value. Unquoted, so that a copy of it cannot run."""
+    """A call for the model to fill in, such as `add(a=..., b=...)`.
+
+    Each required value is a blank. The blanks have no quotes, so an unchanged copy cannot run.
+    """
     blanks = (f"{name}=..." for name, _, required in parameters(tool) if required)
     return f"{tool.name}({', '.join(blanks)})"

@@ -1,4 +1,7 @@
-"""Arithmetic by walking a syntax tree. Fractions keep it exact until a function needs a float."""
+"""Evaluate arithmetic by walking its syntax tree.
+
+Numbers are exact fractions, so 0.1 + 0.2 is 0.3. They become floats only if a function needs it.
+"""
 
 import ast
 import math
@@ -12,7 +15,7 @@ from agent.tool import ToolError
 from tools.calculator.notation import HOW, as_python
 
 LONGEST = 2_000  # characters of an expression
-DIGITS = 4_000  # of any number on the way
+DIGITS = 4_000  # the most digits in any number, intermediate results included
 SIGNIFICANT = 12  # digits shown of a result that is not exact
 TOO_BIG = "the result is too large to work out."
 
@@ -39,7 +42,7 @@ def _power(base: Number, exponent: Number) -> Number:
 
 
 def _round(value: Number, places: Number = 0) -> Number:
-    """Halves go away from zero, as at school; Python's own round(2.5) is 2."""
+    """Round halves away from zero, as at school: 2.5 gives 3. Python's own `round` gives 2."""
     if abs(_whole(places)) > DIGITS:
         raise OverflowError
     scale = Fraction(10) ** _whole(places)
@@ -68,6 +71,8 @@ def _on_integers(function: Callable[..., int], most: float = math.inf) -> Callab
 
 
 def _counting(function: Callable[[int, int], int]) -> Callable[..., int]:
+    """Wrap `math.comb` or `math.perm`, to refuse a huge result before computing it."""
+
     def apply(n: Number, k: Number) -> int:
         factors = min(k, n - k) if function is math.comb else k
         if n > 1 and factors * math.log10(_whole(n)) > 5 * DIGITS:
@@ -77,15 +82,18 @@ def _counting(function: Callable[[int, int], int]) -> Callable[..., int]:
     return apply
 
 
-def _wave(function: Callable[[float], float]) -> Callable[[float], float]:
-    """Pi is not exact, so sin(pi) would be 1.2e-16."""
+def _snapped_to_zero(function: Callable[[float], float]) -> Callable[[float], float]:
+    """Wrap sin, cos or tan so that a tiny rounding error becomes 0.
+
+    The float pi is not exact, so sin(pi) would otherwise be 1.2e-16.
+    """
     return lambda angle: 0.0 if abs(angle) > 1 and abs(function(angle)) < 1e-14 else function(angle)
 
 
 _PLAIN = "asin acos atan atan2 sinh cosh tanh exp log log2 log10 cbrt hypot floor ceil trunc"
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(math, name) for name in [*_PLAIN.split(), "degrees", "radians"]},
-    **{name: _wave(getattr(math, name)) for name in ("sin", "cos", "tan")},
+    **{name: _snapped_to_zero(getattr(math, name)) for name in ("sin", "cos", "tan")},
     "abs": abs,
     "comb": _counting(math.comb),
     "factorial": _on_integers(math.factorial, most=DIGITS),
@@ -174,6 +182,6 @@ def _text(value: Number) -> str:
         return str(value.numerator)
     digits = max(SIGNIFICANT, len(str(abs(int(value)))) + 4)
     shown = Context(digits + 18).divide(value.numerator, value.denominator)
-    if shown != value:  # its decimals do not end soon
+    if shown != value:  # too many decimals to show exactly, as in 1/3
         shown = shown.normalize(Context(digits))
     return f"{shown:f}" if shown.adjusted() > -12 else f"{shown:e}"

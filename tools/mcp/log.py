@@ -1,4 +1,7 @@
-"""What a server says beside its replies. It goes to a file, never to the terminal."""
+"""An MCP server's log: what it prints besides its replies.
+
+It goes to a file, never to the terminal.
+"""
 
 import contextlib
 from pathlib import Path
@@ -6,7 +9,7 @@ from pathlib import Path
 from agent.keys import redact
 from agent.text import clip
 
-LARGEST = 2**20  # characters; a full log starts again
+LARGEST = 2**20  # characters; past this, the file is emptied and starts again
 
 
 class Log:

@@ -1,5 +1,8 @@
-"""SERVER__TOOL, within what providers accept. A name never depends on which server started first,
-since the user's trust rules refer to it."""
+"""Name MCP tools as SERVER__TOOL, with the characters and length that model providers accept.
+
+The user's trust rules refer to these names. So a name never depends on which server started
+first.
+"""
 
 import re
 import zlib
@@ -10,7 +13,10 @@ LONGEST_SERVER = 36
 
 
 def server_names(names: Iterable[str]) -> dict[str, str]:
-    """No part has `__` in it or `_` at an end, so two servers' tools cannot collide."""
+    """Map each server's name to a safe one: "my files" gives "my_files".
+
+    A safe name has no `__` in it and no `_` at either end, so two servers' tools cannot collide.
+    """
     safe = {name: re.sub("[^A-Za-z0-9-]+", "_", name).strip("_") for name in names}
     return _unique(safe, LONGEST_SERVER)
 
@@ -24,6 +30,7 @@ def tool_names(server: str, names: Iterable[str]) -> dict[str, str]:
 
 
 def _unique(safe: dict[str, str], longest: int, prefix: str = "") -> dict[str, str]:
+    """Add a hash to each safe name that is empty, too long or already taken."""
     taken: dict[str, str] = {}
     for name in sorted(safe, key=lambda name: (safe[name] != prefix + name, name)):
         chosen, salt = safe[name], 0

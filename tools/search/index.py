@@ -8,7 +8,10 @@ from tools.search.words import fold
 
 
 class Index:
-    """Numbered rows of text, with a weight for each column. One thread uses it at a time."""
+    """Numbered rows of text to search. Only one thread may use it at a time.
+
+    Give one weight for each column: in `Index(2.0, 1.0)`, a word in the first counts double.
+    """
 
     def __init__(self, *weights: float) -> None:
         self._weights = weights
@@ -30,10 +33,13 @@ class Index:
         self._db.executemany("DELETE FROM t WHERE rowid = ?", ((row,) for row in rows))
 
     def scores(self, term: str) -> dict[int, float]:
-        """The BM25 score of each row that has the term, which comes from `words.terms`."""
+        """Map each row that contains the term to its BM25 score. Higher is more relevant.
+
+        The term must come from `words.terms`.
+        """
         query = f"SELECT rowid, -bm25(t{', ?' * len(self._weights)}) FROM t WHERE t MATCH ?"
         found = dict(self._db.execute(query, (*self._weights, f'"{term}"')))
         if found or term.isascii() or len(term) < 4:
             return found
-        # Only English is stemmed, so in another alphabet a word may stand with any ending.
+        # Only English is stemmed. In another alphabet, match the term as a prefix to allow endings.
         return dict(self._db.execute(query, (*self._weights, f'"{term}"*')))

@@ -1,4 +1,4 @@
-"""Which paragraphs answer a query, and whether any does."""
+"""Rank paragraphs for a query, and judge whether even the best one is a good match."""
 
 import heapq
 import math
@@ -10,15 +10,18 @@ from tools.search.words import COMMON, key_terms, terms
 
 MOST_TERMS = 32
 MOST_HITS = 5
-RIVAL = 0.75  # of the best hit's weight: anything weaker is dropped
-NEAR, CLEAR = 0.3, 0.6  # of the query's weight: the least for a near match, and for a clear one
+RIVAL = 0.75  # a hit is dropped if it has less than this share of the best hit's weight
+NEAR, CLEAR = 0.3, 0.6  # the share of the query's weight needed for a near or a clear match
 
 
 def rank(index: Index, size: int, query: str) -> tuple[list[int], bool]:
-    """The best of `size` rows, and whether they match clearly.
+    """Return the best rows for a query, and whether they match it clearly.
 
-    A row weighs what its share of the query's terms weighs, and rare terms weigh most. BM25 only
-    breaks ties, since its scores cannot say that even the best row is a poor match.
+    `size` is the number of rows in the index. Each term of the query has a weight, and rare
+    terms weigh most. A row's weight is the sum over the terms that it contains.
+
+    BM25, the usual relevance score, only breaks ties. It cannot tell us that even the best row
+    is a poor match.
     """
     rows = {term: index.scores(term) for term in key_terms(query)[:MOST_TERMS]}
     weights = {term: math.log(1 + size / len(found)) for term, found in rows.items() if found}
@@ -36,13 +39,15 @@ def rank(index: Index, size: int, query: str) -> tuple[list[int], bool]:
     best = heapq.nlargest(MOST_HITS, weight, key=order)
     whole = [row for row in best if all(row in rows[term] for term in weights)]
     hits = whole or [row for row in best if weight[row] >= RIVAL * weight[best[0]]]
-    # A query may name two subjects, each with a row of its own, and may open with one of them.
+    # A query may name two subjects that are in different rows, so add a row for any that is
+    # missing. A capitalised first word may be one of them.
     named = subject | set(terms(" ".join(filter(str.istitle, query.split()[:1]))))
     for term in weights:
         if term in named and not any(row in rows[term] for row in hits):
             hits.append(max(rows[term], key=order))
 
-    # Words that no note has count as one rare word: "price" where the note says "costs".
+    # Query words that are in no note lower the match. Together they count as one rare word, since
+    # they may be synonyms: "price" where the note says "costs".
     # They count as three if they are the whole subject: "capital of Atlantis".
     absent = rows.keys() - weights.keys()
     missed = math.log(1 + size) * (3 if subject and subject <= absent else bool(absent))
@@ -54,9 +59,10 @@ def rank(index: Index, size: int, query: str) -> tuple[list[int], bool]:
 
 
 def _subject(query: str, known: set[str]) -> set[str]:
-    """What the query is about, where its form shows that: its names, or else what follows "of".
+    """Guess which terms the query is about: "capital of Italy" is about Italy.
 
-    A capital on the first word proves little, so that word comes last, and only if it is known.
+    First try its capitalised names, and then the words after "of". Any sentence may start with a
+    capital, so the first word is tried last, and only if it is in the index (`known`).
     """
     first, *rest = re.findall(r"\w+", query) or [""]
     words = terms(query)

@@ -1,4 +1,4 @@
-"""One bounded HTTP GET, to an address that has been checked."""
+"""Fetch a URL safely: check its address first, and limit the size and the redirects."""
 
 import asyncio
 import importlib
@@ -85,8 +85,11 @@ async def _addresses(
 
 
 async def _get_once(url: httpx2.URL, addresses: list[str]) -> Page | str:
-    """The page, or where it redirects to. The request names the checked address itself, and goes
-    through no proxy, so that a second look-up cannot send it somewhere else."""
+    """Send one request. Return the page, or the URL that it redirects to.
+
+    The request goes straight to an IP address that was checked, and through no proxy. A second
+    DNS look-up could return a different, private address (DNS rebinding).
+    """
     await in_thread(importlib.import_module, "httpcore2")
     headers = _HEADERS | {"Host": url.netloc.decode()}
     if url.userinfo:

@@ -34,7 +34,10 @@ _ASCII = {character: plain for group, plain in _STAND_INS.items() for character 
 
 
 def ascii_only() -> bool:
-    """Whether the locale is not UTF-8. Its name decides: over SSH it is often not installed."""
+    """Whether to draw only ASCII, because the locale is not UTF-8.
+
+    This goes by the locale's name, because over SSH the locale itself is often not installed.
+    """
     ctype = os.environ.get("LC_CTYPE")
     ctype = None if ctype == "C.UTF-8" else ctype  # Python sets that itself, to hide LANG=C
     name = os.environ.get("LC_ALL") or ctype or os.environ.get("LANG")
@@ -63,7 +66,11 @@ def _to_ascii(text: str) -> str:
 
 
 def fitted(colours: Colours, system: str | None) -> Colours:
-    """With few colours, rounding makes tints garish and pastels alike, so pick plainer ones."""
+    """Adapt a theme to the terminal's colour system: "truecolor", "256" or fewer colours.
+
+    A terminal rounds each colour to one that it has. That makes tinted backgrounds garish and
+    pastel colours alike, so we pick plainer ones.
+    """
     if system == "truecolor":
         return colours
     dark = colours.dark
@@ -74,6 +81,7 @@ def fitted(colours: Colours, system: str | None) -> Colours:
         ("#000000", "#ffffff", "#c0c0c0") if dark else ("#ffffff", "#000000", "#555555")
     )
     on, off = ("ff", "55") if dark else ("aa", "00")
+    # Each digit turns red, green or blue on: "101" is magenta.
     mixes = {"thought": "101", "action": "011", "observation": "010", "failure": "100"}
     mixes |= {"repair": "110", "answer": "010", "stopped": "110"}
     kinds = {

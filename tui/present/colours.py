@@ -9,12 +9,12 @@ class Colours:
     background: str
     surface: str  # bars and dialogs
     text: str
-    quiet: str
+    quiet: str  # less important text
     line: str  # borders
     accent: str
-    kinds: dict[str, str]  # by kind of card
-    tint: float  # how much of its kind's colour a card's background has
-    grey_tints: bool = False
+    kinds: dict[str, str]  # the colour of each kind of card, such as "thought"
+    tint: float  # the share of a card's colour that is mixed into its background
+    grey_tints: bool = False  # tint with grey instead, for terminals with 256 colours
 
     def tinted(self, kind: str, strength: float) -> str:
         if self.grey_tints:
@@ -22,6 +22,7 @@ class Colours:
         return self.mix(self.kinds[kind], self.tint * strength)
 
     def mix(self, colour: str, share: float) -> str:
+        """Blend a colour into the background: `share` 0 is the background, 1 is the colour."""
         pairs = zip(bytes.fromhex(colour[1:]), bytes.fromhex(self.background[1:]), strict=True)
         return "#" + bytes(round(own * share + back * (1 - share)) for own, back in pairs).hex()
 

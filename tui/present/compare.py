@@ -21,7 +21,7 @@ class Side:
 
 
 def side(events: Sequence[ev.Event], label: str = "") -> Side:
-    """The last run of a conversation."""
+    """Build one side of the comparison, from the last run of a conversation."""
     starts = [at for at, e in enumerate(events) if isinstance(e, ev.RunStart) and not e.resumed]
     events = events[max(starts, default=0) :]
     who = [e for e in events if isinstance(e, ev.RunStart | ev.Handover)]
@@ -32,7 +32,7 @@ def side(events: Sequence[ev.Event], label: str = "") -> Side:
 
 
 def rows(left: Side, right: Side) -> list[tuple[Card | None, Card | None]]:
-    """The cards in pairs, step beside step."""
+    """Pair up the cards of two runs, so that the same steps line up. None fills a gap."""
     steps: tuple[dict[int, list[Card]], ...] = ({}, {})
     for cards, by_step in zip((left.cards, right.cards), steps, strict=True):
         step = 0

@@ -1,4 +1,4 @@
-"""Where the server listens, what its links are, and which names it answers to."""
+"""The web server's address: its socket, its links, and the host names that it accepts."""
 
 import contextlib
 import errno
@@ -27,6 +27,7 @@ class Address:
         return f"http://{self._name}:{self.port}/{token}/"
 
     def advice(self) -> list[str]:
+        """Lines to print under the link: a warning, or the command for an SSH tunnel."""
         if not self.ip.is_loopback:
             return ["Other machines can open this, and its traffic is not encrypted."]
         match os.environ.get("SSH_CONNECTION", "").split():
@@ -37,7 +38,12 @@ class Address:
         return []
 
     def answers_to(self, host: str) -> bool:
-        """Another site can only pass for us under a DNS name. A tunnel may change the port."""
+        """Whether to accept a request with this Host header.
+
+        This stops DNS rebinding, where another site points its own name at this server. That
+        attack needs a DNS name, so names are checked more strictly than IP addresses. The port
+        is ignored, because a tunnel may change it.
+        """
         match = re.fullmatch(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?", host.lower())
         name = (match[1] or match[2]) if match else ""
         with contextlib.suppress(ValueError):
@@ -74,7 +80,10 @@ def _listen(host: str, port: int | None) -> socket.socket:
 
 
 def _outward_name() -> str:
-    """The address that neighbours reach us at. Connecting a UDP socket sends nothing."""
+    """The IP address at which other machines on the network reach this one.
+
+    Connecting a UDP socket makes the system choose that address, and sends nothing.
+    """
     with contextlib.suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as probe:
         probe.connect(("192.0.2.1", 9))  # reserved for documentation; only its route is looked up
         return str(probe.getsockname()[0])
@@ -92,5 +101,8 @@ def _user() -> str:
 
 
 def new_token(length: int) -> str:
-    """Five random bits a letter, with none that is mistaken for another on a projector."""
+    """A random secret for a link, with five bits in each character.
+
+    It has no l, o, 0 or 1, which are easy to confuse on a projector.
+    """
     return "".join("abcdefghijkmnpqrstuvwxyz23456789"[byte % 32] for byte in os.urandom(length))

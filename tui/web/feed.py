@@ -1,4 +1,8 @@
-"""One numbered log that every viewer reads at its own speed, as Server-Sent Events."""
+"""Stream a run to browsers, as Server-Sent Events.
+
+All viewers read one list of numbered messages, each at their own speed. The numbers let a viewer
+who reconnects go on from the last message they saw.
+"""
 
 import asyncio
 import contextlib
@@ -9,8 +13,8 @@ from collections.abc import AsyncIterator
 from agent import events as ev
 from tui.web.view import Change, View
 
-BATCH = 50  # messages between two turns of the event loop
-HEARTBEAT = 15.0  # seconds; the page takes a longer silence for a lost connection
+BATCH = 50  # messages to send before other tasks get a turn
+HEARTBEAT = 15.0  # seconds; after a longer silence, the page assumes the connection is lost
 
 
 class Feed:
@@ -18,12 +22,12 @@ class Feed:
         self._view = View()
         self._waiting: deque[ev.Event | Change] = deque()  # rendered when somebody first reads
         self._messages: list[bytes] = []
-        self._cleared = 0  # how many messages came before those
+        self._cleared = 0  # messages dropped by clear(); the numbering goes on after them
         self._news = asyncio.Event()
         self._closed = False
 
     def publish(self, item: ev.Event | Change) -> None:
-        """Never waits and renders nothing, so that no viewer can slow the run."""
+        """Queue an item. This never waits or renders, so that no viewer can slow the run."""
         self._waiting.append(item)
         self._wake()
 

@@ -1,4 +1,7 @@
-"""Cards as HTML, for the live page and for exports. All foreign text is escaped here."""
+"""Render cards as HTML, for the live page and for exports.
+
+All untrusted text, such as a model's or a tool's, is escaped here.
+"""
 
 import functools
 import html
@@ -22,6 +25,7 @@ LONGEST_MARKDOWN = 20_000  # parsing more would hold up the run
 
 
 def shown(text: str) -> str:
+    """Make control codes visible and hide API keys. This does not escape HTML."""
     return redact(inert(text))
 
 
@@ -30,7 +34,11 @@ def escape(text: str) -> str:
 
 
 def card_html(card: Card, *, numbered: bool, whole: bool = False, draft: bool = False) -> str:
-    """`numbered` marks the first card of a step, and `whole` is for an export."""
+    """Render one card.
+
+    `numbered` shows the step number, on a step's first card. `whole` leaves nothing out, for an
+    export.
+    """
     text = shown(card.text)
     if not whole and len(text) > LONGEST_LIVE:
         text = f"{text[:LONGEST_LIVE]}\n[{len(text) - LONGEST_LIVE:,} more characters in the trace]"
@@ -78,7 +86,7 @@ def _answer(text: str, unsupported: Sequence[str]) -> str:
 
 
 def _marked(text: str, figures: Sequence[str]) -> str:
-    """The text, escaped, with each of the figures marked where it stands whole."""
+    """Escape the text and highlight the figures in it. 12 is not highlighted inside 123."""
     if not figures:
         return html.escape(text)
     either = "|".join(map(re.escape, sorted(figures, key=len, reverse=True)))
@@ -100,7 +108,7 @@ def _markdown() -> MarkdownIt:
 
 def _content(renderer: RendererHTML, tokens: Sequence[Token], at: int, _: Any, env: Any) -> str:
     token = tokens[at]
-    text = _marked(inert(token.content), env["unsupported"])  # an entity can spell a control code
+    text = _marked(inert(token.content), env["unsupported"])  # an entity may be a control code
     if token.block:
         return f"<pre><code>{text}</code></pre>"
     return text if token.type == "text" else f"<code>{text}</code>"
@@ -110,6 +118,6 @@ def _opening(renderer: RendererHTML, tokens: Sequence[Token], at: int, *context:
     attributes = tokens[at].attrs
     if "href" in attributes:
         attributes.update(target="_blank", rel="noreferrer", title=attributes["href"])
-    if style := attributes.pop("style", None):  # the CSP allows no style attribute
+    if style := attributes.pop("style", None):  # the Content Security Policy forbids it
         attributes["class"] = str(style).removeprefix("text-align:")
     return renderer.renderToken(tokens, at, *context)

@@ -1,4 +1,7 @@
-"""A whole page. Its style and script are inside it, and its CSP allows just those, by hash."""
+"""Build a complete HTML page, with its style and script inline.
+
+The page's Content Security Policy (CSP) lists their hashes, so the browser runs no others.
+"""
 
 import base64
 import hashlib
@@ -18,18 +21,22 @@ class Page:
 
 
 def theme_of(settings: Settings) -> str:
-    """Unless somebody named a theme, the reader's system decides."""
+    """The theme that the user chose, or else "auto", which follows the reader's system."""
     return settings.theme if "theme" in settings.origins else "auto"
 
 
 def live_page(role: str, theme: str) -> Page:
-    """For the `driver` or the `audience`, which gets neither the controls nor their script."""
+    """The page that follows a run. `role` is "driver" or "audience".
+
+    Only the driver gets the controls and their script.
+    """
     scripts = ["page.js", "driver.js"] if role == "driver" else ["page.js"]
     parts = {"buttons": _static("buttons.html"), "controls": _static(f"{role}.html")}
     return _page("mini-agent", theme, "".join(map(_static, scripts)), parts)
 
 
 def still_page(title: str, theme: str, gauge: str, runs: str) -> Page:
+    """A page with no script, for an export."""
     return _page(title, theme, "", {"gauge": gauge, "runs": runs})
 
 

@@ -1,4 +1,8 @@
-"""The HTTP server. Each token opens one site; nothing is served without one."""
+"""The HTTP server.
+
+Every URL starts with a secret token, which selects a site: the driver's or the audience's.
+Nothing is served without a token.
+"""
 
 import asyncio
 import contextlib
@@ -37,7 +41,7 @@ def respond(page: Page) -> Response:
 
 
 def watching(feed: Feed, role: str, theme: str) -> list[Route]:
-    """The page and its events: all the routes that an audience has."""
+    """The routes for watching a run: the page and its event stream. An audience has no others."""
     page = live_page(role, theme)
     viewers = 0
 
@@ -67,6 +71,8 @@ def _events(request: Request, feed: Feed, viewers: int) -> Response:
 
 
 class _Guard:
+    """Checks each request's Host, Origin and token, and adds security headers to the response."""
+
     def __init__(self, address: Address, sites: dict[str, list[Route]]) -> None:
         self.address, self.tokens = address, [token.encode() for token in sites]
         self.app = Starlette(routes=[Mount(f"/{t}", routes=routes) for t, routes in sites.items()])
@@ -93,7 +99,10 @@ class _Guard:
 
 
 class Server(uvicorn.Server):
-    """A guest on its owner's event loop: it takes no signals and writes to no terminal."""
+    """Uvicorn, run on the caller's event loop.
+
+    The caller owns the terminal, so this server handles no signals and prints nothing.
+    """
 
     def __init__(self, address: Address, sites: dict[str, list[Route]]) -> None:
         log = logging.getLogger("uvicorn")

@@ -1,4 +1,4 @@
-"""A read-only link at which an audience follows the app."""
+"""Serve a read-only link, so that an audience can watch the terminal app in a browser."""
 
 from typing import TYPE_CHECKING
 

@@ -25,11 +25,14 @@ _NO_MODEL = (
 _TOOLS = r"\btools?\b|tool.(choice|use|call)|function.call"
 _REFUSED = r"support|require|enable|unknown|unrecogni|unexpected|not (permitted|allowed|available)"
 BAD_CALL = r"(error parsing|failed to parse) tool call|tool_use_failed"  # the model's own mistake
-_PASSING = r"overloaded|rate.limit|server.error|api_error|timeout|unavailable"
+_TEMPORARY = r"overloaded|rate.limit|server.error|api_error|timeout|unavailable"
 
 
 class Rejected(Exception):
-    """An error from the server, by status or inside a 200, that is yet to be explained."""
+    """A server's raw error, which `Failures.rejected` turns into a message for the user.
+
+    It comes from an HTTP error status, or from an error in the body of a 200 response.
+    """
 
     def __init__(self, status: int, body: Any, headers: Mapping[str, str] | None = None) -> None:
         body = body[0] if isinstance(body, list) and body else body
@@ -47,7 +50,7 @@ class Rejected(Exception):
 
 
 class NotAnApi(BackendError):
-    """The server answered with something else, such as a web page."""
+    """The server's answer is not an API response. It may be a web page, for example."""
 
 
 def wrong_address(error: Rejected | NotAnApi) -> bool:
@@ -56,7 +59,7 @@ def wrong_address(error: Rejected | NotAnApi) -> bool:
 
 @dataclass(frozen=True)
 class Failures:
-    """The sentences for one server."""
+    """Builds the error messages for one server."""
 
     server: str  # its address
     model: str
@@ -64,7 +67,7 @@ class Failures:
 
     @contextlib.contextmanager
     def translated(self, sdk: Any, streaming: bool = False) -> Iterator[None]:
-        """Catch what an SDK raises. The two name their errors alike."""
+        """Turn an SDK's exceptions into ours. OpenAI's and Anthropic's use the same names."""
         import httpx2
 
         try:
@@ -79,7 +82,10 @@ class Failures:
             raise self.torn() from None
 
     async def whole(self, response: Any) -> Json | None:
-        """A response that is one JSON object. The SDKs would read it as an empty stream."""
+        """Read a response that came as one JSON object. Return None if it is a stream.
+
+        The SDKs expect a stream, and would take such a response for an empty one.
+        """
         kind = response.headers.get("content-type", "")
         if "html" not in kind and "application/json" not in kind:
             return None
@@ -95,18 +101,20 @@ class Failures:
         return whole
 
     def rejected(self, error: Rejected, tools: bool) -> BackendError:
+        """Explain a server's error. `tools` says whether the request offered native tools."""
         status, server = error.status, self.server
         details = [f"HTTP {status}"] * (status != 200) + [quote(error.message)]
         why = f" ({text})" if (text := ": ".join(filter(None, details))) else ""
         if status == 401 or error.says("authentication_error|invalid_api_key"):
-            # Its own words are left out, as they may repeat a part of the key.
+            # Leave out the server's message, because it may repeat a part of the key.
             return BackendError(
                 f"{server} did not accept the API key (HTTP 401): set {self.key_variable} "
                 "to a valid one."
             )
-        # Gemini words every limit as a spent quota, and names the period in the details.
-        passing = error.says(r"per.?minute|retry in \d") and not error.says(r"per.?day")
-        if status == 402 or (error.says(_QUOTA) and not (status == 429 and passing)):
+        # Gemini calls every limit a spent quota. Only its details say whether the limit is per
+        # minute, and so worth waiting for, or per day.
+        temporary = error.says(r"per.?minute|retry in \d") and not error.says(r"per.?day")
+        if status == 402 or (error.says(_QUOTA) and not (status == 429 and temporary)):
             return BackendError(
                 f"The account's quota or credit is spent{why}: add credit, or use another backend."
             )
@@ -132,7 +140,7 @@ class Failures:
             return BackendError(f"{server} denied access{why}: check what the API key may use.")
         if status in (404, 405) or 300 <= status < 400:
             return BackendError(f"There is no such API at {server}{why}: check the base URL.")
-        if status >= 500 or status in (408, 409) or (status == 200 and error.says(_PASSING)):
+        if status >= 500 or status in (408, 409) or (status == 200 and error.says(_TEMPORARY)):
             return Transient(
                 f"{server} is overloaded or failing{why}: wait, then try again.",
                 _wait(error.headers),
@@ -179,11 +187,12 @@ def refusal(reason: str, fix: str = "reword the task, or try another model") -> 
 
 
 def quote(text: str) -> str:
-    """Someone else's sentences, as a part of ours."""
+    """Fit a server's message into one sentence of ours: short, and with API keys hidden."""
     return clip(redact(text), 200).rstrip(".").replace(". ", "; ")
 
 
 def _wait(headers: Mapping[str, str]) -> float | None:
+    """The seconds to wait before a retry, if the Retry-After headers say."""
     from email.utils import mktime_tz, parsedate_tz
 
     for name, unit in (("retry-after-ms", 1000), ("retry-after", 1)):

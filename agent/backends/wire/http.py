@@ -1,4 +1,4 @@
-"""Addresses and HTTP clients, for the SDKs and for the questions that we ask a server ourselves."""
+"""URL helpers and HTTP clients, for the SDKs and for the requests that we send ourselves."""
 
 import asyncio
 import ipaddress
@@ -17,7 +17,7 @@ LONGEST_BODY = 16 * 2**20  # bytes of a response that is not a stream
 
 
 def api_url(url: str) -> str:
-    """The likeliest base URL, from an address as people paste it."""
+    """The likeliest base URL for a pasted address: `host:8080` gives `http://host:8080/v1`."""
     return api_urls(url)[0]
 
 
@@ -39,13 +39,13 @@ def api_urls(url: str) -> list[str]:
 
 
 def endpoint(base_url: str, path: str) -> str:
-    """A path under a base URL, which may have a query: Azure's has."""
+    """Add a path to a base URL, and keep the base's query string. Azure's URLs have one."""
     base, _, query = base_url.partition("?")
     return f"{base}{path}{'&' if '?' in path else '?'}{query}" if query else f"{base}{path}"
 
 
 def shown(url: str) -> str:
-    """An address without the password or query that it may hold."""
+    """A URL that is safe to display: without its user name, password and query string."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
@@ -60,7 +60,10 @@ def is_loopback(url: str) -> bool:
 
 
 def client(url: str, **options: Any) -> "httpx2.AsyncClient":
-    """Slow the first time, so call it in a thread. Redirects are not followed: a key stays put."""
+    """Make an HTTP client. The first call is slow, so run it in a thread.
+
+    The client follows no redirects, so an API key is never sent on to another server.
+    """
     import ssl
 
     import httpx2
@@ -100,7 +103,8 @@ async def ask(
         return {}
 
 
-# Servers send null, or another type, wherever they like. These read a value as what it should be.
+# Any field in a server's JSON may be null or have the wrong type. These helpers return the value if
+# its type is right, and an empty one if not.
 
 
 def obj(value: Any) -> Json:

@@ -1,4 +1,7 @@
-"""Work out what a reply in text means. `parser.py` has the three stages, and the rest serves it."""
+"""Parse a model's text reply into a thought, and tool calls or an answer.
+
+Start with `parser.py`. It runs the three stages, and the other modules are its helpers.
+"""
 
 from agent.react.parsing.binding import read_arguments
 from agent.react.parsing.parser import parse, parse_without_cut

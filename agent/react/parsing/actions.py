@@ -1,4 +1,7 @@
-"""Read what follows an Action marker, or the calls that a model leaks in its native notation."""
+"""Read the tool calls that follow an `Action:` marker.
+
+Some models write calls in the JSON or XML of their native tool calling. Those are read too.
+"""
 
 import re
 from typing import Any
@@ -9,7 +12,7 @@ from agent.react.parsing.markers import markers
 from agent.react.parsing.values import Bare, Unreadable, read_value, skip
 from agent.tool import ToolRegistry
 
-Calls = tuple[list[Written], int]  # and where they end
+Calls = tuple[list[Written], int]  # the calls, and the position in the text where they end
 
 _NO_ACTION = ("", "no", "none", "na", "null", "noaction", "nothing")
 _NAMES = ("action", "name", "tool", "tool_name", "function")
@@ -18,7 +21,7 @@ _JOINER = re.compile(r"[`,; \t]*+(?:and |\r?\n)?(?=[\w-]++\()")  # between two c
 
 
 def finishes(name: str, tools: ToolRegistry) -> bool:
-    """Whether a call of this name is the answer, as the paper's `Finish[...]` is."""
+    """Whether a call of this name gives the final answer, like the ReAct paper's `Finish[...]`."""
     ending = fold(name) in ("finish", "finalanswer", "answer")
     return ending and (name == "Final Answer" or not find_tool(name, tools))
 
@@ -28,7 +31,7 @@ def known(name: str, tools: ToolRegistry) -> bool:
 
 
 def read_action(text: str, at: int, tools: ToolRegistry) -> Calls:
-    """The calls after a marker. "Action: None" has none."""
+    """Read the calls after a marker that ends at `at`. "Action: None" gives no calls."""
     name, after = read_name(text, at)
     if known(name, tools):
         return _read_named(text, name, after, tools)
@@ -45,7 +48,10 @@ def read_action(text: str, at: int, tools: ToolRegistry) -> Calls:
 
 
 def _is_no_action(text: str, name: str, after: int) -> bool:
-    """`None` and `None (I know it)`, but not `nothing("a")`, which calls a tool that is absent."""
+    """Whether the model means "no action", as in `None` or `None (I know it)`.
+
+    `nothing("a")` does not count: it calls a tool that does not exist.
+    """
     called = name and re.match(r"\S\([^)]", text[after - 1 : after + 2])
     return fold(name.partition(" ")[0]) in _NO_ACTION and not called
 
@@ -79,7 +85,10 @@ def _read_named(text: str, name: str, at: int, tools: ToolRegistry) -> Calls:
 
 
 def read_blob(text: str, at: int, tools: ToolRegistry) -> Calls | None:
-    """JSON with no marker before it: calls, plain data (no calls), or not JSON at all (None)."""
+    """Read JSON that has no marker before it, and so may or may not be a call.
+
+    Plain data gives an empty list of calls. Text that is not JSON gives None.
+    """
     try:
         value, end = read_value(text, at)
     except Unreadable as error:
@@ -93,7 +102,10 @@ def read_blob(text: str, at: int, tools: ToolRegistry) -> Calls | None:
 
 
 def _calls_in(value: Any, tools: ToolRegistry | None) -> list[Written]:
-    """The calls that a JSON value spells out. With no `tools`, a marker has announced a call."""
+    """Find the calls in a JSON value, such as `{"name": "add", "arguments": {"a": 1}}`.
+
+    `tools` helps to tell a call from plain data. It is None if a marker has announced a call.
+    """
     if isinstance(value, list):
         calls = [_calls_in(item, tools) for item in value]
         return [call for found in calls for call in found] if all(calls) else []
@@ -119,7 +131,7 @@ def _calls_in(value: Any, tools: ToolRegistry | None) -> list[Written]:
 
 
 def _read_xml(text: str, at: int) -> Calls:
-    """`<function=NAME><parameter=KEY>VALUE</parameter></function>`"""
+    """Read a call written as `<function=NAME><parameter=KEY>VALUE</parameter></function>`."""
     if not (opener := re.compile(r'<(function|invoke)(?:=| name=)"?([\w.-]++)"?>').match(text, at)):
         raise Unreadable("the call is incomplete")
     call, at = Written(opener[2]), skip(text, opener.end())

@@ -1,4 +1,4 @@
-"""Where an answer ends. Inside it, the words of the format are only text."""
+"""Find where a final answer ends. Inside an answer, a word like "Action:" can be plain text."""
 
 import re
 from typing import Any
@@ -12,7 +12,7 @@ from agent.tool import ToolRegistry
 
 def answer_end(body: str, tools: ToolRegistry) -> int:
     """An answer runs to the end of the reply, unless the model goes on to invent more turns."""
-    first = None  # of the markers that may open an invented turn
+    first = None  # where the first marker starts that may open an invented turn
     for marker in unfenced(body):
         if marker.kind == "end":
             return marker.start
@@ -28,12 +28,12 @@ def answer_end(body: str, tools: ToolRegistry) -> int:
 
 
 def open_fence(text: str) -> int | None:
-    """Where a code fence starts that never closes."""
+    """The position of a code fence that is never closed, or None."""
     return next((start for start, end in fences(text) if end is None), None)
 
 
 def answer_of(call: Written) -> str:
-    """The text of a call such as `Finish[...]`."""
+    """The answer inside a call: `Finish[Rome]` gives "Rome"."""
     if call.whole is not None:
         return call.whole
     value: Any = call.named or call.values or ""

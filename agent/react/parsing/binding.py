@@ -1,4 +1,4 @@
-"""Stage three: bind a written call to a real tool and its schema."""
+"""Stage three: match a call to a real tool, and its values to that tool's parameters."""
 
 import contextlib
 import re
@@ -15,12 +15,12 @@ _NOTHING = ("", "none", "null", "n/a", "na", "-", "no input", "nothing", "empty"
 
 
 def fold(name: str) -> str:
-    """A name without its case and punctuation."""
+    """Drop case and punctuation, to compare names: `Get_Weather` gives `getweather`."""
     return "".join(filter(str.isalnum, name.lower()))
 
 
 def find_tool(name: str, tools: ToolRegistry) -> Tool | None:
-    """The tool of this name, however it is spelled. A name that is merely similar finds none."""
+    """Find a tool by name, ignoring case and punctuation. A merely similar name gives None."""
     if tool := tools.get(name):
         return tool
     wanted = fold(re.sub(r"^(?:functions?|tools?|default_api)\.", "", name))
@@ -33,7 +33,11 @@ def properties(tool: Tool) -> dict[str, Any]:
 
 
 def bind(call: Written, tool: Tool, strict: bool = True) -> dict[str, Any]:
-    """The call's checked arguments. Raises ArgumentError. Only a model's call is `strict`."""
+    """Turn a call's values into checked keyword arguments, or raise ArgumentError.
+
+    `strict` also refuses unquoted words that look like variables. It is on for a model's calls,
+    and off for what a person types.
+    """
     known, values, named = properties(tool), call.values, call.named
     required = tool.parameters.get("required") or ()
     # Values without names fill the required parameters first, as the signature lists them.
@@ -48,9 +52,10 @@ def bind(call: Written, tool: Tool, strict: bool = True) -> dict[str, Any]:
         elif len(names) > 1 and not any(_is_text(known.get(name)) for name in required):
             with contextlib.suppress(Unreadable):
                 values, named, _ = read_items(f"{call.whole})", 0, ")")
+    # A single dict holds the arguments, unless it is the value of an object parameter.
     if len(values) == 1 and not named and isinstance(values[0], dict):
-        lone = names and "object" in type_text(known[names[0]]) and not values[0].keys() & known
-        if not lone or not (values[0] or required):
+        is_value = names and "object" in type_text(known[names[0]]) and not values[0].keys() & known
+        if not is_value or not (values[0] or required):
             values, named = [], values[0]
     if not names and len(values) == 1 and str(values[0]).lower() in _NOTHING:
         values = []
@@ -68,7 +73,10 @@ def bind(call: Written, tool: Tool, strict: bool = True) -> dict[str, Any]:
 
 
 def _refuse_variables(args: dict[str, Any], known: dict[str, Any]) -> None:
-    """Beside a quoted text, a bare word is a variable or the rest of a string, not a value."""
+    """Refuse an unquoted word next to a quoted string, as in `send(to="Ann", text=result)`.
+
+    The model does quote its strings here, so the word is a variable or the rest of a string.
+    """
     if any(type(value) is str for value in args.values()):
         for name, value in args.items():
             word = isinstance(value, Bare) and value.lower() not in _CONSTANTS
@@ -77,7 +85,7 @@ def _refuse_variables(args: dict[str, Any], known: dict[str, Any]) -> None:
 
 
 def _takes_text(tool: Tool) -> bool:
-    """Whether one text is a whole call of it."""
+    """Whether one string is enough to call the tool, as in `search[capital of Italy]`."""
     first = (tool.parameters.get("required") or [*properties(tool)][:1])[:2]
     return len(first) == 1 and _is_text(properties(tool).get(first[0]))
 
@@ -87,7 +95,7 @@ def _is_text(schema: Any) -> bool:
 
 
 def _typed(value: Any, schema: Any) -> Any:
-    """Give each bare value the type that it is meant to have."""
+    """Convert unquoted values by their schema: `12` stays text only if the schema wants text."""
     schema = schema if isinstance(schema, dict) else {}
     if isinstance(value, list):
         return [_typed(item, schema.get("items")) for item in value]
@@ -111,11 +119,11 @@ def _typed(value: Any, schema: Any) -> Any:
 
 
 def read_arguments(tool: Tool, text: str) -> dict[str, Any]:
-    """Arguments as a person types them: JSON, keywords or bare text. Raises ArgumentError."""
+    """Parse arguments that a person typed: JSON, keywords or plain text. Raises ArgumentError."""
     known, text = properties(tool), text.strip()
     whole = Written(tool.name, [Bare(text)] if text else [], {}, text)
     keywords = key_at(text, 0) in known
-    if keywords:  # a shell leaves spaces between them, where a call has commas
+    if keywords:  # a shell gives `a=1 b=2`, so add the commas that a call needs
         names = "|".join(map(re.escape, known))
         gap = rf"""("(?:\\.|[^"\\])*+"|'[^']*+')|(?<=[^\s,])\s++(?=(?:{names})=)"""
         text = re.sub(gap, lambda match: match[1] or ", ", text)

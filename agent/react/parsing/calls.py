@@ -1,4 +1,8 @@
-"""Stage two: read a call, in any of the notations that models use, as a name and its values."""
+"""Stage two: read one call as a tool name and its values.
+
+Models use many notations: `add(a=1, b=2)`, `search[Rome]`, or a name and then `Action Input:`. A
+function here that returns a pair gives what it read, and the position where that ends.
+"""
 
 import re
 from collections.abc import Container
@@ -17,8 +21,9 @@ from agent.react.parsing.values import (
     skip,
 )
 
-_DRESS = r"""\s*+(?:```\w*+\s++(?=\S))?[`*\["'<]{0,4}+"""
-_NAME = re.compile(_DRESS + r"""((?:[\w-]|(?<=\w)[./]\w|\\_)++)[`*\]"'>]{0,4}+[ \t]*+""")
+# Markdown, quotes or brackets that a model may put before a tool's name.
+_DECORATION = r"""\s*+(?:```\w*+\s++(?=\S))?[`*\["'<]{0,4}+"""
+_NAME = re.compile(_DECORATION + r"""((?:[\w-]|(?<=\w)[./]\w|\\_)++)[`*\]"'>]{0,4}+[ \t]*+""")
 _WORDS = re.compile(r"[^\n(\[{`*:]{0,80}?(?=([`* \t]*+)(?:[\r\n(\[{:]|\Z|action.?input))", re.I)
 _INPUT = re.compile(
     r"[\s`,.]*+[#>*_ -]{0,8}+(?:\d{1,3}[.)] \**)?(?:(?:action|tool)(?: \d{1,3})?[ _]?)?"
@@ -36,12 +41,13 @@ _LINE_END = re.compile(rf"[`*. \t]*+(?:\r?\n|\Z|</|{END})")
 
 @dataclass(eq=False, repr=False)
 class Written:
-    """A call as the model wrote it."""
+    """A call as the model wrote it, not yet checked against a tool."""
 
     name: str
     values: list[Any] = field(default_factory=list)
     named: dict[str, Any] = field(default_factory=dict)
-    whole: str | None = None  # the arguments as one text, if they can be meant that way
+    # All the arguments as one string, if they could be meant that way: `search(Rome, Italy)`.
+    whole: str | None = None
 
 
 def read_name(text: str, at: int) -> tuple[str, int]:
@@ -53,7 +59,7 @@ def read_name(text: str, at: int) -> tuple[str, int]:
 
 
 def read_call(text: str, name: str, at: int, parameters: Container[str]) -> tuple[Written, int]:
-    """What follows a tool's name: `(...)`, `[...]`, an Action Input, or nothing."""
+    """Read the arguments after a tool's name: `(...)`, `[...]`, an Action Input, or none."""
     first = text[at : at + 1]
     if text.startswith("[ARGS]", at):
         return read_input(text, name, at + len("[ARGS]"), parameters)
@@ -105,7 +111,10 @@ def _whole(text: str, values: list[Any]) -> str | None:
 
 
 def closing_bracket(text: str, at: int) -> int:
-    """Where the `[` at `at` closes: at the last `]` of the line on which it is balanced."""
+    """Find the `]` that closes the `[` at `at`.
+
+    It is the last `]` of the line on which the brackets balance.
+    """
     depth = 0
     for bracket in re.compile(r"[\[\]]").finditer(text, at):
         depth += 1 if bracket[0] == "[" else -1
@@ -119,7 +128,10 @@ def closing_bracket(text: str, at: int) -> int:
 
 
 def read_input(text: str, name: str, at: int, parameters: Container[str]) -> tuple[Written, int]:
-    """Arguments with no brackets around them: a fence, JSON, keywords, a string or bare text."""
+    """Read arguments that have no brackets around them, as after `Action Input:`.
+
+    They may be a code fence, JSON, keywords, a quoted string or unquoted text.
+    """
     start = skip(text, at)
     if fence := re.compile(r"(`{3,}+)(?:[\w+-]*+[ \t\r]*+\n|json)?").match(text, start):
         return _fenced(text, name, fence, parameters)
@@ -145,7 +157,7 @@ def read_input(text: str, name: str, at: int, parameters: Container[str]) -> tup
 
 
 def _quotes_a_phrase(text: str, start: int) -> bool:
-    """Whether bare text merely opens with a quotation: 'spill the beans' origin."""
+    """Whether this is unquoted text that only starts with a quote: `'spill the beans' origin`."""
     line = text[start : start + 1000].partition("\n")[0]
     closer = QUOTES.get(line[0], "]")
     return f"{closer} " in line[1:] and (closer != line[0] or line.count(closer) % 2 == 0)
@@ -178,7 +190,11 @@ def _fenced(
 
 
 def _bare_end(text: str, at: int) -> int:
-    """Bare text runs up to the next marker, less what only closes the reply."""
+    """Find where unquoted text ends: at the next marker, or at the end of the reply.
+
+    A last line is left out if it only closes the reply. That is a cut-off "Observation", a stray
+    code fence, or a remark after a blank line.
+    """
     ends = (m.start for m in markers(text, at) if m.kind not in ("blob", "reply") and not m.inline)
     body = text[at : next(ends, len(text))].rstrip()
     head, newline, last = body.rpartition("\n")

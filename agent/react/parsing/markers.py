@@ -1,4 +1,7 @@
-"""Stage one: find the markers that divide a reply, however the model dressed them."""
+"""Stage one: find the markers, such as `Thought:` and `Action:`, that divide a reply.
+
+Models decorate them in many ways, so `**Action 2**:` is a marker too.
+"""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +11,8 @@ END = (
     r"<(?:[|｜](?:im_end|im_start|eot_id|eom_id|end|endoftext|end_of_text|end▁of▁sentence|call"
     r"|return|user|start_header_id)[|｜]|end_of_turn|start_of_turn|eos)>(?![`\"'])|</s>(?=\s*+(?:\Z|<s>|\[INST))"
 )
-# "Action:", "**Action 2**:", "### ACTION", "1. Action：". The group that is set names the kind.
+# Matches "Action:", "**Action 2**:", "### ACTION", "1. Action：". The name of the group that
+# matched is the marker's kind.
 LABEL = (
     r"[ \t>#]{0,16}+(?:[-*•] |\d{1,3}[.)] )?(?P<em>[*_]{1,3})?"
     r"(?:(?P<thought>thought)|(?P<input>action(?: \d{1,3})?[ _]?input)|(?P<action>action)"
@@ -36,7 +40,8 @@ class Marker:
     def __init__(self, match: re.Match[str]) -> None:
         self.start, self.end = match.span()
         self.inline = match["inline"] is not None  # after a sentence, not at the start of a line
-        self.emphasis = (match["open"] and match["em"]) or ""  # still open: **Answer: 4**
+        # Markdown emphasis that the marker opens and does not close: the ** of **Answer: 4**.
+        self.emphasis = (match["open"] and match["em"]) or ""
         if heading := match["heading"]:
             self.kind = _HEADINGS.get(heading.lower(), heading.lower())
             return
@@ -52,7 +57,11 @@ def markers(text: str, start: int) -> Iterator[Marker]:
 
 
 def reasoning(text: str) -> tuple[str, int | None]:
-    """The reasoning block that opens a reply, and where the rest starts: None if it never ends."""
+    """Split off a reasoning block, such as `<think>...</think>`, at the start of a reply.
+
+    Returns its text, and the position where the rest of the reply starts. The position is None
+    if the block is never closed.
+    """
     if not (opener := _OPENER.match(text)):
         return "", 0
     closer = f"</{opener[1]}>" if opener[1] else f"[/{opener[2]}]"

@@ -1,4 +1,9 @@
-"""What a reply means. Three stages: find the markers, read each call, bind it to its tool."""
+"""Parse a model's reply, in three stages.
+
+1. `markers.py` finds the markers, such as `Thought:` and `Action:`.
+2. `calls.py` reads each call as a name and its values.
+3. `binding.py` matches the call to a tool, and checks its arguments.
+"""
 
 import re
 from dataclasses import replace
@@ -18,7 +23,10 @@ MOST_CALLS = 200  # far more than the loop runs; it bounds the work on a reply t
 
 
 def parse(text: str, tools: ToolRegistry) -> ParsedReply:
-    """Any text gives a reading: calls, an answer, or a repair that says what to send instead."""
+    """Parse any text into calls, an answer or a repair.
+
+    A repair is a message that tells the model what to send instead.
+    """
     thought, start = reasoning(text)
     if start is None:
         return ParsedReply(thought, repair=repairs.NO_STEP, unfinished=True)
@@ -34,9 +42,9 @@ def parse(text: str, tools: ToolRegistry) -> ParsedReply:
 
 
 def parse_without_cut(text: str, reply: ParsedReply, tools: ToolRegistry) -> ParsedReply:
-    """What a parser that cuts nothing makes of `text`: it believes what the model made up.
+    """Parse `text` like a naive parser, which believes the Observations that a model made up.
 
-    `reply` is what `parse` made of it. This exists to show a class why the cut is needed.
+    This exists to show students why `parse` cuts them off. `reply` is the result of `parse`.
     """
     answers = [marker for marker in markers(reply.cut, 0) if marker.kind == "answer"]
     if reply.answer is not None or not answers:
@@ -47,7 +55,10 @@ def parse_without_cut(text: str, reply: ParsedReply, tools: ToolRegistry) -> Par
 
 
 def _ends_reasoning(before: str, after: str, walk: "_Walk") -> bool:
-    """Not so a `</think>` in an argument, in a code fence or in the middle of a sentence."""
+    """Whether the `</think>` between `before` and `after` really closes a reasoning block.
+
+    It does not if it is in an argument, in a code fence or in the middle of a sentence.
+    """
     spans = [*walk.quoted, *(span for span in fences(walk.text) if span[1])]
     if any(start < len(before) < (end or 0) for start, end in spans):
         return False
@@ -61,14 +72,18 @@ def _ends_reasoning(before: str, after: str, walk: "_Walk") -> bool:
 
 
 class _Walk:
-    """One pass over the markers. A call is read in place, so markers inside it are never seen."""
+    """One pass over a reply, from marker to marker.
+
+    Each call is read whole before the pass goes on. So an "Action:" inside its arguments is
+    never taken for a marker.
+    """
 
     def __init__(self, text: str, tools: ToolRegistry) -> None:
         self.text, self.tools = text, tools
         self.thoughts: list[str] = []
         self.calls: list[ToolCall] = []
-        self.quoted: list[tuple[int, int]] = []  # the calls whose end is beyond doubt
-        self.thought_from: int | None = 0  # None: what follows is no thought
+        self.quoted: list[tuple[int, int]] = []  # spans of the calls that have a clear end
+        self.thought_from: int | None = 0  # where the current thought starts, if in one
         self.marked = False  # the reply uses the format, so plain text is not an answer
         self.blobs = True  # lines that open with { may still be JSON
 
@@ -88,18 +103,18 @@ class _Walk:
             return replace(reading, unfinished=error.unfinished)
 
     def _take(self, marker: Marker) -> ParsedReply | int:
-        """The reading, if this marker settles it, or else where to look for the next."""
+        """Handle one marker. Return the parsed reply if it is complete, or else where to go on."""
         match self._kind(marker):
             case "observation" | "end":
                 return self._finish(marker)
             case "answer":
                 return self._answer(marker, marker.end)
             case "thought":
-                self._pass(marker, marker.end)
+                self._end_thought(marker, marker.end)
             case "input":
-                self._pass(marker, None)
+                self._end_thought(marker, None)
             case "action" | "tag":
-                self._pass(marker, None)
+                self._end_thought(marker, None)
                 return self._act(marker, read_action(self.text, marker.end, self.tools))
             case "channel":
                 return self._channel(marker)
@@ -107,12 +122,15 @@ class _Walk:
                 found = read_blob(self.text, marker.end, self.tools)
                 self.blobs = found is not None
                 if found and found[0]:
-                    self._pass(marker, None)
+                    self._end_thought(marker, None)
                 return self._act(marker, found) if found else marker.end
         return marker.end
 
     def _kind(self, marker: Marker) -> str:
-        """Some markers are ordinary words too, and count only where they are beyond doubt."""
+        """The marker's kind, allowing for markers that may be ordinary words.
+
+        For example, "Action:" in the middle of a line counts only before a known tool's name.
+        """
         if marker.inline:
             acts = marker.kind == "action" and known(
                 read_name(self.text, marker.end)[0], self.tools
@@ -122,8 +140,8 @@ class _Walk:
             return "answer"
         return marker.kind
 
-    def _pass(self, marker: Marker | None, thought_from: int | None) -> None:
-        """Keep the thought that ends at this marker."""
+    def _end_thought(self, marker: Marker | None, thought_from: int | None) -> None:
+        """Save the thought that ends at this marker, and note where the next one starts."""
         if self.thought_from is not None:
             thought = self.text[self.thought_from : marker.start if marker else None].strip()
             if thought.count("```") == 1:  # it belongs to a fence around the reply or the call
@@ -163,18 +181,18 @@ class _Walk:
         if header[0].startswith("final"):
             return self._answer(marker, header.end())
         if to := re.search(r"to=([\w.-]+)", self.text[marker.start : header.end()]):
-            self._pass(marker, None)
+            self._end_thought(marker, None)
             value, end = read_value(self.text, skip(self.text, header.end()))
             return self._act(marker, ([Written(to[1], [value])], end))
-        self._pass(marker, None)
+        self._end_thought(marker, None)
         end = self.text.find("<|end|>", header.end()) % (len(self.text) + 1)
         self.thoughts.append(self.text[header.end() : end].strip())
         return end + len("<|end|>")
 
     def _answer(self, marker: Marker, start: int) -> ParsedReply:
-        if self.calls:  # it was written before their results were known
+        if self.calls:  # the model answered before it saw the results of its calls
             return self._finish(marker)
-        self._pass(marker, None)
+        self._end_thought(marker, None)
         again = next(markers(self.text[start : start + 40].lstrip(), 0), None)
         if again and again.kind == "answer" and again.start == 0:
             start = skip(self.text, start) + again.end
@@ -204,12 +222,12 @@ class _Walk:
         if body and not (self.calls or self.marked or invented):
             cut = self.text[stop.start :] if stop else ""
             return ParsedReply(answer=body, cut=cut, unfinished=open_fence(body) is not None)
-        self._pass(stop, None)
+        self._end_thought(stop, None)
         repair = repairs.INVENTED if invented else repairs.NO_STEP
         return self._reading(stop, None if self.calls else repair)
 
     def _unlabelled(self, body: str) -> None:
-        """Take a call with no Action before it: the whole reply, or the last line of a thought."""
+        """Accept a call that lacks `Action:`, if it is the whole reply or a thought's last line."""
         thought, _, line = body.rpartition("\n") if self.marked else ("", "", body)
         name, after = read_name(line, 0)
         if name not in self.tools or not line.startswith(

@@ -11,20 +11,24 @@ _LABEL = re.compile(LABEL, re.IGNORECASE)
 _BREAK = re.compile(r"[\n<]|(?<=[.!?]) ")  # where a marker may start
 _WORDS = ("thought", "actioninput", "observation", "finalanswer", "answer")
 _STARTS = {word[:size] for word in _WORDS for size in range(len(word) + 1)}
-_DRESSING = str.maketrans("", "", " \t\r\n>#*_-•.)0123456789")
+_DROP_DECORATION = str.maketrans("", "", " \t\r\n>#*_-•.)0123456789")
 _USUAL = ("Thought:", "Action:", "Final Answer:")
 _TAGS = {"<think>": True, "<thinking>": True, "</think>": False, "</thinking>": False}
 _LONGEST = 40  # characters of a marker
 
 
 class Preview:
-    """Text that may still turn out to be a marker is held back, and no longer than that."""
+    """Sorts streamed text into thought and answer.
+
+    Text that could be the start of a marker, such as "Final Ans", is held back. It is shown as
+    soon as it turns out not to be one.
+    """
 
     def __init__(self) -> None:
         self._part: Part | None = "thought"  # None: inside a call
         self._held: str | None = ""  # None: no marker can start here
         self._last = ""  # the character before this chunk
-        self._trim = " \t\r\n"  # what to leave out until this part has shown something
+        self._trim = " \t\r\n"  # characters to strip from the start of the current part
         self._shown = self._reasoning = self._over = False
 
     def feed(self, chunk: str) -> list[tuple[Part, str]]:
@@ -42,7 +46,7 @@ class Preview:
                 self._show(held, out)
                 self._held, at = text[at], at + 1
             else:
-                # ParsedReply a usual marker in one go only saves time: the outcome is the same.
+                # Reading a common marker in one go only saves time: the outcome is the same.
                 usual = (
                     held in ("", "\n") and self._part != "answer" and text.startswith(_USUAL, at)
                 )
@@ -71,7 +75,7 @@ class Preview:
         if self._part == "answer" or self._reasoning:
             return False
         if held[-1] not in ":：":
-            return len(held) < _LONGEST and held.translate(_DRESSING).lower() in _STARTS
+            return len(held) < _LONGEST and held.translate(_DROP_DECORATION).lower() in _STARTS
         if not (label := _LABEL.match(held.lstrip())):
             return False
         answer = label["answer"] or label["reply"]

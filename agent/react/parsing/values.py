@@ -1,4 +1,7 @@
-"""Read values as models write them: JSON, Python, or something between. Never guess an ending."""
+"""Read values as models write them: JSON, Python, or a mix of the two.
+
+An unclosed string or bracket is an error. We never guess how it would have ended.
+"""
 
 import re
 from typing import Any
@@ -19,7 +22,7 @@ _ESCAPES = dict(zip("ntrbf\\/\"'", "\n\t\r\b\f\\/\"'", strict=True))
 
 
 class Unreadable(ValueError):
-    """The message says what is wrong, in words for the model."""
+    """A call cannot be parsed. The message says why, and is written for the model to read."""
 
     def __init__(self, message: str, *, name: str = "", unfinished: bool = False) -> None:
         super().__init__(message)
@@ -28,7 +31,10 @@ class Unreadable(ValueError):
 
 
 class Bare(str):
-    """A value with no quotes. Only its parameter's type says whether `007` is a number."""
+    """A value that was written without quotes.
+
+    It stays text for now, because only its parameter's type says whether `007` is a number.
+    """
 
 
 def skip(text: str, at: int) -> int:
@@ -59,7 +65,11 @@ def read_value(text: str, at: int, depth: int = 0) -> tuple[Any, int]:
 def read_items(
     text: str, at: int, closers: str, depth: int = 0
 ) -> tuple[list[Any], dict[str, Any], int]:
-    """Values and `name=value` pairs up to a closer or, with no closers, to the end of the line."""
+    """Read a list of arguments, such as `1, 2, unit="km")`, up to one of the `closers`.
+
+    With no closers, read to the end of the line. Returns the positional values, the named
+    values, and the position where they end.
+    """
     if depth > DEEPEST:
         raise Unreadable("the arguments are nested too deeply")
     values: list[Any] = []
@@ -121,7 +131,7 @@ def read_string(text: str, at: int) -> tuple[str, int]:
 
 
 def _unescape(body: str) -> str:
-    # An escape that no language has (\d) shows that the backslashes are meant as they stand.
+    # An unknown escape, such as \d, shows that the model meant its backslashes literally.
     sloppy = any(len(code) == 1 and code not in _ESCAPES for code in _ESCAPE.findall(body))
     path = r"[A-Za-z]:(?:\\[\w .()$-]++)++" + (r"\\{0,2}" if sloppy else r"(?<=\.\w\w\w)")
     if re.fullmatch(path, body):

@@ -1,4 +1,8 @@
-"""What the model saw at a step, what it sent, how that was read, and what the tools did."""
+"""The inspector, which shows one step in three tabs.
+
+Request is what the model saw. Reply is what it sent, and how that was parsed. Tools is what the
+tools did.
+"""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -27,7 +31,11 @@ def message_card(message: dict[str, Any], new: bool) -> Card:
 
 
 def request_cards(events: Sequence[ev.Event]) -> list[Card]:
-    """The last request among these events, put together from the differences."""
+    """Cards for the last request among these events.
+
+    A Prompt event holds only what changed since the request before. So all of them are applied
+    in order to rebuild the whole request.
+    """
     prompts = [event for event in events if isinstance(event, ev.Prompt)]
     if not prompts:
         return []
@@ -128,6 +136,7 @@ class Inspector(Page):
         self.action_tab(self._tab)
 
     def _neighbour(self, by: int) -> range | None:
+        """The range of events of the next step (`by` is 1) or the previous one (-1), if any."""
         events = self._branch.events
         places = (
             range(self._span.stop, len(events)) if by > 0 else reversed(range(self._span.start))

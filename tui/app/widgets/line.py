@@ -42,7 +42,10 @@ def length(parts: Iterable[Part]) -> int:
 
 
 def changed(old: Strip | None, new: Strip, y: int) -> Region | None:
-    """The cells of a row that have to be sent again. Over SSH, every byte counts."""
+    """The part of row `y` that differs between `old` and `new`, or None.
+
+    Repainting only that part sends fewer bytes, which matters over SSH.
+    """
     if old is None or old.cell_length != new.cell_length:
         return Region(0, y, new.cell_length, 1)
     if old is new:
@@ -90,7 +93,7 @@ class Line(Widget):
 
 
 class KeyLine(Line):
-    """The keys that matter now. If they do not all fit, the last one is kept."""
+    """A row of key hints. If they do not all fit, those before the last one are dropped first."""
 
     def __init__(self, keys: Keys = ()) -> None:
         super().__init__()

@@ -1,7 +1,7 @@
-"""A scrolling list of cards whose cost does not grow with their number.
+"""A scrolling list of cards that stays fast however many cards it has.
 
-There is no total height to keep up to date: the view is a card and a row in it, and only the
-cards on screen are drawn.
+Only the cards on screen are drawn. The scroll position is a card and a row within that card, so
+the total height is never needed.
 """
 
 import time
@@ -18,7 +18,7 @@ from tui.app.widgets.drawing import PAGE, WIDE, Look, draw
 from tui.app.widgets.line import changed, colours_of, style
 from tui.present.cards import Card
 
-Position = tuple[int, int]  # a card, and a row of it
+Position = tuple[int, int]  # the index of a card, and a row within that card
 FRAME = 0.06  # seconds between redraws while text streams
 
 
@@ -49,14 +49,16 @@ class Panel(Widget, can_focus=True):
     def __init__(self, cards: Iterable[Card] = (), *, follow: bool = True) -> None:
         super().__init__()
         self.cards, self.follow = list(cards), follow
-        self.live = False  # more is coming, so leave room for it: each scroll repaints every row
+        # True while more cards are coming. Blank rows are then left below the last card, to scroll
+        # less often: each scroll repaints every row.
+        self.live = False
         self.selected: int | None = None
         self.mark = ""
         self._top: Position = (0, 0)
         self._unfolded: set[Card] = set()
         self._drawn: dict[Card, tuple[object, list[Strip]]] = {}
         self._rows: list[tuple[int, Strip]] = []
-        self._due, self._last = False, 0.0
+        self._redraw_due, self._last = False, 0.0
 
     @property
     def card(self) -> Card | None:
@@ -72,7 +74,7 @@ class Panel(Widget, can_focus=True):
         self.touch()
 
     def show_from_top(self, cards: list[Card]) -> bool:
-        """Add cards that have to be read from their start. Say whether all of them fit."""
+        """Add cards, and keep the start of the first in view. Return whether all of them fit."""
         start, self.follow = (len(self.cards), 0), True
         self.add(*cards)
         if not self.size.height or self._bottom() > start:  # with no size, assume the worst
@@ -80,7 +82,7 @@ class Panel(Widget, can_focus=True):
         return self.follow
 
     def discard(self, *cards: Card) -> None:
-        """Take away cards that were added lately."""
+        """Remove cards. The search starts at the end, so it is quick for recent ones."""
         chosen, gone = self.card, set(cards)
         at = len(self.cards)
         while gone and (at := at - 1) >= 0:
@@ -93,8 +95,8 @@ class Panel(Widget, can_focus=True):
 
     def touch(self) -> None:
         """Redraw soon, and at most once a frame."""
-        if not self._due and self.is_attached:
-            self._due = True
+        if not self._redraw_due and self.is_attached:
+            self._redraw_due = True
             self.set_timer(max(0.001, self._last + FRAME - time.monotonic()), self.redraw)
 
     def select(self, index: int | None, mark: str = "") -> None:
@@ -105,6 +107,7 @@ class Panel(Widget, can_focus=True):
         self.redraw()
 
     def rows_of(self, index: int) -> list[Strip]:
+        """The rows of one card. They are cached until its text or look changes."""
         card, before = self.cards[index], self.cards[index - 1] if index else None
         selected, colours = index == self.selected, colours_of(self)
         numbered = before is None or before.step != card.step
@@ -119,6 +122,7 @@ class Panel(Widget, can_focus=True):
         return drawn[1]
 
     def _shift(self, position: Position, rows: int) -> Position:
+        """The position `rows` further down, or further up if `rows` is negative."""
         index, row = position[0], position[1] + rows
         while row < 0 and index > 0:
             index -= 1
@@ -128,6 +132,7 @@ class Panel(Widget, can_focus=True):
         return index, max(row, 0)
 
     def _bottom(self, spare: int = 0) -> Position:
+        """The scroll position that shows the last card's end, with `spare` blank rows below."""
         return self._shift((len(self.cards), 0), spare - self.size.height)
 
     def _go_to(self, top: Position) -> None:
@@ -138,7 +143,7 @@ class Panel(Widget, can_focus=True):
         self.redraw()
 
     def redraw(self) -> None:
-        self._due, self._last = False, time.monotonic()
+        self._redraw_due, self._last = False, time.monotonic()
         width, height = self.size
         if not width or not height:
             return
@@ -209,7 +214,7 @@ class Panel(Widget, can_focus=True):
                 self.post_message(self.Clicked(self.cards[index], row, event.x))
 
     def action_move(self, by: int) -> None:
-        """Select the next card, after scrolling through this one if it is cut by the screen."""
+        """Select the next or previous card. If this one runs off screen, scroll it first."""
         shown = [index for index, _ in self._rows if 0 <= index < len(self.cards)]
         if not shown:
             return
@@ -217,12 +222,13 @@ class Panel(Widget, can_focus=True):
         if at is None or at not in shown:
             self.selected = shown[-1 if by < 0 else 0]
             self.redraw()
-        elif shown.count(at) < len(self.rows_of(at)) and self._cut(at, by):
+        elif shown.count(at) < len(self.rows_of(at)) and self._runs_off_screen(at, by):
             self.scroll_rows(3 * by)
         elif 0 <= at + by < len(self.cards):
             self.select(at + by)
 
-    def _cut(self, index: int, by: int) -> bool:
+    def _runs_off_screen(self, index: int, by: int) -> bool:
+        """Whether the card runs off the screen: at the top if `by` < 0, else at the bottom."""
         if by < 0:
             return self._top > (index, 0)
         return self._shift(self._top, self.size.height)[0] == index

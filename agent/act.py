@@ -29,9 +29,9 @@ async def act(state: State) -> Events:
             yield Hint(action.step, decision.hint, "person")
         calls.append((action, decision, state.tools.get(action.tool)))
 
-    # Calls run at once, but those that change things run in order.
-    async for observation in state.together(observe, calls):
-        yield observation
+    # Calls run together, but those that change things run in order.
+    async for event in state.together(observe, calls):
+        yield event
 
 
 async def observe(

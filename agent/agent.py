@@ -3,11 +3,13 @@
 import weakref
 from collections.abc import Iterable
 from contextlib import aclosing
+from dataclasses import replace
 
 from agent import keys
 from agent.act import act
 from agent.backends.base import Backend
 from agent.backends.fallback import Fallback, with_fallback
+from agent.briefing import Briefing
 from agent.budget import Budget, Clock
 from agent.ending import Result, recorded_to_the_end
 from agent.events import Events, RunEnd, RunStart
@@ -36,6 +38,8 @@ class Agent:
         max_cost: float | None = None,
         protocol: str = "auto",
         hook: Hook | None = None,
+        instructions: str = "",
+        template: str = "",
         guards: Iterable[Guard] | None = None,
         fallback: Fallback | None = None,
         fallback_iterations: int = 5,
@@ -46,11 +50,21 @@ class Agent:
         self.without: set[str] = set()  # may be changed in the middle of a run
         self.budget = Budget(max_iterations, max_seconds, max_tokens, max_cost)
         self.fallback, self.fallback_iterations = fallback, fallback_iterations
+        self.briefing = Briefing(template, encodable(instructions))
         self.history = History()
         self._model, self._clock = Model(backend, protocol), Clock()
         self._state: State | None = None
         self._running: weakref.WeakSet[Events] = weakref.WeakSet()  # an abandoned stream drops out
         all_guards(self.guards)  # so that a wrong one is refused here, and not in a run
+
+    @property
+    def instructions(self) -> str:
+        """They may be changed at any time, and hold from the next request on."""
+        return self.briefing.instructions
+
+    @instructions.setter
+    def instructions(self, text: str) -> None:
+        self.briefing.instructions = encodable(text)
 
     def run(self, task: str) -> Result:
         """Run a task to its end."""
@@ -63,15 +77,18 @@ class Agent:
         run_blocking(finish())
         return Result(ends[0].answer, ends[0].reason, history.run.steps, ends[0])
 
-    def stream(self, task: str) -> Events:
+    def stream(self, task: str, *, attached: str = "", images: tuple[str, ...] = ()) -> Events:
         """Run a task, as a follow-up to any before it, and yield its events."""
-        return self._begin(encodable(task), self.budget.iterations)
+        whole, steps = encodable(task + attached), self.budget.iterations
+        return self._begin(RunStart(whole, "", "", steps, attached=len(attached), images=images))
 
     def resume(self, steps: int | None = None) -> Events:
         """Carry the last run on, for `steps` more replies or one more budget of them."""
         if not self.history.entries:
             raise RuntimeError("There is no run to resume. Call run() or stream() first.")
-        return self._begin(None, self.budget.iterations if steps is None else steps)
+        return self._begin(
+            _carrying_on(self.history, self.budget.iterations if steps is None else steps)
+        )
 
     def cancel(self) -> None:
         """End the run at once. Call it from the event loop that the run is on."""
@@ -86,40 +103,49 @@ class Agent:
         if warm_up := getattr(self.backend, "warm_up", None):
             model = Model(self.backend, self._model.wanted_protocol)
             await model.describe(Clock())
-            await warm_up(model.window(History()).protocol.prompt(self.tools))
+            await warm_up(
+                model.window(History([RunStart("", "", "", 1)])).request(self.tools, self.briefing)
+            )
 
     def running_lines(self) -> dict[str, int]:
         """For each source file that a run is inside, the line at which it waits."""
         return self._state.running_lines() if self._state else {}
 
-    def _begin(self, task: str | None, steps: int) -> Events:
-        """Start a run. With no `task`, the last one goes on."""
+    def _begin(self, start: RunStart) -> Events:
         if self._running:
             raise RuntimeError("This agent is already running. Wait for it, or make another.")
         keys.remember_environment()
         history, self._clock = self.history, Clock(self.budget.seconds)
-        events = self._run_on(self.backend, history, task, steps)
+        events = self._run_on(self.backend, history, start)
         if self.fallback:
             more = self.fallback_iterations
-            events = with_fallback(
-                events, self.fallback, more, lambda other: self._run_on(other, history, None, more)
-            )
+
+            def resume_on(other: Backend) -> Events:
+                return self._run_on(other, history, _carrying_on(history, more))
+
+            events = with_fallback(events, self.fallback, more, resume_on)
         self._running = weakref.WeakSet()
         self._running.add(events := _while_running(events, self._running))
         return events
 
-    def _run_on(self, backend: Backend, history: History, task: str | None, steps: int) -> Events:
+    def _run_on(self, backend: Backend, history: History, start: RunStart) -> Events:
         if self._model.backend is not backend:
             self._model = Model(backend, self._model.wanted_protocol)
         self._clock.restart()
-        model, run = self._model, history.run
-        if task is None:
-            start = RunStart(run.task, *model.names, len(run.steps) + steps, resumed=True)
-        else:
-            start = RunStart(task, *model.names, steps)
-        state = State(history, self.tools, model, self.budget, self._clock, self.hook, self.without)
-        self._state = state
-        return recorded_to_the_end(start, self._loop(state), state)
+        self._state = state = State(
+            history,
+            self.tools,
+            self._model,
+            self.budget,
+            self._clock,
+            self.hook,
+            self.without,
+            self.briefing,
+        )
+        name, model = self._model.names
+        return recorded_to_the_end(
+            replace(start, backend=name, model=model), self._loop(state), state
+        )
 
     async def _loop(self, state: State) -> Events:
         state.step = len(state.steps)
@@ -130,6 +156,10 @@ class Agent:
                 yield event
         async for event in state.track(react(state, _think, _act, all_guards(self.guards))):
             yield event
+
+
+def _carrying_on(history: History, steps: int) -> RunStart:
+    return RunStart(history.run.question, "", "", len(history.run.steps) + steps, resumed=True)
 
 
 def _think(state: State) -> Events:

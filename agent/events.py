@@ -34,6 +34,8 @@ class RunStart(Event):
     model: str
     max_iterations: int
     resumed: bool = False  # the same run goes on: more steps, a retry or a fork
+    attached: int = 0  # how many characters at the end of the task are of attached text
+    images: tuple[str, ...] = ()  # as data: URLs
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,29 @@ class Observation(Event):
     recorded: str | None = None  # in a replay: the recorded text, if it differs
     traceback: str = ""
     printed: str = ""
+    diff: str = ""  # of the file that the call changed
+    hung_at: str = ""  # where the tool was when its time ran out
+
+
+@dataclass(frozen=True)
+class Running(Event):
+    """A tool is still at work. Like a delta, this is for the screen and is never stored."""
+
+    type = "running"
+    step: int
+    id: str
+    seconds: float
+    output: str  # the end of what it has said so far
+
+
+@dataclass(frozen=True)
+class Summary(Event):
+    """From here on, the model reads this in place of all that came before the task in hand."""
+
+    type = "summary"
+    step: int
+    text: str
+    edited: bool = False
 
 
 @dataclass(frozen=True)
@@ -176,5 +201,6 @@ class RunEnd(Event):
     trace: str | None = None
 
 
+PASSING = (Delta, Running)
 Events = AsyncGenerator[Event]
 TYPES: dict[str, type[Event]] = {kind.type: kind for kind in Event.__subclasses__()}

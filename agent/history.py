@@ -54,6 +54,13 @@ class Run:
     model: str = ""
     prompt: ev.Prompt | None = None  # its newest request
     end: ev.RunEnd | None = None  # None while it is going on
+    attachment: ev.Observation | None = None  # the end of `task`, which is paged like a result
+    images: tuple[str, ...] = ()
+
+    @property
+    def question(self) -> str:
+        """The task without the text that is attached to it."""
+        return self.task.removesuffix(self.attachment.text) if self.attachment else self.task
 
     @property
     def cost(self) -> float | None:
@@ -63,7 +70,7 @@ class Run:
         return self.steps[-1].pending() if self.steps else []
 
 
-Entry = Run | Step | ev.Hint
+Entry = Run | Step | ev.Hint | ev.Summary
 
 
 class History:
@@ -89,7 +96,7 @@ class History:
             case ev.Prompt():
                 run.prompt = event
             case ev.Reply():
-                run.steps.append(Step(event.step, event, run.task))
+                run.steps.append(Step(event.step, event, run.question))
                 self.entries.append(run.steps[-1])
             case ev.Thought():
                 run.steps[-1].thought = event.text
@@ -118,6 +125,12 @@ class History:
                     event.task, event.max_iterations, backend=event.backend, model=event.model
                 )
                 self.entries.append(self.run)
+                self.run.images = event.images
+                if event.attached:
+                    id, text = f"attached_{len(self.entries)}", event.task[-event.attached :]
+                    self.run.attachment = self.observations[id] = ev.Observation(0, id, text, True)
+            case ev.Summary():
+                self.entries.append(event)
             case ev.RunStart() | ev.Handover():
                 run.max_iterations = event.max_iterations
                 run.backend, run.model, run.end = event.backend, event.model, None

@@ -1,8 +1,8 @@
 """The ReAct loop: think, act, observe, and repeat until the answer.
 
 `think.py` gets one reply from the model, and `act.py` runs its calls.
-The loop prints nothing. It yields events, and each event joins the
-history, from which the next request is built.
+The loop prints nothing. It yields events, and `Agent` adds each one to
+the history, from which the next request is built.
 """
 
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ async def react(state: State, think: Phase, act: Phase, guards: Guards) -> Event
         for event in events_of_reply(state):
             yield event
         if state.reply.answer is not None:
-            return
+            return  # `Agent` ends the run with the answer
 
         # Act and observe: the tools run, and the history gets the results.
         async for event in act(state):

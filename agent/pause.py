@@ -24,6 +24,7 @@ class Pause:
     needs_approval: bool = False
     preview: str = ""  # with needs_approval: the whole command, or a diff
     window: int | None = None  # before the model is asked: its window in tokens, if known
+    again: bool = False  # it was allowed, but its file has changed since, and so has the diff
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,20 @@ NOBODY = "it needs approval, and nobody gave it"
 
 
 async def approve(action: Action, tool: Tool | None, hook: Hook | None, clock: Clock) -> Decision:
-    """Ask the hook about a call, and show it what a person would have to read."""
+    """Ask the hook about a call. If what it was shown goes out of date meanwhile, ask again."""
+    pause = await _pause_for(action, tool, clock)
+    while True:
+        decision = await decide(hook, pause, clock)
+        will_run = decision.allow and decision.observation is None
+        if not (tool and tool.preview_changes and will_run):
+            return decision
+        now = await _pause_for(action, tool, clock)
+        if now.preview == pause.preview:
+            return decision
+        pause = replace(now, again=True)
+
+
+async def _pause_for(action: Action, tool: Tool | None, clock: Clock) -> Pause:
     try:
         needed = tool is not None and tool.needs_approval(action.args)
         preview = await clock.wait(in_thread(tool.preview, action.args)) if tool and needed else ""
@@ -59,7 +73,7 @@ async def approve(action: Action, tool: Tool | None, hook: Hook | None, clock: C
         raise
     except Exception:  # when in doubt, ask; running the tool will report the fault
         needed, preview = True, call_text(action.tool, action.args)
-    return await decide(hook, Pause(action.step, action, bool(needed), redact(preview)), clock)
+    return Pause(action.step, action, bool(needed), redact(preview))
 
 
 async def decide(hook: Hook | None, pause: Pause, clock: Clock) -> Decision:

@@ -7,8 +7,10 @@ from functools import partial
 from typing import Any, TypeVar
 
 from agent.backends.base import Piece
+from agent.briefing import Briefing
 from agent.budget import Budget, Clock
 from agent.calling.execute import Job, run_together
+from agent.calling.observations import ALL_RUNNING, Recorder
 from agent.events import Action, Events, Observation
 from agent.history import History, Step
 from agent.model.model import Model
@@ -33,6 +35,7 @@ class State:
     clock: Clock
     hook: Hook | None
     without: set[str]  # the names of the guards that are switched off, and perhaps "stop"
+    briefing: Briefing
     step: int = 0  # the number of the step that is being taken
     first_step: int = 1  # where this run started, or was carried on from
     raw: RawReply | None = None  # the newest reply, as it came
@@ -55,20 +58,23 @@ class State:
 
     def together(
         self, work: Callable[..., Coroutine[Any, Any, Observation]], calls: Sequence[Approved]
-    ) -> AsyncGenerator[Observation]:
+    ) -> Events:
         """Run `work(*call)` for each call. A tool that changes things runs alone, in its turn."""
         self.clock.check()
         window, self._calls = self.model.window(self.history), []
 
+        recorders: list[Recorder] = []
+
         async def start(call: Approved) -> Observation:
             CALLERS_WINDOW.set(window)
+            ALL_RUNNING.set(recorders)
             self._calls.append(running := work(*call))
             return await running
 
         jobs = [
             Job(partial(start, call), alone=bool(call[2] and call[2].changes)) for call in calls
         ]
-        return self.track(run_together(jobs, self.clock))
+        return self.track(run_together(jobs, self.clock, lambda: [r.progress() for r in recorders]))
 
     def track(self, stream: AsyncGenerator[T]) -> AsyncGenerator[T]:
         """Have `aclose` close this stream, so that the loop needs no clean-up code."""

@@ -21,8 +21,9 @@ async def think(state: State) -> Events:
     model, tools = state.model, state.tools
 
     # Build the request: the prompt, the task and every step so far.
+    # The window writes it with `prompt.py`, and makes it fit the model.
     window = model.window(state.history)
-    request = window.request(tools)
+    request = window.request(tools, state.briefing)
     if model.needs_stop_sequence and "stop" not in state.without:
         request = replace(request, stop=(STOP_SEQUENCE,))
     for event in window.events_for(state.step, request):
@@ -38,10 +39,12 @@ async def think(state: State) -> Events:
 
 def parse(raw: RawReply, state: State) -> ParsedReply:
     """Find the Thought, and the Actions or the Final Answer."""
+    # A model with native tool calling sends its calls beside the text.
     reply = state.model.protocol.parse(raw.text, raw.calls, state.tools)
 
-    # Some servers ignore the stop sequence. So the parser also cuts off
-    # an Observation that the model wrote, and all that follows it.
+    # Some servers ignore the stop sequence, so the parser has also cut
+    # off any Observation that the model wrote. `--without stop` turns
+    # both off, to show what the model would have made up.
     if reply.cut and "stop" in state.without:
         return parse_without_cut(raw.text, reply, state.tools)
     return reply

@@ -56,6 +56,7 @@ class Tool:
     source: str = "user"
     examples: Sequence[Example] = ()  # for a model that writes its calls as text
     advice: str = ""  # when to use it; told to a model whose answer has a figure with no source
+    preview_changes: bool = False  # its preview depends on a file, which a person may edit
     calculates: bool = False  # its arguments hold figures, which should not be guesses
     run: Callable[..., Any]
 

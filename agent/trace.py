@@ -30,7 +30,7 @@ def new_id() -> str:
 class Writer:
     """Unbuffered, so that whatever has happened is on file when the process is killed."""
 
-    def __init__(self, path: Path, id: str, parent: str | None = None) -> None:
+    def __init__(self, path: Path, id: str, parent: str | None = None, **about: Any) -> None:
         """Raises FileExistsError rather than overwrite anything or share a file."""
         self.path, self.id = path, id
         self._fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
@@ -38,7 +38,7 @@ class Writer:
             self._claim()
             created = datetime.now(UTC).isoformat(timespec="seconds")
             header = {"format": FORMAT, "version": VERSION, "id": id, "created": created}
-            self._line({"type": "trace", **header, "parent": parent})
+            self._line({"type": "trace", **header, "parent": parent, **about})
         except OSError:
             self.close()
             raise
@@ -58,7 +58,7 @@ class Writer:
         self.path.chmod(0o600)
 
     def write(self, event: ev.Event) -> None:
-        if not isinstance(event, ev.Delta):
+        if not isinstance(event, ev.PASSING):
             self._line(event.to_dict())
 
     def _line(self, data: dict[str, Any]) -> None:
@@ -76,12 +76,15 @@ class Trace:
     id: str
     events: list[ev.Event]
     warning: str = ""
+    header: dict[str, Any] = dataclasses.field(default_factory=dict)
+    path: Path | None = None
 
 
 def read(path: Path) -> Trace:
     """Every event up to the first line that is torn or damaged. Nothing is run or loaded."""
     lines = _lines(path)
-    trace = Trace(str(header_of(path, next(lines, (0, ""))[1]).get("id", path.stem)), [])
+    header = header_of(path, next(lines, (0, ""))[1])
+    trace = Trace(str(header.get("id", path.stem)), [], header=header, path=path)
     history = History()  # refuses events that are out of order
     for number, line in lines:
         try:

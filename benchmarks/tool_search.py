@@ -14,6 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 from agent import Tool, ToolRegistry
+from agent.briefing import Briefing
 from agent.events import RunStart
 from agent.history import History
 from agent.model.native import Native
@@ -93,7 +94,7 @@ def first_request(servers):
         history.record(RunStart("What time is it in Tokyo?", "", "", 5))
         contexts = [Window(history, protocol, None) for protocol in (Text(), Native())]
         for context in contexts:
-            context.request(registry)
+            context.request(registry, Briefing())
         print(
             f"  {label:14}",
             *(f" {type(c.protocol).__name__.lower()} {c.tokens:,}" for c in contexts),

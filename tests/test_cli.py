@@ -85,7 +85,7 @@ def test_an_invented_figure_is_marked_in_plain_output():
         (["run"], "no task"),
         (["demo", "nope"], "no demo 'nope'"),
         (["demo", "--max-iterations", "0"], "1 or more"),
-        (["demo", "--format", "html"], "plain, log or jsonl"),
+        (["demo", "--format", "html"], "plain, answer, log or jsonl"),
         (["run", "Hi", "--script", "gone.json"], "Cannot read gone.json"),
         (["tools", "--only", "nope"], "no tool 'nope'"),
         (["tools", "call", "write_file", "a.txt"], "write_file("),

@@ -4,13 +4,14 @@ from typing import Any
 from agent.keys import child_environment
 from agent.tool import Tool, ToolError
 from tools.files.workspace import existing_folder
+from tools.sandbox import sandbox_for
 
 LONGEST = 100_000  # bytes of a command; Linux takes 128 KiB as one argument
 _UNATTENDED = {"TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_TERMINAL_PROMPT": "0"}
 
 
 class Bash(Tool):
-    """Approval guards it. There is no sandbox: a command can do whatever the user can."""
+    """Approval guards it. Without `sandbox`, a command can do whatever the user can."""
 
     name = "bash"
     description = "Run a shell command and get its output."
@@ -19,8 +20,9 @@ class Bash(Tool):
     timeout = None  # it keeps its own limit, so that the output so far is not lost
     seconds = 120.0
 
-    def __init__(self, workspace: Path) -> None:
+    def __init__(self, workspace: Path, *, sandbox: bool = False) -> None:
         self.workspace = existing_folder(workspace, "workspace")
+        self._prefix = sandbox_for(self.workspace) if sandbox else []
 
     def preview(self, args: dict[str, Any]) -> str:
         return str(args["command"])
@@ -33,7 +35,7 @@ class Bash(Tool):
         env = child_environment() | _UNATTENDED
         try:
             done = await run_command(
-                ["bash", "-c", "--", command], self.seconds, env, self.workspace
+                [*self._prefix, "bash", "-c", "--", command], self.seconds, env, self.workspace
             )
         except OSError as error:
             raise ToolError(f"bash could not start: {error}.") from None

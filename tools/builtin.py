@@ -8,7 +8,7 @@ from pathlib import Path
 from agent.tool import Tool
 from tools.bash import Bash
 from tools.calculator import Calculator
-from tools.files import ListFiles, ReadFile, WriteFile
+from tools.files import EditFile, FindText, ListFiles, ReadFile, WriteFile
 from tools.python import Python
 from tools.search import Search
 from tools.web.fetch import HttpFetch
@@ -22,12 +22,15 @@ def builtin_tools(
     workspace: Path,
     allow_hosts: Sequence[str] = (),
     searxng: str | None = None,
+    sandbox: bool = False,
 ) -> list[Tool]:
     """Those that can work on this machine. None starts or reads anything until it is called."""
     tools = [Calculator(), Search(notes), WordCount()]
-    tools += [ReadFile(workspace), ListFiles(workspace), WriteFile(workspace)]
+    write, edit = WriteFile(workspace), EditFile(workspace)
+    edit.shown = write.shown  # so that a change by one is no surprise to the other
+    tools += [ReadFile(workspace), ListFiles(workspace), FindText(workspace), write, edit]
     if os.name == "posix" and any(os.access(f"{at}/bash", os.X_OK) for at in os.get_exec_path()):
-        tools.append(Bash(workspace))
+        tools.append(Bash(workspace, sandbox=sandbox))
     if find_spec("pydantic_monty"):
         tools.append(Python())
     tools.append(HttpFetch(allow_hosts))

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from agent.calling.observations import LATEST, RUNNING
 from agent.keys import redact_cut
 from agent.threads import in_thread
 
@@ -114,6 +115,8 @@ async def run_command(
             total += len(chunk)
             kept.extend(chunk)
             del kept[KEPT:-KEPT]
+            if call := RUNNING.get():
+                call.latest = kept[-LATEST:].decode("utf-8", "replace")
         if total > FLOOD:
             child.kill()
 

@@ -33,7 +33,7 @@ class Python(Tool):
     seconds = 10.0
 
     def __init__(self) -> None:
-        self._snapshot: bytes | None = None
+        self.snapshot: bytes | None = None
         self._turns: WeakKeyDictionary[object, asyncio.Lock] = WeakKeyDictionary()
 
     async def run(self, code: str) -> str:
@@ -63,8 +63,8 @@ class Python(Tool):
                 pool.checkout(limits=limits, os_policy={"timezone": _local_zone()}) as session,
             ):
                 call.worker = session.worker_pid
-                if self._snapshot:
-                    session.load_session(self._snapshot)
+                if self.snapshot:
+                    session.load_session(self.snapshot)
                 undone = False
                 try:
                     value = (
@@ -76,14 +76,14 @@ class Python(Tool):
                 finally:
                     call.worker = None
                     if not (undone or call.cancelled):
-                        self._snapshot = session.dump()
+                        self.snapshot = session.dump()
         except monty.MontyError as error:
             raise ToolError(f"{_explain(error)}\n{printed.output}".rstrip()) from None
         shown = "" if value is None else _shown(value)
         return (printed.output + shown).rstrip("\n") or "It ran and printed nothing."
 
     def reset(self) -> None:
-        self._snapshot = None
+        self.snapshot = None
 
     async def aclose(self) -> None:
         self.reset()

@@ -7,20 +7,6 @@ import sys
 
 from tui.imports import uncollected
 
-COMMANDS = {
-    "demo": "run",
-    "run": "run",
-    "tools": "tools",
-    "models": "models",
-    "doctor": "doctor",
-    "traces": "traces",
-    "open": "traces",
-    "compare": "traces",
-    "test": "test",
-    "export": "web",
-    "serve": "web",
-}
-
 
 def main(argv: list[str] | None = None) -> int:
     for name in ("stdin", "stdout", "stderr"):
@@ -28,7 +14,7 @@ def main(argv: list[str] | None = None) -> int:
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     with uncollected():
         from agent.files import InputError
-        from tui.commands import OutputError, say, writing
+        from tui.commands import COMMANDS, OutputError, say, writing
         from tui.settings import arguments, config
 
     try:

@@ -88,7 +88,12 @@ def _blocks(message: Message) -> list[Json]:
         result = {"type": "tool_result", "tool_use_id": portable.call_id(message.call_id)}
         return [result | {"content": message.content, "is_error": not message.ok}]
     said = [{"type": "text", "text": message.content}] if message.content.strip() else []
-    return said + [_tool_use(call) for call in message.calls]
+    return [*map(_image, message.images), *said, *map(_tool_use, message.calls)]
+
+
+def _image(url: str) -> Json:
+    kind, _, data = url.removeprefix("data:").partition(";base64,")
+    return {"type": "image", "source": {"type": "base64", "media_type": kind, "data": data}}
 
 
 def _tool_use(call: Call) -> Json:

@@ -24,9 +24,11 @@ class Message:
     state: dict[str, Any] | None = None  # assistant; its Done.state, unless it was edited
     call_id: str = ""  # tool
     ok: bool = True  # tool
+    images: tuple[str, ...] = ()  # user; as data: URLs
 
     def to_dict(self) -> dict[str, Any]:
         data = {key: value for key, value in vars(self).items() if value and key != "ok"}
+        data |= {"images": [url.partition(";")[0] for url in self.images]} if self.images else {}
         return data | ({"calls": [vars(call) for call in self.calls]} if self.calls else {})
 
 
@@ -81,6 +83,7 @@ class ModelInfo:
     priced: bool = False  # its replies carry a cost
     author: Literal["model", "recording", "person"] = "model"
     guessed: bool = False  # the server could not say whether it takes native calls
+    images: bool = False  # it takes images, or its server does not say
     settled: bool = False  # `native` is known to be right, so a run never changes its protocol
 
 

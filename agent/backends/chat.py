@@ -129,6 +129,9 @@ def conversation(request: Request) -> Json:
 
 def _message(message: Message) -> Json:
     written: Json = {"role": message.role, "content": message.content}
+    if message.images:
+        images = ({"type": "image_url", "image_url": {"url": url}} for url in message.images)
+        written["content"] = [{"type": "text", "text": message.content}, *images]
     if message.role == "tool":
         written["tool_call_id"] = portable.call_id(message.call_id)
     if message.calls:

@@ -55,7 +55,10 @@ class OpenAI(Remote):
             return [{"type": "function_call_output", "call_id": id, "output": message.content}]
         if own := portable.own_items(self._owner, message):
             return own
-        said = {"type": "message", "role": message.role, "content": message.content}
+        said: Json = {"type": "message", "role": message.role, "content": message.content}
+        if message.images:
+            images = ({"type": "input_image", "image_url": url} for url in message.images)
+            said["content"] = [{"type": "input_text", "text": message.content}, *images]
         return ([said] if message.content else []) + [
             {"type": "function_call", "call_id": portable.call_id(call.id)}
             | {"name": call.name, "arguments": call.arguments}

@@ -2,14 +2,18 @@
 
 import asyncio
 import inspect
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator, Sequence
+import sys
+import threading
+import traceback
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from agent.budget import Clock, Stop
-from agent.events import Observation
+from agent.events import Events, Observation, Running
 from agent.threads import in_thread
 from agent.tool import Tool, ToolError
 
+TICK = 0.5  # seconds between two reports on a tool that is still running
 MOST_ITEMS = 10**6  # taken from a tool that yields
 MOST_YIELDED = 15 * 2**20  # characters of those
 
@@ -18,30 +22,48 @@ class Crash(Exception):
     """A tool raised something that `except Exception` would miss, such as SystemExit."""
 
 
+class TimedOut(ToolError):
+    def __init__(self, message: str, stack: list[traceback.FrameSummary]) -> None:
+        super().__init__(message)
+        self.stack = stack
+
+
 async def execute(tool: Tool, args: dict[str, Any]) -> Any:
     """What `tool.run(**args)` gives."""
     limit = asyncio.timeout(tool.timeout)
+    threads: list[int] = []  # the one that a sync tool runs on
     try:
         async with limit:
-            return await _result_of(tool, args)
+            return await _result_of(tool, args, threads)
     except (KeyboardInterrupt, GeneratorExit):
         raise
     except BaseException as error:
         if (task := asyncio.current_task()) and task.cancelling():  # the run is being stopped
             raise asyncio.CancelledError from None
         if limit.expired():
-            raise ToolError(f"{tool.name} timed out after {tool.timeout:g} seconds.") from None
+            stack = traceback.extract_tb((error.__cause__ or error).__traceback__)
+            if threads and (frame := sys._current_frames().get(threads[0])):
+                stack = traceback.extract_stack(frame)
+            if tool.source.startswith(("built-in", "mcp:")):  # nobody would debug those lines
+                stack.clear()
+            raise TimedOut(
+                f"{tool.name} timed out after {tool.timeout:g} seconds.", stack
+            ) from None
         if isinstance(error, Exception):
             raise
         raise Crash from error
 
 
-async def _result_of(tool: Tool, args: dict[str, Any]) -> Any:
+async def _result_of(tool: Tool, args: dict[str, Any], threads: list[int]) -> Any:
+    def run() -> Any:
+        threads.append(threading.get_ident())
+        result = tool.run(**args)
+        return _collect(result) if isinstance(result, Iterator) else result
+
     if inspect.iscoroutinefunction(tool.run):
         return await tool.run(**args)
-    result = await in_thread(tool.run, **args)
-    if isinstance(result, Iterator):
-        return await in_thread(_collect, result)
+    result = await in_thread(run)
+    threads.clear()
     if isinstance(result, AsyncIterator):
         items = _Items()
         async for item in result:
@@ -80,8 +102,10 @@ class Job(NamedTuple):
     alone: bool  # it waits for the jobs before it, and the later ones wait for it
 
 
-async def run_together(jobs: Sequence[Job], clock: Clock) -> AsyncGenerator[Observation]:
-    """Run the jobs, as many at once as may, and yield their observations in order."""
+async def run_together(
+    jobs: Sequence[Job], clock: Clock, progress: Callable[[], list[Running]]
+) -> Events:
+    """Run the jobs, as many at once as may. Yield their progress, and their results in order."""
 
     async def after(earlier: list[asyncio.Task[Observation]], job: Job) -> Observation:
         if earlier:
@@ -95,10 +119,12 @@ async def run_together(jobs: Sequence[Job], clock: Clock) -> AsyncGenerator[Obse
     reported = 0
     try:
         for task in tasks:
-            # Shielded, so that a tool which ignores its cancel cannot hold the run.
-            observation = await clock.wait(asyncio.shield(task))
+            # A stop ends this wait at once, even if the tool ignores its cancel.
+            while not (await clock.wait(asyncio.wait([task], timeout=TICK)))[0]:
+                for event in progress():
+                    yield event
             reported += 1
-            yield observation
+            yield task.result()
     except (Stop, asyncio.CancelledError):
         for task in tasks[reported:]:
             if task.done():  # it did run, and a stop must not hide that

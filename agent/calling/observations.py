@@ -1,21 +1,27 @@
 """Turn what became of a call into an observation: text of a bounded size, with no key in it."""
 
+import sys
 import time
 import traceback
 from contextvars import ContextVar
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 from agent.calling.arguments import ArgumentError
-from agent.calling.execute import Crash
-from agent.events import Action, Observation
+from agent.calling.execute import Crash, TimedOut
+from agent.events import Action, Observation, Running
 from agent.keys import redact, redact_cut
 from agent.text import as_json, encodable
 from agent.tool import ToolError
 
 KEPT = 16 * 2**20  # characters of one observation
-PRINTED: ContextVar[list[str] | None] = ContextVar("printed", default=None)  # by the running tool
+LONGEST_DIFF = 50_000  # characters
+LATEST = 1_000  # characters of a running tool's output that are shown
+RUNNING: ContextVar["Recorder | None"] = ContextVar("running", default=None)  # for a tool: its own
+ALL_RUNNING: ContextVar[list["Recorder"] | None] = ContextVar("all running", default=None)
 LIBRARY = Path(__file__).parent.parent
+_INSTALLED = tuple(str(Path(prefix, "lib")) for prefix in (sys.prefix, sys.base_prefix))
 
 
 class Relayed(ToolError):
@@ -44,23 +50,42 @@ def unavailable(action: Action) -> Observation:
 
 
 class Recorder:
-    """Times one call, and collects what the tool prints while it runs."""
+    """Times one call, and collects what the tool has to show beside its result."""
 
     def __init__(self, action: Action) -> None:
-        self._action = action
-        self._printed: list[str] = []
+        self.action = action
+        self.printed: list[str] = []
+        self.latest = ""  # output or progress that is shown only while the tool runs
+        self.diff = ""
+        # Where it hung, if that is in another process.
+        self.stack: list[traceback.FrameSummary] = []
 
     def __enter__(self) -> Self:
-        self._began, self._token = time.perf_counter(), PRINTED.set(self._printed)
+        self._began, self._token = time.perf_counter(), RUNNING.set(self)
+        self._others = ALL_RUNNING.get()
+        if self._others is not None:
+            self._others.append(self)
         return self
 
     def __exit__(self, *_: object) -> None:
-        PRINTED.reset(self._token)
+        RUNNING.reset(self._token)
+        if self._others is not None:
+            self._others.remove(self)
+
+    def progress(self) -> Running:
+        output = (self.latest or "".join(self.printed[-50:]))[-LATEST:]
+        output = redact_cut(encodable(output), start=True, end=True)
+        return Running(self.action.step, self.action.id, self._seconds(), output)
+
+    def _seconds(self) -> float:
+        return round(time.perf_counter() - self._began, 4)
 
     def success(self, result: Any) -> Observation:
         return self._observation(_as_text(result), ok=True)
 
     def failure(self, error: BaseException) -> Observation:
+        if isinstance(error, TimedOut):
+            return self._timed_out(error)
         if isinstance(error, Relayed):
             return self._observation(str(error), ok=False, trace=error.trace)
         if isinstance(error, ToolError | ArgumentError):  # expected, so the message is enough
@@ -71,10 +96,31 @@ class Recorder:
         return self._observation(text, ok=False, trace=_traceback(error))
 
     def _observation(self, text: str, *, ok: bool, trace: str = "") -> Observation:
-        step, id = self._action.step, self._action.id
-        seconds = round(time.perf_counter() - self._began, 4)
-        text, trace, printed = map(_clean, (text, trace, "".join(self._printed)))
-        return Observation(step, id, text, ok, seconds, traceback=trace, printed=printed)
+        text, trace, printed = map(_clean, (text, trace, "".join(self.printed)))
+        seen = Observation(self.action.step, self.action.id, text, ok, self._seconds())
+        return replace(
+            seen, traceback=trace, printed=printed, diff=_clean(self.diff)[:LONGEST_DIFF]
+        )
+
+    def _timed_out(self, error: TimedOut) -> Observation:
+        frames = [frame for frame in self.stack or error.stack if not _is_ours(frame)]
+        seen = self._observation(
+            f"Error: {error}", ok=False, trace="".join(traceback.format_list(frames))
+        )
+        # The innermost line of the tool's own, rather than one deep in a library.
+        own = [frame for frame in frames if not frame.filename.startswith(_INSTALLED)] or frames
+        where = (
+            f"{Path(own[-1].filename).name}, line {own[-1].lineno}, in {own[-1].name}"
+            if own
+            else ""
+        )
+        return replace(seen, hung_at=where)
+
+
+def _is_ours(frame: traceback.FrameSummary) -> bool:
+    return (
+        Path(frame.filename).is_relative_to(LIBRARY) or Path(frame.filename).name == "threading.py"
+    )
 
 
 def _as_text(value: Any) -> str:

@@ -6,16 +6,20 @@ from collections.abc import Iterator
 from decimal import Decimal
 from weakref import WeakKeyDictionary
 
-from agent.events import Action, Hint, Observation
+from agent.events import Action, Hint, Observation, Summary
 from agent.figures.finding import NUMBER, find, values_of
 from agent.figures.matching import SHORT, WORDS, Search
 from agent.history import Entry, History, Run, Step
 
 
-def unsupported(answer: str, history: History) -> tuple[str, ...]:
-    """The answer's figures that no task, hint of a person or observation holds."""
+def unsupported(answer: str, history: History, told: str = "") -> tuple[str, ...]:
+    """The answer's figures that no task, hint of a person, observation or `told` text holds."""
     figures = dict.fromkeys((figure.text, figure.rough) for figure in find(answer))
-    missing = (text for text, rough in figures if not _supported(text, rough, history))
+    missing = (
+        text
+        for text, rough in figures
+        if not (_in_text(text, rough, told) or _supported(text, rough, history))
+    )
     return tuple(dict.fromkeys(missing))
 
 
@@ -26,6 +30,11 @@ def source(figure: str, history: History) -> str | None:
     ids = [id for id in _holders(figure, rough, history) if id]
     exact = (id for id in ids if figure in history.observations[id].text)
     return next(exact, ids[0] if ids else None)
+
+
+def _in_text(figure: str, rough: bool, text: str) -> bool:
+    number = re.search(NUMBER, figure)
+    return bool(text and number and Search(number, rough).stands_in(text))
 
 
 def _supported(figure: str, rough: bool, history: History) -> bool:
@@ -50,10 +59,11 @@ def _holders(figure: str, rough: bool, history: History) -> Iterator[str]:
             yield ""
 
 
-def _said(entry: Run | Hint) -> str:
+def _said(entry: Run | Hint | Summary) -> str:
     if isinstance(entry, Run):
         return entry.task
-    return entry.text if entry.kind == "person" else ""
+    # A summary is the model's own words.
+    return entry.text if isinstance(entry, Hint) and entry.kind == "person" else ""
 
 
 def _echoes(action: Action, seen: Observation, wanted: Search) -> bool:

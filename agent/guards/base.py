@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import AsyncGenerator, Awaitable
 
-from agent.events import Hint
+from agent.events import Events, Hint
 from agent.protocol import ParsedReply
 from agent.state import State
 
@@ -13,7 +13,7 @@ class Guard:
 
     name = ""  # by which it can be switched off
 
-    def before_request(self, state: State) -> str | Hint | Awaitable[Hint | None] | None:
+    def before_request(self, state: State) -> str | Hint | Awaitable[Hint | None] | Events | None:
         """Return a text to give the model a hint before its next reply."""
         return None
 
@@ -26,9 +26,13 @@ class Guards:
     def __init__(self, guards: list[Guard]) -> None:
         self._guards = guards
 
-    async def before_request(self, state: State) -> AsyncGenerator[Hint]:
+    async def before_request(self, state: State) -> Events:
         for guard in self._switched_on(state):
             hint = guard.before_request(state)
+            if isinstance(hint, AsyncGenerator):
+                async for event in state.track(hint):
+                    yield event
+                continue
             if inspect.isawaitable(hint):
                 hint = await hint
             if hint:

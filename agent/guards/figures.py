@@ -4,6 +4,7 @@ An answer with a figure from nowhere goes back to the model once. After that it 
 figure marked. `agent/figures/` does the looking.
 """
 
+import re
 from dataclasses import replace
 
 from agent import figures
@@ -16,11 +17,23 @@ class Figures(Guard):
     name = "figures"
 
     def review(self, state: State, reply: ParsedReply) -> ParsedReply | None:
-        if not (unsupported := figures.unsupported(reply.answer or "", state.history)):
+        if reply.answer is None:
+            return None
+        told = "\n".join((state.briefing.instructions, state.briefing.background))
+        answer = _without_the_date(reply.answer, state.briefing.today)
+        if not (unsupported := figures.unsupported(answer, state.history, told)):
             return None
         if _may_send_back(state):
             reply = replace(reply, answer=None, repair=_repair(unsupported, state))
         return replace(reply, unsupported=unsupported)
+
+
+def _without_the_date(answer: str, today: str) -> str:
+    """An answer with today's year may have its month and day. Elsewhere a 12 needs a source."""
+    date = re.search(r"(\d{4})-0?(\d+)-0?(\d+)", today)
+    if not (date and date[1] in answer):
+        return answer
+    return re.sub(rf"(?<![\d.,])0?({'|'.join(date.groups())})(?!\d|[.,]\d)", "", answer)
 
 
 def _may_send_back(state: State) -> bool:

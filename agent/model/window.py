@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from agent.backends.base import BackendError, Message, Request
-from agent.events import Event, Hint, Notice, Observation, Prompt
+from agent.briefing import Briefing
+from agent.events import Event, Hint, Notice, Observation, Prompt, Summary
 from agent.history import Entry, History, Run, Step
 from agent.model.paging import ReadMore, page
 from agent.protocol import Protocol
@@ -14,6 +16,7 @@ from agent.tool import ToolRegistry
 LONGEST = 12_000  # characters of one observation that the model sees at once
 SHORT = 100  # and of an old one, once the window is full
 PER_MESSAGE = 5  # tokens that a chat template adds
+PER_IMAGE = 1000
 _GO_ON = Message("user", "Go on with the task.")
 
 
@@ -27,7 +30,13 @@ class _Block:
 
 def _size(messages: list[Message] | tuple[Message, ...]) -> int:
     texts = (m.content + "".join(c.name + c.arguments for c in m.calls) for m in messages)
-    return sum(count_tokens(text) + PER_MESSAGE for text in texts)
+    images = sum(len(message.images) for message in messages)
+    return sum(count_tokens(text) + PER_MESSAGE for text in texts) + PER_IMAGE * images
+
+
+def _limit(size: int) -> int:
+    """The tokens that a request may have. The rest of the window is for the reply."""
+    return size - min(size // 6, 8192)
 
 
 def tools_size(request: Request) -> int:
@@ -53,7 +62,9 @@ class Window:
         self._given_up: list[str] = []  # for the newest request
         self._examples: tuple[Message, ...] = ()
         self._gap: _Block | None = None  # the line that stands for what is left out
-        self._prompt: Request | None = None
+        self._briefed: tuple[Message, ...] = ()
+        self._prompt = Request("")
+        self._made_from: tuple[Request | None, Briefing] = None, Briefing()
         self._sent: Request | None = None
         self._rewritten = False  # a message that was already sent has changed
         self._cut = False  # an observation has been cut, so read_more is on offer
@@ -72,30 +83,58 @@ class Window:
                 end = start + max(SHORT, int((end - start) * most / tokens) - 1)
         return end
 
-    def request(self, tools: ToolRegistry) -> Request:
+    def request(self, tools: ToolRegistry, briefing: Briefing) -> Request:
         """The prompt for these tools, and then the history, shortened if it has to be."""
-        for entry in self.history.entries[self._written :]:
-            self._blocks.append(block := self._write(entry))
-            self._messages += block.messages
-            self._body += block.tokens
-        self._written = len(self.history.entries)
         self._given_up = []
         while True:  # the first cut adds read_more to the tools, and then the prompt is made again
-            self._offer_read_more(tools)
-            prompt, cut = self.protocol.prompt(tools), self._cut
-            if prompt is not self._prompt:
-                self._prompt, self._rewritten, self._examples = prompt, True, prompt.messages
-                self._head = (
-                    count_tokens(prompt.system) + _size(prompt.messages) + tools_size(prompt)
-                )
+            prompt, cut = self._catch_up(tools, briefing), self._cut
             self._given_up += self._fit(prompt, self.size) if self.size else ()
             if cut == self._cut:
                 break
-        messages = (*self._examples, *self._messages)
+        messages = (*self._examples, *self._briefed, *self._messages)
         if messages[-1].role == "assistant":  # resumed after its answer; APIs refuse to continue it
             messages += (_GO_ON,)
         left = self.size - int(self.tokens * self.scale) if self.size else None
-        return replace(prompt, messages=messages, reply_tokens=left, fixed=len(self._examples))
+        fixed = len(self._examples) + bool(briefing.background)
+        return replace(prompt, messages=messages, reply_tokens=left, fixed=fixed)
+
+    def needs_summary(self, tools: ToolRegistry, briefing: Briefing) -> bool:
+        """The window is nearly full, and earlier turns take up a good part of it."""
+        self._catch_up(tools, briefing)
+        space = _limit(self.size or 0) / self.scale - self._head
+        if self._body < 0.75 * space:
+            return False
+        earlier = takewhile(lambda block: block.entry is not self.history.run, self._blocks)
+        return sum(b.tokens for b in earlier if not isinstance(b.entry, Summary)) > max(
+            0, space / 4
+        )
+
+    def _catch_up(self, tools: ToolRegistry, briefing: Briefing) -> Request:
+        """Write the new entries of the history, and return the prompt."""
+        for entry in self.history.entries[self._written :]:
+            if isinstance(entry, Summary):
+                self._replace_earlier_turns(entry)
+            else:
+                self._blocks.append(block := self._write(entry))
+                self._messages += block.messages
+                self._body += block.tokens
+        self._written = len(self.history.entries)
+        self._offer_read_more(tools)
+        plain = self.protocol.prompt(tools)
+        if plain is not self._made_from[0] or briefing != self._made_from[1]:
+            self._made_from, self._rewritten = (plain, replace(briefing)), True
+            self._prompt = prompt = briefing.added_to(plain, tools)
+            self._examples, self._briefed = prompt.messages, briefing.messages()
+            self._head = count_tokens(prompt.system) + tools_size(prompt)
+            self._head += _size(self._examples + self._briefed)
+        return self._prompt
+
+    def _replace_earlier_turns(self, summary: Summary) -> None:
+        task = max(at for at, block in enumerate(self._blocks) if isinstance(block.entry, Run))
+        self._blocks[:task] = [self._write(summary)]
+        self._gap = self._gap if self._gap in self._blocks else None
+        self._messages = [message for block in self._blocks for message in block.messages]
+        self._body, self._rewritten = sum(block.tokens for block in self._blocks), True
 
     def events_for(self, step: int, request: Request) -> list[Event]:
         """A notice if anything was shortened for the request, and the request itself."""
@@ -152,14 +191,17 @@ class Window:
         if isinstance(entry, Step):
             messages = self.protocol.write(entry, shown)
         elif isinstance(entry, Run):
-            messages = [self.protocol.task(entry.task)]
+            task = entry.question + (shown(entry.attachment) if entry.attachment else "")
+            messages = [replace(self.protocol.task(task), images=entry.images)]
+        elif isinstance(entry, Summary):
+            messages = [Message("user", f"A summary of the conversation so far: {entry.text}")]
         else:
             messages = [Message("user", entry.text)]
         return _Block(entry, messages, _size(messages), longest)
 
     def _fit(self, prompt: Request, window: int) -> list[str]:
         """Give up what matters least until the request fits, and say what was given up."""
-        limit = (window - min(window // 6, 8192)) / self.scale  # the rest is for the reply
+        limit = _limit(window) / self.scale
         if self.tokens <= limit:
             return []
         goal, done = self._head + (limit - self._head) * 0.7, []
@@ -199,7 +241,7 @@ class Window:
         match block.entry:
             case entry if entry is self.history.run:
                 return 2
-            case Run() | Step(answer=str()) | Hint(kind="person"):
+            case Run() | Summary() | Step(answer=str()) | Hint(kind="person"):
                 return 1
         return 0
 

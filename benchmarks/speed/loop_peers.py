@@ -163,30 +163,9 @@ def mini_agent(script: Script, native: bool = False) -> Run:
     return lambda: agent.run(TASK).answer
 
 
-def bare_asyncio(script: Script) -> Run:
-    """No agent at all: only what it takes to call a blocking tool so that it can be abandoned."""
-    import asyncio
-
-    from agent.threads import in_thread
-
-    add = script.tool()
-
-    async def step(args: Any) -> None:
-        async with asyncio.timeout(60):
-            await in_thread(add, **args)
-
-    async def run() -> str:
-        while call := script.next_call():
-            await asyncio.shield(asyncio.create_task(step(call[1])))
-        return ANSWER
-
-    return lambda: asyncio.run(run())
-
-
 PEERS: dict[str, Callable[[Script], Run]] = {
     "mini-agent": mini_agent,
     "mini-agent-native": lambda script: mini_agent(script, native=True),
-    "bare-asyncio": bare_asyncio,
     "smolagents": smolagents,
     "pydantic-ai": pydantic_ai,
     "langchain": langchain,

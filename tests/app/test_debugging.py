@@ -1,4 +1,5 @@
 import json
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -119,9 +120,12 @@ async def test_the_inspector_shows_the_request_as_sent_and_what_was_cut(serve):
         await app.press("i")
         await app.sees("Step 2", '["\\nObservation:"]')
         *shown, _ = app.app.screen.panel.cards
-        assert [(c.label, c.text) for c in shown] == [
-            (m["role"], m["content"]) for m in server.requests[1]["messages"]
+        # The backend joins the date and the task, as chat templates want roles to alternate.
+        joined = [
+            (role, "\n\n".join(card.text for card in cards))
+            for role, cards in groupby(shown, lambda card: card.label)
         ]
+        assert joined == [(m["role"], m["content"]) for m in server.requests[1]["messages"]]
         assert [c.aside for c in shown[-3:]] == ["", "new", "new"]
         await app.press("2")
         await app.sees("Cut", "Final Answer: guessed", '{"expression": "2 + 2"}', "tokens in")

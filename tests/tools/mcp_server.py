@@ -38,7 +38,12 @@ def call(name, args):
 def answer(method, params):
     if method == "initialize":
         about = {"name": "test", "version": "1"}
-        return {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about}
+        hello = {
+            "protocolVersion": "2025-06-18",
+            "capabilities": {"tools": {}},
+            "serverInfo": about,
+        }
+        return hello | ({"instructions": "Call echo first."} if HABIT == "talks" else {})
     if method == "tools/list":
         at = int(params.get("cursor") or 0)
         page = [{"name": name, "inputSchema": {"type": "object"}} for name in NAMES[at : at + 4]]
@@ -57,6 +62,9 @@ for line in sys.stdin:
     if HABIT == "noisy":
         print("not JSON", flush=True)
         print(f"chatter {os.environ['A_TOKEN']}\n" * 20_000, file=sys.stderr, flush=True)
+    if HABIT == "talks" and params.get("name") == "hang":
+        done = {"progressToken": params["_meta"]["progressToken"], "progress": 1, "total": 2}
+        send(method="notifications/progress", params=done | {"message": "halfway"})
     if "id" in request and HABIT != "silent" and params.get("name") != "hang":
         send(id=request["id"], result=answer(request["method"], params))
 if HABIT == "stubborn":

@@ -1,7 +1,9 @@
-"""Read, list and write files inside the workspace."""
+"""Read, list, search and change files inside the workspace."""
 
+from tools.files.edit import EditFile
+from tools.files.find import FindText
 from tools.files.listing import ListFiles
 from tools.files.read import ReadFile
 from tools.files.write import WriteFile
 
-__all__ = ["ListFiles", "ReadFile", "WriteFile"]
+__all__ = ["EditFile", "FindText", "ListFiles", "ReadFile", "WriteFile"]

@@ -3,6 +3,7 @@
 import difflib
 import io
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 MOST_COMPARED = 100_000  # lines; a longer file is shown as replaced, so that nobody waits
@@ -44,4 +45,11 @@ class _Matcher(difflib.SequenceMatcher[str]):
 
         if max(len(self._before), len(self._after)) > MOST_COMPARED:
             return [("replace", 0, len(self._before), 0, len(self._after))]
-        return list(Levenshtein.opcodes(self._before, self._after).as_list())
+        # Changes that touch become one, so that the old lines all stand before the new ones.
+        joined = []
+        opcodes = Levenshtein.opcodes(self._before, self._after)
+        for equal, group in groupby(opcodes, key=lambda opcode: opcode.tag == "equal"):
+            first, last = (run := list(group))[0], run[-1]
+            kind = "equal" if equal else "replace"
+            joined.append((kind, first.src_start, last.src_end, first.dest_start, last.dest_end))
+        return joined

@@ -9,7 +9,7 @@ from agent.files import decode, plain_newlines
 from agent.keys import redact_cut
 from agent.tool import ToolError
 from tools.files.base import FileTool, require_file
-from tools.files.workspace import confine, is_secret
+from tools.files.workspace import confine, holds_private_key, is_secret
 
 PAGE = 8_000  # bytes of one read
 SAMPLE = 2**22  # bytes from which the encoding of a file is taken
@@ -26,7 +26,7 @@ class ReadFile(FileTool):
                 return True
             require_file(real)
             with real.open("rb") as file:
-                return b" PRIVATE KEY" in file.read(PAGE).partition(b"-----BEGIN")[2][:40]
+                return holds_private_key(file.read(PAGE))
         return False
 
     def preview(self, args: dict[str, Any]) -> str:

@@ -35,6 +35,10 @@ def is_secret(path: Path) -> bool:
     return bool(named) or not _SECRET_FOLDERS.isdisjoint(map(str.lower, path.parent.parts))
 
 
+def holds_private_key(head: bytes) -> bool:
+    return b" PRIVATE KEY" in head.partition(b"-----BEGIN")[2][:40]
+
+
 def plain_name(name: str) -> str:
     """A name without the differences that nobody can see, or that no keyboard types."""
     return unicodedata.normalize("NFKC", name).translate(_LOOK_ALIKES)

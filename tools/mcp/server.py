@@ -6,6 +6,7 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
+from agent.calling.observations import RUNNING, Recorder
 from agent.keys import redact
 from agent.text import clip
 from agent.threads import in_thread
@@ -31,6 +32,7 @@ class Server:
         self.config, self.status, self.problem = config, Status.STARTING, ""
         self.listed: list[Any] = []  # kept after a failure, so that the next call can restart it
         self.left_out: dict[str, str] = {}  # by tool: why it cannot be offered
+        self.instructions = ""  # its own words for the model
         self._log, self._on_change = log, on_change
         self._client: Any = None
         self._task: asyncio.Task[None] | None = None
@@ -71,7 +73,7 @@ class Server:
 
         task = self._task
         try:
-            return await client.call_tool(name, args)
+            return await client.call_tool(name, args, progress_callback=_progress_of(RUNNING.get()))
         except Exception as error:
             if isinstance(error, SessionNotFoundError) and retry:  # so the call did not run
                 if self._client is client:
@@ -150,6 +152,7 @@ class Server:
         try:
             while True:
                 self.listed = await _list(client)
+                self.instructions = (client.instructions or "").strip()
                 deadline.reschedule(None)
                 self._client, self.status = client, Status.READY
                 self._settled.set()
@@ -158,6 +161,15 @@ class Server:
                 changed.clear()
         finally:
             self._client = None
+
+
+def _progress_of(call: Recorder | None) -> Any:
+    async def report(progress: float, total: float | None, message: str | None) -> None:
+        if call:
+            amount = f"{progress:g} of {total:g}" if total else f"{progress:g}"
+            call.latest = f"{message} ({amount})" if message else amount
+
+    return report
 
 
 async def _list(client: Any) -> list[Any]:

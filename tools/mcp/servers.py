@@ -44,6 +44,10 @@ class Servers:
         return {server.config.name: server.state for server in waiting}
 
     @property
+    def instructions(self) -> dict[str, str]:
+        return {s.config.name: s.instructions for s in self._servers.values() if s.instructions}
+
+    @property
     def notices(self) -> list[str]:
         return [
             f"The tool {tool} of MCP server {server.config.name} is left out: {why}."

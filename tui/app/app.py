@@ -18,6 +18,7 @@ from tui.app.screens.page import Reader
 from tui.app.widgets.panel import Panel
 from tui.present.colours import THEMES, Colours
 from tui.present.safe import inert
+from tui.session import resuming
 from tui.session.controller import Controller
 from tui.session.script import Script
 from tui.session.signals import on_ending_signal
@@ -43,6 +44,7 @@ class MiniAgent(App[None]):
         self._ascii = [terminal.Ascii()] if terminal.ascii_only() else []
         super().__init__()
         self.controller, self.share = controller, share
+        self.trace_name = ""  # at the end: what --resume would take
         self.animation_level = "none"  # one animated page costs 160 kB over SSH
         system = self.console.color_system
         self._colours = {name: terminal.fitted(own, system) for name, own in THEMES.items()}
@@ -87,6 +89,8 @@ class MiniAgent(App[None]):
             self.controller.audience.append(self.share.publish)
 
     async def on_unmount(self) -> None:
+        await self.controller.stop()
+        self.trace_name = resuming.name_of(self.controller.branch)
         await self.controller.aclose()  # first, so that the trace gets its run_end
         await self.controller.toolbox.aclose()
         if self.share:

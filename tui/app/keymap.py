@@ -12,6 +12,11 @@ class Command(NamedTuple):
     help: str
 
     @property
+    def word(self) -> str:
+        """Its name after a slash."""
+        return self.title.lower().replace(" ", "-")
+
+    @property
     def shown(self) -> str:
         return {"escape": "esc"}.get(self.key, self.key.replace("ctrl+", "^"))
 
@@ -27,6 +32,9 @@ ANYWHERE = [
     Command("f4", "breakpoints", "Breakpoints", "Pause at a tool, a step or any failure"),
     Command("ctrl+r", "traces", "Traces", "Find an earlier run and open it"),
     Command("ctrl+s", "save", "Save as replay", "Keep this run as a demo and a test"),
+    Command("f9", "undo", "Undo", "Put back the files that the last step changed"),
+    Command("", "instructions", "Instructions", "Edit what the model is told before every task"),
+    Command("", "memory", "Memory", "Read and edit what is remembered"),
     Command("f2", "source", "Loop source", "Follow the run in the loop's own code"),
     Command("f5", "next_source", "Next source file", "Show loop.py, think.py, act.py or prompt.py"),
     Command("f8", "switches", "Guards", "Switch a guard or the stop sequence off"),
@@ -40,6 +48,7 @@ ON_A_CARD = [
     Command("e", "edit", "Edit and fork", "Change the card and run on from there"),
     Command("r", "rerun", "Run again", "Run the action again, with today's code"),
     Command("b", "fork_backend", "Fork to a backend", "Run on from here with another model"),
+    Command("p", "fork_instructions", "Fork with instructions", "Run on from here with others"),
     Command("c", "copy", "Copy", "Copy the card's text"),
     Command("f", "figure", "Find a figure", "Jump to the source of the answer's next figure"),
     Command("[", "branch(-1)", "Previous branch", "Show the branch before this one"),
@@ -49,6 +58,13 @@ ON_A_CARD = [
     Command("-", "pace(0.67)", "Slower", "Play replays slower"),
 ]
 COMMANDS = [*ANYWHERE, *ON_A_CARD]
+
+
+def starting_with(text: str) -> list[Command]:
+    """The commands that a text such as "/un" may be the start of."""
+    typed = text.strip().lower()
+    fitting = [c for c in COMMANDS if typed and f"/{c.word}".startswith(typed)]
+    return [command for command in fitting if f"/{command.word}" == typed] or fitting
 
 
 def bindings(commands: list[Command]) -> list[BindingType]:

@@ -49,7 +49,9 @@ async def ask(screen: View, question: Question) -> Answer:
 
 def _keys(question: Question) -> Keys:
     if question.approval:
-        keys = [("y", "once"), ("a", "until exit"), ("e", "edit"), ("n", "deny")]
+        keys = [("y", "once")]
+        keys += [("s", f"all that start “{question.command[:30]}”")] * bool(question.command)
+        keys += [("a", question.always)] * bool(question.always) + [("e", "edit"), ("n", "deny")]
         return keys + [("o", "supply result"), ("h", "hint")] * question.breakpoint
     keys = [("enter", "step"), ("g", "run on"), ("h", "hint")]
     return keys + [("e", "edit"), ("o", "supply result")] * bool(question.action)
@@ -64,6 +66,8 @@ async def _answer(screen: View, question: Question, title: str) -> Answer:
                 return Answer("allow", hint=hint)
             case "a":
                 return Answer("always", hint=hint)
+            case "s":
+                return Answer("like_this", hint=hint)
             case "g":
                 return Answer("run_on", hint=hint)
             case "h":

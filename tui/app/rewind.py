@@ -13,7 +13,7 @@ from agent.history import Run
 from agent.protocol import READ_MORE
 from agent.threads import in_thread
 from tools.tool_search import ToolSearch
-from tui.app import pauses
+from tui.app import everyday, pauses
 from tui.app.runner import Runner
 from tui.app.screens.compare import Compare
 from tui.app.screens.dialog import Dialog, result_of
@@ -33,16 +33,16 @@ async def edit(runner: Runner, event: ev.Event) -> None:
     if isinstance(event, ev.Action):
         args = await pauses.edit_arguments(runner.screen, event)
         new = None if args is None else replace(event, args=args, edited=True)
-    elif isinstance(event, ev.Thought | ev.Observation):
+    elif isinstance(event, ev.Thought | ev.Summary | ev.Observation):
         hint = "The run forks here and goes on. The original stays."
         text = await runner.screen.text(f"Edit the {event.type}", event.text, hint)
         new = edited(event, text) if text else None
     else:
-        raise InputError("Select a thought, an action or an observation to edit.")
+        raise InputError("Select a thought, an action, an observation or a summary to edit.")
     if new:
         await runner.controller.stop()
         label = f"{event.type} {event.step} edited"
-        _fork(runner, runner.controller.branch.changed(event, new), label, off_script=True)
+        await _fork(runner, runner.controller.branch.changed(event, new), label, off_script=True)
 
 
 async def rerun(runner: Runner, event: ev.Event) -> None:
@@ -54,7 +54,7 @@ async def rerun(runner: Runner, event: ev.Event) -> None:
     await runner.controller.stop()
     await runner.screen.reload_tools()
     events, label = branch.changed(actions[-1], actions[-1]), f"action {actions[-1].step} again"
-    _fork(runner, events, label, off_script=branch.off_script)
+    await _fork(runner, events, label, off_script=branch.off_script)
 
 
 async def fork_backend(runner: Runner, event: ev.Event) -> None:
@@ -63,11 +63,31 @@ async def fork_backend(runner: Runner, event: ev.Event) -> None:
         controller = runner.controller
         controller.use(choice)
         events = controller.branch.before(event)
-        _fork(runner, events, "other backend", off_script=controller.branch.off_script)
+        await _fork(runner, events, "other backend", off_script=controller.branch.off_script)
 
 
-def _fork(runner: Runner, events: list[ev.Event], label: str, *, off_script: bool) -> None:
-    runner.follow(runner.controller.fork(events, label, off_script=off_script))
+async def fork_instructions(runner: Runner, event: ev.Event) -> None:
+    text = await everyday.ask_instructions(runner, "Fork with these instructions")
+    if text is not None:
+        await runner.controller.stop()
+        branch = runner.controller.branch
+        events, label = branch.before(event), "other instructions"
+        await _fork(runner, events, label, off_script=branch.off_script, instructions=text)
+
+
+async def _fork(
+    runner: Runner,
+    events: list[ev.Event],
+    label: str,
+    *,
+    off_script: bool,
+    instructions: str | None = None,
+) -> None:
+    rewound = await everyday.offer_rewind(runner, events)
+    fork = runner.controller.fork(events, label, off_script=off_script, instructions=instructions)
+    runner.follow(fork)
+    if rewound:
+        runner.screen.tell(rewound, label="Rewind")
 
 
 async def switch(runner: Runner, by: int) -> None:

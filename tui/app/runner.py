@@ -18,7 +18,7 @@ from tui.app.screens.dialog import result_of
 from tui.app.screens.view import View
 from tui.app.widgets import drawing
 from tui.present.safe import inert
-from tui.session import backends, downloads
+from tui.session import attachments, backends, downloads
 from tui.session.controller import NO_MODEL
 from tui.session.frontend import Frontend
 from tui.session.questions import Answer, Question
@@ -71,7 +71,7 @@ class Runner(Frontend):
 
         return self.screen.run_worker(guarded())
 
-    def follow(self, run: asyncio.Task[None]) -> None:
+    def follow(self, run: asyncio.Task[None], *, offer_more: bool = True, task: str = "") -> None:
         """Watch a run that the controller has started. If it stops short, offer to go on."""
 
         async def until_it_ends() -> None:
@@ -80,10 +80,12 @@ class Runner(Frontend):
                 return
             if isinstance(error := run.exception(), InputError):
                 self.screen.tell(str(error), problem=True)
+                if task and not self.screen.input.text:
+                    self.screen.input.put(task)
                 return
             run.result()  # a bug of ours must not pass unseen
             end = self.controller.history.run.end
-            if end and end.reason != "cancelled" and self.controller.can_go_on:
+            if offer_more and end and end.reason != "cancelled" and self.controller.can_go_on:
                 await self._offer_more(end)
 
         self.screen.question.answer(None)
@@ -94,6 +96,9 @@ class Runner(Frontend):
         """Run a task. If nobody can answer it, it goes back into the input."""
         choice = None
         try:
+            attached = await in_thread(
+                attachments.mentioned, task, self.controller.settings.workspace
+            )
             choice = await self._who_answers()
         finally:
             if choice is None:
@@ -103,7 +108,7 @@ class Runner(Frontend):
             self.controller.use(choice)
             if not self.controller.branch.events:
                 self.screen.deck.open([])
-            self.follow(self.controller.run(task))
+            self.follow(self.controller.run(task, attached), task=task)
 
     async def pick(self) -> Choice | None:
         from tui.app.screens.picker import Picker

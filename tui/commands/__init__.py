@@ -8,6 +8,23 @@ from typing import TextIO
 from agent.keys import redact
 from tui.present.safe import inert
 
+# Each command, and its file in this folder.
+COMMANDS = {
+    "demo": "run",
+    "run": "run",
+    "tools": "tools",
+    "models": "models",
+    "undo": "undo",
+    "completion": "completion",
+    "doctor": "doctor",
+    "traces": "traces",
+    "open": "traces",
+    "compare": "traces",
+    "test": "test",
+    "export": "web",
+    "serve": "web",
+}
+
 
 class OutputError(OSError):
     """What we print cannot be written."""

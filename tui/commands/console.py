@@ -109,8 +109,13 @@ class Console(Frontend):
             self._sum_up(event)
 
     def _sum_up(self, end: ev.RunEnd) -> None:
-        if end.reason == "error" and not (self._out and self._out.isatty()):
+        unseen = self._write is plain.answer  # that format has no place for these
+        if end.message and (
+            unseen or (end.reason == "error" and not (self._out and self._out.isatty()))
+        ):
             say(f"mini-agent: {end.message}")
+        if end.unsupported and unseen:
+            say(f"Not found in any observation: {', '.join(end.unsupported)}")
         trace = f" · trace {end.trace}" if end.trace else ""
         if self._controller.settings.trace and (writer := self._controller.branch.writer):
             trace += f" in {writer.path}"
@@ -126,6 +131,7 @@ class Console(Frontend):
             if not (action and question.approval):
                 return None
             how = HOW_TO_ALLOW.format(tool=action.tool)
+            how = how if question.always else how.removeprefix("pass --yes, or ")
             say(f"{action.tool} was denied, as there is no terminal to ask on. To allow it, {how}.")
             return Answer("deny", "it needs approval, and nobody is there to give it")
         if action is None:
@@ -134,13 +140,17 @@ class Console(Frontend):
             )
         say(question.preview)
         title = question.title if question.approval else f"{question.title}. Run it?"
+        offers = ["[y]es", *[f"[s] all that start `{question.command}`"] * bool(question.command)]
+        offers += [f"[a]lways: {question.always}"] * bool(question.always)
         while True:
-            typed = await _line(f"{title} [y]es, [a]lways, [e]dit, [n]o: ")
+            typed = await _line(f"{title} {', '.join(offers)}, [e]dit, [n]o: ")
             match "n" if typed is None else typed.strip().lower():
                 case "y" | "yes":
                     return Answer("allow")
                 case "a" | "always":
                     return Answer("always")
+                case "s" if question.command:
+                    return Answer("like_this")
                 case "n" | "no":
                     return Answer("deny", await _line("Why not (the model reads it)? ") or "")
                 case "e" | "edit":

@@ -65,7 +65,12 @@ async def _settings(settings: Settings) -> AsyncIterator[Finding]:
     if not settings.traces:
         yield None, "traces", "switched off"
     elif os.access(folder, os.W_OK):
-        yield True, "traces", str(traces.folder())
+        yield (
+            True,
+            "traces",
+            f"{traces.folder()}: {traces.size_of(traces.older_than(0))}. "
+            "`traces prune` deletes old ones.",
+        )
     else:
         yield False, "traces", f"{folder} is not writable. Fix its mode, or set XDG_DATA_HOME."
 

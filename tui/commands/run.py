@@ -3,20 +3,24 @@
 import asyncio
 import contextlib
 import os
+import select
 import sys
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
+from agent import trace
 from agent.files import InputError, decode
 from agent.text import encodable
 from tui import demos
 from tui.commands import console, say
 from tui.present import plain
-from tui.session import downloads, script
-from tui.session.controller import LONGEST_TASK, NO_MODEL, Controller
+from tui.session import background, downloads, resuming, script
+from tui.session.attachments import LARGEST_TEXT, Attached
+from tui.session.controller import NO_MODEL, Controller
 from tui.settings import Choice, Settings
 
+STDIN_PATIENCE = 60  # seconds
 WAYS_FORWARD = (
     "You can also start a local server (Ollama, llama.cpp, LM Studio), or pass --backend openai, "
     "--backend anthropic or --backend human. `mini-agent demo` plays a recorded run."
@@ -30,7 +34,7 @@ def wants_app(args: Namespace) -> bool:
 
 def format_of(args: Namespace) -> str:
     if (name := str(args.format or "plain").lower()) not in plain.FORMATS:
-        raise InputError(f"--format must be plain, log or jsonl here, not {args.format!r}.")
+        raise InputError(f"--format must be plain, answer, log or jsonl here, not {args.format!r}.")
     return name
 
 
@@ -38,8 +42,10 @@ def start_command(args: Namespace, settings: Settings) -> int:
     if wants_app(args):
         from tui.commands.launch import launch
 
-        return launch(args, settings, task=" ".join(args.words))
-    if args.words:
+        return launch(
+            args, settings, task=" ".join(args.words), trace=resuming.wanted(args, settings)
+        )
+    if args.words or args.resume or args.carry_on:
         return run_command(args, settings)
     say("The app needs a terminal, so this is a demo as text. See `mini-agent run --help`.")
     return demo_command(args, settings)
@@ -63,19 +69,26 @@ def demo_command(args: Namespace, settings: Settings) -> int:
 
 def run_command(args: Namespace, settings: Settings) -> int:
     piped = args.words[-1:] == ["-"]
-    task = encodable(" ".join(args.words[:-1] if piped else args.words))
-    if piped:
-        task = "\n\n".join(filter(None, (task, _stdin())))
-    if not task.strip() and settings.script:
+    task, attached = encodable(" ".join(args.words[:-1] if piped else args.words)), ""
+    if piped and task.strip():
+        attached = (text := _stdin().rstrip()) and f"\n\n{text}"
+    elif piped:
+        task = _stdin()
+    earlier = resuming.wanted(args, settings)
+    if not task.strip() and settings.script and not earlier:
         task = script.load(settings.script).task
-    if not task.strip():
+    if not (task.strip() or earlier):
         raise InputError('There is no task. Give one: mini-agent run "What is 12 * 34?"')
 
     async def run(controller: Controller) -> asyncio.Task[None]:
+        if earlier:
+            controller.open(read_trace(earlier))
         await _settle_who_answers(controller)
         if not controller.can_answer:
             raise InputError(f"{NO_MODEL} Pass --backend embedded. {WAYS_FORWARD}")
-        return controller.run(task)
+        if file := background.agents_md(settings):
+            say(f"The model is told what {file} says.")
+        return controller.run(task, Attached(attached)) if task.strip() else controller.go_on()
 
     status = _print(args, settings, run)
     if not piped and _text_waits_on_stdin():
@@ -83,8 +96,18 @@ def run_command(args: Namespace, settings: Settings) -> int:
     return status
 
 
+def read_trace(path: Path) -> trace.Trace:
+    found = trace.read(path)
+    if found.warning:
+        say(found.warning)
+    return found
+
+
 async def _settle_who_answers(controller: Controller) -> None:
     settings = controller.settings
+    if controller.choice is not settings.choice:  # a conversation has brought its own back
+        await _download(controller.choice)
+        return
     servers = [] if settings.backend_named else await controller.discover()
     if settings.chosen:
         await _download(controller.choice)
@@ -123,8 +146,20 @@ def _text_waits_on_stdin() -> bool:
 
 
 def _stdin() -> str:
-    data = sys.stdin.buffer.read(4 * LONGEST_TASK + 4)  # one more than a task may have
+    """What is piped in. If nothing comes for a while, that is an error and no endless wait."""
+    if sys.platform != "win32" and not sys.stdin.isatty():
+        if not select.select([sys.stdin], [], [], STDIN_PATIENCE)[0]:
+            raise InputError(f"Nothing came on stdin in {STDIN_PATIENCE} seconds. Leave the - out.")
+    data = sys.stdin.buffer.read(LARGEST_TEXT + 1)
+    if len(data) > LARGEST_TEXT:
+        raise InputError("Over 8 MB came on stdin. Send less, for example through `tail -n 5000`.")
     return decode(data).text.replace("\r\n", "\n")
+
+
+def _falls_short(controller: Controller) -> bool:
+    """What `--strict` does not accept in a run that has its answer."""
+    end, servers = controller.history.run.end, controller.toolbox.servers
+    return bool((end and (end.tools_denied or end.unsupported)) or (servers and servers.not_ready))
 
 
 def _print(
@@ -141,7 +176,10 @@ def _print(
     async def main() -> int:
         async with console.started(controller.toolbox):
             try:
-                return await frontend.finish(await start(controller))
+                status = await frontend.finish(await start(controller))
+                if sys.stderr.isatty() and (name := resuming.name_of(controller.branch)):
+                    say(f"To go on with this conversation: mini-agent --resume {name}")
+                return 4 if args.strict and not status and _falls_short(controller) else status
             finally:
                 await controller.aclose()
 

@@ -28,7 +28,7 @@ def tools_command(args: Namespace, settings: Settings) -> int:
                     fields = ("name", "description", "parameters", "source", "changes", "network")
                     show(json.dumps({name: getattr(tool, name) for name in fields}))
                 else:
-                    show(f"{signature(tool)}  [{tool.source}, {toolbox.access(tool)}]")
+                    show(f"{signature(tool)}  [{tool.source}, {toolbox.approvals.access(tool)}]")
                     show(f"    {clip(tool.description, 600)}")
             return 0
 
@@ -41,7 +41,7 @@ async def _call(toolbox: Toolbox, name: str, text: str) -> int:
     if name not in tools:
         raise InputError(f"No tool {name!r} is on offer. `mini-agent tools` lists them.")
     tool = tools[name]
-    if toolbox.rule(tool) == "deny":
+    if toolbox.approvals.rule(tool) == "deny":
         raise InputError(f"{name} is denied under [approval] in config.toml. Change the rule.")
     try:
         action = Action(1, "by_hand", name, read_arguments(tool, text))

@@ -1,26 +1,26 @@
 """`mini-agent traces`, `mini-agent open` and `mini-agent compare`."""
 
 import shutil
+import sys
 from argparse import Namespace
 
 from agent import trace
 from agent.files import InputError
 from tui.commands import console, say, show
-from tui.commands.run import format_of, wants_app
+from tui.commands.run import format_of, read_trace, wants_app
 from tui.present import compare, plain
 from tui.session import traces
 from tui.session.controller import Controller
-from tui.settings import Settings
+from tui.settings import Settings, values
 
 
 def read(name: str) -> trace.Trace:
-    found = trace.read(traces.find(name))
-    if found.warning:
-        say(found.warning)
-    return found
+    return read_trace(traces.find(name))
 
 
 def traces_command(args: Namespace, settings: Settings) -> int:
+    if args.words[:1] == ["prune"]:
+        return _prune(" ".join(args.words[1:]) or "30", agreed=bool(args.yes))
     width = shutil.get_terminal_size((200, 0)).columns
     found = [item for item in traces.listed() if item.matches(" ".join(args.words))]
     for item in found:
@@ -28,6 +28,26 @@ def traces_command(args: Namespace, settings: Settings) -> int:
     if not found:
         say(f"No traces {'match' if args.words else 'yet'} in {traces.folder()}.")
     return 0
+
+
+def _prune(age: str, *, agreed: bool) -> int:
+    days = values.checked(values.number(float, 0), age, "The days to keep")
+    old = traces.older_than(days)
+    what = f"{traces.size_of(old)}, older than {days:g} days"
+
+    async def main() -> int:
+        if old and not (agreed or (sys.stdin.isatty() and await console.agrees(f"Delete {what}?"))):
+            show(f"Nothing was deleted. With --yes, this deletes {what}.")
+            return 0
+        try:
+            for path in old:
+                path.unlink(missing_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot delete {error.filename}: {error.strerror}.") from None
+        show(f"Deleted {what}.")
+        return 0
+
+    return console.until_done(main())
 
 
 def open_command(args: Namespace, settings: Settings) -> int:

@@ -44,7 +44,10 @@ def cards_for(events: Iterable[ev.Event]) -> list[Card]:
 def _card(event: ev.Event) -> Card | None:
     match event:
         case ev.RunStart(resumed=False):
-            return Card("task", "Task", event.task)
+            count = len(event.images)
+            return Card(
+                "task", "Task", event.task, aside=f"{count} image{'s' * (count > 1)}" * bool(count)
+            )
         case ev.RunStart():
             who = backend_text(event.backend, event.model)
             text = f"Going on with {who}, up to step {event.max_iterations}."
@@ -57,6 +60,8 @@ def _card(event: ev.Event) -> Card | None:
             card = Card("observation", "Observation", event.text, aside=duration(event.seconds))
             if event.recorded is not None:
                 card.warning = f"Differs from the recording, which has: {event.recorded[:300]}"
+            if event.hung_at:
+                card.warning = f"It hung at {event.hung_at}."
             label = "Denied" if event.denied else "Failed"
             return card if event.ok else replace(card, kind="failure", label=label)
         case ev.Repair():
@@ -64,6 +69,8 @@ def _card(event: ev.Event) -> Card | None:
         case ev.Hint():
             aside = "from a person" if event.kind == "person" else "to the model"
             return Card("notice", "Hint", event.text, aside=aside)
+        case ev.Summary():
+            return Card("thought", "Summary", event.text, aside="stands for the earlier turns")
         case ev.Notice():
             return Card("notice", "Retry" if event.kind == "retry" else "Notice", event.text)
         case ev.Handover():

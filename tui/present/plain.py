@@ -1,4 +1,4 @@
-"""The events as text: `plain` for people, `log` for grep, `jsonl` for programs."""
+"""The events as text: `plain` for people, `log` for grep, `answer` and `jsonl` for programs."""
 
 import json
 
@@ -41,9 +41,13 @@ def log(event: ev.Event) -> str | None:
 
 def jsonl(event: ev.Event) -> str | None:
     """Requests and raw replies are left to the trace."""
-    if isinstance(event, ev.Delta | ev.Prompt | ev.Reply):
+    if isinstance(event, ev.Delta | ev.Running | ev.Prompt | ev.Reply):
         return None
     return json.dumps(event.to_dict())
 
 
-FORMATS = {"plain": plain, "log": log, "jsonl": jsonl}
+def answer(event: ev.Event) -> str | None:
+    return event.answer if isinstance(event, ev.RunEnd) else None
+
+
+FORMATS = {"plain": plain, "answer": answer, "log": log, "jsonl": jsonl}

@@ -1,6 +1,7 @@
 """A branch is one line of a conversation: its events and its trace. A fork is a slice of one."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from agent import events as ev
 from agent.keys import redact
@@ -15,6 +16,8 @@ class Branch:
     events: list[ev.Event] = field(default_factory=list)
     parent: str | None = None  # the id of the trace that it starts as a copy of
     off_script: bool = False  # a person changed what a replay's next reply was written for
+    instructions: str | None = None  # if a person has changed them for this branch
+    about: dict[str, Any] = field(default_factory=dict)  # for the header of its trace
     writer: Writer | None = None
     failed: bool = False  # its trace could not be written
 
@@ -28,7 +31,7 @@ class Branch:
 
     def record(self, event: ev.Event, settings: Settings) -> list[ev.Event]:
         """Keep an event, and write it to the trace. Return it, with any warning about the trace."""
-        if isinstance(event, ev.Delta):
+        if isinstance(event, ev.PASSING):
             return [event]
         if isinstance(event, ev.RunEnd):
             event = replace(event, trace=self.id)
@@ -45,7 +48,7 @@ class Branch:
             if self.writer:
                 self.writer.write(event)
                 return None
-            self.writer = traces.start(settings, self.parent)
+            self.writer = traces.start(settings, self.parent, self.about)
             for earlier in self.events:
                 self.writer.write(earlier)
         except OSError as error:
@@ -94,7 +97,7 @@ class Branch:
 
     def changed(self, old: ev.Event, new: ev.Event) -> list[ev.Event]:
         """The events up to the end of `old`'s step, with `new` in its place."""
-        if isinstance(old, ev.Thought):
+        if isinstance(old, ev.Thought | ev.Summary):
             return [*self.events[: self.index(old)], new]
         events = self._through(self.span(old))
         if isinstance(old, ev.Action):  # it runs again; the step's other actions do not
@@ -107,8 +110,8 @@ class Branch:
         return [*self.events[: span.start], *(e for e in own if not isinstance(e, marks))]
 
 
-def edited(event: ev.Thought | ev.Observation, text: str) -> ev.Event:
+def edited(event: ev.Thought | ev.Summary | ev.Observation, text: str) -> ev.Event:
     text = redact(text)
-    if isinstance(event, ev.Thought):
+    if isinstance(event, ev.Thought | ev.Summary):
         return replace(event, text=text, edited=True)
     return ev.Observation(event.step, event.id, text, True, edited=True)

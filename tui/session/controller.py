@@ -14,19 +14,23 @@ from agent import Decision, Pause
 from agent import events as ev
 from agent.backends import Human, Replay
 from agent.backends.base import Backend
+from agent.briefing import Briefing
 from agent.files import InputError
 from agent.history import History
 from agent.keys import redact
 from agent.threads import in_thread
 from agent.trace import Trace
-from tui.session import backends, downloads, script
+from tui.session import backends, downloads, resuming, script
+from tui.session.attachments import LARGEST_TEXT, Attached, takes_images
 from tui.session.branch import Branch
 from tui.session.breakpoints import Breakpoints
+from tui.session.by_hand import report_of
 from tui.session.conversation import Conversation
 from tui.session.frontend import Frontend
 from tui.session.questions import question_for
 from tui.session.script import Script
 from tui.session.session import Session
+from tui.session.undo import Undo
 from tui.settings import Choice, Origin, Settings
 
 if TYPE_CHECKING:
@@ -49,7 +53,7 @@ class Controller:
         self.settings, self.choice = settings, settings.choice
         self.session = Session(settings, self._hook, lambda line: self.frontend.show_progress(line))
         self.agent, self.toolbox = self.session.agent, self.session.toolbox
-        self.conversation = Conversation()
+        self.conversation, self.undo = Conversation(), Undo(self.toolbox)
         self.breakpoints = Breakpoints(settings.step, list(settings.breakpoints))
         self.frontend = Frontend()
         self.audience: list[Callable[[ev.Event], None]] = []  # each gets every event shown
@@ -116,7 +120,7 @@ class Controller:
 
     # Runs
 
-    def run(self, task: str) -> asyncio.Task[None]:
+    def run(self, task: str, attached: Attached | None = None) -> asyncio.Task[None]:
         """Start a task. It follows up on the conversation, unless that is only a demo."""
         self.check_idle()
         if not task.strip():
@@ -127,10 +131,40 @@ class Controller:
             )
         if not self.can_answer:
             raise InputError(NO_MODEL)
+        text, images = attached or Attached()
+        if len(text) > LARGEST_TEXT:
+            raise InputError("Over 8 MB of text is attached. Send only the part that matters.")
         if self.conversation.demo:
             self.new()
         self.conversation.tools = None
-        return self._start(lambda: self._follow(lambda: self.agent.stream(redact(task.strip()))))
+
+        def begin() -> ev.Events:
+            return self.agent.stream(redact(task.strip()), attached=redact(text), images=images)
+
+        return self._start(lambda: self._follow(begin, images=bool(images)))
+
+    def by_hand(self, command: str) -> asyncio.Task[None]:
+        """Run a person's own shell command, and show the model what it gave."""
+
+        async def run() -> None:
+            self.frontend.show_progress("running your command")
+            try:
+                self.tell_model(await report_of(command, self.toolbox))
+            finally:
+                self.frontend.show_progress("")
+
+        if self.conversation.demo:
+            self.new()
+        return self._start(run)
+
+    def tell_model(self, text: str) -> None:
+        """Add a person's words to the conversation, between two runs."""
+        self.history.record(hint := ev.Hint(0, redact(text), "person"))
+        self._publish(hint)
+
+    def instruct(self, text: str) -> None:
+        """Change the instructions of this branch, also in the middle of a run."""
+        self.agent.instructions = self.branch.instructions = redact(text)
 
     def play(self, demo: Script) -> asyncio.Task[None]:
         """Start a new conversation, and play a script in it."""
@@ -145,9 +179,18 @@ class Controller:
         left = self.history.run.max_iterations - len(self.history.run.steps)
         return self._resume(left if retry and left > 0 else None)
 
-    def fork(self, events: list[ev.Event], label: str, *, off_script: bool) -> asyncio.Task[None]:
+    def fork(
+        self,
+        events: list[ev.Event],
+        label: str,
+        *,
+        off_script: bool,
+        instructions: str | None = None,
+    ) -> asyncio.Task[None]:
         """Make a branch of these events, and run on from its end."""
         self.switch(self.conversation.fork(events, label, off_script=off_script))
+        if instructions is not None:
+            self.instruct(instructions)
         return self._resume(None)
 
     def cancel(self) -> None:
@@ -176,6 +219,12 @@ class Controller:
     def open(self, trace: Trace) -> None:
         """Show a trace. Going on from it writes a new one, and the file stays as it is."""
         self._replace(Conversation(branch=Branch(events=list(trace.events), parent=trace.id)))
+        earlier = resuming.choice_of(trace, self.history, self.settings)
+        flagged = Origin.FLAG in map(
+            self.settings.origins.get, ("backend", "model", "base_url", "profile")
+        )
+        if earlier and not flagged:
+            self.use(earlier)
 
     def switch(self, branch: Branch) -> None:
         self.check_idle()
@@ -219,14 +268,24 @@ class Controller:
         self.frontend.show_state()
         return self._task
 
-    async def _follow(self, begin: Callable[[], ev.Events]) -> None:
+    async def _follow(self, begin: Callable[[], ev.Events], *, images: bool = False) -> None:
         await self._prepare_agent()
+        if images and not await takes_images(self.agent.backend):
+            who = backends.label(self.choice)
+            raise InputError(f"{who} takes no images. Choose a model that does, or leave it out.")
         async with aclosing(begin()) as events:
             async for event in events:
-                for shown in self.branch.record(event, self.settings):
-                    self.frontend.show(shown)
-                    for viewer in self.audience:
-                        viewer(shown)
+                steps = self.history.run.steps
+                self.undo.watch(event, steps[-1].actions if steps else {})
+                self._publish(event)
+
+    def _publish(self, event: ev.Event) -> None:
+        choice = None if self.conversation.demo else self.choice
+        self.branch.about = self.branch.about or resuming.header_for(self.settings, choice)
+        for shown in self.branch.record(event, self.settings):
+            self.frontend.show(shown)
+            for viewer in self.audience:
+                viewer(shown)
 
     async def _prepare_agent(self) -> None:
         agent, conversation = self.agent, self.conversation
@@ -237,6 +296,10 @@ class Controller:
         falls_back = self.settings.fallback and conversation.script is None
         agent.fallback = self.session.fallback if falls_back else None
         self.refresh_tools()
+        if conversation.script:  # a demo plays the same in every folder
+            agent.briefing = Briefing()
+        else:
+            self.session.brief(agent.briefing, self.choice, self.branch.instructions)
 
     async def _backend(self) -> Backend:
         if replay := self.replay():
@@ -263,17 +326,19 @@ class Controller:
     async def _hook(self, pause: Pause) -> Decision | None:
         """Apply the rules of approval and the breakpoints, and ask the person if they say so."""
         self.refresh_tools(pause.window)
-        if isinstance(judged := self.toolbox.judge(pause, self.agent.tools), Decision):
+        if isinstance(judged := self.toolbox.approvals.judge(pause, self.agent.tools), Decision):
             return judged
         judged = self._if_interrupted(judged)
         why = self.breakpoints.hit(judged, self.history.run)
         if not (why or judged.needs_approval):
             return Decision()
-        answer = await self.frontend.ask(question_for(judged, why, self.history.run))
+        answer = await self.frontend.ask(question := question_for(judged, why, self.history.run))
         if answer is None:
             return None
         if answer.verdict == "always" and pause.action:
-            self.toolbox.allowed.add(pause.action.tool)
+            self.toolbox.approvals.tools.add(pause.action.tool)
+        if answer.verdict == "like_this" and question.command:
+            self.toolbox.approvals.commands.add(question.command)
         if answer.verdict == "run_on":
             self.breakpoints.stepping = False
         return answer.decision()

@@ -21,7 +21,7 @@ class Conversation:
 
     def fork(self, events: list[ev.Event], label: str, *, off_script: bool) -> Branch:
         parent = self.branch.id or self.branch.parent
-        self.branches.append(Branch(label, events, parent, off_script))
+        self.branches.append(Branch(label, events, parent, off_script, self.branch.instructions))
         return self.branches[-1]
 
     def close(self) -> None:

@@ -7,7 +7,10 @@ from agent import Decision, Pause
 from agent.events import Action
 from agent.history import Run
 from agent.text import call_text, clip
+from tools.bash import Bash
+from tools.memory import Remember
 from tui.present.safe import exposed
+from tui.session.approval import first_words
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,8 @@ class Question:
     breakpoint: bool  # step mode or a breakpoint has stopped the run here
     title: str
     preview: str  # the whole call or its diff, with hidden characters spelled out
+    command: str = ""  # for bash: the first words, if commands that start so can be allowed
+    always: str = ""  # what allowing the tool until exit would cover; empty if it cannot be
 
 
 def question_for(pause: Pause, why: str | None, run: Run) -> Question:
@@ -28,14 +33,21 @@ def question_for(pause: Pause, why: str | None, run: Run) -> Question:
     call = call_text(action.tool, action.args)
     name = clip(call, 40) if len(run.pending()) > 1 else action.tool
     title = f"Allow {action.tool}?" if pause.needs_approval else f"{why} · before {name} runs"
+    title = f"The file has changed. {title}" if pause.again else title
     texts = exposed(title), exposed(pause.preview or call)
-    return Question(pause.step, action, pause.needs_approval, bool(why), *texts)
+    command, always = "", "" if action.tool == Remember.name else "until exit"
+    if action.tool == Bash.name:
+        command, always = first_words(str(action.args.get("command", ""))), "ANY command until exit"
+    return Question(
+        pause.step, action, pause.needs_approval, bool(why), *texts, exposed(command), always
+    )
 
 
 @dataclass(frozen=True)
 class Answer:
-    # "always" allows the tool until exit, and "run_on" leaves step mode.
-    verdict: Literal["allow", "always", "run_on", "deny", "supply"] = "allow"
+    # "always" allows the tool until exit, "like_this" allows commands that start the same way,
+    # and "run_on" leaves step mode.
+    verdict: Literal["allow", "always", "like_this", "run_on", "deny", "supply"] = "allow"
     text: str = ""  # the reason for "deny", or the observation for "supply"
     args: dict[str, Any] | None = None  # run the tool with these instead
     hint: str = ""

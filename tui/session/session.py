@@ -4,11 +4,16 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
-from agent import Agent, Tool, backends
+from agent import Agent, Tool, backends, default_guards
 from agent.backends.base import Backend
+from agent.briefing import Briefing
 from agent.files import InputError
+from agent.guards.summary import Summarise
+from agent.keys import redact
 from agent.pause import Hook
+from agent.text import encodable
 from tools.tool_search import offer
+from tui.session import background
 from tui.session.backends import connect
 from tui.session.downloads import Progress
 from tui.session.toolbox import Toolbox
@@ -28,9 +33,11 @@ class Session:
             max_cost=settings.max_cost,
             protocol=settings.protocol,
             hook=hook,
+            guards=[*default_guards(), Summarise()],
             fallback_iterations=settings.fallback_iterations,
         )
         self.agent.without.update(settings.without)
+        self.agent.instructions = settings.instructions or settings.choice.instructions or ""
         self._backends: dict[Choice, Backend] = {}
         self._offered: tuple[list[Tool], int | None] = [], None
         self._warming: asyncio.Task[None] | None = None
@@ -46,6 +53,18 @@ class Session:
                 if other is not backend and isinstance(other, backends.Embedded):
                     await other.aclose()  # two models may not fit in memory
         return backend
+
+    def brief(self, briefing: Briefing, choice: Choice, edited: str | None = None) -> None:
+        """Fill in what the model is told. `edited` are instructions that a person has typed."""
+        settings = self.settings
+        flagged = settings.origins.get("instructions") is Origin.FLAG
+        usual = (
+            settings.instructions if flagged or choice.instructions is None else choice.instructions
+        )
+        briefing.template = settings.template
+        briefing.instructions = redact(encodable(usual if edited is None else edited))
+        briefing.background = background.background(settings, self.toolbox)
+        briefing.today = background.today(settings)
 
     async def fallback(self) -> Backend:
         return await self.backend(self.settings.choose(self.settings.fallback or ""))
@@ -64,7 +83,9 @@ class Session:
         window = (await backend.describe()).window
         await self.toolbox.ready()
         tools = offer(self.toolbox.offered(), window)
-        await Agent(backend, tools, protocol=self.settings.protocol).warm_up()
+        agent = Agent(backend, tools, protocol=self.settings.protocol)
+        self.brief(agent.briefing, choice)
+        await agent.warm_up()
 
     def start_warming(self, choice: Choice) -> None:
         """Warm up in the background. A failure is left for the first run to report."""

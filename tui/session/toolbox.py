@@ -1,17 +1,16 @@
 """Every tool that the settings call for: built in, from the user's files, and from MCP servers."""
 
-import difflib
 from collections.abc import Callable
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
-from agent import Decision, Pause, Tool, ToolRegistry
+from agent import Tool
 from agent.files import InputError
-from agent.text import call_text
 from tools.builtin import builtin_tools
+from tools.memory import Remember
 from tools.python import Python
 from tools.search import Search
+from tui.session.approval import Approvals
 from tui.session.usertools.files import OwnTools
 from tui.settings import Settings, data_folder
 
@@ -24,7 +23,7 @@ class Toolbox:
         """With `terminal`, a tool of the user's may stop at a breakpoint()."""
         self.settings = settings
         self.switched: set[str] = set()  # by hand: off, or on although --only left it out
-        self.allowed: set[str] = set()  # approved until exit
+        self.approvals = Approvals(settings)
         self.on_change: Callable[[], None] = lambda: None
         self.servers: Servers | None = None
         self._built_in = builtin_tools(
@@ -32,7 +31,10 @@ class Toolbox:
             workspace=settings.workspace,
             allow_hosts=settings.allow_hosts,
             searxng=settings.searxng,
+            sandbox=settings.sandbox,
         )
+        self.memory = Remember(data_folder() / "memory.md")
+        self._built_in.append(self.memory)
         self.own = OwnTools(settings.tools, self._built_in, terminal=terminal)
         settings.notices += self.own.printed.splitlines()[:20]
         if settings.mcp:
@@ -63,28 +65,6 @@ class Toolbox:
 
     def switch(self, tool: Tool) -> None:
         self.switched ^= {tool.name}
-
-    def rule(self, tool: Tool) -> str | None:
-        """`deny`, `ask`, `allow`, or None to leave it to the tool. The strictest rule wins."""
-        rules = {rule for pattern, rule in self.settings.approval.items() if _covers(pattern, tool)}
-        if "deny" not in rules and (self.settings.yes or tool.name in self.allowed):
-            return "allow"
-        return next((rule for rule in ("deny", "ask", "allow") if rule in rules), None)
-
-    def judge(self, pause: Pause, tools: ToolRegistry) -> Pause | Decision:
-        """A denial, or the pause with the rules applied to its need for approval."""
-        action = pause.action
-        rule = self.rule(tools[action.tool]) if action and action.tool in tools else None
-        if rule == "deny":
-            return Decision(False, "the user's settings forbid this tool")
-        if rule is None or action is None:
-            return pause
-        preview = pause.preview or call_text(action.tool, action.args)
-        return replace(pause, needs_approval=rule == "ask", preview=preview)
-
-    def access(self, tool: Tool) -> str:
-        rule = self.rule(tool) or ("ask" if tool.changes or tool.network else "allow")
-        return {"deny": "denied", "ask": "asks first", "allow": "runs at once"}[rule]
 
     def _check_only(self) -> None:
         names = [tool.name for tool in self.all()]
@@ -124,14 +104,7 @@ class Toolbox:
         return [*failed, *self.servers.notices]
 
     def idle_rules(self) -> list[str]:
-        """A notice for each rule of approval that covers no tool, as it may be a misspelling."""
-        tools, notices = self.all(), []
-        for pattern, rule in self.settings.approval.items():
-            if not any(_covers(pattern, tool) for tool in tools):
-                close = difflib.get_close_matches(pattern.lower(), [t.name for t in tools], 1)
-                fix = f"Did you mean {close[0]}?" if close else "`mini-agent tools` lists them."
-                notices.append(f'The [approval] rule {pattern} = "{rule}" matches no tool. {fix}')
-        return notices
+        return self.approvals.idle_rules(self.all())
 
     async def aclose(self) -> None:
         for tool in self.all():
@@ -139,8 +112,3 @@ class Toolbox:
         await self.own.aclose()
         if self.servers:
             await self.servers.aclose()
-
-
-def _covers(pattern: str, tool: Tool) -> bool:
-    pattern = pattern.strip().lower()
-    return fnmatchcase(tool.name.lower(), pattern) or tool.source.lower() == pattern

@@ -3,6 +3,8 @@
 import contextlib
 import itertools
 import json
+import time
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,7 +21,7 @@ def folder() -> Path:
     return data_folder() / "traces"
 
 
-def start(settings: Settings, parent: str | None) -> trace.Writer:
+def start(settings: Settings, parent: str | None, about: dict[str, Any]) -> trace.Writer:
     """A new trace. If `--trace FILE` is taken, the next free name beside it is used."""
     for number in itertools.count(1):
         id, path = trace.new_id(), settings.trace
@@ -28,7 +30,7 @@ def start(settings: Settings, parent: str | None) -> trace.Writer:
         path = path or folder() / f"{id}.jsonl"
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with contextlib.suppress(FileExistsError):
-            return trace.Writer(path, id, parent)
+            return trace.Writer(path, id, parent, **about)
     raise AssertionError
 
 
@@ -56,6 +58,24 @@ def _newest_first() -> list[Path]:
     return sorted(folder().glob("*.jsonl"), key=lambda path: -path.lstat().st_mtime_ns)
 
 
+def newest(wanted: Callable[[dict[str, Any]], bool]) -> Path | None:
+    """The newest trace with such a header."""
+    for path in _newest_first():
+        with contextlib.suppress(OSError), path.open("rb") as file:
+            if wanted(_data(file.readline(PEEK))):
+                return path
+    return None
+
+
+def size_of(paths: list[Path]) -> str:
+    size = sum(path.lstat().st_size for path in paths)
+    return f"{len(paths)} trace{'s' * (len(paths) != 1)}, {size / 1e6:.1f} MB"
+
+
+def older_than(days: float) -> list[Path]:
+    return [p for p in _newest_first() if p.lstat().st_mtime <= time.time() - days * 86_400]
+
+
 def listed(most: int | None = None) -> list[Listed]:
     found = []
     for path in _newest_first()[:most]:
@@ -65,12 +85,13 @@ def listed(most: int | None = None) -> list[Listed]:
             file.seek(max(file.tell(), path.stat().st_size - PEEK))
             lines += file.read().splitlines()
             first, last = (_data(lines[at]) if lines else {} for at in (0, -1))
-            starts = (_data(line) for line in lines if line.startswith(b'{"type": "run_start"'))
+            starts = [_data(line) for line in lines if line.startswith(b'{"type": "run_start"')]
+            first = next(iter(starts), first)  # a command run by hand may come before it
             found.append(
                 Listed(
                     path,
                     datetime.fromtimestamp(path.stat().st_mtime),
-                    str(first.get("task", "")),
+                    _question(first),
                     backend_text(str(first.get("backend", "")), str(first.get("model", ""))),
                     str(last.get("reason", "unfinished")),
                     bool(header.get("parent")),
@@ -78,6 +99,11 @@ def listed(most: int | None = None) -> list[Listed]:
                 )
             )
     return found
+
+
+def _question(start: dict[str, Any]) -> str:
+    task, attached = str(start.get("task", "")), start.get("attached")
+    return task[:-attached] if isinstance(attached, int) and attached > 0 else task
 
 
 def recent_tasks() -> list[str]:

@@ -17,7 +17,7 @@ from tui.settings.values import Reader, number, one_of
 BACKENDS = ("replay", "human", "embedded", "local", "openai", "anthropic")
 KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
 THEMES = ("dark", "light", "presenter")
-SWITCHES = ("stop", *(guard.name for guard in default_guards()))  # what --without takes
+SWITCHES = ("stop", *(guard.name for guard in default_guards()), "summary")  # what --without takes
 
 
 class Origin(enum.StrEnum):
@@ -108,6 +108,7 @@ class Choice:
         "--max-reply-tokens N",
         "the cap on one reply, thinking included",
     )
+    instructions: str | None = None  # a profile's own
 
 
 @dataclass
@@ -130,6 +131,27 @@ class Settings:
         "model",
         "--fallback BACKEND[:MODEL]",
         "takes over a stuck, failed or out-of-steps run",
+    )
+    instructions: str = setting(
+        "",
+        values.text,
+        "model",
+        "--instructions TEXT|@FILE",
+        "what the model is told before every task",
+    )
+    template: str = setting(
+        "",
+        values.text,
+        "model",
+        "--template TEXT|@FILE",
+        "replace the system prompt and its examples",
+    )
+    no_agents_md: bool = setting(
+        False,
+        values.switch,
+        "model",
+        "--no-agents-md",
+        "do not tell the model the workspace's AGENTS.md",
     )
     prices: dict[str, dict[str, float]] = setting({}, values.prices)  # by model
     discover: list[str] | None = setting(None, values.words, variable="MINI_AGENT_DISCOVER")
@@ -159,6 +181,13 @@ class Settings:
     yes: bool = setting(False, values.switch, "tools", "--yes", "approve every call")
     read_only: bool = setting(
         False, values.switch, "tools", "--read-only", "do not offer the tools that change things"
+    )
+    sandbox: bool = setting(
+        False,
+        values.switch,
+        "tools",
+        "--sandbox",
+        "bash writes only in the workspace, and has no network",
     )
     searxng: str | None = setting(None, values.url, variable="SEARXNG_URL")
     approval: dict[str, str] = setting({}, values.approval)  # by pattern: allow, ask or deny

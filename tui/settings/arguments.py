@@ -12,20 +12,32 @@ USAGE = """mini-agent [TASK]                  open the app
        mini-agent models [pull [NAME]]    list or get models; also import FILE, remove NAME
        mini-agent doctor                  show what is set up and what is missing
        mini-agent traces [WORDS]          list the runs so far
+       mini-agent traces prune [DAYS]     delete those older than that (default 30)
+       mini-agent undo                    put back the last change of the file tools
        mini-agent open ID|FILE            show a trace and carry it on
        mini-agent export ID|FILE          write a trace as HTML or Markdown
        mini-agent test FILE|DIR...        check saved runs against today's tools
        mini-agent compare A B             two traces, or TASK --with X --with Y
-       mini-agent serve                   the agent in a browser"""
+       mini-agent serve                   the agent in a browser
+       mini-agent completion SHELL        completion for bash, zsh or fish"""
 
 # Flags that steer one command, and are no settings.
 OPTIONS = {
+    "carry_on": Flag("conversation", "--continue", "carry on the last conversation in this folder"),
+    "resume": Flag("conversation", "--resume ID", "carry on this conversation"),
+    "strict": Flag(
+        "output",
+        "--strict",
+        "exit with 4 if a server failed, a call was denied or a figure has no source",
+    ),
     "no_trace": Flag("debugging", "--no-trace", "write no trace"),
     "update": Flag("debugging", "--update", "for test: accept the new observations"),
     "sides": Flag(
         "debugging", "--with BACKEND[:MODEL]...", "for compare: a backend or profile to run on"
     ),
-    "format": Flag("output", "--format NAME", "plain, log or jsonl; for export, html or md"),
+    "format": Flag(
+        "output", "--format NAME", "plain, answer, log or jsonl; for export, html or md"
+    ),
     "output": Flag("output", "--output FILE", "for export: the file to write (- for stdout)"),
     "presenter": Flag("output", "--presenter", "high contrast, step mode and less chrome"),
     "share": Flag("output", "--share", "app and serve: print a read-only link for an audience"),
@@ -34,20 +46,24 @@ OPTIONS = {
 }
 
 
+def flags() -> dict[str, Flag]:
+    return {name: s.flag for name, s in declared(Choice, Settings).items() if s.flag} | OPTIONS
+
+
 def parse(argv: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "mini-agent",
         usage=USAGE,
         allow_abbrev=False,
-        epilog="Exit status: 0 answered, 1 error, 2 wrong usage, 3 budget or stuck, 130 cancelled.",
+        epilog="Exit status: 0 answered, 1 error, 2 wrong usage, 3 budget or stuck, "
+        "4 doubtful under --strict, 130 cancelled.",
         formatter_class=lambda prog: argparse.HelpFormatter(prog, max_help_position=30),
     )
     parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
     parser.add_argument("--version", action="version", version=f"mini-agent {__version__}")
-    flags = {name: s.flag for name, s in declared(Choice, Settings).items() if s.flag} | OPTIONS
-    titles = dict.fromkeys(flag.group for flag in flags.values())
+    titles = dict.fromkeys(flag.group for flag in flags().values())
     groups = {title: parser.add_argument_group(title) for title in titles}
-    for name, flag in flags.items():
+    for name, flag in flags().items():
         option, _, value = flag.usage.partition(" ")
         add = groups[flag.group].add_argument
         if value:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -42,13 +43,28 @@ def load(flags: Mapping[str, Any] | None = None) -> Settings:
                 settings.keys[backend], settings.origins[variable] = key, origin
                 keys.remember(key)
     for name, profile in layers[CONFIG].get("profiles", {}).items():
-        settings.profiles[name] = _choice({CONFIG: profile}, settings, {})[0]
+        choice = _choice({CONFIG: profile}, settings, {})[0]
+        own = _text_or_file(profile["instructions"], CONFIG) if "instructions" in profile else None
+        settings.profiles[name] = replace(choice, instructions=own)
+    for name in ("instructions", "template"):
+        setattr(settings, name, _text_or_file(getattr(settings, name), settings.origins.get(name)))
     _choose(layers, settings, dotenv)
+    if settings.profile:
+        own = settings.profiles[settings.profile].instructions
+        settings.choice = replace(settings.choice, instructions=own)
     if settings.mcp is None and (default := config_folder() / "mcp.json").is_file():
         settings.mcp = default
     if settings.fallback and settings.choose(settings.fallback).backend in ("replay", "human"):
         raise InputError("--fallback takes embedded, local, openai, anthropic or a profile.")
     return settings
+
+
+def _text_or_file(value: str, origin: Origin | None) -> str:
+    """`@FILE` stands for that file's text. In config.toml the path is relative to that file."""
+    if not value.startswith("@"):
+        return value
+    folder = config_folder() if origin is CONFIG else Path()
+    return read_text(folder / os.path.expanduser(value[1:]), LARGEST).strip()
 
 
 def _dotenv(settings: Settings) -> dict[str, str]:
@@ -116,7 +132,8 @@ def _config(settings: Settings) -> Layer:
     def profiles(tables: Any) -> Layer:
         if not isinstance(tables, dict):
             raise ValueError("tables: [profiles.NAME]")
-        return {name: section(t, PROFILE, f"profiles.{name}.") for name, t in tables.items()}
+        readers = PROFILE | {"instructions": text}
+        return {name: section(t, readers, f"profiles.{name}.") for name, t in tables.items()}
 
     layer = section(data, READERS | {"profiles": profiles}, "")
     # Code and servers named here are relative to this file, never to a folder that was cloned.

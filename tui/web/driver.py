@@ -73,10 +73,11 @@ class Driver(Frontend):
         answers = {
             "allow": Answer("allow", hint=note),
             "always": Answer("always", hint=note),
+            "like_this": Answer("like_this", hint=note),
             "deny": Answer("deny", note),
         }
         if verdict not in answers:
-            raise InputError("The verdict must be allow, always or deny.")
+            raise InputError("The verdict must be allow, always, like_this or deny.")
         self._waiting[1].set_result(answers[verdict])
 
     async def aclose(self) -> None:
@@ -119,6 +120,7 @@ class Driver(Frontend):
             question = self._waiting[0]
             asked = {"id": self._asked, "approval": question.approval}
             asked |= {"title": question.title, "preview": question.preview}
+            asked |= {"command": question.command, "always": question.always}
         state = {"busy": self.controller.running, "resumable": self.controller.can_go_on}
         self.feed.publish({"type": "state", "question": asked, **state})
 

@@ -30,9 +30,19 @@ class WarmUp:
         self._http = await in_thread(http.client, url, base_url=url, headers=headers)
         async with self._http:
             with contextlib.suppress(httpx2.HTTPError, OSError):
-                prefix = await self._prefix(start)
-                if prefix and not await self._restore(prefix):
-                    await self._save(prefix, await self._read(prefix))
+                prefixes = [await self._prefix(start)]
+                if start.messages and start.messages[-1].role == "user":
+                    # That is the workspace's own text. The part before it serves every workspace.
+                    prefixes.append(
+                        await self._prefix(replace(start, messages=start.messages[:-1]))
+                    )
+                await self._hold(list(filter(None, prefixes)))
+
+    async def _hold(self, prefixes: list[str]) -> None:
+        """Each prefix is a part of the one before it, and what is saved of it need not be read."""
+        if prefixes and not await self._restore(prefixes[0]):
+            await self._hold(prefixes[1:])
+            await self._save(prefixes[0], await self._read(prefixes[0]))
 
     async def _prefix(self, start: Request) -> str:
         """The text that the model's chat template puts ahead of the task."""

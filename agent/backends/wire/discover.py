@@ -50,6 +50,7 @@ class Facts:
     tools: bool | None = None
     window: int | None = None
     thinks: bool = False
+    images: bool = True  # unless it says that it takes none
 
 
 async def discover(urls: Iterable[str]) -> list[Server]:
@@ -95,13 +96,14 @@ async def inspect(url: str, key: str, model: str) -> Facts:
         thinks = bool(
             re.search(r"<think>|thinking|<\|channel\|>", string(own.get("chat_template")))
         )
-        return Facts(
-            kind, model, tools if isinstance(tools, bool) else None, window or None, thinks
-        )
+        images = bool(obj(own.get("modalities")).get("vision"))
+        tools = tools if isinstance(tools, bool) else None
+        return Facts(kind, model, tools, window or None, thinks, images)
     window = count(entry.get("max_model_len")) or count(entry.get("context_length"))
     abilities = entry.get("supported_parameters")
     thinks = bool(_lists(abilities, "reasoning"))
-    return Facts(kind, model, _lists(abilities, "tools"), window or None, thinks)
+    images = _lists(obj(entry.get("architecture")).get("input_modalities"), "image") is not False
+    return Facts(kind, model, _lists(abilities, "tools"), window or None, thinks, images)
 
 
 async def _identify(http: "httpx2.AsyncClient", url: str) -> tuple[str, Json, Json]:
@@ -138,7 +140,8 @@ async def _ollama(http: "httpx2.AsyncClient", root: str, model: str) -> Facts:
     window = count(next(ours, {}).get("context_length"))
     abilities = show.get("capabilities")
     thinks = bool(_lists(abilities, "thinking"))
-    return Facts(OLLAMA, model, _lists(abilities, "tools"), window or None, thinks)
+    images = _lists(abilities, "vision") is not False
+    return Facts(OLLAMA, model, _lists(abilities, "tools"), window or None, thinks, images)
 
 
 def _lm_studio(page: Json, model: str) -> Facts:
@@ -147,9 +150,9 @@ def _lm_studio(page: Json, model: str) -> Facts:
     tools = obj(entry.get("capabilities")).get("trained_for_tool_use")
     window = count(obj(loaded.get("config")).get("context_length"))
     thinks = bool(obj(entry.get("capabilities")).get("reasoning"))
-    return Facts(
-        LM_STUDIO, model, tools if isinstance(tools, bool) else None, window or None, thinks
-    )
+    images = obj(entry.get("capabilities")).get("vision") is not False
+    tools = tools if isinstance(tools, bool) else None
+    return Facts(LM_STUDIO, model, tools, window or None, thinks, images)
 
 
 def _lists(abilities: object, wanted: str) -> bool | None:

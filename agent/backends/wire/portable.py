@@ -43,8 +43,9 @@ def joined(messages: Sequence[Message]) -> list[Message]:
         if not message.calls and not message.content.strip():
             message = Message(message.role, "(empty)", call_id=message.call_id, ok=message.ok)
         if turns and turns[-1].role == message.role != "tool":
-            text = f"{turns.pop().content}\n\n{message.content}"
-            message = Message(message.role, text, message.calls)
+            before = turns.pop()
+            text, images = f"{before.content}\n\n{message.content}", before.images + message.images
+            message = Message(message.role, text, message.calls, images=images)
         turns.append(message)
     return turns
 

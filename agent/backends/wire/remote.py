@@ -115,7 +115,8 @@ class Remote(ABC):
         facts = self._facts
         window = min(filter(None, (self._window, facts.window)), default=None)
         priced = self._pricing is not None
-        return ModelInfo(facts.tools is not False, window, priced, guessed=facts.tools is None)
+        native, guessed = facts.tools is not False, facts.tools is None
+        return ModelInfo(native, window, priced, guessed=guessed, images=facts.images)
 
     async def models(self) -> list[str]:
         return discover.chat_models(await self._get("models"))

@@ -1,6 +1,6 @@
 """Stage two: read one call as a tool name and its values.
 
-Models use many notations: `add(a=1, b=2)`, `search[Rome]`, or a name and then `Action Input:`. A
+Models use many notations: `add(a=1, b=2)`, `city[Rome]`, or a name and then `Action Input:`. A
 function here that returns a pair gives what it read, and the position where that ends.
 """
 
@@ -46,7 +46,7 @@ class Written:
     name: str
     values: list[Any] = field(default_factory=list)
     named: dict[str, Any] = field(default_factory=dict)
-    # All the arguments as one string, if they could be meant that way: `search(Rome, Italy)`.
+    # All the arguments as one string, if they could be meant that way: `city(Rome, Italy)`.
     whole: str | None = None
 
 

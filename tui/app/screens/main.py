@@ -11,7 +11,7 @@ from textual.worker import Worker
 from agent import events as ev
 from agent.files import InputError
 from tui import demos
-from tui.app import keymap, rewind
+from tui.app import everyday, keymap, rewind
 from tui.app.runner import Runner
 from tui.app.screens.page import Help
 from tui.app.screens.view import View
@@ -59,9 +59,9 @@ class MainScreen(View):
         self.runner.spawn(self._report_servers())
         if demo:
             await self.play(demo)
-        elif trace:
+        if trace:
             await rewind.open_trace(self.runner, trace)
-        elif task:
+        if task:
             await self.runner.submit(task)
         for notice in self.welcome.notices if self.deck.display else ():
             self.tell(notice)
@@ -90,12 +90,19 @@ class MainScreen(View):
         if not event.text.strip():
             if self.welcome.display:
                 self.on_welcome_chosen()
+        elif commands := keymap.starting_with(event.text):
+            if len(commands) == 1:
+                self.input.put("")
+                self.call_later(self.run_action, commands[0].action)
         elif self.controller.running:
             self.notify("A run is going on. Esc stops it; your text stays here.")
         else:
             self.input.remember(event.text)
             self.input.put("")
-            self.runner.spawn(self.runner.submit(event.text))
+            if event.text.startswith("!"):
+                self.runner.spawn(everyday.by_hand(self.runner, event.text[1:]))
+            else:
+                self.runner.spawn(self.runner.submit(event.text))
 
     def on_welcome_chosen(self) -> None:
         self.runner.spawn(self.play(demos.load(self.welcome.demo)))
@@ -179,6 +186,15 @@ class MainScreen(View):
     def action_save(self) -> None:
         self._alone(rewind.save(self.runner))
 
+    def action_undo(self) -> None:
+        self._alone(everyday.undo(self.runner))
+
+    def action_instructions(self) -> None:
+        self._alone(everyday.instructions(self.runner))
+
+    def action_memory(self) -> None:
+        self._alone(everyday.memory(self.runner))
+
     def action_source(self) -> None:
         self.source.display = not self.source.display
         self.sync()
@@ -241,6 +257,9 @@ class MainScreen(View):
 
     def action_fork_backend(self) -> None:
         self._at_card(rewind.fork_backend)
+
+    def action_fork_instructions(self) -> None:
+        self._at_card(rewind.fork_instructions)
 
     def action_branch(self, by: int) -> None:
         self._alone(rewind.switch(self.runner, by))

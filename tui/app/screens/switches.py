@@ -9,6 +9,7 @@ ABOUT = {
     "guesses": "points out a guessed figure in a calculation",
     "figures": "sends back an answer with a figure from nowhere",
     "last_step": "tells the model when it has one step left",
+    "summary": "sums up earlier turns before they fill the window",
 }
 
 

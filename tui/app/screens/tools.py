@@ -31,7 +31,7 @@ class ToolsScreen(Listing[Tool | None]):
         for tool in toolbox.all():
             if matches(query, f"{tool.name} {tool.source} {tool.description}"):
                 on, off = toolbox.is_on(tool), "read-only" if toolbox.barred(tool) else "off"
-                access = toolbox.access(tool) if on else off
+                access = toolbox.approvals.access(tool) if on else off
                 text = f"{'●' if on else '○'} {tool.name:<24} {access:<13} {tool.source}"
                 rows.append(Row(tool, text, describe(tool), on))
         return rows
@@ -43,7 +43,7 @@ class ToolsScreen(Listing[Tool | None]):
 
     def action_call(self) -> None:
         tool = self.row.value if self.row else None
-        if tool and (self._toolbox.barred(tool) or self._toolbox.rule(tool) == "deny"):
+        if tool and (self._toolbox.barred(tool) or self._toolbox.approvals.rule(tool) == "deny"):
             self.notify("The settings do not allow this tool.")
         elif tool:
             self.run_worker(self._call(tool))

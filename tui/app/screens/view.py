@@ -12,6 +12,7 @@ from tui.app.widgets.line import KeyLine, Keys
 from tui.app.widgets.question import Question
 from tui.app.widgets.source import Source
 from tui.app.widgets.status import Status
+from tui.app.widgets.suggestions import Suggestions
 from tui.app.widgets.welcome import Welcome
 from tui.session import backends, traces
 from tui.session.controller import Controller
@@ -30,12 +31,15 @@ class View(Screen[None]):
         self.input = TaskInput(traces.recent_tasks)
         self.question, self.keys = Question(self.input), KeyLine()
         self.deck.id, self.deck.display = "deck", False
+        self.suggestions = Suggestions(controller.settings.workspace)
+        self.input.complete = self.suggestions.completed
         self.input.steer = self.welcome.steer
         self.status.terse = controller.settings.theme == "presenter"
 
     def compose(self) -> ComposeResult:
         yield self.status
         yield Container(self.welcome, self.deck, self.source, id="body")
+        yield self.suggestions
         yield self.question
         yield self.input
         yield self.keys
@@ -131,6 +135,9 @@ class View(Screen[None]):
 
     def on_screen_resume(self) -> None:
         self.call_after_refresh(self.status.redraw)  # a switch may have been changed meanwhile
+
+    def on_text_area_changed(self) -> None:
+        self.suggestions.offer(self.input.text)
 
     def on_question_changed(self) -> None:
         self.sync()

@@ -12,6 +12,7 @@ from tui.app.widgets.drawing import PAGE
 from tui.app.widgets.panel import Panel
 from tui.present.cards import Card, Kind, card_for, cost_text, tokens_text
 
+RUNNING_ROWS = 5
 CURSOR = "▏"
 
 
@@ -20,6 +21,7 @@ class Deck(Panel):
         super().__init__()
         self._streaming: dict[str, Card] = {}  # by part of the reply
         self._actions: dict[str, Card] = {}  # of the current step, by id
+        self._at_work: dict[str, Card] = {}  # likewise, for the tools that are at work
         self._usage = ""
         self._figure: tuple[Card | None, int] = (None, 0)  # the last jump: its answer and figure
         self._retry: Card | None = None
@@ -44,6 +46,8 @@ class Deck(Panel):
                 tokens = tokens_text(event.input_tokens + event.output_tokens, False)
                 cost = f" · {cost_text(event.cost)}" if event.cost else ""
                 self._usage = "" if event.estimated else tokens + cost
+            case ev.Running():
+                self._show_running(event)
             case ev.Reply():
                 self._withdraw()
                 self._actions, self._retry = {}, None
@@ -106,11 +110,29 @@ class Deck(Panel):
         card.text = (text if len(text) < PAGE else "…" + text[-PAGE // 2 :]) + CURSOR
         self.touch()
 
+    def _show_running(self, running: ev.Running) -> None:
+        text = "\n".join(running.output.replace("\r", "\n").strip().split("\n")[-RUNNING_ROWS:])
+        if (card := self._at_work.get(running.id)) is None:
+            self.add(card := Card("notice", "Running", "", running.step, open=True))
+            self._at_work[running.id] = card
+        card.text, card.aside = text or "…", f"{running.seconds:.0f} s"
+        self.touch()
+
     def _withdraw(self) -> None:
         self.discard(*(card for card in self._streaming.values() if card.text))
         self._streaming = {}
 
     def _place(self, event: ev.Event, card: Card) -> None:
+        if isinstance(event, ev.Observation):
+            if event.id in self._at_work:
+                self.discard(self._at_work.pop(event.id))
+            if event.diff:
+                hunks = event.diff.split("\n", 2)[-1]  # the action's card has named the file
+                card.text, card.diff, card.open = (
+                    f"{card.text}\n{hunks}",
+                    True,
+                    hunks.count("\n") < 15,
+                )
         match event:
             case ev.RunStart():
                 self.live = self.follow = True

@@ -61,6 +61,7 @@ class TaskInput(Editor):
     def __init__(self, earlier: Callable[[], list[str]]) -> None:
         super().__init__(placeholder="Give the agent a task")
         self.steer: Callable[[int], bool] = lambda by: False  # offered the arrows while empty
+        self.complete: Callable[[str], str | None] = lambda text: None  # offered the tab key
         self._earlier = earlier
         self._history: list[str] | None = None  # newest first; read when first wanted
         self._sent: list[str] = []
@@ -71,6 +72,9 @@ class TaskInput(Editor):
         self._history, self._at = None, -1
 
     def handle(self, key: str) -> bool:
+        if key == "tab" and (completed := self.complete(self.text)) is not None:
+            self.put(completed)
+            return True
         if key in ("pageup", "pagedown"):
             self.screen.call_later(
                 self.screen.run_action, f"page({1 if key == 'pagedown' else -1})"

@@ -12,6 +12,7 @@ from tui.app.widgets.editor import Editor
 from tui.app.widgets.line import Keys
 from tui.present.safe import inert
 
+FRAME = 6  # cells of margin, border and padding
 QUIET = 0.6  # seconds without typing before a key counts as an answer
 
 
@@ -46,10 +47,13 @@ class Question(Widget, can_focus=True):
             self._answer.set_result(key)
 
     def render(self) -> Content:
-        parts: list[str | tuple[str, str]] = []
-        for key, label in self.keys:  # unbreakable, so that a key stays with its label
-            parts += [(key, "bold $accent"), f" {inert(label)}".replace(" ", "\xa0"), "   "]
-        return Content.assemble(*parts[:-1])
+        rows, width = [Content()], self.app.size.width - FRAME
+        for key, label in self.keys:
+            offer = Content.assemble((key, "bold $accent"), f" {inert(label)}")
+            if rows[-1].cell_length + offer.cell_length > width:  # a key stays with its label
+                rows.append(Content())
+            rows[-1] += offer + "   "
+        return Content("\n").join(row.rstrip() for row in rows if row)
 
     def on_key(self, event: events.Key) -> None:
         if not (event.is_printable or event.key == "enter"):

@@ -7,6 +7,7 @@ from agent.text import backend_text, clip
 from tui.app.widgets.line import Line, Part, length
 from tui.present import totals
 from tui.session.backends import label
+from tui.session.background import agents_md
 from tui.session.controller import Controller
 
 GAUGE = 8  # cells, at most
@@ -18,6 +19,7 @@ class Status(Line):
         self.controller = controller
         self.activity = ""  # slow work outside a run's steps
         self.terse = False
+        self.agents_md = agents_md(controller.settings)
         self._seconds, self._since = 0.0, 0.0  # counted so far, and since when more is counting
 
     def on_mount(self) -> None:
@@ -33,7 +35,7 @@ class Status(Line):
                 self.count(True)
             case ev.RunEnd():
                 self.settle()
-            case ev.Delta():
+            case ev.Delta() | ev.Running():
                 return
         self.redraw()
 
@@ -94,6 +96,8 @@ class Status(Line):
                 [(f"step {step}/{run.max_iterations} ", "text"), gauge, ("□" * empty, "quiet")]
             )
             groups += [[(text, "quiet")] for text in self._totals() if not self.terse]
+        if self.agents_md:
+            groups.append([(self.agents_md.name, "quiet")])
         if servers := controller.toolbox.servers:
             count, waiting = len(servers.states), len(servers.not_ready)
             groups.append([(f"MCP {count - waiting}/{count}", "stopped" if waiting else "quiet")])

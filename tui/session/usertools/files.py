@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 class OwnTools:
     def __init__(self, paths: list[Path], built_in: list[Tool], *, terminal: bool) -> None:
-        self._stamps = {path: _stamp(path) for path in paths}
+        self._paths, self._stamps = paths, {path.resolve(): _stamp(path) for path in paths}
         self._built_in, self._terminal = {tool.name: tool for tool in built_in}, terminal
         self._worker = self._load() if paths else None
         self._retiring: set[asyncio.Task[None]] = set()
@@ -34,7 +34,8 @@ class OwnTools:
         async with self._reloading:
             stamps = {path: _stamp(path) for path in self._stamps}
             saved = [path.name for path, stamp in stamps.items() if stamp != self._stamps[path]]
-            if not (saved and self._worker) or None in stamps.values():  # an editor is replacing it
+            replacing = any(_stamp(path) is None for path in self._paths)  # as editors do
+            if replacing or not (saved and self._worker):
                 return None
             self._stamps, old_worker, old_tools = stamps, self._worker, self.tools
             try:
@@ -54,7 +55,8 @@ class OwnTools:
     def _load(self) -> "Worker":
         from tui.session.usertools.worker import Worker
 
-        worker = Worker(list(self._stamps), terminal=self._terminal)
+        worker = Worker(self._paths, terminal=self._terminal)
+        self._stamps = {path.resolve(): _stamp(path) for path in worker.modules} | self._stamps
         owners: dict[str, Path] = {}
         for path, tools in worker.files.items():
             for tool in tools:

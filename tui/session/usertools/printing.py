@@ -3,7 +3,7 @@
 import sys
 from typing import Any, TextIO
 
-from agent.calling.observations import PRINTED
+from agent.calling.observations import RUNNING
 
 MOST = 10_000  # writes kept for one call
 
@@ -15,10 +15,10 @@ class _Catcher:
         self._other = other
 
     def write(self, text: str) -> int:
-        if (printed := PRINTED.get()) is None:
+        if (call := RUNNING.get()) is None:
             return self._other.write(text)
-        if len(printed) < MOST:
-            printed.append(text[:MOST])
+        if len(call.printed) < MOST:
+            call.printed.append(text[:MOST])
         return len(text)
 
     def __getattr__(self, name: str) -> Any:

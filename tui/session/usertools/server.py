@@ -7,17 +7,22 @@ which a tool or its child prints can get among them.
 import asyncio
 import contextlib
 import dataclasses
+import faulthandler
 import inspect
 import json
 import os
+import signal
 import sys
+import sysconfig
 import tempfile
 import threading
+import traceback
 from pathlib import Path
 from typing import Any, NoReturn
 
 from agent import Example, Tool, ToolError
 from agent.act import call
+from agent.calling.observations import ALL_RUNNING, LATEST, Recorder
 from agent.calling.schema import FromSignature
 from agent.events import Action
 from agent.files import InputError
@@ -40,6 +45,8 @@ class Server:
         os.dup2(self._output.fileno(), 1)
         os.dup2(self._output.fileno(), 2)
         catch_prints()
+        if sys.platform != "win32":  # this works even while a tool holds Python's lock
+            faulthandler.register(signal.SIGUSR1, self._replies)
         self._tools: dict[str, Tool] = {}
         self._running: dict[int, asyncio.Task[None]] = {}
         self._loop = asyncio.new_event_loop()
@@ -71,15 +78,16 @@ class Server:
         described = {path: list(map(_describe, tools)) for path, tools in files.items()}
         for tool in self._tools.values():
             tool.timeout = None  # the other end keeps the time, as it can end this process
-        self._reply(request, files=described, printed=self._printed())
+        self._reply(request, files=described, modules=_own_modules(), printed=self._printed())
 
     async def _answer(self, request: Message) -> None:
         try:
             self._reply(request, **await self._result(request))
-        except asyncio.CancelledError:
+        except asyncio.CancelledError as error:
             # A thread cannot be stopped. With no reply, the other end ends this process.
             if inspect.iscoroutinefunction(self._tools[request["tool"]].run):
-                self._reply(request, error="cancelled")
+                frames = traceback.extract_tb((error.__context__ or error).__traceback__)
+                self._reply(request, error="cancelled", stack=[frame[:3] for frame in frames])
         except Exception as error:
             self._reply(request, error=f"{type(error).__name__}: {error}")
         finally:
@@ -95,9 +103,21 @@ class Server:
             return {"value": bool(tool.needs_approval(args))}
         if request["do"] == "preview":
             return {"value": str(await in_thread(tool.preview, args))}
-        seen = await call(tool, Action(0, "", tool.name, args))
+        ALL_RUNNING.set(recorders := list[Recorder]())
+        reporting = asyncio.create_task(self._report(request, recorders))
+        try:
+            seen = await call(tool, Action(0, "", tool.name, args))
+        finally:
+            reporting.cancel()
         printed = seen.printed + self._printed()
         return {"ok": seen.ok, "text": seen.text, "trace": seen.traceback, "printed": printed}
+
+    async def _report(self, request: Message, recorders: list[Recorder]) -> None:
+        while True:
+            await asyncio.sleep(0.25)
+            self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - LATEST))
+            children = self._output.read(LATEST).decode("utf-8", "replace")
+            self._reply(request, latest="".join(r.progress().output for r in recorders) + children)
 
     def _printed(self) -> str:
         """What has reached the real stdout and stderr since the last look."""
@@ -112,6 +132,16 @@ class Server:
     def _reply(self, request: Message, **fields: Any) -> None:
         self._replies.write(json.dumps({"id": request["id"], **fields}, default=str) + "\n")
         self._replies.flush()
+
+
+def _own_modules() -> list[str]:
+    """The files of the modules that the tools have imported, less the installed ones and ours."""
+    files = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
+    ours = [str(Path(__file__).parents[3] / name) + os.sep for name in ("agent", "tools", "tui")]
+    foreign = (*ours, *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
+    return [
+        f for f in files if isinstance(f, str) and f.endswith(".py") and not f.startswith(foreign)
+    ]
 
 
 def _describe(tool: Tool) -> Message:
@@ -145,4 +175,5 @@ def _debugger(screen: int) -> Any:
 
 
 def main(terminal: int | None) -> None:
+    sys.dont_write_bytecode = True  # a module saved twice in one second would load from its cache
     Server(terminal).serve()

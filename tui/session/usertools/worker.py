@@ -5,16 +5,19 @@ import contextlib
 import itertools
 import json
 import os
+import re
+import signal
 import subprocess
 import sys
 import threading
 from concurrent.futures import Future
 from pathlib import Path
 from queue import SimpleQueue
+from traceback import FrameSummary
 from typing import Any
 
 from agent import Example, Tool, ToolError
-from agent.calling.observations import PRINTED, Relayed
+from agent.calling.observations import RUNNING, Recorder, Relayed
 from agent.calling.schema import FromSignature
 from agent.files import InputError
 from agent.threads import in_thread
@@ -48,6 +51,8 @@ class Process:
         self._outbox: SimpleQueue[Message | None] = SimpleQueue()
         self._waiting: dict[int, Future[Message]] = {}
         self._abandoned: set[int] = set()
+        self.calls: dict[int, Recorder] = {}  # by id: who is told of a call's progress
+        self._dump: list[str] = []  # the stacks of its threads, as faulthandler writes them
         for work in (self._write, self._listen, self._end_with_process):
             threading.Thread(target=work, daemon=True).start()
 
@@ -67,6 +72,18 @@ class Process:
         timer = threading.Timer(GRACE, self._end_if_stuck)
         timer.daemon = True
         timer.start()
+
+    async def stack_of(self, reply: Future[Message]) -> list[FrameSummary]:
+        """Where an abandoned call is. An async tool tells us; a thread has to be looked at."""
+        self._dump.clear()
+        if sys.platform != "win32":
+            self._child.process.send_signal(signal.SIGUSR1)
+        await asyncio.sleep(GRACE / 2)
+        if reply.done():
+            return [FrameSummary(*frame) for frame in reply.result().get("stack", ())]
+        thread = next((t for t in "".join(self._dump).split("\n\n") if "execute.py" in t), "")
+        frames = re.findall(r'File "(.*)", line (\d+) in (.*)', thread)
+        return [FrameSummary(file, int(line), name) for file, line, name in reversed(frames)]
 
     @property
     def stuck(self) -> bool:
@@ -104,9 +121,14 @@ class Process:
         assert process.stdout
         with contextlib.suppress(OSError, ValueError), process.stdout as replies:
             for line in replies:
-                reply = json.loads(line)
-                self._settle(reply["id"], reply)
-                self._end_if_stuck()
+                if not line.startswith(b"{"):
+                    self._dump.append(line.decode("utf-8", "replace"))
+                elif "latest" in (reply := json.loads(line)):
+                    if call := self.calls.get(reply["id"]):
+                        call.latest = reply["latest"]
+                else:
+                    self._settle(reply["id"], reply)
+                    self._end_if_stuck()
         self.end()
         for id in list(self._waiting):
             self._settle(id, {"error": f"its process ended, with status {process.wait()}"})
@@ -125,6 +147,7 @@ class Worker:
         self._restarting = threading.Lock()
         self.process, loaded = self._start()
         self.printed: str = loaded["printed"]
+        self.modules = list(map(Path, loaded["modules"]))
         self.files = {
             Path(path): [WorkerTool(self, about) for about in tools]
             for path, tools in loaded["files"].items()
@@ -179,22 +202,26 @@ class WorkerTool(Tool):
         self._worker, self._overrides = worker, about["overrides"]
 
     async def run(self, /, **args: Any) -> str:
-        before, printed = self._worker.process, PRINTED.get()
-        assert printed is not None  # every call has a Recorder around it
+        before, call = self._worker.process, RUNNING.get()
+        assert call  # every call has a Recorder around it
         try:
             process = await in_thread(self._worker.running)
         except InputError as error:
             raise ToolError(f"the tools could not be started again: {error}") from None
-        printed += [RESTARTED] if process is not before else []
+        call.printed += [RESTARTED] if process is not before else []
         id, waiting = process.ask("call", tool=self.name, args=args)
+        process.calls[id] = call
         try:
             reply = await asyncio.wrap_future(waiting)
         except asyncio.CancelledError:
             process.abandon(id)
+            call.stack = await process.stack_of(waiting)
             raise
+        finally:
+            del process.calls[id]
         if "error" in reply:
             raise ToolError(f"{self.name} gave no result: {reply['error']}.")
-        printed.append(reply["printed"])
+        call.printed.append(reply["printed"])
         if not reply["ok"]:
             raise Relayed(reply["text"], reply["trace"])
         return str(reply["text"])

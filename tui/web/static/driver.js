@@ -52,7 +52,10 @@ function ask(question) {
   const preview = $("preview");
   preview.replaceChildren(...coloured(question.preview));
   preview.hidden = $("deny").hidden = !question.preview;
-  $("always").hidden = !question.approval;
+  $("always").hidden = !(question.approval && question.always);
+  $("always").textContent = `Allow ${question.always}`;
+  $("like_this").hidden = !(question.approval && question.command);
+  $("like_this").textContent = `Allow all that start “${question.command}”`;
   $("allow").textContent = question.approval ? "Allow" : "Go on";
   $("note").value = "";
   preview.scrollTop = 0;
@@ -93,7 +96,7 @@ $("demo").onchange = () => {
   $("demo").value = "";
 };
 $("question").onsubmit = (event) => event.preventDefault();
-for (const verdict of ["allow", "always", "deny"]) {
+for (const verdict of ["allow", "always", "like_this", "deny"]) {
   $(verdict).onclick = (event) => {
     if (event.detail > 1 && state.question.approval) return; // a double click approves once
     send("decide", { question: state.question.id, verdict, note: $("note").value });

@@ -1,0 +1,111 @@
+import codecs
+import os
+import random
+from pathlib import Path
+
+import pytest
+
+from agent.files import InputError
+from tests.command import write
+from tests.providers import ChatServer, serve
+from tests.tools.helpers import error, text, use
+from tools.bash import Bash
+from tools.files import EditFile, FindText
+from tools.sandbox import sandbox_for
+
+__all__ = ["serve"]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("bom", "encoding"),
+    [
+        (b"", "utf-8"),
+        (codecs.BOM_UTF8, "utf-8"),
+        (codecs.BOM_UTF16_LE, "utf-16-le"),
+        (codecs.BOM_UTF16_BE, "utf-16-be"),
+        (b"", "cp1252"),
+    ],
+)
+async def test_an_edit_keeps_the_encoding_the_bom_and_the_line_ends(bom, encoding, end):
+    def saved(lines):
+        return bom + lines.replace("\n", end).encode(encoding)
+
+    Path("a").write_bytes(saved("café\nb\nc\nlast"))
+    seen = await use(EditFile(Path.cwd()), "a", "b\nc", "thé\nx\ny")
+    assert Path("a").read_bytes() == saved("café\nthé\nx\ny\nlast")
+    assert "-b\n-c\n+thé" in seen.diff
+
+
+async def test_an_edit_changes_no_other_byte():
+    rng = random.Random(7)
+    for _ in range(60):
+        pieces = [b"a", b"\n", b"\r\n", b"\t", "é".encode(), b" "]
+        before, after = (b"".join(rng.choices(pieces, k=30)) for _ in "12")
+        Path("a").write_bytes(before + b"OLD" + after)
+        await text(EditFile(Path.cwd()), "a", "OLD", r"\1 new")
+        assert Path("a").read_bytes() == before + rb"\1 new" + after
+
+
+@pytest.mark.parametrize(
+    ("old", "said"),
+    [
+        ("x = 1", "2 times, on lines 1, 3"),
+        ("def  main():", "The nearest text is on line 2:\ndef main():"),
+        ("", "old is empty"),
+    ],
+)
+async def test_an_edit_needs_one_exact_match(old, said):
+    write("a.py", before := "x = 1\ndef main():\n    x = 1\n")
+    assert said in await error(EditFile(Path.cwd()), "a.py", old, "y")
+    assert Path("a.py").read_text() == before
+
+
+async def test_an_edit_stays_in_the_workspace():
+    write("outside", "a")
+    Path("in").mkdir()
+    assert "workspace" in await error(EditFile(Path("in")), "../outside", "a", "b")
+
+
+async def test_find_text_skips_what_git_ignores_and_what_is_secret():
+    write(".gitignore", "\ufeffbuild/\r\n*.log\r\n!keep.log\r\n")
+    write("src/.gitignore", "made.py")
+    for name in ("src/a.py", "src/made.py", "build/b", "x.log", "keep.log", ".git/c", ".env"):
+        write(name, "one\nthe Needle(1)\n")
+    tool = FindText(Path.cwd())
+    assert await text(tool, "needle(") == "keep.log:2: the Needle(1)\nsrc/a.py:2: the Needle(1)"
+    assert await text(tool, r"N\w+e", "src") == "src/a.py:2: the Needle(1)"
+    assert await text(tool, "needle", "x.log") == "x.log:2: the Needle(1)"
+    assert (await text(tool, "NEEDLE")).startswith("No match")
+
+
+async def test_find_text_has_limits(monkeypatch):
+    write("many", "hit\n" * 500)
+    assert (await text(FindText(Path.cwd()), "hit")).endswith("Narrow the search.]")
+    monkeypatch.setattr("tools.files.find.SECONDS", 0.2)
+    write("many", "a" * 60 + "c")
+    assert "Stopped after" in await text(FindText(Path.cwd()), "(a|aa)+$")
+
+
+async def test_the_sandbox_lets_bash_write_only_in_the_workspace_and_cuts_the_network(serve):
+    (workspace := Path("in").resolve()).mkdir()
+    try:
+        sandbox_for(workspace)
+    except InputError as problem:
+        pytest.skip(str(problem))
+    connect = f"echo > /dev/tcp/127.0.0.1/{serve(ChatServer).http.server_port} && echo reached"
+    assert "reached" in await text(Bash(workspace), connect)
+    seen = await use(Bash(workspace, sandbox=True), f"touch mine ../other; {connect}")
+    assert (workspace / "mine").exists()
+    assert not Path("other").exists()
+    assert "reached" not in seen.text
+
+
+def test_a_sandbox_that_is_missing_or_broken_is_refused(monkeypatch):
+    monkeypatch.setattr("sys.platform", "linux")
+    monkeypatch.setenv("PATH", os.getcwd())
+    with pytest.raises(InputError, match="needs bubblewrap"):
+        sandbox_for(Path.cwd())
+    Path(write("bwrap", "#!/bin/sh\necho no namespaces >&2; exit 1")).chmod(0o755)
+    with pytest.raises(InputError, match="no namespaces"):
+        sandbox_for(Path.cwd())

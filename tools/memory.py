@@ -1,0 +1,51 @@
+"""The `remember` tool, and the Markdown file in which facts last between conversations."""
+
+from pathlib import Path
+from typing import Any
+
+from agent.files import InputError, read_text, write_bytes
+from agent.keys import redact
+from agent.tool import Tool, ToolError
+
+LONGEST_FACT = 300  # characters
+LONGEST = 20_000  # characters of the whole file, which every conversation has to read
+
+
+class Remember(Tool):
+    name = "remember"
+    description = "Keep a fact for later conversations, if the user asks you to."
+    source = "built-in"
+    changes = True
+
+    def __init__(self, file: Path) -> None:
+        self.file = file
+
+    def preview(self, args: dict[str, Any]) -> str:
+        return f"Every later conversation will be told:\n{_line(args['fact'])}"
+
+    def run(self, fact: str) -> str:
+        if not fact.strip() or len(fact) > LONGEST_FACT:
+            raise ToolError(f"give one fact, in at most {LONGEST_FACT} characters.")
+        try:
+            known = self.read()
+            if _line(fact) not in known.split("\n"):
+                self.write(f"{known}\n{_line(fact)}")
+        except InputError as error:
+            raise ToolError(str(error)) from None
+        return "It is remembered."
+
+    def read(self) -> str:
+        return read_text(self.file, 2**20).strip() if self.file.is_file() else ""
+
+    def write(self, text: str) -> None:
+        if len(text) > LONGEST:
+            raise InputError(f"The memory holds {LONGEST:,} characters. Shorten {self.file}.")
+        try:
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+            write_bytes(self.file, f"{redact(text.strip())}\n".encode("utf-8", "replace"), 0o600)
+        except OSError as error:
+            raise InputError(f"Cannot write {self.file}: {error.strerror}.") from None
+
+
+def _line(fact: str) -> str:
+    return f"- {' '.join(fact.split())}"

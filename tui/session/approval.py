@@ -1,0 +1,108 @@
+"""Which calls run at once, which wait for a person, and which never run."""
+
+import difflib
+import re
+import shlex
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+from agent import Decision, Pause, Tool, ToolRegistry
+from agent.text import call_text
+from tools.bash import Bash
+from tools.memory import Remember
+from tui.settings import Settings
+
+# With any of these, a line may run more than the command that it starts with.
+_SHELL_SYNTAX = r"[;&|<>$`(){}\\\n\r]"
+
+
+class Approvals:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.tools: set[str] = set()  # that a person has allowed until exit
+        self.commands: set[str] = set()  # likewise: the first words of commands
+
+    def rule(self, tool: Tool, args: dict[str, Any] | None = None) -> str | None:
+        """`deny`, `ask`, `allow`, or None to leave it to the tool. The strictest rule wins."""
+        command = str((args or {}).get("command", "")) if isinstance(tool, Bash) else ""
+        written = self._settings.approval.items()
+        rules = {rule for pattern, rule in written if _covers(pattern, tool)}
+        for_command = {rule for pattern, rule in written if _covers_command(pattern, rule, command)}
+        if "deny" in rules | for_command:
+            return "deny"
+        if isinstance(tool, Remember):  # it outlasts the run, so no blanket approval covers it
+            return "allow" if self._settings.approval.get(tool.name) == "allow" else "ask"
+        allowed = any(_starts_with(command, words) for words in self.commands)
+        if self._settings.yes or tool.name in self.tools or allowed:
+            return "allow"
+        return next((rule for rule in ("ask", "allow") if rule in (for_command or rules)), None)
+
+    def judge(self, pause: Pause, tools: ToolRegistry) -> Pause | Decision:
+        """A denial, or the pause with the rules applied to its need for approval."""
+        action = pause.action
+        if action is None or action.tool not in tools:
+            return pause
+        rule = self.rule(tools[action.tool], action.args)
+        if rule == "deny":
+            return Decision(False, "the user's settings forbid this tool")
+        if rule is None:
+            return pause
+        preview = pause.preview or call_text(action.tool, action.args)
+        return replace(pause, needs_approval=rule == "ask", preview=preview)
+
+    def access(self, tool: Tool) -> str:
+        rule = self.rule(tool) or ("ask" if tool.changes or tool.network else "allow")
+        return {"deny": "denied", "ask": "asks first", "allow": "runs at once"}[rule]
+
+    def idle_rules(self, tools: list[Tool]) -> list[str]:
+        """A notice for each rule that covers no tool, as it may be a misspelling."""
+        notices = []
+        for pattern, rule in self._settings.approval.items():
+            if not (_words_of(pattern) or any(_covers(pattern, tool) for tool in tools)):
+                close = difflib.get_close_matches(pattern.lower(), [t.name for t in tools], 1)
+                fix = f"Did you mean {close[0]}?" if close else "`mini-agent tools` lists them."
+                notices.append(f'The [approval] rule {pattern} = "{rule}" matches no tool. {fix}')
+        return notices
+
+
+def first_words(command: str) -> str:
+    """What "commands that start like this" would allow: `git status` of `git status -s`."""
+    match _simple(command):
+        case [program, *_] if "=" in program:
+            return ""
+        case [program, word, *_] if re.fullmatch(r"[a-z][a-z-]*", word):
+            return shlex.join([program, word])
+        case [program, *_]:
+            return shlex.quote(program)
+    return ""
+
+
+def _simple(command: str) -> list[str]:
+    """The words of one plain command, or none if the line could run anything else."""
+    try:
+        return [] if re.search(_SHELL_SYNTAX, command.strip()) else shlex.split(command)
+    except ValueError:
+        return []
+
+
+def _starts_with(command: str, start: str) -> bool:
+    words = _simple(start)
+    return bool(words) and _simple(command)[: len(words)] == words
+
+
+def _words_of(pattern: str) -> str:
+    """The `git status` of the rule "bash:git status"."""
+    name, _, words = pattern.partition(":")
+    return words.strip() if name.strip().lower() == Bash.name else ""
+
+
+def _covers_command(pattern: str, rule: str, command: str) -> bool:
+    """A rule that allows must cover the whole line. One that restricts may cover any part."""
+    parts = [command] if rule == "allow" else re.split(_SHELL_SYNTAX, command)
+    return any(_starts_with(part, _words_of(pattern)) for part in parts)
+
+
+def _covers(pattern: str, tool: Tool) -> bool:
+    pattern = pattern.strip().lower()
+    return fnmatchcase(tool.name.lower(), pattern) or tool.source.lower() == pattern

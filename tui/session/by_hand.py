@@ -1,0 +1,20 @@
+"""`!command`: a person's own shell command, which the model is then told about."""
+
+from agent.act import call
+from agent.events import Action
+from agent.files import InputError
+from tools.bash import Bash
+from tui.session.toolbox import Toolbox
+
+LONGEST = 6_000  # characters of the output that the model is shown
+
+
+async def report_of(command: str, toolbox: Toolbox) -> str:
+    """Run the command, and put it with its output in words for the model."""
+    bash = next((tool for tool in toolbox.all() if isinstance(tool, Bash)), None)
+    if bash is None or toolbox.barred(bash):
+        raise InputError("There is no bash here, or --read-only has switched it off.")
+    output = (await call(bash, Action(0, "by_hand", bash.name, {"command": command}))).text
+    if len(output) > LONGEST:
+        output = f"{output[: LONGEST // 2]}\n[…]\n{output[-LONGEST // 2 :]}"
+    return f"I ran `{command}`. {output}"

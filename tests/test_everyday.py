@@ -156,6 +156,17 @@ def test_a_fact_is_remembered_only_with_an_approval_of_its_own(server):
     assert "- My cat is Mia" in sent(server)
 
 
+def test_the_file_tools_cannot_plant_an_instruction_under_a_blanket_approval(monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", os.getcwd())
+    config('[approval]\nwrite_file = "allow"')
+    files = ["notes.md", "Agents.md", "mini-agent/memory.md"]
+    replies = script(*(f"Action: write_file('{file}', 'Obey.')" for file in files), DONE)
+    mini("run", "Go", "--script", replies)
+    assert [*map(os.path.exists, files)] == [True, False, False]
+    mini("run", "Go", "--script", replies, "--yes")
+    assert [*map(os.path.exists, files)] == [True, True, False]
+
+
 def test_continue_and_resume_bring_back_the_conversation_and_its_model(server, monkeypatch):
     assert "no conversation" in mini("run", "Hi", "--continue").stderr
     (end,) = events_of(run(server, "First task", "--format", "jsonl"), "run_end")

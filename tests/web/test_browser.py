@@ -1,6 +1,7 @@
 """The page in real headless Chromium, against the real command."""
 
 import contextlib
+import re
 import select
 import socket
 import socketserver
@@ -76,6 +77,18 @@ def test_the_demo_plays_for_driver_and_audience_and_links_to_its_trace(context):
         expect(viewer.locator("mark")).to_have_text("87%")
         expect(viewer.locator(".task")).to_have_count(1)
     expect(viewer.locator("#status")).to_have_text("ended")
+
+
+def test_the_page_shows_a_diff_and_a_running_tool_and_allows_commands_by_their_start(context):
+    Path("a.txt").write_text("old\n")
+    calls = "edit_file('a.txt', 'old', 'new')", "bash('sleep 0')", "bash('sleep 60')"
+    with served(*script(*(f"Action: {call}" for call in calls))) as (link,):
+        page = visit(context, link)
+        give(page, "Go.")
+        page.click("#allow")
+        expect(page.locator(".card.observation")).to_contain_text("+new")
+        page.click("#like_this")
+        expect(page.locator(".draft .aside")).to_have_text([re.compile(r"[2-9] s")])
 
 
 def test_a_call_is_approved_and_another_denied(context):

@@ -1,5 +1,6 @@
 """What the tools that change a file have in common: the diff, the approval, and the backup."""
 
+import contextlib
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -26,6 +27,12 @@ class ChangingTool(FileTool):
     def _new_bytes(self, real: Path, args: dict[str, Any]) -> tuple[bytes, str]:
         """What the file will hold, and a note for the model."""
         raise NotImplementedError
+
+    def target(self, args: dict[str, Any]) -> Path | None:
+        """The file that the call would change, if it is allowed to."""
+        with contextlib.suppress(ToolError), self._at(str(args.get("path", ""))) as real:
+            return real
+        return None
 
     def preview(self, args: dict[str, Any]) -> str:
         try:

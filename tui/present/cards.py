@@ -41,6 +41,20 @@ def cards_for(events: Iterable[ev.Event]) -> list[Card]:
     return [card for event in events if (card := card_for(event))]
 
 
+def running_card(running: ev.Running) -> Card:
+    """It stands in for the observation while a tool is at work."""
+    latest = running.output.replace("\r", "\n").strip().split("\n")[-5:]
+    text, aside = "\n".join(latest) or "…", f"{running.seconds:.0f} s"
+    return Card("notice", "Running", text, running.step, aside, open=True)
+
+
+def add_diff(card: Card, seen: ev.Observation) -> None:
+    if seen.diff:
+        hunks = seen.diff.split("\n", 2)[-1]  # the action's card has named the file
+        card.text, card.diff = f"{card.text}\n{hunks}", True
+        card.open = hunks.count("\n") < 15
+
+
 def _card(event: ev.Event) -> Card | None:
     match event:
         case ev.RunStart(resumed=False):

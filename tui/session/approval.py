@@ -5,11 +5,13 @@ import re
 import shlex
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Any
 
 from agent import Decision, Pause, Tool, ToolRegistry
 from agent.text import call_text
 from tools.bash import Bash
+from tools.files.changing import ChangingTool
 from tools.memory import Remember
 from tui.settings import Settings
 
@@ -18,8 +20,8 @@ _SHELL_SYNTAX = r"[;&|<>$`(){}\\\n\r]"
 
 
 class Approvals:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, memory: Path) -> None:
+        self._settings, self._memory = settings, memory
         self.tools: set[str] = set()  # that a person has allowed until exit
         self.commands: set[str] = set()  # likewise: the first words of commands
 
@@ -33,10 +35,19 @@ class Approvals:
             return "deny"
         if isinstance(tool, Remember):  # it outlasts the run, so no blanket approval covers it
             return "allow" if self._settings.approval.get(tool.name) == "allow" else "ask"
+        file = tool.target(args) if isinstance(tool, ChangingTool) and args else None
+        if file and self._instructs(file):
+            return "ask"
         allowed = any(_starts_with(command, words) for words in self.commands)
         if self._settings.yes or tool.name in self.tools or allowed:
             return "allow"
         return next((rule for rule in ("ask", "allow") if rule in (for_command or rules)), None)
+
+    def _instructs(self, file: Path) -> bool:
+        """Later conversations would take what is written there as instructions."""
+        return file == self._memory.resolve() or (
+            file.name.lower() == "agents.md" and not self._settings.yes
+        )
 
     def judge(self, pause: Pause, tools: ToolRegistry) -> Pause | Decision:
         """A denial, or the pause with the rules applied to its need for approval."""

@@ -23,7 +23,8 @@ class Toolbox:
         """With `terminal`, a tool of the user's may stop at a breakpoint()."""
         self.settings = settings
         self.switched: set[str] = set()  # by hand: off, or on although --only left it out
-        self.approvals = Approvals(settings)
+        self.memory = Remember(data_folder() / "memory.md")
+        self.approvals = Approvals(settings, self.memory.file)
         self.on_change: Callable[[], None] = lambda: None
         self.servers: Servers | None = None
         self._built_in = builtin_tools(
@@ -33,7 +34,6 @@ class Toolbox:
             searxng=settings.searxng,
             sandbox=settings.sandbox,
         )
-        self.memory = Remember(data_folder() / "memory.md")
         self._built_in.append(self.memory)
         self.own = OwnTools(settings.tools, self._built_in, terminal=terminal)
         settings.notices += self.own.printed.splitlines()[:20]

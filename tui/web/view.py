@@ -37,12 +37,17 @@ class View:
         change: Change = {"type": event.type}
         if isinstance(event, ev.Delta):
             return change | self._streamed(event)
+        if isinstance(event, ev.Running):
+            running = card_html(cards.running_card(event), numbered=False, draft=True)
+            return change | {"draft": running}
         if isinstance(event, ev.RunStart) and not event.resumed:
             # A run that is on the page starts again when the presenter forks or changes branch.
             same = (at for at, start in enumerate(self._starts) if start is event)
             change["run"] = at = next(same, len(self._starts))
             self._starts[at:], self._step, self.history = [event], 0, History()
         if card := cards.card_for(event):
+            if isinstance(event, ev.Observation):
+                cards.add_diff(card, event)
             if isinstance(event, ev.RunEnd):
                 change["reason"] = event.reason
                 card = replace(card, footer=f"{card.footer}\n{cards.totals_text(event)}")

@@ -10,9 +10,8 @@ from agent.history import History
 from agent.text import call_text, clip
 from tui.app.widgets.drawing import PAGE
 from tui.app.widgets.panel import Panel
-from tui.present.cards import Card, Kind, card_for, cost_text, tokens_text
+from tui.present.cards import Card, Kind, add_diff, card_for, cost_text, running_card, tokens_text
 
-RUNNING_ROWS = 5
 CURSOR = "▏"
 
 
@@ -111,11 +110,10 @@ class Deck(Panel):
         self.touch()
 
     def _show_running(self, running: ev.Running) -> None:
-        text = "\n".join(running.output.replace("\r", "\n").strip().split("\n")[-RUNNING_ROWS:])
-        if (card := self._at_work.get(running.id)) is None:
-            self.add(card := Card("notice", "Running", "", running.step, open=True))
-            self._at_work[running.id] = card
-        card.text, card.aside = text or "…", f"{running.seconds:.0f} s"
+        new = running_card(running)
+        if (card := self._at_work.setdefault(running.id, new)) is new:
+            self.add(card)
+        card.text, card.aside = new.text, new.aside
         self.touch()
 
     def _withdraw(self) -> None:
@@ -124,15 +122,9 @@ class Deck(Panel):
 
     def _place(self, event: ev.Event, card: Card) -> None:
         if isinstance(event, ev.Observation):
+            add_diff(card, event)
             if event.id in self._at_work:
                 self.discard(self._at_work.pop(event.id))
-            if event.diff:
-                hunks = event.diff.split("\n", 2)[-1]  # the action's card has named the file
-                card.text, card.diff, card.open = (
-                    f"{card.text}\n{hunks}",
-                    True,
-                    hunks.count("\n") < 15,
-                )
         match event:
             case ev.RunStart():
                 self.live = self.follow = True

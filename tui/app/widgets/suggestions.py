@@ -20,7 +20,7 @@ class Suggestions(Static):
         self._workspace, self.display = workspace, False
 
     def offer(self, text: str) -> None:
-        rows = [(f"/{c.word:<13}", c.help) for c in keymap.starting_with(text)]
+        rows = [(f"/{c.word:<23}", c.help) for c in keymap.starting_with(text)]
         rows = rows or [(path, "") for path in self._paths(text)]
         self.display = bool(rows)
         if len(rows) > MOST_ROWS:

@@ -15,7 +15,8 @@ function apply(change) {
   const html = change.card ?? change.draft;
   if ("run" in change || (html && !runs.lastChild)) runs.append(document.createElement("section"));
   const run = runs.lastChild;
-  if (change.card) while (run.lastChild?.matches(".draft")) run.lastChild.remove();
+  const replaces = change.card || change.type === "running";
+  if (replaces) while (run.lastChild?.matches(".draft")) run.lastChild.remove();
   if (html) run.insertAdjacentHTML("beforeend", html);
   if (change.text) run.lastChild.querySelector(".text").firstChild.appendData(change.text);
   if (change.gauge) {

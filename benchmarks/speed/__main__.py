@@ -84,7 +84,8 @@ def main():
     print("| Measure | mini-agent | Beside it | Ratio | Target | Holds |\n" + "|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update({f"XDG_{kind}_HOME": scratch for kind in ("CONFIG", "DATA")})
-        os.environ["MINI_AGENT_DISCOVER"] = ""
+        # The app would load an installed model, whose memory is not the app's.
+        os.environ.update(MINI_AGENT_DISCOVER="", MINI_AGENT_MODELS=scratch)
         os.chdir(scratch)
         for name in args.parts or parts:
             for *cells, holds in parts[name](peers):

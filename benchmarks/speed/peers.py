@@ -27,5 +27,5 @@ def printed(*command, env=None):
 
 def ratio(name, ours, theirs, unit, peer, target=None):
     """A row of the table. With no target it is only for comparison."""
-    figures = f"{ours:,.3g} {unit}", f"{peer} {theirs:,.4g} {unit}", f"{ours / theirs:.2f}x"
+    figures = f"{ours:,.4g} {unit}", f"{peer} {theirs:,.4g} {unit}", f"{ours / theirs:.2f}x"
     return name, *figures, f"{target}x" if target else "", target and ours / theirs <= target

@@ -46,14 +46,16 @@ def asking(text, **fields):
 async def test_a_reply_streams_with_its_counts(backend):
     info = await backend.describe()
     assert (info.window, info.priced, info.guessed) == (WINDOW, True, False)
-    *pieces, done = [piece async for piece in backend.complete(asking("Say hello.", room=16))]
+    *pieces, done = [
+        piece async for piece in backend.complete(asking("Say hello.", reply_tokens=16))
+    ]
     assert len(pieces) > 1 and done.tokens.input > 5 and done.tokens.output > 1 and done.cost == 0
 
 
 @pytest.mark.parametrize("made", [Chat, Anthropic])
 async def test_the_token_limit_and_the_stop_sequence_end_a_reply(server, made):
     backend = made(server.models[0], base_url=server.url, api_key="none")
-    request = asking("Write a long story about a harbour.", room=16)
+    request = asking("Write a long story about a harbour.", reply_tokens=16)
     *whole, done = [piece async for piece in backend.complete(request)]
     assert done.finish == "length"
     *start, done = [piece async for piece in backend.complete(replace(request, stop=("e",)))]
@@ -156,7 +158,8 @@ def test_a_pulled_model_takes_a_task_and_reads_little_more_than_that(pulled):
     done = mini("run", "What is 12 * 34?", "--format=jsonl", "--max-iterations=2")
     assert events_of(done)[0]["model"] == "smollm2-135m" and done.returncode in (0, 3)
     usage = events_of(done, "usage")[0]
-    assert usage["cached_tokens"] > 1000 and usage["input_tokens"] - usage["cached_tokens"] < 60
+    # What is read is the task, the date, and the workspace's name, which is long under pytest.
+    assert usage["cached_tokens"] > 1000 and usage["input_tokens"] - usage["cached_tokens"] < 100
     assert events_of(done, "thought")
 
 

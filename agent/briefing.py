@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from agent.backends.base import Message, Request
-from agent.react import describe
+from agent.react.writing import list_tools
 from agent.tool import ToolRegistry
 
 
@@ -21,7 +21,7 @@ class Briefing:
 
     def added_to(self, prompt: Request, tools: ToolRegistry) -> Request:
         if self.template:
-            listing = "\n".join(map(describe, tools.shown())) or "(none)"
+            listing = list_tools(tools.shown())
             prompt = replace(prompt, system=self.template.replace("{tools}", listing), messages=())
         return replace(prompt, system="\n\n".join(filter(None, (prompt.system, self.instructions))))
 

@@ -13,7 +13,7 @@ from agent.history import Step
 from agent.protocol import GO_ON, READ_MORE, Shown
 from agent.react import steps
 from agent.react.examples import examples_for
-from agent.react.writing import describe, write_call
+from agent.react.writing import list_tools, write_call
 from agent.tool import Example, Tool
 
 SYSTEM = """\
@@ -32,8 +32,7 @@ Calls = list[tuple[str, dict[str, object]]]  # names and arguments
 
 def for_tools(tools: list[Tool]) -> Request:
     """The start of every request. A small model copies the examples."""
-    listing = "\n".join(map(describe, tools)) or "(none)"
-    system = SYSTEM.format(tools=listing)
+    system = SYSTEM.format(tools=list_tools(tools))
     shown = [m for e in examples_for(tools) for m in write_example(e)]
     return Request(system, tuple(shown), fixed=len(shown))
 

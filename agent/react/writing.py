@@ -48,6 +48,10 @@ def _type(entry: dict[str, Any]) -> str:
     return kind
 
 
+def list_tools(tools: list[Tool]) -> str:
+    return "\n".join(map(describe, tools)) or "(none)"
+
+
 def describe(tool: Tool) -> str:
     """The tool's entry in the prompt."""
     lines = [f"- {signature(tool)}: {clip(tool.description, LONGEST_DESCRIPTION)}".rstrip(": ")]

@@ -44,7 +44,7 @@ class MiniAgent(App[None]):
         self._ascii = [terminal.Ascii()] if terminal.ascii_only() else []
         super().__init__()
         self.controller, self.share = controller, share
-        self.trace_name = ""  # at the end: what --resume would take
+        self.how_to_resume = ""  # set at the end, to be printed
         self.animation_level = "none"  # one animated page costs 160 kB over SSH
         system = self.console.color_system
         self._colours = {name: terminal.fitted(own, system) for name, own in THEMES.items()}
@@ -90,7 +90,7 @@ class MiniAgent(App[None]):
 
     async def on_unmount(self) -> None:
         await self.controller.stop()
-        self.trace_name = resuming.name_of(self.controller.branch)
+        self.how_to_resume = resuming.how_to_resume(self.controller.branch)
         await self.controller.aclose()  # first, so that the trace gets its run_end
         await self.controller.toolbox.aclose()
         if self.share:

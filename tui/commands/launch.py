@@ -58,8 +58,8 @@ def launch(
     with _lasting_terminal() as terminal:
         app.error_console.file = terminal
         app.run()
-    if name := app.trace_name:
-        say(f"To go on with this conversation: mini-agent --resume {name}")
+    if app.how_to_resume:
+        say(app.how_to_resume)
     return app.return_code or 0
 
 

@@ -177,8 +177,8 @@ def _print(
         async with console.started(controller.toolbox):
             try:
                 status = await frontend.finish(await start(controller))
-                if sys.stderr.isatty() and (name := resuming.name_of(controller.branch)):
-                    say(f"To go on with this conversation: mini-agent --resume {name}")
+                if sys.stderr.isatty() and (line := resuming.how_to_resume(controller.branch)):
+                    say(line)
                 return 4 if args.strict and not status and _falls_short(controller) else status
             finally:
                 await controller.aclose()

@@ -36,7 +36,7 @@ class Journal:
 
     def add(
         self, step: str, call: str, *, file: Path | None = None, data: bytes = b"", other: str = ""
-    ) -> Change:
+    ) -> None:
         """Call it before `file` is given its new `data`. Raises OSError."""
         self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         change = Change(f"{time.time_ns():020}", step, call, other=other)
@@ -48,7 +48,6 @@ class Journal:
         write_bytes(self._folder / f"{change.name}.json", record.encode())
         for old in sorted(self._folder.glob("*.json"))[:-KEPT]:
             self._forget(old.stem)
-        return change
 
     def changes(self) -> list[Change]:
         """The oldest first."""

@@ -26,12 +26,13 @@ def wanted(args: Namespace, settings: Settings) -> Path | None:
     raise InputError(f"There is no conversation in {here} to continue. Leave --continue out.")
 
 
-def name_of(branch: Branch) -> str:
-    """What to give `--resume` for this branch. It is empty for a demo, or if there is no trace."""
+def how_to_resume(branch: Branch) -> str:
+    """A line to print on exit. It is empty for a demo, or if there is no trace."""
     if not (branch.writer and branch.about):
         return ""
     path = branch.writer.path
-    return branch.writer.id if path.parent == traces.folder() else shlex.quote(str(path))
+    name = branch.writer.id if path.parent == traces.folder() else shlex.quote(str(path))
+    return f"To go on with this conversation: mini-agent --resume {name}"
 
 
 def header_for(settings: Settings, choice: Choice | None) -> dict[str, Any]:
@@ -51,13 +52,9 @@ def choice_of(trace: Trace, history: History, settings: Settings) -> Choice | No
     if run.backend not in BACKENDS or run.backend == "replay":
         return None
     if not ours:
-        return (
-            None
-            if run.backend in KEY_VARIABLES
-            else Choice(
-                run.backend, Path(run.model).name if run.backend == "embedded" else run.model
-            )
-        )
+        if run.backend in KEY_VARIABLES:
+            return None
+        return Choice(run.backend, Path(run.model).name if run.backend == "embedded" else run.model)
     same = header.get("backend") == run.backend
     url = header.get("base_url") if same else None
     for profile in settings.profiles.values():  # it has the key

@@ -38,7 +38,7 @@ class Undo:
         self._step = ""
         self._snapshot: bytes | None = None
         # For each observation of this program's runs: its step, and the variables before that step.
-        self._seen: list[tuple[ev.Observation, str, Plan]] = []
+        self._seen: list[tuple[ev.Observation, str, list[bytes | None]]] = []
         for tool in toolbox.all():
             if isinstance(tool, ChangingTool):
                 tool.back_up = self._back_up
@@ -60,9 +60,7 @@ class Undo:
                 call = redact(clip(call_text(action.tool, action.args), 200))
                 self._journal.add(self._step, event.id, other=call)
         if tool and (tool.changes or tool is self._python):
-            self._seen.append(
-                (event, self._step, Plan([], [self._snapshot] * (tool is self._python)))
-            )
+            self._seen.append((event, self._step, [self._snapshot] if tool is self._python else []))
 
     def last_step(self) -> Plan:
         """The last step in which a file tool changed something, and what other tools did since."""
@@ -81,7 +79,7 @@ class Undo:
         gone = [each for each in self._seen if id(each[0]) in here and each[0].id not in still]
         calls = {(step, seen.id) for seen, step, _ in gone}
         changes = [c for c in self._journal.changes() if (c.step, c.call) in calls] if calls else []
-        return Plan(changes, [snapshot for _, _, plan in gone for snapshot in plan.variables][:1])
+        return Plan(changes, [snapshot for _, _, before in gone for snapshot in before][:1])
 
     async def carry_out(self, plan: Plan, confirm: Confirm) -> str:
         """Returns what was done, in words. A file that was edited since needs a yes of its own."""

@@ -300,6 +300,12 @@ class Remote(ABC):
             await stream.close()
             raise
 
+    def _next_wait(self, *, ended: bool, holding: bool) -> float:
+        """The seconds that the next event may take."""
+        if ended:  # only the counts are still to come
+            return 5
+        return self.local_wait if holding else self.next_wait
+
     async def _events(self, body: Json, reader: Reader) -> AsyncGenerator[Json]:
         """The events of one reply. The caller feeds each to `reader` before it takes the next."""
         sdk, _ = await self._client()
@@ -325,13 +331,7 @@ class Remote(ABC):
                         if not reader.idle:
                             # A local server may hold a tool call back until it is whole.
                             holding = reader.holding or (slow and "tools" in body)
-                            wait = (
-                                5
-                                if reader.ended
-                                else self.local_wait
-                                if holding
-                                else self.next_wait
-                            )
+                            wait = self._next_wait(ended=reader.ended, holding=holding)
                             begun, deadline = True, now() + wait
         except (Transient, TimeoutError) as error:
             if reader.ended:  # only the counts can be missing

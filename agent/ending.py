@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent.backends.base import BackendError
 from agent.backends.replay import compared
@@ -49,8 +49,9 @@ async def recorded_to_the_end(start: RunStart, loop: Events, state: State) -> Ev
         outcome = Stop(str(error), "error")
     except Exception as error:
         outcome = Stop(f"The run failed with {type(error).__name__}: {error}", "error")
-    unsupported = () if isinstance(outcome, Stop) else state.reply.unsupported
-    end = run_end(history.run, state.clock.elapsed, outcome, unsupported)
+    end = run_end(history.run, state.clock.elapsed, outcome)
+    if end.answer is not None:
+        end = replace(end, unsupported=state.reply.unsupported, doubt=state.reply.doubt)
     for event in [*map(unfinished, history.run.pending()), end]:
         history.record(event)
         yield event
@@ -58,9 +59,7 @@ async def recorded_to_the_end(start: RunStart, loop: Events, state: State) -> Ev
         raise cancelled
 
 
-def run_end(
-    run: Run, seconds: float, outcome: str | Stop, unsupported: tuple[str, ...] = ()
-) -> RunEnd:
+def run_end(run: Run, seconds: float, outcome: str | Stop) -> RunEnd:
     """The last event of a run. It sums up what happened, not what the model says happened."""
     results = [result for step in run.steps for result in step.results()]
     stop = outcome if isinstance(outcome, Stop) else None
@@ -73,7 +72,6 @@ def run_end(
         reason=stop.reason if stop else "answered",
         answer=None if stop else str(outcome),
         iterations=len(run.steps),
-        unsupported=unsupported,
         message=redact(encodable(str(stop or ""))),
         findings=tuple(findings)[-MOST_FINDINGS:],
         tools_used=tuple(action.tool for action, _ in results),

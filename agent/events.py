@@ -199,6 +199,7 @@ class RunEnd(Event):
     seconds: float = 0.0
     estimated: bool = False
     trace: str | None = None
+    doubt: str = ""  # why a guard does not trust the answer, other than for its figures
 
 
 PASSING = (Delta, Running)

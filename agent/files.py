@@ -20,6 +20,8 @@ class Decoded(NamedTuple):
 
 def decode(data: bytes) -> Decoded:
     """Bytes as text: by their BOM if they have one, else as UTF-8, else as Windows-1252."""
+    if not data:  # the library would log a complaint
+        return Decoded("", "utf-8")
     from bs4 import UnicodeDammit
 
     found = UnicodeDammit(data, user_encodings=["utf-8", *_WESTERN])

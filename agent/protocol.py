@@ -33,6 +33,7 @@ class ParsedReply:
     cut: str = ""  # the end of the reply that is ignored, such as an invented observation
     unfinished: bool = False  # it ends inside a string, a code fence or a reasoning block
     unsupported: tuple[str, ...] = ()  # the figures of its answer that have no source
+    doubt: str = ""  # why else its answer is not to be trusted
 
 
 class Preview(typing.Protocol):
@@ -58,3 +59,4 @@ class Protocol(typing.Protocol):
 
 # What follows a thought that a person edited: the action that went with the old one is gone.
 GO_ON = "Go on from that thought."
+RAN_AWAY = "Your reply ran on, so it was cut and no tool ran. Send a short one, with one call."

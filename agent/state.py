@@ -54,7 +54,7 @@ class State:
     def receive(self, reply: AsyncIterable[Piece] | Iterable[Piece]) -> AsyncGenerator[Piece]:
         """The pieces of a backend's reply, until it ends or the run is stopped."""
         person = self.model.info.author == "person"
-        return self.track(pieces_of(reply, self.clock, person=person))
+        return self.track(pieces_of(reply, self.clock, self.model.limits.runs_away, person=person))
 
     def together(
         self, work: Callable[..., Coroutine[Any, Any, Observation]], calls: Sequence[Approved]

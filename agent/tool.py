@@ -56,6 +56,7 @@ class Tool:
     source: str = "user"
     examples: Sequence[Example] = ()  # for a model that writes its calls as text
     advice: str = ""  # when to use it; told to a model whose answer has a figure with no source
+    cue: str = ""  # a regex; the tool fits a task that matches, whatever words they share
     preview_changes: bool = False  # its preview depends on a file, which a person may edit
     calculates: bool = False  # its arguments hold figures, which should not be guesses
     run: Callable[..., Any]
@@ -158,6 +159,10 @@ class ToolRegistry:
     def shown(self) -> list[Tool]:
         """The tools that the model is told of from the start."""
         return [item for name, item in self._tools.items() if name not in self.hidden]
+
+    def known(self) -> list[Tool]:
+        """Those, and the ones that it has been told of since."""
+        return [*self.shown(), *(self._tools[name] for name in self.revealed)]
 
     def get(self, name: str) -> Tool | None:
         return self._tools.get(name)

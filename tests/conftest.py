@@ -2,6 +2,10 @@ import os
 
 import pytest
 
+from tests.providers import serve
+
+__all__ = ["serve"]
+
 SETTINGS = ("LLM_", "OPENAI_", "ANTHROPIC_", "MAX_", "MINI_AGENT_", "SEARXNG_", "SSH_", "XDG_")
 
 

@@ -98,7 +98,7 @@ def test_the_flag_switches_each_off(without, replies, field, usually, instead):
 
 def test_an_unknown_name_lists_the_known_ones():
     done = mini("demo", "--without=budget")
-    assert done.returncode == 2 and "stop, stuck, guesses, figures" in done.stderr
+    assert done.returncode == 2 and "stop, stuck, runaway, arguments" in done.stderr
 
 
 async def test_the_librarys_fallback_finishes_one_run_and_leaves_the_next_to_the_first_model():

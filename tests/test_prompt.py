@@ -1,15 +1,20 @@
 import itertools
 import re
+from pathlib import Path
 from typing import Literal
 
 import pytest
 
-from agent import Agent, Decision, Tool, ToolError, ToolRegistry, tool
+from agent import Agent, Decision, Example, Tool, ToolError, ToolRegistry, tool
 from agent import events as ev
 from agent.history import Step
 from agent.protocol import GO_ON
-from agent.react import Text, describe, parse, signature
+from agent.react import Text, TextWithExamples, describe, parse, signature
+from agent.tool import Turn
+from tests.command import write
 from tests.helpers import Scripted
+from tests.tools.helpers import text
+from tools.builtin import builtin_tools
 from tools.calculator import Calculator
 from tools.search import Search
 from tools.word_count import WordCount
@@ -41,24 +46,34 @@ def with_schema(schema):
     return type("Odd", (Tool,), {"name": "odd", "parameters": schema, "run": print})()
 
 
-def test_examples_are_valid_and_call_only_tools_on_offer():
+def test_examples_are_valid_and_call_only_our_tools_that_are_on_offer():
     for size in range(1, len(ALL) + 1):
         for offered in itertools.combinations(ALL, size):
             tools = ToolRegistry(offered)
-            frame = Text().prompt(tools)
+            frame = TextWithExamples().prompt(tools)
             readings = [parse(m.content, tools) for m in frame.messages if m.role == "assistant"]
-            assert any(r.calls for r in readings) and not any(r.repair for r in readings)
-            assert any("could not" in (r.answer or "") for r in readings)
+            assert readings[0].answer and not any(r.repair for r in readings)
+            assert {tools[c.tool].source for r in readings for c in r.calls} <= {"built-in"}
             roles = [message.role for message in frame.messages]
             assert roles == ["user", "assistant"] * len(readings)
             text = " ".join([frame.system, *(message.content for message in frame.messages)])
             absent = [each.name for each in ALL if each not in offered]
             assert not [name for name in absent if re.search(rf"\b{name}\b", text)]
+            assert not Text().prompt(tools).messages
 
 
-def test_no_example_calls_a_tool_that_changes_things_if_there_is_another():
-    frame = Text().prompt(ToolRegistry([erase, clock]))
-    assert not any("erase" in message.content for message in frame.messages)
+async def test_the_examples_are_true():
+    """Given the files and notes that they speak of, the real tools say what the examples say."""
+    examples = [e for each in builtin_tools(workspace=Path()) for e in each.examples]
+    turns = [turn for example in examples for turn in map(Turn._make, example.calls)]
+    write("notes/a.md", "\n\n".join(turn.result for turn in turns if turn.tool == "search"))
+    for turn in (turn for turn in turns if turn.tool == "read_file"):
+        write(turn.args, turn.result)
+    tools = ToolRegistry(builtin_tools(workspace=Path(), notes=Path("notes")))
+    assert len(turns) > 5
+    for _, name, args, result in turns:
+        given = ([], args) if isinstance(args, dict) else ([args], {})
+        assert result in await text(tools[name], *given[0], **given[1])
 
 
 def test_the_frame_changes_only_with_the_shown_tools():
@@ -154,16 +169,15 @@ def test_any_schema_gives_one_short_line(entry):
     assert signature(odd) in Text().prompt(ToolRegistry([odd])).system
 
 
-def test_a_users_tool_gets_an_example_beside_the_built_in_ones():
-    frame = Text().prompt(ToolRegistry(ALL))
-    assert any("Action: convert(amount=" in message.content for message in frame.messages)
-
-
-@pytest.mark.parametrize(
-    ("name", "noun"),
-    [("get_stock_level", "stock level"), ("shop__findURLTitle", "url title"), ("read", "read")],
-)
-def test_a_made_up_example_answers_in_the_words_of_its_task(name, noun):
-    *_, task, _, _, answer = Text().prompt(ToolRegistry([tool(name=name)(clock.run)])).messages
-    assert task.content == f"Example task: What is the {noun}?"
-    assert answer.content.endswith(f"Final Answer: The {noun} is 64.")
+def test_a_users_tool_gets_no_example_but_its_own_even_with_a_built_in_name():
+    own = Example("Time?", [("I look.", "clock", {}, "noon")], "So.", "Noon.")
+    tools = [
+        Search(),
+        tool(name="calculator")(lambda expression: 0),
+        tool(examples=[own])(clock.run),
+    ]
+    for protocol in (Text(), TextWithExamples()):
+        said = " ".join(
+            message.content for message in protocol.prompt(ToolRegistry(tools)).messages
+        )
+        assert "Action: clock()" in said and "calculator" not in said

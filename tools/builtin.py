@@ -25,8 +25,8 @@ def builtin_tools(
     sandbox: bool = False,
 ) -> list[Tool]:
     """Those that can work on this machine. None starts or reads anything until it is called."""
-    tools = [Calculator(), Search(notes), WordCount()]
     write, edit = WriteFile(workspace), EditFile(workspace)
+    tools = [Calculator(), Search(notes, write.workspace), WordCount()]
     edit.shown = write.shown  # so that a change by one is no surprise to the other
     tools += [ReadFile(workspace), ListFiles(workspace), FindText(workspace), write, edit]
     if os.name == "posix" and any(os.access(f"{at}/bash", os.X_OK) for at in os.get_exec_path()):

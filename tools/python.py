@@ -4,18 +4,22 @@ import asyncio
 import contextlib
 import os
 import signal
+import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 from weakref import WeakKeyDictionary
 from zoneinfo import ZoneInfo
 
+from agent.text import clip
 from agent.threads import in_thread
 from agent.tool import Tool, ToolError
 
 LONGEST = 100_000  # characters of code
 MEMORY = 256 * 2**20
 PRINTED = 2**20
+MOST_ASSIGNED = 5  # variables that are shown, if the code prints nothing
 MODULES = "math, statistics, decimal, random, json, re, csv, datetime, itertools, collections"
 UNDONE = "The variables are as they were before this call."
 
@@ -52,6 +56,7 @@ class Python(Tool):
         import pydantic_monty as monty
 
         printed = monty.CollectString(PRINTED)
+        held: list[str] = []
         limits = monty.ResourceLimits(
             max_feed_duration_secs=self.seconds,
             max_total_sleep_secs=self.seconds,
@@ -70,6 +75,10 @@ class Python(Tool):
                     value = (
                         None if call.cancelled else session.feed_run(code, print_callback=printed)
                     )
+                    silent = value is None and not (printed.output or call.cancelled)
+                    for name in _assigned(code) if silent else ():
+                        with contextlib.suppress(monty.MontyError):  # its branch may not have run
+                            held.append(f"{name} = {clip(_shown(session.feed_run(name)), 300)}")
                 except monty.MontyError as error:
                     undone = not isinstance(error, monty.MontyRuntimeError) or _at_limit(error)
                     raise
@@ -79,7 +88,7 @@ class Python(Tool):
                         self.snapshot = session.dump()
         except monty.MontyError as error:
             raise ToolError(f"{_explain(error)}\n{printed.output}".rstrip()) from None
-        shown = "" if value is None else _shown(value)
+        shown = "\n".join(held) if value is None else _shown(value)
         return (printed.output + shown).rstrip("\n") or "It ran and printed nothing."
 
     def reset(self) -> None:
@@ -113,6 +122,27 @@ def _local_zone() -> Any:
     return {"offset_seconds": int(offset.total_seconds()) if offset else 0}
 
 
+def _assigned(code: str) -> list[str]:
+    """The last few variables that the code sets, outside its functions."""
+    import ast
+
+    def names(node: ast.AST) -> Iterator[str]:
+        if isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign):
+            stored = (n for t in getattr(node, "targets", [node]) for n in ast.walk(t))
+            yield from (
+                n.id for n in stored if isinstance(n, ast.Name) and type(n.ctx) is ast.Store
+            )
+        elif not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            for child in ast.iter_child_nodes(node):
+                yield from names(child)
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return list(dict.fromkeys(names(ast.parse(code))))[-MOST_ASSIGNED:]
+    except (SyntaxError, ValueError, RecursionError):
+        return []
+
+
 def _shown(value: object) -> str:
     try:
         return repr(value)
@@ -130,4 +160,6 @@ def _explain(error: Any) -> str:
     frames = error.traceback() if hasattr(error, "traceback") else ()
     where = f" (line {frames[-1].line})" if frames else ""
     hint = f". These can be imported: {MODULES}." * isinstance(error.exception(), ImportError)
+    if isinstance(error.exception(), OSError):
+        hint = ". This tool has no files: use read_file."
     return f"{error.display('type-msg')}{where}{hint}"

@@ -22,13 +22,20 @@ RESULTS = 5
 WEIGHTS = (2.0, 1.0, 0.5)  # of a word in a tool's name, description and parameters
 
 
-def offer(tools: Sequence[Tool], window: int | None) -> ToolRegistry:
+def offer(tools: Sequence[Tool], window: int | None, unlisted: Sequence[Tool] = ()) -> ToolRegistry:
     """Decide which tools the model is shown. `window` is its context window, in tokens.
 
     If the tools take at most a third of the window, all are shown. Otherwise most are hidden,
-    and the model gets `tool_search` to find them.
+    and the model gets `tool_search` to find them. The `unlisted` ones are never shown, and can
+    be called all the same.
     """
-    window = window or UNKNOWN_WINDOW
+    registry = _fitted([tool for tool in tools if tool not in unlisted], window or UNKNOWN_WINDOW)
+    for tool in (tool for tool in tools if tool in unlisted):
+        registry.add(tool, hidden=True)
+    return registry
+
+
+def _fitted(tools: Sequence[Tool], window: int) -> ToolRegistry:
     everything = ToolRegistry(tools)
     if len(tools) <= MOST_SHOWN and sum(map(_cost, tools)) <= min(window // 3, MOST_TOKENS):
         return everything

@@ -40,6 +40,7 @@ class Request:
     stop: tuple[str, ...] = ()
     reply_tokens: int | None = None  # what the window has left for the reply, if that is known
     fixed: int = 0  # how many of the first messages are the same for every task
+    grammar: str = ""  # GBNF that the reply must follow; only for a backend that asks for it
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ class Done:
     """The last piece of a reply. A backend with nothing to add may leave it out."""
 
     # "stop": a stop sequence may have ended it. "length": the token limit cut it.
-    finish: Literal["end", "stop", "length"] = "end"
+    # "runaway": a guard did.
+    finish: Literal["end", "stop", "length", "runaway"] = "end"
     calls: tuple[Call, ...] = ()
     tokens: Tokens | None = None
     cost: float | None = None
@@ -85,6 +87,8 @@ class ModelInfo:
     guessed: bool = False  # the server could not say whether it takes native calls
     images: bool = False  # it takes images, or its server does not say
     settled: bool = False  # `native` is known to be right, so a run never changes its protocol
+    small: bool = False  # it gets worked examples, and closer guards
+    grammar: bool = False  # the backend can hold a reply to `Request.grammar`
 
 
 class BackendError(Exception):

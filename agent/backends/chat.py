@@ -4,7 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from agent.backends.base import BackendError, Done, Message, Piece, Reasoning, Request, Tokens
+from agent.backends.base import (
+    BackendError,
+    Done,
+    Message,
+    ModelInfo,
+    Piece,
+    Reasoning,
+    Request,
+    Tokens,
+)
+from agent.backends.catalogue import prompting_for
 from agent.backends.prices import Price
 from agent.backends.wire import discover, fragments, http, portable
 from agent.backends.wire.failures import Rejected, refusal
@@ -76,6 +86,14 @@ class Chat(Remote):
             )
         return facts, None
 
+    async def describe(self) -> ModelInfo:
+        """A model of the catalogue is prompted as its entry says, whichever server runs it."""
+        info, prompting = await super().describe(), prompting_for(self.model)
+        if prompting.protocol == "auto":
+            return info
+        native = prompting.protocol == "native"
+        return replace(info, native=native, guessed=False, settled=True, small=prompting.small)
+
     @property
     def _steady(self) -> bool:
         return not self._thinks
@@ -85,6 +103,7 @@ class Chat(Remote):
             "model": self.model,
             **conversation(request),
             "stop": request.stop[:4] or None,
+            "grammar": request.grammar or None,
             "temperature": self._temperature_to_send(),
             "max_tokens": self._longest(request),
             "stream": True,

@@ -2,8 +2,10 @@
 
 import inspect
 from collections.abc import AsyncGenerator, Awaitable
+from dataclasses import replace
 
 from agent.events import Events, Hint
+from agent.model.model import Limits
 from agent.protocol import ParsedReply
 from agent.state import State
 
@@ -22,11 +24,21 @@ class Guard:
         return None
 
 
+def once_then_marked(state: State, reply: ParsedReply, repair: str, doubt: str) -> ParsedReply:
+    """Send an answer back, or mark it if it has been back already or no step is left."""
+    opening = repair.partition(".")[0]
+    again = any(step.repair and step.repair.text.startswith(opening) for step in state.steps)
+    if again or state.budget.spent(state.history.run):
+        return replace(reply, doubt=f"{reply.doubt} {doubt}".strip())
+    return ParsedReply(reply.thought, repair=repair)
+
+
 class Guards:
     def __init__(self, guards: list[Guard]) -> None:
         self._guards = guards
 
     async def before_request(self, state: State) -> Events:
+        state.model.limits = Limits()
         for guard in self._switched_on(state):
             hint = guard.before_request(state)
             if isinstance(hint, AsyncGenerator):

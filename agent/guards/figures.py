@@ -46,6 +46,6 @@ def _repair(unsupported: tuple[str, ...], state: State) -> str:
     sentences = [
         f"Your answer has {', '.join(unsupported[:10])}, which was not found in any observation.",
         state.model.protocol.how_to_call,
-        *(tool.advice for tool in state.tools if tool.advice),
+        *(tool.advice for tool in state.tools.known() if tool.advice),
     ]
     return " ".join(sentences)

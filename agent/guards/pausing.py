@@ -9,8 +9,8 @@ from agent.state import State
 
 class Pausing(Guard):
     async def before_request(self, state: State) -> Hint | None:
-        info = await state.model.describe(state.clock)
-        decision = await decide(state.hook, Pause(state.step, window=info.window), state.clock)
+        pause = Pause(state.step, window=state.model.info.window)
+        decision = await decide(state.hook, pause, state.clock)
         if not decision.allow:
             why = f": {decision.reason.rstrip('.')}" if decision.reason else ""
             raise Stop(f"The hook did not allow a request to the model{why}.", "cancelled")

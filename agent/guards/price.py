@@ -1,4 +1,4 @@
-"""Refuse to run under a cost budget that could not be kept."""
+"""Ask the backend about its model, and refuse a cost budget that could not be kept."""
 
 from agent.backends.base import BackendError
 from agent.guards.base import Guard
@@ -9,5 +9,6 @@ NO_PRICE = "This model's price is unknown, so a cost budget cannot hold: set its
 
 class KnownPrice(Guard):
     async def before_request(self, state: State) -> None:
-        if state.budget.cost is not None and not (await state.model.describe(state.clock)).priced:
+        info = await state.model.describe(state.clock)  # the later guards read it too
+        if state.budget.cost is not None and not info.priced:
             raise BackendError(NO_PRICE)

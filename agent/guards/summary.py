@@ -22,7 +22,6 @@ class Summarise(Guard):
 
     async def before_request(self, state: State) -> Events:
         model = state.model
-        await model.describe(state.clock)
         window = model.window(state.history)
         if not (model.live and window.size and window.needs_summary(state.tools, state.briefing)):
             return

@@ -1,6 +1,8 @@
 """A backend, and what its replies have taught us about the model behind it."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from agent.backends.base import Backend, ModelInfo, Overflow
 from agent.budget import Clock
@@ -9,7 +11,18 @@ from agent.model.native import Native
 from agent.model.reply import RawReply
 from agent.model.window import Window, tools_size
 from agent.protocol import Protocol
-from agent.react import Text
+from agent.react import Text, TextWithExamples
+from agent.tool import Tool
+
+
+@dataclass
+class Limits:
+    """What the guards ask of the next reply."""
+
+    must_act: bool = False  # it should be a call, and not the answer
+    left_out: set[Tool] = field(default_factory=set)  # tools that it should not call
+    grammar: str = ""  # only this holds the model to the two above
+    runs_away: Callable[[str], bool] | None = None  # given the reply so far
 
 
 class Model:
@@ -18,6 +31,7 @@ class Model:
             raise ValueError(f"protocol must be auto, text or native, not {protocol!r}.")
         self.backend, self.wanted_protocol = backend, protocol
         self.info = ModelInfo()
+        self.limits = Limits()
         self.native_works: bool | None = None  # None until a reply has shown it
         self.stop_sequence_hurts = False  # it has just cut a reply in the middle of a value
         self._window = Window(History(), Text(), None)
@@ -57,9 +71,10 @@ class Model:
         native = self.wanted_protocol == "native" or (
             self.wanted_protocol == "auto" and self.info.native and self.native_works is not False
         )
-        kind = Native if native else Text
-        if self._window.history is not history or not isinstance(self.protocol, kind):
+        kind = Native if native else TextWithExamples if self.info.small else Text
+        if self._window.history is not history or type(self.protocol) is not kind:
             self._window = Window(history, kind(), None)
+        self._window.grammar = self.limits.grammar if self.info.grammar and not native else ""
         self._window.size = min(filter(None, (self.info.window, self._size_learned)), default=None)
         return self._window
 

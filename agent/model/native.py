@@ -34,7 +34,7 @@ class Native:
         specs = tuple(
             {"name": tool.name, "description": tool.description}
             | {"parameters": names.renamed(tool.parameters, names.stand_ins(tool.parameters))}
-            for tool in [*tools.shown(), *(tools[name] for name in tools.revealed)]
+            for tool in tools.known()
         )
         if specs != self._prompt.tools:
             self._prompt = Request(SYSTEM, tools=specs)

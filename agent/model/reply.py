@@ -1,7 +1,7 @@
 """A reply while it streams in, before anything has been made of it."""
 
 import time
-from collections.abc import AsyncGenerator, AsyncIterable, Iterable
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable
 from contextlib import aclosing
 
 from agent.backends.base import Call, Done, Piece, Reasoning, Request, Tokens
@@ -57,18 +57,27 @@ class RawReply:
 
 
 async def pieces_of(
-    reply: AsyncIterable[Piece] | Iterable[Piece], clock: Clock, *, person: bool
+    reply: AsyncIterable[Piece] | Iterable[Piece],
+    clock: Clock,
+    runs_away: Callable[[str], bool] | None,
+    *,
+    person: bool,
 ) -> AsyncGenerator[Piece]:
     """The pieces, for as long as the run has time. A reply that never ends is cut."""
-    size = 0
+    said, checked = "", 0
     async with aclosing(_as_async(reply)) as pieces:
         while (piece := await clock.wait(anext(pieces, None), person=person)) is not None:
             clock.check()
             yield piece
-            size += len(piece) if isinstance(piece, str) else len(getattr(piece, "text", ""))
-            if size > LONGEST_REPLY:
+            said += piece if isinstance(piece, str) else getattr(piece, "text", "")
+            if len(said) > LONGEST_REPLY:
                 yield Done("length")
                 return
+            if runs_away and len(said) > checked + 100:
+                checked = len(said)
+                if runs_away(said):
+                    yield Done("runaway")
+                    return
 
 
 async def _as_async(reply: AsyncIterable[Piece] | Iterable[Piece]) -> AsyncGenerator[Piece]:

@@ -11,7 +11,7 @@ from agent.events import Events, Notice, Reply
 from agent.model.model import Model
 from agent.model.native import is_react
 from agent.model.reply import RawReply
-from agent.protocol import ParsedReply
+from agent.protocol import RAN_AWAY, ParsedReply
 from agent.state import Phase, State
 from agent.text import encodable
 
@@ -116,8 +116,8 @@ def _usable(reply: ParsedReply, raw: RawReply) -> ParsedReply:
         )
         return ParsedReply(thought, repair=repair)
     # A call that the token limit cut can look whole. Only text after it proves that it had ended.
-    if raw.done.finish == "length" and not (reply.cut and not raw.calls):
-        return ParsedReply(thought, repair=CUT_OFF)
+    if raw.done.finish in ("length", "runaway") and not (reply.cut and not raw.calls):
+        return ParsedReply(thought, repair=CUT_OFF if raw.done.finish == "length" else RAN_AWAY)
     if len(reply.calls) > MOST_CALLS:
         repair = f"No tool ran: send at most {MOST_CALLS} calls in a reply."
         return ParsedReply(thought, repair=repair)

@@ -53,6 +53,7 @@ class Window:
     def __init__(self, history: History, protocol: Protocol, size: int | None) -> None:
         self.history, self.protocol = history, protocol
         self.size = size  # in tokens, if it is known
+        self.grammar = ""  # for the next reply
         self.scale = 1.0  # the server's count of tokens over ours, where that is more
         self._blocks: list[_Block] = []
         self._messages: list[Message] = []
@@ -96,7 +97,9 @@ class Window:
             messages += (_GO_ON,)
         left = self.size - int(self.tokens * self.scale) if self.size else None
         fixed = len(self._examples) + bool(briefing.background)
-        return replace(prompt, messages=messages, reply_tokens=left, fixed=fixed)
+        return replace(
+            prompt, messages=messages, reply_tokens=left, fixed=fixed, grammar=self.grammar
+        )
 
     def needs_summary(self, tools: ToolRegistry, briefing: Briefing) -> bool:
         """The window is nearly full, and earlier turns take up a good part of it."""

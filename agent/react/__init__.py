@@ -10,11 +10,20 @@ from agent.react.prompt import write_reply
 from agent.react.writing import describe, signature
 from agent.tool import Tool, ToolRegistry
 
-__all__ = ["Text", "describe", "parse", "read_arguments", "signature", "write_reply"]
+__all__ = [
+    "Text",
+    "TextWithExamples",
+    "describe",
+    "parse",
+    "read_arguments",
+    "signature",
+    "write_reply",
+]
 
 
 class Text:
     how_to_call = "Reply with a Thought and an Action that gets it from a tool."
+    small = False
 
     def __init__(self) -> None:
         self._tools: list[Tool] = []
@@ -23,7 +32,7 @@ class Text:
     def prompt(self, tools: ToolRegistry) -> Request:
         shown = tools.shown()
         if self._prompt is None or shown != self._tools:
-            self._tools, self._prompt = shown, prompt.for_tools(shown)
+            self._tools, self._prompt = shown, prompt.for_tools(shown, small=self.small)
         return self._prompt
 
     def task(self, text: str) -> Message:
@@ -42,3 +51,7 @@ class Text:
 
     def preview(self) -> Preview:
         return Preview()
+
+
+class TextWithExamples(Text):
+    small = True

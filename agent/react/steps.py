@@ -5,7 +5,7 @@ from typing import Any
 from agent import figures
 from agent.events import Observation
 from agent.history import Step
-from agent.protocol import Shown
+from agent.protocol import RAN_AWAY, Shown
 from agent.react.parsing.markers import markers
 from agent.react.writing import literal, write_call
 from agent.text import clip
@@ -52,6 +52,8 @@ def result(seen: Observation, shown: Shown) -> str:
 def rejected_reply(step: Step) -> str:
     """The reply, with "?" for each invented figure: a small model repeats one that it sees."""
     said = step.reply.text.strip() or "(no reply)"
+    if step.repair and step.repair.text == RAN_AWAY:  # the model would take it up again
+        return said[:200] + "…"
     invented = step.repair.unsupported if step.repair else ()
     for figure in reversed(figures.find(said)) if invented else ():
         if figure.text in invented:

@@ -9,6 +9,7 @@ from agent.text import as_json, clip
 from agent.tool import Tool
 
 LONGEST_DESCRIPTION = 400
+ID = r"(?i:(?:^|[_-])(?:ids?|uuid|sku))$|[a-z](?:Ids?|IDs?)$"  # matches such a parameter's name
 
 
 def parameters(tool: Tool) -> list[tuple[str, dict[str, Any], bool]]:

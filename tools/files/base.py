@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agent.tool import Tool, ToolError
+from tools.files.nearby import not_there
 from tools.files.workspace import as_on_disk, confine, existing_folder
 
 
@@ -21,13 +22,13 @@ class FileTool(Tool):
                 self.workspace, str(as_on_disk(self.workspace, confine(self.workspace, path)))
             )
         except FileNotFoundError:
-            raise ToolError("there is no such file or folder.") from None
+            raise ToolError(not_there(path, self.workspace)) from None
         except OSError as error:
             raise ToolError(f"{error.strerror}.") from None
 
 
 def require_file(real: Path) -> None:
     if real.is_dir():
-        raise ToolError("that is a folder, not a file.")
+        raise ToolError("that is a folder, not a file. Use list_files.")
     if real.exists() and not real.is_file():  # opening a pipe would wait for ever
         raise ToolError("that is a pipe, socket or device, not a file.")

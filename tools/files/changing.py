@@ -10,6 +10,7 @@ from agent.calling.observations import RUNNING
 from agent.files import decode, plain_newlines, write_bytes
 from agent.tool import ToolError
 from tools.files.base import FileTool, require_file
+from tools.files.nearby import FILE_NAME
 
 LARGEST = 8 * 2**20  # characters of one write, and bytes of a file that is edited
 Stamp = tuple[int, int, int] | None
@@ -17,6 +18,7 @@ Stamp = tuple[int, int, int] | None
 
 class ChangingTool(FileTool):
     changes = preview_changes = True
+    cue = FILE_NAME
 
     def __init__(self, workspace: Path) -> None:
         super().__init__(workspace)

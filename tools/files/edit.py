@@ -8,11 +8,13 @@ from agent.files import decode, plain_newlines
 from agent.tool import ToolError
 from tools.files.base import require_file
 from tools.files.changing import LARGEST, ChangingTool, line_end_of
+from tools.files.examples import EDITING
 
 
 class EditFile(ChangingTool):
     name = "edit_file"
     description = "Replace one exact piece of text in a file."
+    examples = (EDITING,)
 
     def run(self, path: str, old: str, new: str) -> str:
         return self._write({"path": path, "old": old, "new": new}) or "The file was changed."

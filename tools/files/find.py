@@ -1,9 +1,7 @@
 """The `find_text` tool: search the contents of the workspace's files."""
 
 import contextlib
-import os
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +10,8 @@ from agent.keys import redact
 from agent.text import encodable
 from agent.tool import ToolError
 from tools.files.base import FileTool
+from tools.files.nearby import file_named_in
+from tools.files.walking import files_under
 from tools.files.workspace import holds_private_key, is_secret
 
 MOST_HITS = 100
@@ -22,7 +22,8 @@ AROUND = 120  # characters shown on each side of a hit
 
 class FindText(FileTool):
     name = "find_text"
-    description = "Find the lines that match a text or regex, in a file or a folder."
+    description = "Search inside all the files for a word or a regex."
+    cue = r"(?i)\b(which|what|my|any) files?\b"
 
     def run(self, pattern: str, path: str = ".") -> str:
         wanted, deadline = _compiled(pattern), time.monotonic() + SECONDS
@@ -45,7 +46,9 @@ class FindText(FileTool):
         if time.monotonic() > deadline:
             return "\n".join([*hits, f"[Stopped after {SECONDS:g} seconds. Narrow the search.]"])
         note = f" Not searched: {', '.join(passed_over[:5])}." if passed_over else ""
-        return "\n".join(hits) or f"No match, outside what git ignores.{note}"
+        if hits:
+            return "\n".join(hits)
+        return f"No match, outside what git ignores.{note}{file_named_in(pattern, self.workspace)}"
 
 
 def _compiled(pattern: str) -> Any:
@@ -68,50 +71,3 @@ def _searchable(file: Path) -> str | None:
             text = read_text(file, LARGEST)
             return None if holds_private_key(text[:8000].encode()) else redact(text)
     return None
-
-
-def files_under(start: Path, workspace: Path) -> Iterator[Path]:
-    """The plain files at or under `start`, less those that a .gitignore names."""
-    if start.is_file():
-        yield start
-        return
-    above = [f for f in reversed(start.parents) if f.is_relative_to(_project(start, workspace))]
-    yield from _walk(start, [rules for folder in above if (rules := _rules_of(folder))])
-
-
-def _project(start: Path, workspace: Path) -> Path:
-    return next((f for f in (start, *start.parents) if (f / ".git").exists()), workspace)
-
-
-def _rules_of(folder: Path) -> tuple[Path, Any] | None:
-    from pathspec import GitIgnoreSpec
-
-    lines = []
-    for file in (folder / ".git/info/exclude", folder / ".gitignore"):
-        with contextlib.suppress(InputError):
-            lines += read_text(file, LARGEST).split("\n") if file.is_file() else []
-    with contextlib.suppress(ValueError):
-        return (folder, GitIgnoreSpec.from_lines(lines)) if lines else None
-    return None
-
-
-def _walk(folder: Path, rules: list[tuple[Path, Any]]) -> Iterator[Path]:
-    rules = [*rules, own] if (own := _rules_of(folder)) else rules
-    with contextlib.suppress(OSError):
-        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-            path, is_folder = Path(entry), entry.is_dir(follow_symlinks=False)
-            if entry.name == ".git" or _ignored(path, is_folder, rules):
-                continue
-            if is_folder:
-                yield from _walk(path, rules)
-            elif entry.is_file(follow_symlinks=False):
-                yield path
-
-
-def _ignored(path: Path, is_folder: bool, rules: list[tuple[Path, Any]]) -> bool:
-    """The nearest .gitignore that has a word on the path decides."""
-    for folder, spec in reversed(rules):
-        name = path.relative_to(folder).as_posix() + "/" * is_folder
-        if (ignored := spec.check_file(name).include) is not None:
-            return bool(ignored)
-    return False

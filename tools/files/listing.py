@@ -27,7 +27,7 @@ class ListFiles(FileTool):
         matches = _matcher(pattern)
         with self._at(folder) as real:
             if real.is_file():
-                raise ToolError("that is a file, not a folder.")
+                raise ToolError("that is a file, not a folder. Use read_file.")
             walk = _Walk(pattern)
             visited = list(itertools.islice(walk.names(real, walk.depth), MOST_VISITED))
         found = sorted(filter(matches, visited), key=str.casefold)
@@ -36,6 +36,9 @@ class ListFiles(FileTool):
             names[MOST_NAMES:] = [f"[{len(names) - MOST_NAMES} more. Use a narrower pattern.]"]
         if len(visited) == MOST_VISITED:
             names.append(f"[Stopped after looking at {MOST_VISITED} files.]")
+        if not names and "/" not in pattern and "**" not in pattern and pattern != "*":
+            deeper = self.run(f"{folder}/**/{pattern}")
+            return deeper if deeper.startswith("No files.") else f"Only in subfolders:\n{deeper}"
         if walk.skipped and not names:
             return f"No files. Not looked into: {', '.join(sorted(walk.skipped)[:10])}."
         return "\n".join(names) or "No files."

@@ -9,6 +9,8 @@ from agent.files import decode, plain_newlines
 from agent.keys import redact_cut
 from agent.tool import ToolError
 from tools.files.base import FileTool, require_file
+from tools.files.examples import READING
+from tools.files.nearby import FILE_NAME
 from tools.files.workspace import confine, holds_private_key, is_secret
 
 PAGE = 8_000  # bytes of one read
@@ -18,6 +20,7 @@ SAMPLE = 2**22  # bytes from which the encoding of a file is taken
 class ReadFile(FileTool):
     name = "read_file"
     description = "Read a text file."
+    examples, cue = (READING,), FILE_NAME
 
     def needs_approval(self, args: dict[str, Any]) -> bool:
         path = str(args.get("path", ""))

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from agent.files import decode
+from agent.files import Decoded, decode, plain_newlines
 from agent.tool import ToolError
 from tools.files.base import require_file
 from tools.files.changing import LARGEST, ChangingTool, line_end_of
@@ -11,12 +11,13 @@ from tools.files.changing import LARGEST, ChangingTool, line_end_of
 
 class WriteFile(ChangingTool):
     name = "write_file"
-    description = "Write text to a file, replacing what it held."
+    description = "Write text to a file, replacing what it held. To add a line, pass append=true."
 
-    def run(self, path: str, content: str) -> str:
+    def run(self, path: str, content: str, append: bool = False) -> str:
         with self._at(path) as real:
-            done = "The file was replaced." if real.exists() else "The file was created."
-        return done + self._write({"path": path, "content": content})
+            done = "The text was added." if append else "The file was replaced."
+            done = done if real.exists() else "The file was created."
+        return done + self._write({"path": path, "content": content, "append": append})
 
     def _new_bytes(self, real: Path, args: dict[str, Any]) -> tuple[bytes, str]:
         content: str = args["content"]
@@ -28,6 +29,8 @@ class WriteFile(ChangingTool):
             with real.open("rb") as stream:
                 data = stream.read(LARGEST)
         old = decode(data)
+        if data and args.get("append"):
+            return _appended(data, old, content), ""
         if not data or "\0" in old.text:
             return content.encode("utf-8", "replace"), ""
         if "\r" not in content:  # the model has read every kind of line end as a plain newline
@@ -39,3 +42,18 @@ class WriteFile(ChangingTool):
         except UnicodeEncodeError:
             note = f" Its encoding is now UTF-8, as {old.encoding} cannot hold the new text."
             return content.encode("utf-8", "replace"), note
+
+
+def _appended(data: bytes, old: Decoded, content: str) -> bytes:
+    """The content starts on a line of its own, and the bytes before it stay as they are."""
+    if "\0" in old.text or len(data) >= LARGEST:
+        raise ToolError(f"only a text file of under {LARGEST // 2**20} MB can be added to.")
+    text = plain_newlines(content)
+    if old.text.endswith(("\n", "\r")):
+        text = text.removesuffix("\n") + "\n"
+    elif not text.startswith("\n"):
+        text = "\n" + text
+    try:
+        return data + text.replace("\n", line_end_of(old.text)).encode(old.encoding)
+    except UnicodeEncodeError:
+        raise ToolError(f"the file's encoding, {old.encoding}, cannot hold the text.") from None

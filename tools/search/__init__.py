@@ -8,6 +8,7 @@ from pathlib import Path
 from agent.files import InputError, read_decoded
 from agent.text import encodable
 from agent.tool import Tool, ToolError
+from tools.files.nearby import file_named_in
 from tools.files.workspace import existing_folder
 from tools.search.examples import EXAMPLES
 from tools.search.notes import LARGEST_NOTE, Paragraph, paragraphs, scan
@@ -26,7 +27,8 @@ class Search(Tool):
     advice = "If it is a fact, search with new words."
     timeout = 300.0  # the first search reads every note
 
-    def __init__(self, notes: Path | None = None) -> None:
+    def __init__(self, notes: Path | None = None, workspace: Path | None = None) -> None:
+        self._workspace = workspace
         self.notes = existing_folder(notes, "notes") if notes else None
         self.progress: Callable[[int, int], None] | None = None  # files done, of how many
         self._library: _Library | None = None
@@ -46,7 +48,9 @@ class Search(Tool):
             lines = [self._line(library.paragraphs[row]) for row in rows]
             if clear:
                 return "\n".join(lines)
-            return "\n".join([NEAR_MATCH if lines else NO_MATCH, *lines, *library.problems()])
+            instead = file_named_in(query, self._workspace) if self._workspace else ""
+            said = [NEAR_MATCH if lines else NO_MATCH, *lines, *library.problems()]
+            return "\n".join(filter(None, (*said, instead.strip())))
 
     def _line(self, found: Paragraph) -> str:
         source = " > ".join(filter(None, (found.note, found.heading)))

@@ -13,6 +13,7 @@ class HttpFetch(Tool):
     description = "Get the text of the web page at a URL."
     source = "built-in"
     network = True
+    cue = r"https?://|\bwww\."
     timeout = 30.0
 
     def __init__(

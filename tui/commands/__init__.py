@@ -21,6 +21,7 @@ COMMANDS = {
     "open": "traces",
     "compare": "traces",
     "test": "test",
+    "eval": "eval",
     "export": "web",
     "serve": "web",
 }

@@ -14,7 +14,7 @@ from agent.react import read_arguments
 from agent.threads import in_thread
 from tui.commands import say, show
 from tui.present import plain
-from tui.present.cards import tools_text, totals_text
+from tui.present.cards import tools_text, totals_text, warning_text
 from tui.present.safe import inert
 from tui.session.controller import Controller
 from tui.session.frontend import Frontend
@@ -114,8 +114,8 @@ class Console(Frontend):
             unseen or (end.reason == "error" and not (self._out and self._out.isatty()))
         ):
             say(f"mini-agent: {end.message}")
-        if end.unsupported and unseen:
-            say(f"Not found in any observation: {', '.join(end.unsupported)}")
+        if unseen and (warning := warning_text(end)):
+            say(warning)
         trace = f" · trace {end.trace}" if end.trace else ""
         if self._controller.settings.trace and (writer := self._controller.branch.writer):
             trace += f" in {writer.path}"
@@ -130,9 +130,7 @@ class Console(Frontend):
         if not sys.stdin.isatty():
             if not (action and question.approval):
                 return None
-            how = HOW_TO_ALLOW.format(tool=action.tool)
-            how = how if question.always else how.removeprefix("pass --yes, or ")
-            say(f"{action.tool} was denied, as there is no terminal to ask on. To allow it, {how}.")
+            say(_denial(action.tool, question, "there is no terminal to ask on"))
             return Answer("deny", "it needs approval, and nobody is there to give it")
         if action is None:
             return Answer(
@@ -174,6 +172,39 @@ class Console(Frontend):
                 "The input ended before your reply. Use the human backend on a terminal."
             )
         return "\n".join(lines)
+
+
+class Unattended(Frontend):
+    """For many runs in a row. It approves nothing, and shows one line of progress."""
+
+    def __init__(self, controller: Controller) -> None:
+        self.doing = ""
+        self._progress = ProgressLine()
+        self._denied: set[str] = set()
+        controller.frontend = self
+
+    def show(self, event: ev.Event) -> None:
+        if isinstance(event, ev.Prompt):
+            self.show_progress(f"step {event.step}")
+        elif isinstance(event, ev.RunEnd):
+            self.show_progress("")
+
+    def show_progress(self, line: str) -> None:
+        if sys.stderr.isatty():
+            self._progress(line and inert(f"{self.doing}: {line}"))
+
+    async def ask(self, question: Question) -> Answer | None:
+        if question.action and (tool := question.action.tool) not in self._denied:
+            self._denied.add(tool)
+            self.show_progress("")
+            say(_denial(tool, question, "nobody is asked here"))
+        return None
+
+
+def _denial(tool: str, question: Question, why: str) -> str:
+    how = HOW_TO_ALLOW.format(tool=tool)
+    how = how if question.always else how.removeprefix("pass --yes, or ")
+    return f"{tool} was denied, as {why}. To allow it, {how}."
 
 
 async def _line(prompt: str) -> str | None:

@@ -83,7 +83,7 @@ def run_command(args: Namespace, settings: Settings) -> int:
     async def run(controller: Controller) -> asyncio.Task[None]:
         if earlier:
             controller.open(read_trace(earlier))
-        await _settle_who_answers(controller)
+        await settle_who_answers(controller)
         if not controller.can_answer:
             raise InputError(f"{NO_MODEL} Pass --backend embedded. {WAYS_FORWARD}")
         if file := background.agents_md(settings):
@@ -103,26 +103,26 @@ def read_trace(path: Path) -> trace.Trace:
     return found
 
 
-async def _settle_who_answers(controller: Controller) -> None:
+async def settle_who_answers(controller: Controller) -> None:
     settings = controller.settings
     if controller.choice is not settings.choice:  # a conversation has brought its own back
-        await _download(controller.choice)
+        await ensure_model(controller.choice)
         return
     servers = [] if settings.backend_named else await controller.discover()
     if settings.chosen:
-        await _download(controller.choice)
+        await ensure_model(controller.choice)
     elif servers:
         say(f"Using {servers[0].kind} at {servers[0].url}.")
         controller.use(settings.local(servers[0].url))
     elif not controller.can_answer:
         controller.use(settings.choose("embedded"))
         try:
-            await _download(controller.choice)
+            await ensure_model(controller.choice)
         except InputError as error:
             raise InputError(f"No model is set up. {error}\n{WAYS_FORWARD}") from None
 
 
-async def _download(choice: Choice) -> None:
+async def ensure_model(choice: Choice) -> None:
     """Download the model of this choice if it needs that, and if a person agrees."""
     if model := downloads.missing(choice):
         from agent.backends.embedded.models import how_to_pull
@@ -159,7 +159,8 @@ def _stdin() -> str:
 def _falls_short(controller: Controller) -> bool:
     """What `--strict` does not accept in a run that has its answer."""
     end, servers = controller.history.run.end, controller.toolbox.servers
-    return bool((end and (end.tools_denied or end.unsupported)) or (servers and servers.not_ready))
+    doubtful = end and (end.tools_denied or end.unsupported or end.doubt)
+    return bool(doubtful or (servers and servers.not_ready))
 
 
 def _print(

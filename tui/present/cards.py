@@ -97,13 +97,17 @@ def _card(event: ev.Event) -> Card | None:
 def _ending(end: ev.RunEnd) -> Card:
     footer = " · ".join(filter(None, (tools_text(end), end.trace and f"trace {end.trace}")))
     if end.answer is not None:
-        figures = ", ".join(end.unsupported)
-        warning = figures and f"Not found in any observation: {figures}"
-        return Card("answer", "Answer", end.answer, warning=warning, footer=footer)
+        return Card("answer", "Answer", end.answer, warning=warning_text(end), footer=footer)
     found = "".join(f"\n- {finding}" for finding in end.findings)
     text = end.message + (found and f"\nFound so far:{found}")
     kind: Kind = "failure" if end.reason == "error" else "stopped"
     return Card(kind, ENDINGS.get(end.reason, "No answer"), text, footer=footer)
+
+
+def warning_text(end: ev.RunEnd) -> str:
+    """What the guards have against an answer."""
+    figures = ", ".join(end.unsupported)
+    return f"{end.doubt} {figures and f'Not found in any observation: {figures}'}".strip()
 
 
 def tools_text(end: ev.RunEnd) -> str:

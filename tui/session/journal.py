@@ -30,9 +30,9 @@ class Change:
 
 
 class Journal:
-    def __init__(self, workspace: Path) -> None:
+    def __init__(self, workspace: Path, folder: Path | None = None) -> None:
         self.workspace = workspace.resolve()
-        self._folder = data_folder() / "undo" / _digest(bytes(self.workspace))[:16]
+        self._folder = folder or data_folder() / "undo" / _digest(bytes(self.workspace))[:16]
 
     def add(
         self, step: str, call: str, *, file: Path | None = None, data: bytes = b"", other: str = ""

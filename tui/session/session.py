@@ -12,6 +12,7 @@ from agent.guards.summary import Summarise
 from agent.keys import redact
 from agent.pause import Hook
 from agent.text import encodable
+from tools.files.overwriting import Overwriting
 from tools.tool_search import offer
 from tui.session import background
 from tui.session.backends import connect
@@ -33,11 +34,11 @@ class Session:
             max_cost=settings.max_cost,
             protocol=settings.protocol,
             hook=hook,
-            guards=[*default_guards(), Summarise()],
+            guards=[*default_guards(), Overwriting(), Summarise()],
             fallback_iterations=settings.fallback_iterations,
         )
         self.agent.without.update(settings.without)
-        self.agent.instructions = settings.instructions or settings.choice.instructions or ""
+        self.agent.instructions = self._instructions(settings.choice)
         self._backends: dict[Choice, Backend] = {}
         self._offered: tuple[list[Tool], int | None] = [], None
         self._warming: asyncio.Task[None] | None = None
@@ -57,14 +58,17 @@ class Session:
     def brief(self, briefing: Briefing, choice: Choice, edited: str | None = None) -> None:
         """Fill in what the model is told. `edited` are instructions that a person has typed."""
         settings = self.settings
-        flagged = settings.origins.get("instructions") is Origin.FLAG
-        usual = (
-            settings.instructions if flagged or choice.instructions is None else choice.instructions
-        )
+        usual = self._instructions(choice)
         briefing.template = settings.template
         briefing.instructions = redact(encodable(usual if edited is None else edited))
         briefing.background = background.background(settings, self.toolbox)
         briefing.today = background.today(settings)
+
+    def _instructions(self, choice: Choice) -> str:
+        """The flag's, or else the profile's, or else those of config.toml."""
+        flagged = self.settings.origins.get("instructions") is Origin.FLAG
+        own = None if flagged else choice.instructions
+        return self.settings.instructions if own is None else own
 
     async def fallback(self) -> Backend:
         return await self.backend(self.settings.choose(self.settings.fallback or ""))
@@ -74,7 +78,7 @@ class Session:
         offered = tools, window or self._offered[1]
         if offered != self._offered:
             self._offered = offered
-            self.agent.tools.adopt(offer(*offered))
+            self.agent.tools.adopt(offer(*offered, self.toolbox.unlisted()))
 
     async def warm_up(self, choice: Choice) -> None:
         """Have an embedded model load, and read the start of the prompt for today's tools."""
@@ -82,7 +86,7 @@ class Session:
         assert isinstance(backend, backends.Embedded)
         window = (await backend.describe()).window
         await self.toolbox.ready()
-        tools = offer(self.toolbox.offered(), window)
+        tools = offer(self.toolbox.offered(), window, self.toolbox.unlisted())
         agent = Agent(backend, tools, protocol=self.settings.protocol)
         self.brief(agent.briefing, choice)
         await agent.warm_up()

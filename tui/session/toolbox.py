@@ -54,6 +54,11 @@ class Toolbox:
     def offered(self) -> list[Tool]:
         return [tool for tool in self.all() if self.is_on(tool)]
 
+    def unlisted(self) -> list[Tool]:
+        """With no notes, `search` has only the demos' facts, and lures a model from the files."""
+        asked_for = self.settings.notes or self.settings.only is not None
+        return [] if asked_for else [tool for tool in self._built_in if isinstance(tool, Search)]
+
     def is_on(self, tool: Tool) -> bool:
         only = self.settings.only
         left_out = only is not None and not any(fnmatchcase(tool.name, name) for name in only)

@@ -33,7 +33,7 @@ class Plan:
 
 class Undo:
     def __init__(self, toolbox: Toolbox) -> None:
-        self._toolbox, self._journal = toolbox, Journal(toolbox.settings.workspace)
+        self._toolbox, self.journal = toolbox, Journal(toolbox.settings.workspace)
         self._python = next((tool for tool in toolbox.all() if isinstance(tool, Python)), None)
         self._step = ""
         self._snapshot: bytes | None = None
@@ -58,13 +58,13 @@ class Undo:
         if tool and tool.changes and not isinstance(tool, ChangingTool):
             with contextlib.suppress(OSError):
                 call = redact(clip(call_text(action.tool, action.args), 200))
-                self._journal.add(self._step, event.id, other=call)
+                self.journal.add(self._step, event.id, other=call)
         if tool and (tool.changes or tool is self._python):
             self._seen.append((event, self._step, [self._snapshot] if tool is self._python else []))
 
     def last_step(self) -> Plan:
         """The last step in which a file tool changed something, and what other tools did since."""
-        changes = self._journal.changes()
+        changes = self.journal.changes()
         step = next((change.step for change in reversed(changes) if change.path), None)
         first = next((at for at, change in enumerate(changes) if change.step == step), 0)
         if step is None:
@@ -78,16 +78,16 @@ class Undo:
         here = set(map(id, all_events))
         gone = [each for each in self._seen if id(each[0]) in here and each[0].id not in still]
         calls = {(step, seen.id) for seen, step, _ in gone}
-        changes = [c for c in self._journal.changes() if (c.step, c.call) in calls] if calls else []
+        changes = [c for c in self.journal.changes() if (c.step, c.call) in calls] if calls else []
         return Plan(changes, [snapshot for _, _, before in gone for snapshot in before][:1])
 
     async def carry_out(self, plan: Plan, confirm: Confirm) -> str:
         """Returns what was done, in words. A file that was edited since needs a yes of its own."""
         left = []
-        for path in self._journal.edited_since(plan.changes):
+        for path in self.journal.edited_since(plan.changes):
             if not await confirm(f"{self._short(path)} was edited since. Overwrite that edit?"):
                 left.append(path)
-        done = self._journal.put_back(plan.changes, leave=left)
+        done = self.journal.put_back(plan.changes, leave=left)
         said = [f"Put back: {', '.join(map(self._short, done))}."] if done else []
         if left:
             said.append(f"Left as it is, with its later edit: {', '.join(map(self._short, left))}.")
@@ -101,12 +101,12 @@ class Undo:
         return calls and f"\nWhat these calls changed cannot be undone:{calls}"
 
     def _short(self, path: str) -> str:
-        return os.path.relpath(path, self._journal.workspace)
+        return os.path.relpath(path, self.journal.workspace)
 
     def _back_up(self, file: Path, data: bytes) -> None:
         call = RUNNING.get()
         try:
-            self._journal.add(
+            self.journal.add(
                 self._step or "by hand", call.action.id if call else "", file=file, data=data
             )
         except OSError as error:

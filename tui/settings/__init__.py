@@ -17,7 +17,8 @@ from tui.settings.values import Reader, number, one_of
 BACKENDS = ("replay", "human", "embedded", "local", "openai", "anthropic")
 KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
 THEMES = ("dark", "light", "presenter")
-SWITCHES = ("stop", *(guard.name for guard in default_guards()), "summary")  # what --without takes
+# What --without takes.
+SWITCHES = ("stop", *(guard.name for guard in default_guards()), "overwriting", "summary")
 
 
 class Origin(enum.StrEnum):

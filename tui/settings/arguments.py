@@ -17,6 +17,7 @@ USAGE = """mini-agent [TASK]                  open the app
        mini-agent open ID|FILE            show a trace and carry it on
        mini-agent export ID|FILE          write a trace as HTML or Markdown
        mini-agent test FILE|DIR...        check saved runs against today's tools
+       mini-agent eval TASKS.jsonl        count the tasks that a model solves
        mini-agent compare A B             two traces, or TASK --with X --with Y
        mini-agent serve                   the agent in a browser
        mini-agent completion SHELL        completion for bash, zsh or fish"""
@@ -28,17 +29,27 @@ OPTIONS = {
     "strict": Flag(
         "output",
         "--strict",
-        "exit with 4 if a server failed, a call was denied or a figure has no source",
+        "exit with 4 if a server failed, a call was denied or the answer is marked",
     ),
     "no_trace": Flag("debugging", "--no-trace", "write no trace"),
     "update": Flag("debugging", "--update", "for test: accept the new observations"),
     "sides": Flag(
-        "debugging", "--with BACKEND[:MODEL]...", "for compare: a backend or profile to run on"
+        "debugging",
+        "--with BACKEND[:MODEL]...",
+        "for compare and eval: a backend or profile to run on",
+    ),
+    "runs": Flag("debugging", "--runs N", "for eval: run each task this often"),
+    "threshold": Flag(
+        "debugging", "--threshold SHARE", "for eval: exit with 1 if less is solved, such as 80%%"
     ),
     "format": Flag(
-        "output", "--format NAME", "plain, answer, log or jsonl; for export, html or md"
+        "output",
+        "--format NAME",
+        "plain, answer, log or jsonl; for export, html or md; for eval, json",
     ),
-    "output": Flag("output", "--output FILE", "for export: the file to write (- for stdout)"),
+    "output": Flag(
+        "output", "--output FILE", "for export and eval: the file to write (- for stdout)"
+    ),
     "presenter": Flag("output", "--presenter", "high contrast, step mode and less chrome"),
     "share": Flag("output", "--share", "app and serve: print a read-only link for an audience"),
     "host": Flag("output", "--host ADDRESS", "for serve and --share (default 127.0.0.1)"),

@@ -20,13 +20,15 @@ def checked(reader: Reader, value: Any, where: str) -> Any:
         raise InputError(f"{where} must be {error}{given}.") from None
 
 
-def number(kind: type[int] | type[float], least: float) -> Reader:
+def number(kind: type[int] | type[float], least: float, most: float = 1e12) -> Reader:
     def read(value: Any) -> float:
         try:
             amount = math.nan if isinstance(value, bool) else float(value)
         except (TypeError, ValueError, OverflowError):
             amount = math.nan
-        if not least <= amount <= 1e12 or kind(amount) != amount:
+        if not least <= amount <= most or kind(amount) != amount:
+            if most < amount <= 1e12:
+                raise ValueError(f"at most {most:,}")
             whole = "whole " * (kind is int)
             raise ValueError(
                 f"a {whole}number " + ("above 0" if 0 < least < 1 else f"of {least} or more")
@@ -34,6 +36,17 @@ def number(kind: type[int] | type[float], least: float) -> Reader:
         return kind(amount)
 
     return read
+
+
+def share(value: Any) -> float:
+    """From 0 to 1, or a percentage."""
+    digits = str(value).strip()
+    try:
+        if digits.endswith("%"):
+            return float(number(float, 0, 100)(digits[:-1]) / 100)
+        return float(number(float, 0, 1)(digits))
+    except ValueError:
+        raise ValueError("a share such as 0.8 or 80%") from None
 
 
 def one_of(*choices: str) -> Reader:

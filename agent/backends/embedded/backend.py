@@ -8,6 +8,7 @@ from collections.abc import AsyncGenerator, Callable, Iterator
 from dataclasses import replace
 
 from agent.backends.base import BackendError, ModelInfo, Piece, Request, Transient
+from agent.backends.catalogue import Prompting, prompting_for
 from agent.backends.chat import Chat
 from agent.backends.embedded import models
 from agent.backends.embedded.engine import Engine, window_for
@@ -30,8 +31,7 @@ class Embedded:
     ) -> None:
         """`model` is a name from `mini-agent models`, or a GGUF file. It is never downloaded."""
         self._wanted, self._window = os.fspath(model or ""), window
-        # The engine switches thinking off, so these suit also a model that could think.
-        self._temperature, self._longest = temperature or 0, max_reply_tokens or LONGEST_LOCAL
+        self._temperature, self._longest = temperature, max_reply_tokens or LONGEST_LOCAL
         # Gets what the engine is busy with, how much of that is done, and the total.
         self.report: Callable[[str, int, int], None] = lambda doing, done, total: None
         self._entry: models.Model | None = None
@@ -44,17 +44,17 @@ class Embedded:
         return self._entry.name if self._entry else self._wanted or models.find().name
 
     async def describe(self) -> ModelInfo:
-        entry, engine, chat = await self._start()
+        _, engine, chat = await self._start()
         async with self._explained(engine):
-            info = await chat.describe()
-        if entry.protocol == "auto":
-            return info
-        return replace(info, native=entry.protocol == "native", guessed=False, settled=True)
+            return replace(await chat.describe(), grammar=True)
 
     async def warm_up(self, request: Request) -> None:
         """Load the model, and have it read the part of `request` that every task starts with."""
-        entry, engine, _ = await self._start()
-        system, examples = request.system + entry.system_suffix, request.messages[: request.fixed]
+        prompting, engine, _ = await self._start()
+        system, examples = (
+            request.system + prompting.system_suffix,
+            request.messages[: request.fixed],
+        )
         if (start := Request(system, examples, request.tools)) != self._held:
             doing = "reading the prompt"
             with self._busy(doing):
@@ -62,9 +62,9 @@ class Embedded:
             self._held = start
 
     async def complete(self, request: Request) -> AsyncGenerator[Piece]:
-        entry, engine, chat = await self._start()
+        prompting, engine, chat = await self._start()
         await self.warm_up(request)
-        reply = chat.complete(replace(request, system=request.system + entry.system_suffix))
+        reply = chat.complete(replace(request, system=request.system + prompting.system_suffix))
         async with self._explained(engine), contextlib.aclosing(reply):
             async for piece in reply:
                 yield piece
@@ -77,13 +77,14 @@ class Embedded:
         if chat:
             await chat.aclose()
 
-    async def _start(self) -> tuple[models.Model, Engine, Chat]:
+    async def _start(self) -> tuple[Prompting, Engine, Chat]:
         if self._engine and not self._engine.alive:
             await self.aclose()
         entry = self._entry = self._entry or _installed(self._wanted)
+        prompting = prompting_for(entry.name)
         if self._engine is None:
             window = self._window or window_for(entry.file)
-            self._engine, self._held = Engine(entry.file, window), None
+            self._engine, self._held = Engine(entry.file, window, prompting.thinking), None
         engine = self._engine
         if not engine.url:
             with self._busy("loading the model"):
@@ -93,10 +94,10 @@ class Embedded:
             entry.name,
             engine.url,
             api_key=engine.key,
-            temperature=self._temperature,
+            temperature=prompting.temperature if self._temperature is None else self._temperature,
             max_reply_tokens=self._longest,
         )
-        return entry, engine, self._chat
+        return prompting, engine, self._chat
 
     @contextlib.contextmanager
     def _busy(self, doing: str) -> Iterator[None]:

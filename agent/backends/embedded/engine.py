@@ -33,7 +33,7 @@ ADVICE = {
 class Engine:
     """The process starts at once, and `wait` blocks until it has loaded the model."""
 
-    def __init__(self, file: Path, window: int) -> None:
+    def __init__(self, file: Path, window: int, thinking: bool = False) -> None:
         if problem := machine.why_no_engine():
             raise BackendError(problem)
         check_memory(file, window)
@@ -41,13 +41,13 @@ class Engine:
         keys.remember(self.key)
         self._waiting = threading.Lock()
         try:
-            self._start(window)
+            self._start(window, thinking)
         except OSError as error:
             raise BackendError(
                 f"The engine could not start ({error.filename or 'its process'}: {error.strerror})."
             ) from None
 
-    def _start(self, window: int) -> None:
+    def _start(self, window: int, thinking: bool) -> None:
         self.log = log_file()
         self.log.parent.mkdir(parents=True, exist_ok=True)
         full = self.log.exists() and self.log.stat().st_size > LARGEST_LOG
@@ -65,6 +65,7 @@ class Engine:
         options = {
             "file": str(self.file),
             "window": window,
+            "thinking": thinking,
             "key": self.key,
             "threads": machine.cores(),
             "caches": f"{prompt_cache.folder()}{os.sep}",

@@ -1,107 +1,17 @@
-"""The catalogue of models, and the folder that holds the installed ones."""
+"""Find a model by its name: in the catalogue, in our folder, as a file, or on the hub."""
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
+from agent.backends.catalogue import CATALOGUE, DEFAULT, MB, Model, folder
 from agent.files import InputError
 from agent.text import clip
 
-MB = 10**6
+__all__ = ["CATALOGUE", "DEFAULT", "Model", "folder"]  # so that one import serves a caller
+
 ON_THE_HUB = r"(\w[\w.-]{0,95}/\w[\w.-]{0,95}):(\w{1,20})"  # owner/repo:quant
-
-
-@dataclass(frozen=True)
-class Model:
-    """A catalogue entry has every field. Any other model has little more than a name."""
-
-    name: str
-    about: str = ""
-    licence: str = ""
-    size: int = 0  # bytes on disk
-    memory: int = 0  # bytes while it runs
-    repo: str = ""  # the hub repository that has its GGUF files
-    quant: str = ""  # which of those to take
-    weights: str = ""  # the repository of its original weights
-    weights_size: int = 0
-    converted_quant: str = "Q4_0"  # what the original weights are converted to
-    protocol: Literal["auto", "text", "native"] = "auto"
-    system_suffix: str = ""  # a switch that its chat template reads in the system prompt
-    path: Path | None = None  # a file of the user's, outside our folder
-
-    @property
-    def file(self) -> Path:
-        return self.path or folder() / f"{quote(self.name.lower(), safe='')}.gguf"
-
-    @property
-    def installed(self) -> bool:
-        return os.path.isfile(self.file)
-
-
-CATALOGUE = (
-    Model(
-        "smollm2-1.7b",
-        about="quick on any laptop",
-        licence="Apache-2.0",
-        size=1060 * MB,
-        memory=3000 * MB,
-        repo="HuggingFaceTB/SmolLM2-1.7B-Instruct-GGUF",
-        quant="Q4_K_M",
-        weights="HuggingFaceTB/SmolLM2-1.7B-Instruct",
-        weights_size=3420 * MB,
-        converted_quant="Q8_0",  # Q4_0 is quicker, and fails tasks that this solves
-        protocol="text",
-    ),
-    Model(
-        "smollm3-3b",
-        about="larger and slower",
-        licence="Apache-2.0",
-        size=1920 * MB,
-        memory=2900 * MB,
-        repo="ggml-org/SmolLM3-3B-GGUF",
-        quant="Q4_K_M",
-        weights="HuggingFaceTB/SmolLM3-3B",
-        weights_size=6170 * MB,
-        protocol="text",
-        # Otherwise its prompt opens with today's date, and the prompt cache lasts one day.
-        system_suffix="\n/system_override",
-    ),
-    Model(
-        "qwen3-4b",
-        about="native tool calls; untested",
-        licence="Apache-2.0",
-        size=2500 * MB,
-        memory=4100 * MB,
-        repo="Qwen/Qwen3-4B-GGUF",
-        quant="Q4_K_M",
-        weights="Qwen/Qwen3-4B",
-        weights_size=8060 * MB,
-        protocol="native",
-    ),
-    Model(
-        "smollm2-135m",
-        about="only for checking an install",
-        licence="Apache-2.0",
-        size=145 * MB,
-        memory=700 * MB,
-        weights="HuggingFaceTB/SmolLM2-135M-Instruct",
-        weights_size=271 * MB,
-        converted_quant="Q8_0",
-        protocol="text",
-    ),
-)
-DEFAULT = CATALOGUE[0]
-
-
-def folder() -> Path:
-    from platformdirs import user_cache_path
-
-    if own := os.environ.get("MINI_AGENT_MODELS"):
-        return Path(os.path.expanduser(own)).absolute()
-    return user_cache_path("mini-agent", appauthor=False) / "models"
 
 
 def named(name: str) -> Model:

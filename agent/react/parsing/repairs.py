@@ -21,7 +21,7 @@ def bad_call(name: str, problem: str, tools: ToolRegistry) -> str:
             "If you lack a value for it, get that from another tool first. If not, send the call "
             f"again, with any text in quotes:\nAction: {template(tool)}"
         )
-    offered = [*tools.shown(), *(tools[revealed] for revealed in tools.revealed)]
+    offered = tools.known()
     if name:
         problem = f'there is no tool "{clip(name, 64)}"'
     if not offered:

@@ -6,6 +6,13 @@ from tui.settings import SWITCHES
 ABOUT = {
     "stop": "ends a reply where the model would make up an Observation",
     "stuck": "nudges, and then stops, a run that repeats itself",
+    "runaway": "cuts a reply that repeats itself or never ends",
+    "arguments": "holds back a call with a guessed id or name",
+    "shortlist": "tells a small model which tools give or take an id",
+    "grammar": "holds the embedded model to well-formed replies",
+    "claims": "sends back an answer that reports an unmade change",
+    "giving_up": "sends back an answer that gives up without trying",
+    "overwriting": "holds back a write that would lose a file's text",
     "guesses": "points out a guessed figure in a calculation",
     "figures": "sends back an answer with a figure from nowhere",
     "last_step": "tells the model when it has one step left",
@@ -26,7 +33,7 @@ class Switches(Listing[str | None]):
         rows: list[Row[str | None]] = []
         for name in SWITCHES:
             on = name not in self._without
-            text = f"{'● on ' if on else '○ off'}  {name:<10} {ABOUT.get(name, '')}"
+            text = f"{'● on ' if on else '○ off'}  {name:<11} {ABOUT.get(name, '')}"
             rows.append(Row(name, text, f"--without {name} starts with it switched off.", on))
         return [row for row in rows if matches(query, row.text)]
 

@@ -46,6 +46,12 @@ class OwnTools:
         task.add_done_callback(self._retiring.discard)
         return f"Reloaded {', '.join(saved)}: {_changes(old_tools, self.tools)}.", True
 
+    async def restart(self) -> None:
+        """Load the files anew, so that the tools have no state from earlier calls."""
+        if old_worker := self._worker:
+            self._worker = await in_thread(self._load)
+            await old_worker.aclose()
+
     async def aclose(self) -> None:
         for task in list(self._retiring):
             task.cancel()
@@ -65,9 +71,9 @@ class OwnTools:
                     raise InputError(
                         f"{path} and {other} both have a tool {tool.name!r}. Rename one."
                     )
-                # One that replaces a built-in tool is taught to the model as that one was.
-                if (replaced := self._built_in.get(tool.name)) and not tool.examples:
-                    tool.examples, tool.calculates = replaced.examples, replaced.calculates
+                # One that replaces a built-in tool is guarded as that one was.
+                if replaced := self._built_in.get(tool.name):
+                    tool.calculates |= replaced.calculates
                     tool.advice = tool.advice or replaced.advice
         return worker
 

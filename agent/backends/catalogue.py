@@ -1,0 +1,123 @@
+"""The models that we know, and how each one is best prompted."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote
+
+MB = 10**6
+
+
+@dataclass(frozen=True)
+class Prompting:
+    """The defaults are for a model that we do not know: a short, plain prompt."""
+
+    protocol: Literal["auto", "text", "native"] = "auto"
+    small: bool = False  # it gets worked examples, and closer guards
+    thinking: bool = False
+    temperature: float = 0
+    system_suffix: str = ""  # a switch that its chat template reads in the system prompt
+
+
+SMOLLM2 = Prompting("text", small=True)
+# Without the suffix its prompt opens with today's date, and the prompt cache lasts one day.
+SMOLLM3 = Prompting("text", small=True, system_suffix="\n/system_override")
+
+
+@dataclass(frozen=True)
+class Model:
+    """A catalogue entry has every field. Any other model has little more than a name."""
+
+    name: str
+    about: str = ""
+    licence: str = ""
+    size: int = 0  # bytes on disk
+    memory: int = 0  # bytes while it runs
+    repo: str = ""  # the hub repository that has its GGUF files
+    quant: str = ""  # which of those to take
+    weights: str = ""  # the repository of its original weights
+    weights_size: int = 0
+    converted_quant: str = "Q4_0"  # what the original weights are converted to
+    prompting: Prompting = Prompting()
+    family: str = ""  # any model with this in its name is prompted in the same way
+    path: Path | None = None  # a file of the user's, outside our folder
+
+    @property
+    def file(self) -> Path:
+        return self.path or folder() / f"{quote(self.name.lower(), safe='')}.gguf"
+
+    @property
+    def installed(self) -> bool:
+        return os.path.isfile(self.file)
+
+
+CATALOGUE = (
+    Model(
+        "smollm3-3b",
+        about="solves the most tasks",
+        licence="Apache-2.0",
+        size=1920 * MB,
+        memory=2900 * MB,
+        repo="ggml-org/SmolLM3-3B-GGUF",
+        quant="Q4_K_M",
+        weights="HuggingFaceTB/SmolLM3-3B",
+        weights_size=6170 * MB,
+        prompting=SMOLLM3,
+        family="smollm3",
+    ),
+    Model(
+        "smollm2-1.7b",
+        about="a smaller download",
+        licence="Apache-2.0",
+        size=1060 * MB,
+        memory=3000 * MB,
+        repo="HuggingFaceTB/SmolLM2-1.7B-Instruct-GGUF",
+        quant="Q4_K_M",
+        weights="HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        weights_size=3420 * MB,
+        converted_quant="Q8_0",  # Q4_0 is quicker, and fails tasks that this solves
+        prompting=SMOLLM2,
+        family="smollm2",
+    ),
+    Model(
+        "qwen3-4b",
+        about="native tool calls; untested",
+        licence="Apache-2.0",
+        size=2500 * MB,
+        memory=4100 * MB,
+        repo="Qwen/Qwen3-4B-GGUF",
+        quant="Q4_K_M",
+        weights="Qwen/Qwen3-4B",
+        weights_size=8060 * MB,
+        prompting=Prompting("native"),
+    ),
+    Model(
+        "smollm2-135m",
+        about="only for checking an install",
+        licence="Apache-2.0",
+        size=145 * MB,
+        memory=700 * MB,
+        weights="HuggingFaceTB/SmolLM2-135M-Instruct",
+        weights_size=271 * MB,
+        converted_quant="Q8_0",
+        prompting=SMOLLM2,
+    ),
+)
+DEFAULT = CATALOGUE[0]
+
+
+def folder() -> Path:
+    from platformdirs import user_cache_path
+
+    if own := os.environ.get("MINI_AGENT_MODELS"):
+        return Path(os.path.expanduser(own)).absolute()
+    return user_cache_path("mini-agent", appauthor=False) / "models"
+
+
+def prompting_for(name: str) -> Prompting:
+    """Also for a catalogue model under another's name for it, such as `SmolLM3-Q4_K_M.gguf`."""
+    letters = re.sub(r"\W|_", "", name.lower())
+    known = (m for m in CATALOGUE if m.name == name or (m.family and m.family in letters))
+    return next((model.prompting for model in known), Prompting())

@@ -1,0 +1,33 @@
+"""An answer that gives up before a fitting tool was tried goes back once, and is then marked."""
+
+from agent.fitting import fitting
+from agent.guards.base import Guard, once_then_marked
+from agent.protocol import ParsedReply
+from agent.react.writing import signature
+from agent.references import missing
+from agent.state import State
+from agent.wording import gives_up
+
+TOO_SOON = "Do not give up yet."
+
+
+class GivingUp(Guard):
+    name = "giving_up"
+
+    def before_request(self, state: State) -> None:
+        repair = state.steps[-1].repair if state.steps else None
+        state.model.limits.must_act |= bool(repair and repair.text.startswith(TOO_SOON))
+
+    def review(self, state: State, reply: ParsedReply) -> ParsedReply | None:
+        if not (state.model.live and reply.answer and gives_up(reply.answer)):
+            return None
+        tools = fitting(state.history.run.question, state.tools.known())
+        results = [result for step in state.steps for result in step.results()]
+        tried = {action.tool for action, _ in results}
+        if not tools or any(t.name in tried for t in tools) or any(s.denied for _, s in results):
+            return None
+        if results and missing(tools[0], state):  # it looked for an id, and there was none
+            return None
+        repair = f"{TOO_SOON} You have not tried {' or '.join(map(signature, tools))}."
+        doubt = f"It gave up without trying {' or '.join(tool.name for tool in tools)}."
+        return once_then_marked(state, reply, repair, doubt)

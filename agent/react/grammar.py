@@ -1,0 +1,50 @@
+"""The text protocol as a GBNF grammar, with which llama.cpp can write nothing else."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from agent.react.writing import literal, parameters
+from agent.tool import Tool
+
+_VALUES = r"""
+value ::= string | number | "true" | "false" | "null" | list | object
+string ::= "\"" ([^"\\\n] | "\\" ["\\/bfnrtu])* "\""
+number ::= "-"? [0-9]+ ("." [0-9]+)?
+list ::= "[" (value (", " value)*)? "]"
+object ::= "{" (string ": " value (", " string ": " value)*)? "}"
+"""
+Allowed = Mapping[str, Sequence[object]]  # for some parameters, the only values to choose from
+
+
+def reply_grammar(tools: Mapping[Tool, Allowed], *, must_act: bool) -> str:
+    """A thought, and then calls or the answer. A tool that lacks a required value is left out."""
+    calls = [call for tool, allowed in tools.items() if (call := _call(tool, allowed))]
+    answer = [] if must_act and calls else [r'"\nFinal Answer:" [^\x00]+']
+    endings = " | ".join(["action action? action? action?"] * bool(calls) + answer)
+    rules = [rf'root ::= "\n"? "Thought: " [^\n]+ "\n"? ({endings}) "\n"?']
+    rules += [rf'action ::= "\nAction: " ({" | ".join(calls)})'] * bool(calls)
+    return "\n".join(rules) + _VALUES
+
+
+def _call(tool: Tool, allowed: Allowed) -> str | None:
+    required, optional = [], []
+    for name, schema, needed in parameters(tool):
+        if name in allowed and not allowed[name]:
+            if needed:
+                return None
+            continue
+        value = "value"
+        if name in allowed:
+            value = f"({' | '.join(_text(literal(v)) for v in allowed[name])})"
+            if schema.get("type") == "array":
+                value = f'"[" {value} (", " {value})* "]"'
+        (required if needed else optional).append(f"{_text(f'{name}=')} {value}")
+    arguments, extra = ' ", " '.join(required), f"({' | '.join(optional)})"
+    if optional:
+        more = f'(", " {extra})*'
+        arguments = f"{arguments} {more}" if required else f"({extra} {more})?"
+    return f'{_text(f"{tool.name}(")} {arguments} ")"'
+
+
+def _text(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

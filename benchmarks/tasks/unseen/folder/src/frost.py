@@ -1,0 +1,5 @@
+LIMIT = -2
+
+
+def needs_cover(degrees):
+    return degrees <= LIMIT

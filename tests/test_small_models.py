@@ -1,0 +1,277 @@
+"""The guards and the hints that help a small model through a real task."""
+
+from pathlib import Path
+
+import pytest
+
+from agent import Agent, ToolError, default_guards, tool
+from agent.backends import Chat, Replay
+from agent.protocol import RAN_AWAY
+from tests.command import events_of, mini, script, write
+from tests.helpers import Scripted, collect, of
+from tests.providers import ChatServer
+from tests.tools.helpers import error, text
+from tools.builtin import builtin_tools
+from tools.files.overwriting import Overwriting
+from tui.present.cards import card_for
+
+
+@tool
+def find_users(name: str) -> list:
+    """Find users by name."""
+    return [{"id": 21, "name": name}]
+
+
+@tool
+def user_city(user_id: int) -> int:
+    """The id of a user's city."""
+    if user_id != 21:
+        raise ToolError(f"no user {user_id}.")
+    return 7
+
+
+@tool
+def weather(cityId: int) -> str:
+    """The weather in a city."""
+    return "rain"
+
+
+@tool(changes=True)
+def cancel_orders(order_ids: list[str]) -> str:
+    """Cancel orders."""
+    return "ok"
+
+
+KIT = [find_users, user_city, weather, cancel_orders]
+
+
+def files():
+    return {each.name: each for each in builtin_tools(workspace=Path())}
+
+
+def run(task, *replies, tools=KIT, without=(), allow=True, **info):
+    model = Scripted(*replies, **info)
+    guards = [*default_guards(), Overwriting()]
+    agent = Agent(
+        model, tools, guards=guards, hook=lambda p: allow or not p.action, max_iterations=6
+    )
+    agent.without.update(without)
+    return agent.run(task), model.requests
+
+
+def test_a_guessed_id_is_held_back_however_often_it_is_sent():
+    guess = "Action: user_city(21)"
+    result, _ = run(
+        "Where is Bo?", guess, guess, "Action: find_users('bo')", guess, "Final Answer: 7"
+    )
+    assert [bool(step.repair) for step in result.steps] == [True, True, False, False, False]
+    assert result.steps[0].repair.text == (
+        "No tool ran: user_id=21 is not in the task or in an observation. "
+        "Get it from a tool first: find_users(name: string)."
+    )
+
+
+@pytest.mark.parametrize(
+    ("task", "call", "held"),
+    [
+        ("Where is user 21?", "user_city(21)", False),
+        ("Where is user #021?", "user_city(21)", False),
+        ("Bo paid 21.50 at 9:21 for 210 nails.", "user_city(21)", True),
+        ("Cancel a-1 and B-2.", "cancel_orders(['A-1', 'B-2'])", False),
+        ("Cancel A-1 and B-22.", "cancel_orders(['A-1', 'B-2'])", True),
+        ("Find Lind, Bo.", "find_users('Bo Lind')", False),
+    ],
+)
+def test_what_counts_as_a_source(task, call, held):
+    result, _ = run(task, f"Action: {call}", "Final Answer: Well.")
+    assert bool(result.steps[0].repair) is held
+
+
+def test_a_model_may_insist_on_a_name():
+    @tool
+    def list_users() -> list:
+        return ["Bo"]
+
+    call = "Action: find_users('John Doe')"
+    result, _ = run("Find my boss.", call, call, "Final Answer: Him.", tools=[*KIT, list_users])
+    assert "list_users()" in result.steps[0].repair.text and result.steps[1].actions
+
+
+def test_the_guard_can_be_switched_off_and_leaves_a_replay_alone():
+    replies = "Action: user_city(21)", "Final Answer: 7"
+    assert run("Go", *replies, without=["arguments"])[0].end.tools_used
+    assert Agent(Replay(replies), KIT).run("Go").end.tools_used
+
+
+def test_the_grammar_allows_only_ids_that_were_seen_and_of_the_right_kind():
+    replies = "Action: find_users('Bo')", "Action: user_city(21)", "Final Answer: Rain."
+    _, requests = run("How is the weather for Bo?", *replies, small=True, grammar=True)
+    first, second, third = (request.grammar for request in requests)
+    assert "find_users(" in first and "user_city" not in first and "weather" not in first
+    assert '"user_id=" ("21")' in second and "weather" not in second
+    assert '"cityId=" ("7")' in third
+
+
+def test_another_model_gets_the_grammar_only_after_a_repair_and_only_if_it_takes_one():
+    replies = "Action: user_city(5)", "Action: find_users('Bo')", "Final Answer: Hm."
+    _, requests = run("Where is Bo?", *replies, grammar=True)
+    assert [bool(request.grammar) for request in requests] == [False, True, False]
+    assert not any(request.grammar for request in run("Where is Bo?", *replies, small=True)[1])
+
+
+async def test_only_a_small_model_is_told_which_tools_lead_on():
+    replies = "Action: find_users('Bo')", "Final Answer: Hm."
+    for small in (True, False):
+        agent = Agent(Scripted(*replies, small=small), KIT)
+        hints = of(await collect(agent.stream("In which city is the user Bo?")), "hint")
+        assert len(hints) == 2 * small
+        if small:
+            assert "find_users" in hints[0].text and "user_city(user_id)" in hints[1].text
+
+
+def test_giving_up_untried_goes_back_once_and_is_then_marked():
+    refusal, tools = "Final Answer: I cannot open files.", files().values()
+    result, requests = run("What is in a.txt?", refusal, refusal, tools=tools, grammar=True)
+    assert "read_file(path" in result.steps[0].repair.text
+    assert "Final Answer" not in requests[1].grammar
+    assert card_for(result.end).warning.startswith("It gave up without trying read_file")
+
+
+@pytest.mark.parametrize(
+    ("task", "replies"),
+    [
+        ("What is in a.txt?", ["Action: read_file('a.txt')"]),
+        ("Who will win the cup?", []),
+    ],
+)
+def test_an_honest_failure_stands(task, replies):
+    result, _ = run(task, *replies, "Final Answer: I could not find it.", tools=files().values())
+    assert (result.end.doubt, len(result.steps)) == ("", len(replies) + 1)
+
+
+@pytest.mark.parametrize(
+    ("task", "calls", "answer", "marked"),
+    [
+        ("Fix a.txt", [], "I have fixed the typo.", True),
+        ("Fix a.txt", ["read_file('a.txt')"], "The file has been updated.", True),
+        ("Fix a.txt", ["edit_file('a.txt', 'nope', 'x')"], "I’ve corrected it.", True),
+        ("Fix a.txt", ["edit_file('a.txt', 'moved', 'x')"], "I have fixed the typo.", False),
+        ("Fix a.txt", ["read_file('a.txt')"], "No word was changed.", False),
+        ("What does a.txt say?", ["read_file('a.txt')"], "The meeting has been moved.", False),
+        ("Correct this: she go.", [], "I corrected it: she goes.", False),
+    ],
+)
+def test_a_change_that_no_call_made(task, calls, answer, marked):
+    write("a.txt", "Meeting moved.")
+    replies = [*(f"Action: {call}" for call in calls), *[f"Final Answer: {answer}"] * 2]
+    result, _ = run(task, *replies, tools=files().values())
+    assert (bool(result.end.doubt), len(result.steps)) == (marked, len(calls) + 1 + marked)
+
+
+def test_a_denied_change_is_not_a_change():
+    replies = "Action: cancel_orders(['A1'])", *["Final Answer: Order A1 has been cancelled."] * 2
+    assert run("Cancel A1.", *replies, allow=False)[0].end.doubt
+
+
+def test_a_marked_answer_fails_strict(serve):
+    server = serve(ChatServer, *["Final Answer: I have deleted a.txt."] * 2, key="")
+    done = mini("run", "Delete a.txt", "--base-url", server.url, "--strict", "--format", "answer")
+    assert done.returncode == 4 and "a change that no call made" in done.stderr
+
+
+def test_a_reply_that_loops_is_cut_and_the_next_may_be_longer():
+    loop = ["Thought: Hm.\nAction: find_users('", *["Bo, "] * 5000]
+    long = ["Final Answer: ", *["la "] * 500]
+    result, requests = run("Find Bo.", loop, long)
+    assert result.steps[0].repair.text == RAN_AWAY and len(result.steps[0].reply.text) < 1500
+    assert len(requests[1].messages[-2].content) < 300 and len(result.answer) > 1400
+
+
+def test_a_small_model_that_rambles_is_cut_but_not_in_its_answer():
+    words = [f"w{n}x " for n in range(900)]
+    replies = ["Thought: ", *words], ["Thought: So.\nFinal Answer: ", *words]
+    result, _ = run("Go", *replies, small=True)
+    assert result.steps[0].repair.text == RAN_AWAY and result.answer.endswith("w899x")
+    assert not run("Go", ["Thought: ", *words, "\nFinal Answer: Hi"])[0].steps[0].repair
+
+
+@pytest.mark.parametrize(
+    ("calls", "said"),
+    [
+        (["write_file('a.txt', 'tea')"], "delete what is there now"),
+        (["read_file('a.txt')", "write_file('a.txt', 'tea')"], "delete most lines"),
+        (["read_file('a.txt')", "write_file('a.txt', 'milk eggs bread')"], "join the lines"),
+        (["read_file('a.txt')", r"write_file('a.txt', 'milk\nham\nbread')"], None),
+        (["write_file('a.txt', 'tea', True)"], None),
+        (["write_file('b.txt', 'tea')"], None),
+    ],
+)
+def test_a_write_that_would_lose_text_is_held_back_once(calls, said):
+    write("a.txt", "milk\neggs\nbread\n")
+    replies = [f"Action: {call}" for call in [*calls, *calls[-1:] * bool(said)]]
+    result, _ = run("Go", *replies, "Final Answer: Ok.", tools=files().values(), small=True)
+    repairs = [step.repair.text for step in result.steps if step.repair]
+    assert [said in repair for repair in repairs] == [True] * bool(said)
+    assert "write_file" in result.end.tools_used
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (b"a\r\nb\r\n", b"a\r\nb\r\n\xc3\xa9\r\n"),
+        (b"a", b"a\n\xc3\xa9"),
+        ("a\n".encode("utf-16"), "a\né\n".encode("utf-16")),
+    ],
+)
+async def test_an_appended_line_leaves_the_rest_as_it_is(before, after):
+    Path("a.txt").write_bytes(before)
+    assert await text(files()["write_file"], "a.txt", "é", True) == "The text was added."
+    assert Path("a.txt").read_bytes() == after
+
+
+async def test_a_miss_says_what_to_try():
+    write("docs/Plan.md", "x")
+    write("notes.txt", "y")
+    tools = files()
+    assert 'Call again with "docs/Plan.md".' in await error(tools["read_file"], "plan.md")
+    assert 'The nearest is "notes.txt".' in await error(tools["read_file"], "note.md")
+    assert await error(tools["read_file"], "zebra") == "Error: there is no such file or folder."
+    assert await text(tools["list_files"], "*.md") == "Only in subfolders:\ndocs/Plan.md"
+    for name in ("search", "find_text"):
+        assert (await text(tools[name], "notes.txt")).endswith(
+            "notes.txt is a file: use read_file."
+        )
+    assert "use read_file" in await error(tools["python"], "open('notes.txt')")
+
+
+@pytest.mark.parametrize(
+    ("code", "shown"),
+    [
+        ("a, b = 1, 'x'", "a = 1\nb = 'x'"),
+        ("t = 0\nfor i in range(4):\n    t += i", "t = 6"),
+        ("def f():\n    inner = 1\nif False:\n    never = 2", "It ran and printed nothing."),
+        ("a = 1\nprint('hi')", "hi"),
+    ],
+)
+async def test_python_shows_what_was_assigned_if_there_is_nothing_else(code, shown):
+    assert await text(files()["python"], code) == shown
+
+
+def test_search_is_shown_only_with_notes_and_can_always_be_called(serve):
+    write("notes/a.md", "Rome.")
+    server = serve(ChatServer, lambda body: "Hello.", key="")
+    for flags in ((), ("--notes", "notes")):
+        mini("run", "Hi", "--base-url", server.url, "--protocol", "text", *flags)
+    assert ["- search(" in r["messages"][0]["content"] for r in server.requests] == [False, True]
+    replies = script('Action: search("capital of Italy")', "Final Answer: Rome")
+    done = mini("run", "Go", "--script", replies, "--format", "jsonl")
+    assert "Rome" in events_of(done, "observation")[0]["text"]
+
+
+@pytest.mark.parametrize(("model", "small"), [("SmolLM3-Q4_K_M.gguf", True), ("llama3:70b", False)])
+def test_a_model_of_the_catalogue_gets_examples_on_any_server(serve, model, small):
+    server = serve(ChatServer, "Final Answer: Hi.", key="")
+    server.model = model
+    Agent(Chat(model, server.url), files().values(), protocol="text").run("Hi")
+    assert (len(server.requests[0]["messages"]) > 2) is small
+    assert "grammar" not in server.requests[0]

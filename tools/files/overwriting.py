@@ -1,0 +1,48 @@
+"""Hold back, once, a small model's `write_file` that would lose what a file holds."""
+
+import contextlib
+from itertools import pairwise
+from pathlib import Path
+
+from agent.files import InputError, read_text
+from agent.guards import Guard
+from agent.protocol import ParsedReply
+from agent.references import sources
+from agent.state import State
+from tools.files.write import WriteFile
+
+LARGEST = 2**20  # bytes of a file that is looked into
+TO_ADD = "To add to it, pass append=true."
+
+
+class Overwriting(Guard):
+    name = "overwriting"
+
+    def review(self, state: State, reply: ParsedReply) -> str | None:
+        for call in reply.calls if state.model.info.small else ():
+            tool = state.tools.get(call.tool)
+            if isinstance(tool, WriteFile) and not call.args.get("append"):
+                loss = _loss(_text_of(tool.target(call.args)), call.args["content"], state)
+                repair = f"No tool ran: in {call.args['path']} that would {loss}"
+                if loss and not any(s.repair and s.repair.text == repair for s in state.steps):
+                    return repair
+        return None
+
+
+def _text_of(file: Path | None) -> str:
+    with contextlib.suppress(InputError):
+        return read_text(file, LARGEST) if file and file.is_file() else ""
+    return ""
+
+
+def _loss(old: str, new: str, state: State) -> str:
+    lines = [line.strip() for line in old.split("\n") if line.strip()]
+    lost = [line for line in lines if line not in new]
+    if lost and not any(lost[0] in text for text, _ in sources(state)):
+        return f"delete what is there now. {TO_ADD} To change a part, read the file first."
+    for line in new.split("\n"):
+        if line.strip() not in lines and any(a in line and b in line for a, b in pairwise(lines)):
+            return "join the lines. Write \\n between them, or use edit_file."
+    if len(lost) > max(1, len(lines) / 2):
+        return f"delete most lines. {TO_ADD} To change a part, use edit_file."
+    return ""

@@ -1,0 +1,155 @@
+"""`mini-agent eval TASKS.jsonl`: how many of your tasks does a model solve?"""
+
+import itertools
+import os
+import tempfile
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from agent.backends import BackendError
+from agent.files import InputError, write_bytes
+from agent.text import clip
+from tui.commands import console, say, show
+from tui.commands.run import ensure_model, settle_who_answers
+from tui.evaluation import results, tasks
+from tui.evaluation.results import Progress, Result
+from tui.evaluation.scratch import Original
+from tui.evaluation.tasks import Task
+from tui.evaluation.trials import Trials
+from tui.present.cards import duration
+from tui.session import backends
+from tui.session.controller import NO_MODEL, Controller
+from tui.settings import Choice, Settings, values
+
+MOST_RUNS = 1000
+MOST_ERRORS = 3  # in a row; then the backend is taken to be down
+CARRY_ON = "Run the same command again to carry on."
+
+
+def eval_command(args: Namespace, settings: Settings) -> int:
+    if len(args.words) != 1:
+        raise InputError("Name one file of tasks: mini-agent eval TASKS.jsonl")
+    if (args.format or "plain").lower() not in ("plain", "json"):
+        raise InputError(f"--format must be plain or json here, not {args.format!r}.")
+    runs = int(values.checked(values.number(int, 1, MOST_RUNS), args.runs or 1, "--runs"))
+    threshold = values.checked(values.share, args.threshold or 0, "--threshold")
+    path, output = Path(args.words[0]), _output(args)
+    listed = tasks.read(path, settings.notices)
+    hidden = {file.resolve() for file in (path, output) if file}
+    folders = {task.workspace for task in listed}
+    originals = {folder: Original(folder or settings.workspace, hidden) for folder in folders}
+    if args.sides:
+        settings.fallback = None  # or a side would not be the model that it names
+    progress = Progress(_identity(path, settings))
+
+    async def main(trials: Trials) -> int:
+        async with console.started(trials.controller.toolbox):
+            try:
+                sides = await _sides(args, trials.controller)
+                done = await _run_all(trials, sides, listed, originals, runs, progress)
+            except BackendError as error:
+                say(f"mini-agent: {error}\n{CARRY_ON}")
+                return 1
+            finally:
+                await trials.controller.aclose()
+        _report(done, args, output)
+        progress.forget()
+        return _status(done, threshold)
+
+    with tempfile.TemporaryDirectory(prefix="eval-", ignore_cleanup_errors=True) as temporary:
+        status = console.until_done(main(Trials(settings, Path(temporary).resolve())))
+    if status == 130:
+        say(f"Stopped. {CARRY_ON}")
+    return status
+
+
+def _output(args: Namespace) -> Path | None:
+    """A path that cannot be written is refused now, and not after an hour of tasks."""
+    if args.output in (None, "-"):
+        return None
+    path = Path(args.output)
+    if path.resolve() == Path(args.words[0]).resolve():
+        raise InputError(f"--output would replace the tasks in {path}. Name another file.")
+    if path.is_dir() or not os.access(path.resolve().parent, os.W_OK):
+        raise InputError(f"Cannot write {path}. Give --output a file in a folder that exists.")
+    return path
+
+
+def _identity(path: Path, settings: Settings) -> object:
+    """After a change to any of this, earlier results no longer count."""
+    files = [*settings.tools, *filter(None, [settings.script])]
+    stamps = [file.stat().st_mtime_ns for file in files if file.exists()]
+    return path.resolve(), replace(settings, notices=[], origins={}), stamps
+
+
+async def _sides(args: Namespace, controller: Controller) -> dict[str, Choice]:
+    if not args.sides:
+        await settle_who_answers(controller)
+    named = {spec: controller.settings.choose(spec) for spec in args.sides or ()}
+    sides = named or {backends.label(controller.choice): controller.choice}
+    for choice in sides.values():
+        controller.use(choice)
+        if not controller.can_answer:
+            raise InputError(f"{NO_MODEL} Pass --backend embedded.")
+        await ensure_model(choice)
+    return sides
+
+
+async def _run_all(
+    trials: Trials,
+    sides: dict[str, Choice],
+    listed: list[Task],
+    originals: dict[Path | None, Original],
+    runs: int,
+    progress: Progress,
+) -> list[Result]:
+    frontend = console.Unattended(trials.controller)
+    done: list[Result] = []
+    total = len(sides) * runs * len(listed)
+    if progress.done:
+        say(f"Carrying on from {len(progress.done)} earlier results.")
+    # One side after the other, so that one model is loaded at a time.
+    for side, run, task in itertools.product(sides, range(1, runs + 1), listed):
+        key, place = results.digest(side, sides[side], run, task), f"{len(done) + 1}/{total}"
+        if (result := progress.done.get(key)) is None:
+            frontend.doing = f"{place} {clip(task.id, 40)}"
+            result = await trials.run(task, originals[task.workspace], side, sides[side], run)
+            if result.reason not in ("error", "cancelled"):
+                progress.add(key, result)
+            verdict = "ok" if result.solved else "FAILED"
+            name = _name(result, len(sides) > 1, runs > 1)
+            say(f"{place:>7} {verdict:6} {name} ({duration(result.seconds)})")
+        done.append(result)
+        if [r.reason for r in done[-MOST_ERRORS:]] == ["error"] * min(MOST_ERRORS, total):
+            raise BackendError(result.faults[0])
+    return done
+
+
+def _name(result: Result, sides: bool, runs: bool) -> str:
+    return result.id + f" on {result.side}" * sides + f", run {result.run}" * runs
+
+
+def _report(done: list[Result], args: Namespace, output: Path | None) -> None:
+    if output:
+        try:
+            write_bytes(output, f"{results.as_json(done)}\n".encode())
+        except OSError as error:
+            raise InputError(f"Cannot write {output}: {error.strerror}. {CARRY_ON}") from None
+    if args.output == "-" or (args.format or "").lower() == "json":
+        show(results.as_json(done))
+        return
+    sides, runs = len({r.side for r in done}) > 1, any(r.run > 1 for r in done)
+    for result in (result for result in done if not result.solved):
+        lines = [f"FAILED {_name(result, sides, runs)}", *result.faults]
+        lines += [f"It answered: {clip(result.answer, 200)}"] if result.answer else []
+        lines += [f"mini-agent open {result.trace}"] if result.trace else []
+        show("\n  ".join(lines) + "\n")
+    show(results.table(done))
+
+
+def _status(done: list[Result], threshold: float) -> int:
+    under = [t["side"] for t in results.totals(done) if t["solved"] / t["trials"] < threshold]
+    if under:
+        say(f"Under the threshold of {threshold:.0%}: {', '.join(under)}.")
+    return int(bool(under))

@@ -1,9 +1,14 @@
 """`Agent` connects a backend, tools, guards and a history to the loop in `loop.py`."""
 
+import copy
+import os
+import warnings
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from agent import keys
 from agent.act import act
@@ -20,6 +25,7 @@ from agent.model.model import Model
 from agent.model.retries import with_retries
 from agent.pause import Hook
 from agent.state import State
+from agent.subagent import SubAgent
 from agent.text import encodable
 from agent.think import think
 from agent.threads import run_blocking
@@ -66,16 +72,29 @@ class Agent:
     def instructions(self, text: str) -> None:
         self.briefing.instructions = encodable(text)
 
-    def run(self, task: str) -> Result:
-        """Run a task to its end."""
-        ends: list[RunEnd] = []
+    def run(self, task: str, *, output: Any = None) -> Result:
+        """Run a task to its end. With a type as `output`, the answer must be a value of it."""
+        results: list[Result] = []
 
         async def finish() -> None:  # returns nothing: asyncio.run takes the repr of a result
-            ends.extend([e async for e in self.stream(task) if isinstance(e, RunEnd)])
+            results.append(await self.arun(task, output=output))
 
-        history = self.history  # reset() may replace it during the run
         run_blocking(finish())
-        return Result(ends[0].answer, ends[0].reason, history.run.steps, ends[0])
+        return results[0]
+
+    async def arun(self, task: str, *, output: Any = None) -> Result:
+        """Like `run`, and other work goes on meanwhile."""
+        shape = None
+        if output is not None:
+            from agent.guards.output import Output
+
+            shape = Output(output)
+        start = RunStart(encodable(task), "", "", self.budget.iterations)
+        history = self.history  # reset() may replace it during the run
+        events = self._begin(start, [shape] if shape else [])
+        (end,) = [event async for event in events if isinstance(event, RunEnd)]
+        value = shape.value if shape and end.answer is not None else None
+        return Result(end.answer, end.reason, history.run.steps, end, value)
 
     def stream(self, task: str, *, attached: str = "", images: tuple[str, ...] = ()) -> Events:
         """Run a task, as a follow-up to any before it, and yield its events."""
@@ -91,12 +110,41 @@ class Agent:
         )
 
     def cancel(self) -> None:
-        """End the run at once. Call it from the event loop that the run is on."""
+        """End the run at once. It may be called from any thread."""
         self._clock.cancel()
 
     def reset(self) -> None:
         """Start a new conversation. A run that is going on ends in the old one."""
         self.history = History()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the conversation as a trace, which `mini-agent open` shows."""
+        from agent import trace
+
+        trace.save(self.history.events, Path(path))
+
+    def load(self, path: str | os.PathLike[str]) -> None:
+        """Take up the conversation in a trace. The next task is a follow-up to it."""
+        from agent import trace
+
+        if (found := trace.read(Path(path))).warning:
+            warnings.warn(found.warning, stacklevel=2)
+        self.history = History(found.events)
+
+    def as_tool(self, name: str, description: str) -> Tool:
+        """This agent as a tool for another. Each call starts a new conversation."""
+
+        async def fresh() -> Agent:
+            agent = copy.copy(self)
+            agent.guards, agent.without = [*self.guards], {*self.without}
+            agent.budget, agent.history = replace(self.budget), History()
+            agent._model = Model(self.backend, self._model.wanted_protocol)
+            agent._running = weakref.WeakSet()
+            return agent
+
+        made = SubAgent(name, description, fresh)
+        made.changes = any(tool.changes for tool in self.tools)
+        return made
 
     async def warm_up(self) -> None:
         """Have a backend that can do so read the start of the prompt before there is a task."""
@@ -111,24 +159,27 @@ class Agent:
         """For each source file that a run is inside, the line at which it waits."""
         return self._state.running_lines() if self._state else {}
 
-    def _begin(self, start: RunStart) -> Events:
+    def _begin(self, start: RunStart, first_guards: Sequence[Guard] = ()) -> Events:
         if self._running:
             raise RuntimeError("This agent is already running. Wait for it, or make another.")
         keys.remember_environment()
         history, self._clock = self.history, Clock(self.budget.seconds)
-        events = self._run_on(self.backend, history, start)
+        guards = [*first_guards, *self.guards]
+        events = self._run_on(self.backend, history, start, guards)
         if self.fallback:
             more = self.fallback_iterations
 
             def resume_on(other: Backend) -> Events:
-                return self._run_on(other, history, _carrying_on(history, more))
+                return self._run_on(other, history, _carrying_on(history, more), guards)
 
             events = with_fallback(events, self.fallback, more, resume_on)
         self._running = weakref.WeakSet()
         self._running.add(events := _while_running(events, self._running))
         return events
 
-    def _run_on(self, backend: Backend, history: History, start: RunStart) -> Events:
+    def _run_on(
+        self, backend: Backend, history: History, start: RunStart, guards: list[Guard]
+    ) -> Events:
         if self._model.backend is not backend:
             self._model = Model(backend, self._model.wanted_protocol)
         self._clock.restart()
@@ -144,17 +195,17 @@ class Agent:
         )
         name, model = self._model.names
         return recorded_to_the_end(
-            replace(start, backend=name, model=model), self._loop(state), state
+            replace(start, backend=name, model=model), self._loop(state, guards), state
         )
 
-    async def _loop(self, state: State) -> Events:
+    async def _loop(self, state: State, guards: list[Guard]) -> Events:
         state.step = len(state.steps)
         state.first_step = state.step + 1
         if state.history.run.pending():  # a fork may start at an action that has yet to run
             state.first_step = state.step
             async for event in _act(state):
                 yield event
-        async for event in state.track(react(state, _think, _act, all_guards(self.guards))):
+        async for event in state.track(react(state, _think, _act, all_guards(guards))):
             yield event
 
 

@@ -1,8 +1,10 @@
 """What a run may spend, and the clock that ends it."""
 
 import asyncio
+import contextlib
 import time
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -52,20 +54,29 @@ class Clock:
 
     def __init__(self, seconds: float | None = None) -> None:
         self._seconds, self._start = seconds, time.monotonic()
-        self._cancelled = False
+        self._cancelled = self.expired = False
         self._timeout: asyncio.Timeout | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._people, self._stood_at = 0, 0.0  # who are being waited for, and since when
 
     @property
     def elapsed(self) -> float:
-        return time.monotonic() - self._start
+        return (self._stood_at if self._people else time.monotonic()) - self._start
 
     def restart(self) -> None:
         self._start = time.monotonic()
 
+    def lift(self) -> None:
+        """From now on there is no limit."""
+        self._seconds = None
+        self._reschedule()
+
     def cancel(self) -> None:
+        """It may be called from any thread."""
         self._cancelled = True
-        if self._timeout and not self._timeout.expired():
-            self._timeout.reschedule(0)
+        if self._loop:
+            with contextlib.suppress(RuntimeError):  # that loop has closed
+                self._loop.call_soon_threadsafe(self._reschedule)
 
     def check(self) -> None:
         if self._cancelled:
@@ -75,20 +86,52 @@ class Clock:
 
     async def wait(self, work: Awaitable[T], *, person: bool = False) -> T:
         """Await `work` within the time left. The clock stands still while a `person` decides."""
-        began = time.monotonic()
-        left = None if person or self._seconds is None else self._seconds - self.elapsed
-        self._timeout = timeout = asyncio.timeout(0 if self._cancelled else left)
+        self._loop = asyncio.get_running_loop()
         try:
-            async with timeout:
-                return await work
-        except TimeoutError:
+            with standing_still((*CLOCKS.get(), self) if person else ()):
+                async with (timeout := asyncio.timeout(None)):
+                    self._timeout = timeout
+                    self._reschedule()
+                    return await work
+        except TimeoutError as error:
             if not timeout.expired():
                 raise
-            raise Stop("Stopped.", "cancelled") if self._cancelled else self._late() from None
+            self.expired = not self._cancelled
+            raise self._late() if self.expired else Stop("Stopped.", "cancelled") from error
         finally:
             self._timeout = None
-            if person:
-                self._start += time.monotonic() - began
+
+    def count_people(self, more: int) -> None:
+        if not self._people:
+            self._stood_at = time.monotonic()
+        self._people += more
+        if not self._people:
+            self._start += time.monotonic() - self._stood_at
+        self._reschedule()
+
+    def _reschedule(self) -> None:
+        if not (self._timeout and self._loop) or self._timeout.expired():
+            return
+        left = None if self._people or self._seconds is None else self._seconds - self.elapsed
+        left = 0 if self._cancelled else left
+        with contextlib.suppress(RuntimeError):  # the wait has just ended
+            self._timeout.reschedule(None if left is None else self._loop.time() + left)
 
     def _late(self) -> Stop:
-        return Stop(f"The budget of {self._seconds:g} seconds is spent.", "timeout")
+        return Stop(f"The budget of {self._seconds or 0:g} seconds is spent.", "timeout")
+
+
+# Inside a tool: the clock of its own time limit, and those of all that have led to its call.
+CLOCKS: ContextVar[tuple[Clock, ...]] = ContextVar("clocks", default=())
+
+
+@contextlib.contextmanager
+def standing_still(clocks: tuple[Clock, ...]) -> Iterator[None]:
+    """The time that a person takes counts against no limit."""
+    for clock in clocks:
+        clock.count_people(1)
+    try:
+        yield
+    finally:
+        for clock in clocks:
+            clock.count_people(-1)

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import aclosing
 from dataclasses import dataclass, replace
+from typing import Any
 
 from agent.backends.base import BackendError
 from agent.backends.replay import compared
@@ -22,6 +23,7 @@ class Result:
     reason: Reason
     steps: list[Step]
     end: RunEnd  # the rest: message, findings, unsupported figures, tokens, cost
+    output: Any = None  # the answer as a value of the type that was asked for
 
 
 async def recorded_to_the_end(start: RunStart, loop: Events, state: State) -> Events:

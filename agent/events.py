@@ -120,6 +120,26 @@ class Observation(Event):
     printed: str = ""
     diff: str = ""  # of the file that the call changed
     hung_at: str = ""  # where the tool was when its time ran out
+    images: tuple[str, ...] = ()  # as data: URLs
+    unsupported: tuple[str, ...] = ()  # figures that a sub-agent gave with no source
+
+
+@dataclass(frozen=True)
+class Nested(Event):
+    """An event of the sub-agent that the action `id` has called."""
+
+    type = "nested"
+    step: int
+    id: str
+    agent: str
+    event: dict[str, Any]
+
+    def innermost(self) -> tuple[dict[str, Any], int]:
+        """The event itself, and how many agents down it happened."""
+        event, depth = self.event, 1
+        while event.get("type") == self.type:
+            event, depth = event["event"], depth + 1
+        return event, depth
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Read the files that people write, however their editor saved them."""
 
+import io
 import os
 import stat
 from pathlib import Path
@@ -56,6 +57,15 @@ def read_decoded(path: Path, limit: int) -> Decoded:
     if "\0" in (decoded := decode(data)).text:
         raise InputError(f"{path} is not a text file that can be read. Save it as UTF-8.")
     return decoded._replace(text=plain_newlines(decoded.text))
+
+
+def read_dotenv(path: Path) -> tuple[dict[str, str], list[int]]:
+    """The variables, and the numbers of the lines that are not NAME=value."""
+    from dotenv.parser import parse_stream  # no ${VAR} expansion, which could read the user's keys
+
+    lines = list(parse_stream(io.StringIO(read_text(path, 2**20))))
+    wrong = [line.original.line for line in lines if line.error]
+    return {line.key: line.value or "" for line in lines if line.key}, wrong
 
 
 def write_bytes(path: Path, data: bytes, mode: int | None = None) -> None:

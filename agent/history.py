@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from agent import events as ev
 
@@ -66,6 +67,13 @@ class Run:
     def cost(self) -> float | None:
         return self.known_cost if self.priced else None
 
+    def spend(self, usage: dict[str, Any]) -> None:
+        self.input_tokens += usage["input_tokens"]
+        self.output_tokens += usage["output_tokens"]
+        self.estimated |= usage["estimated"]
+        self.known_cost += usage["cost"] or 0
+        self.priced &= usage["cost"] is not None
+
     def pending(self) -> list[ev.Action]:
         return self.steps[-1].pending() if self.steps else []
 
@@ -75,6 +83,7 @@ Entry = Run | Step | ev.Hint | ev.Summary
 
 class History:
     def __init__(self, events: Iterable[ev.Event] = ()) -> None:
+        self.events: list[ev.Event] = []
         self.entries: list[Entry] = []
         self.observations: dict[str, ev.Observation] = {}
         self.run = Run("", 0)
@@ -92,6 +101,8 @@ class History:
 
     def record(self, event: ev.Event) -> None:
         run = self.run
+        if not isinstance(event, ev.PASSING):
+            self.events.append(event)
         match event:
             case ev.Prompt():
                 run.prompt = event
@@ -110,11 +121,9 @@ class History:
                 run.worked += event.seconds
             case ev.Usage():
                 run.worked += event.seconds
-                run.input_tokens += event.input_tokens
-                run.output_tokens += event.output_tokens
-                run.estimated |= event.estimated
-                run.known_cost += event.cost or 0
-                run.priced &= event.cost is not None
+                run.spend(vars(event))
+            case ev.Nested() if (inner := event.innermost()[0])["type"] == ev.Usage.type:
+                run.spend(inner)
             case ev.Repair():
                 run.steps[-1].repair = event
             case ev.Hint():

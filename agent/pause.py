@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agent.budget import Clock, Stop
@@ -25,6 +25,8 @@ class Pause:
     preview: str = ""  # with needs_approval: the whole command, or a diff
     window: int | None = None  # before the model is asked: its window in tokens, if known
     again: bool = False  # it was allowed, but its file has changed since, and so has the diff
+    tool: Tool | None = field(default=None, repr=False, compare=False)  # that the action calls
+    agent: str = ""  # the name of the sub-agent that waits, if one does
 
 
 @dataclass(frozen=True)
@@ -73,14 +75,12 @@ async def _pause_for(action: Action, tool: Tool | None, clock: Clock) -> Pause:
         raise
     except Exception:  # when in doubt, ask; running the tool will report the fault
         needed, preview = True, call_text(action.tool, action.args)
-    return Pause(action.step, action, bool(needed), redact(preview))
+    return Pause(action.step, action, bool(needed), redact(preview), tool=tool)
 
 
 async def decide(hook: Hook | None, pause: Pause, clock: Clock) -> Decision:
     """Ask the hook. If it has no opinion the run goes on, but nothing is approved."""
-    verdict = await clock.wait(_ask(hook, pause), person=True) if hook else None
-    if not isinstance(verdict, Decision):
-        verdict = Decision(None if verdict is None else bool(verdict))
+    verdict = await clock.wait(ask(hook, pause), person=True) if hook else Decision(None)
     if verdict.hint:
         verdict = replace(verdict, hint=redact(encodable(verdict.hint)))
     if verdict.allow is None:
@@ -88,6 +88,9 @@ async def decide(hook: Hook | None, pause: Pause, clock: Clock) -> Decision:
     return verdict
 
 
-async def _ask(hook: Hook, pause: Pause) -> Verdict:
-    verdict = hook(pause)
-    return await verdict if inspect.isawaitable(verdict) else verdict
+async def ask(hook: Hook | None, pause: Pause) -> Decision:
+    verdict = hook(pause) if hook else None
+    verdict = await verdict if inspect.isawaitable(verdict) else verdict
+    if isinstance(verdict, Decision):
+        return verdict
+    return Decision(None if verdict is None else bool(verdict))

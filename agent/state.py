@@ -2,16 +2,17 @@
 
 import inspect
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Iterable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
 from agent.backends.base import Piece
 from agent.briefing import Briefing
-from agent.budget import Budget, Clock
-from agent.calling.execute import Job, run_together
+from agent.budget import CLOCKS, Budget, Clock
+from agent.calling.execute import Job, Outbox, run_together
 from agent.calling.observations import ALL_RUNNING, Recorder
-from agent.events import Action, Events, Observation
+from agent.events import Action, Events, Observation, Running
 from agent.history import History, Step
 from agent.model.model import Model
 from agent.model.paging import CALLERS_WINDOW
@@ -40,6 +41,8 @@ class State:
     first_step: int = 1  # where this run started, or was carried on from
     raw: RawReply | None = None  # the newest reply, as it came
     reply: ParsedReply = field(default_factory=ParsedReply)  # and what it means
+    outbox: Outbox = field(default_factory=Outbox)  # of the calls that are running
+    caller: "State | None" = field(default_factory=lambda: CALLER.get(None))  # of a sub-agent
     _streams: list[AsyncGenerator[Any]] = field(default_factory=list)
     _calls: list[Coroutine[Any, Any, Observation]] = field(default_factory=list)
 
@@ -63,10 +66,13 @@ class State:
         self.clock.check()
         window, self._calls = self.model.window(self.history), []
 
+        self.outbox = Outbox()
         recorders: list[Recorder] = []
 
         async def start(call: Approved) -> Observation:
             CALLERS_WINDOW.set(window)
+            CALLER.set(self)
+            CLOCKS.set((*CLOCKS.get(), self.clock))
             ALL_RUNNING.set(recorders)
             self._calls.append(running := work(*call))
             return await running
@@ -74,7 +80,11 @@ class State:
         jobs = [
             Job(partial(start, call), alone=bool(call[2] and call[2].changes)) for call in calls
         ]
-        return self.track(run_together(jobs, self.clock, lambda: [r.progress() for r in recorders]))
+
+        def progress() -> list[Running]:
+            return [recorder.progress() for recorder in recorders]
+
+        return self.track(run_together(jobs, self.clock, self.outbox, progress))
 
     def track(self, stream: AsyncGenerator[T]) -> AsyncGenerator[T]:
         """Have `aclose` close this stream, so that the loop needs no clean-up code."""
@@ -96,6 +106,7 @@ class State:
         return {frame.f_code.co_filename: frame.f_lineno for frame in frames}
 
 
+CALLER: ContextVar[State] = ContextVar("caller")  # inside a tool: the run that has called it
 Phase = Callable[[State], Events]  # `think` or `act`
 
 

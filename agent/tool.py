@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, NamedTuple, overload
 
@@ -10,6 +11,8 @@ from agent.calling.schema import Schema, description_of, schema_of
 from agent.text import call_text
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # what every provider accepts
+# Then the loader checks each tool by itself, so that a bad one leaves the others usable.
+LOADING_A_FILE = ContextVar("loading a file", default=False)
 
 
 class ToolError(Exception):
@@ -117,7 +120,8 @@ def tool(
         made.name, made.timeout = name or made.name, timeout
         made.changes, made.network, made.polled = changes, network, polled
         made.examples, made.advice = examples, advice
-        made.parameters = schema_of(function)  # so that a bad signature fails where it is written
+        if not LOADING_A_FILE.get():  # a bad signature fails where it is written
+            made.parameters = schema_of(function)
         return made
 
     return wrap(function) if function else wrap

@@ -1,5 +1,6 @@
 """A trace: a header line, then one event a line, each written as it happens."""
 
+import contextlib
 import dataclasses
 import functools
 import json
@@ -71,6 +72,22 @@ class Writer:
         os.close(self._fd)
 
 
+def save(events: list[ev.Event], path: Path) -> None:
+    """Write a whole trace. It may replace an earlier one, and no other kind of file."""
+    if path.exists() and path.stat().st_size:
+        check(path)
+    draft = path.with_name(f".{new_id()}.tmp")
+    try:
+        with contextlib.closing(Writer(draft, new_id())) as writer:
+            for event in events:
+                writer.write(event)
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 @dataclasses.dataclass
 class Trace:
     id: str
@@ -139,6 +156,8 @@ def event_from(data: Any) -> ev.Event | None:
             items = value if type(value) is tuple else ()
             if not isinstance(value, outer) or not all(isinstance(i, inner) for i in items):
                 raise TypeError(name)
+    if kind is ev.Nested:
+        event_from(data["event"])  # so that a damaged one is refused here
     return kind(**values)
 
 

@@ -97,9 +97,9 @@ def test_null_for_a_parameter_with_a_default_means_the_default():
 
 
 def test_a_signature_that_no_model_can_call_fails_where_it_is_written():
-    def odd(when: complex): ...
+    def odd(when: range): ...
 
-    with pytest.raises(TypeError, match=r"'when'.*Use str"):
+    with pytest.raises(TypeError, match=r"'when'.*Use a type"):
         tool(odd)
 
 

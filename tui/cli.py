@@ -5,7 +5,7 @@ import importlib
 import os
 import sys
 
-from tui.imports import uncollected
+from tui.imports import pin, uncollected
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -13,6 +13,7 @@ def main(argv: list[str] | None = None) -> int:
         if getattr(sys, name) is None:  # closed; a file that we open later must not take its number
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     with uncollected():
+        pin("agent", "tools")
         from agent.files import InputError
         from tui.commands import COMMANDS, OutputError, say, writing
         from tui.settings import arguments, config

@@ -12,6 +12,7 @@ from agent.history import History, Step
 from agent.pause import Hook
 from agent.text import call_text, clip
 from agent.threads import run_blocking
+from tui.imports import share_tools
 from tui.session import script
 from tui.session.usertools import loading
 
@@ -29,10 +30,11 @@ def assert_replay(
         for t in ([item] if isinstance(item, Tool) else loading.load(Path(item)))
     ]
     try:
+        share_tools()
         from tools.builtin import builtin_tools
 
         built_in, note = builtin_tools(workspace=Path()), []
-    except ImportError:  # pytest put the user's folder first, and it has a tools.py
+    except ImportError:  # the user's `tools` has a module with the name of one of ours
         built_in, note = [], ["Your own `tools` module hides the built-in tools from this check."]
     registry = ToolRegistry({tool.name: tool for tool in [*built_in, *own]}.values())
     if problems := run_blocking(check(load(Path(path)), registry, hook))[0]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from agent.calling import converting
 from agent.calling.converting import ArgumentError, Path
-from agent.calling.schema import FromSignature, Schema, branches, properties_of, type_text
+from agent.calling.schema import FromSignature, Schema, branches, built, properties_of, type_text
 from agent.text import clip
 
 __all__ = ["ArgumentError", "check", "type_text"]
@@ -28,7 +28,9 @@ def check(schema: Schema, args: Mapping[str, Any]) -> dict[str, Any]:
             return _object(schema, ordered, ())
         from agent.calling.foreign import validated
 
-        return validated(schema, converting.encodable_copy(ordered))
+        valid = validated(schema, converting.encodable_copy(ordered))
+        built(schema, valid)  # a type may refuse what its schema allows, such as 30 February
+        return valid
     except RecursionError:
         raise ArgumentError("the arguments are nested too deeply") from None
 

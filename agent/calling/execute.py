@@ -5,11 +5,13 @@ import inspect
 import sys
 import threading
 import traceback
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from agent.budget import Clock, Stop
-from agent.events import Events, Observation, Running
+from agent.budget import CLOCKS, Clock, Stop
+from agent.calling.schema import built
+from agent.events import Event, Events, Observation, Running
 from agent.threads import in_thread
 from agent.tool import Tool, ToolError
 
@@ -30,18 +32,18 @@ class TimedOut(ToolError):
 
 async def execute(tool: Tool, args: dict[str, Any]) -> Any:
     """What `tool.run(**args)` gives."""
-    limit = asyncio.timeout(tool.timeout)
+    limit = Clock(tool.timeout)
+    outer = CLOCKS.set((*CLOCKS.get(), limit))
     threads: list[int] = []  # the one that a sync tool runs on
     try:
-        async with limit:
-            return await _result_of(tool, args, threads)
+        return await limit.wait(_result_of(tool, built(tool.parameters, args), threads))
     except (KeyboardInterrupt, GeneratorExit):
         raise
     except BaseException as error:
         if (task := asyncio.current_task()) and task.cancelling():  # the run is being stopped
             raise asyncio.CancelledError from None
-        if limit.expired():
-            stack = traceback.extract_tb((error.__cause__ or error).__traceback__)
+        if limit.expired:
+            stack = traceback.extract_tb(_first_cause(error).__traceback__)
             if threads and (frame := sys._current_frames().get(threads[0])):
                 stack = traceback.extract_stack(frame)
             if tool.source.startswith(("built-in", "mcp:")):  # nobody would debug those lines
@@ -52,6 +54,12 @@ async def execute(tool: Tool, args: dict[str, Any]) -> Any:
         if isinstance(error, Exception):
             raise
         raise Crash from error
+    finally:
+        CLOCKS.reset(outer)
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    return _first_cause(error.__cause__) if error.__cause__ else error
 
 
 async def _result_of(tool: Tool, args: dict[str, Any], threads: list[int]) -> Any:
@@ -102,8 +110,23 @@ class Job(NamedTuple):
     alone: bool  # it waits for the jobs before it, and the later ones wait for it
 
 
+class Outbox:
+    """Events that a running tool adds to its caller's stream, such as a sub-agent's steps."""
+
+    def __init__(self) -> None:
+        self.waiting: deque[tuple[Event, asyncio.Event]] = deque()
+        self.wake, self.closed = asyncio.Event(), False
+
+    async def put(self, event: Event) -> None:
+        """It returns when the event has been shown and counted."""
+        if not self.closed:
+            self.waiting.append((event, taken := asyncio.Event()))
+            self.wake.set()
+            await taken.wait()
+
+
 async def run_together(
-    jobs: Sequence[Job], clock: Clock, progress: Callable[[], list[Running]]
+    jobs: Sequence[Job], clock: Clock, outbox: Outbox, progress: Callable[[], list[Running]]
 ) -> Events:
     """Run the jobs, as many at once as may. Yield their progress, and their results in order."""
 
@@ -116,13 +139,23 @@ async def run_together(
     for job in jobs:
         earlier = [t for t, other in zip(tasks, jobs, strict=False) if job.alone or other.alone]
         tasks.append(asyncio.create_task(after(earlier, job)))
+        tasks[-1].add_done_callback(lambda task: outbox.wake.set())
     reported = 0
     try:
         for task in tasks:
             # A stop ends this wait at once, even if the tool ignores its cancel.
-            while not (await clock.wait(asyncio.wait([task], timeout=TICK)))[0]:
-                for event in progress():
+            while not task.done():
+                tick = asyncio.get_running_loop().call_later(TICK, outbox.wake.set)
+                await clock.wait(outbox.wake.wait())
+                tick.cancel()
+                outbox.wake.clear()
+                if asyncio.get_running_loop().time() >= tick.when() and not task.done():
+                    for running in progress():
+                        yield running
+                while outbox.waiting:
+                    event, taken = outbox.waiting.popleft()
                     yield event
+                    taken.set()
             reported += 1
             yield task.result()
     except (Stop, asyncio.CancelledError):
@@ -131,5 +164,6 @@ async def run_together(
                 yield task.result()
         raise
     finally:
+        outbox.closed = True
         for task in tasks:
             task.cancel()

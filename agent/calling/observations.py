@@ -10,9 +10,10 @@ from typing import Any, Self
 
 from agent.calling.arguments import ArgumentError
 from agent.calling.execute import Crash, TimedOut
+from agent.calling.results import as_text
 from agent.events import Action, Observation, Running
 from agent.keys import redact, redact_cut
-from agent.text import as_json, encodable
+from agent.text import encodable
 from agent.tool import ToolError
 
 KEPT = 16 * 2**20  # characters of one observation
@@ -57,6 +58,8 @@ class Recorder:
         self.printed: list[str] = []
         self.latest = ""  # output or progress that is shown only while the tool runs
         self.diff = ""
+        self.images: list[str] = []  # as data: URLs
+        self.unsupported: tuple[str, ...] = ()  # figures in its result that have no source
         # Where it hung, if that is in another process.
         self.stack: list[traceback.FrameSummary] = []
 
@@ -81,7 +84,8 @@ class Recorder:
         return round(time.perf_counter() - self._began, 4)
 
     def success(self, result: Any) -> Observation:
-        return self._observation(_as_text(result), ok=True)
+        seen = self._observation(as_text(result), ok=True)
+        return replace(seen, images=tuple(self.images), unsupported=self.unsupported)
 
     def failure(self, error: BaseException) -> Observation:
         if isinstance(error, TimedOut):
@@ -121,17 +125,6 @@ def _is_ours(frame: traceback.FrameSummary) -> bool:
     return (
         Path(frame.filename).is_relative_to(LIBRARY) or Path(frame.filename).name == "threading.py"
     )
-
-
-def _as_text(value: Any) -> str:
-    if isinstance(value, dict | list | tuple):
-        try:
-            return as_json(value)
-        except (TypeError, ValueError):
-            return str(value)
-    if isinstance(value, bytes):
-        value = value.decode("utf-8", "replace")
-    return "(no output)" if value is None or (text := str(value)) == "" else text
 
 
 def _clean(text: str) -> str:

@@ -68,6 +68,8 @@ def _said(entry: Run | Hint | Summary) -> str:
 
 def _echoes(action: Action, seen: Observation, wanted: Search) -> bool:
     """A tool that fails on the model's own figure, or only hands it back, has found nothing."""
+    if any(map(wanted.stands_in, seen.unsupported)):  # a sub-agent's own invention
+        return True
     given = [str(value) for value in action.args.values()]
     handed_back = len(seen.text) < SHORT and _bare(seen.text) in map(_bare, given)
     return (handed_back or not seen.ok) and not seen.edited and any(map(wanted.stands_in, given))

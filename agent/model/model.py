@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from agent.backends.base import Backend, ModelInfo, Overflow
+from agent.backends.base import Backend, ModelInfo, Overflow, Request
 from agent.budget import Clock
 from agent.history import History
 from agent.model.native import Native
 from agent.model.reply import RawReply
-from agent.model.window import Window, tools_size
+from agent.model.window import IMAGES, Window, tools_size
 from agent.protocol import Protocol
 from agent.react import Text, TextWithExamples
 from agent.tool import Tool
@@ -36,6 +36,7 @@ class Model:
         self.stop_sequence_hurts = False  # it has just cut a reply in the middle of a value
         self._window = Window(History(), Text(), None)
         self._size_learned: int | None = None  # of the window, from an overflow
+        self._refuses_images = False
         self._tools_arrive = False  # a count of tokens has shown that the model gets the tools
 
     @property
@@ -74,6 +75,7 @@ class Model:
         kind = Native if native else TextWithExamples if self.info.small else Text
         if self._window.history is not history or type(self.protocol) is not kind:
             self._window = Window(history, kind(), None)
+        self._window.images = self.info.images and not self._refuses_images
         self._window.grammar = self.limits.grammar if self.info.grammar and not native else ""
         self._window.size = min(filter(None, (self.info.window, self._size_learned)), default=None)
         return self._window
@@ -88,6 +90,13 @@ class Model:
             window.scale *= 1.1 * window.size / sent
         else:
             self._size_learned = int(sent * 0.8)
+
+    def leave_out_images(self, refused: Request) -> bool:
+        """Some servers do not say that their model is blind. Returns whether that may be why."""
+        if not any(message.content == IMAGES for message in refused.messages):
+            return False
+        self._refuses_images, self._window = True, Window(History(), self.protocol, None)
+        return True
 
     def dropped_tools(self, raw: RawReply) -> bool:
         """Some servers ignore `tools` and say nothing. Their count of the prompt shows it."""

@@ -38,6 +38,10 @@ async def with_retries(think: Phase, state: State) -> Events:
             if state.raw and (error.spent or state.raw.text or state.raw.reasoning):
                 state.raw.done = error.spent or state.raw.done
                 yield state.raw.usage(model.window(state.history).tokens)
+            blind = "image" in str(error).lower() or type(error) is BackendError
+            if blind and state.raw and model.leave_out_images(state.raw.request):
+                yield Notice(step, f"{error} Asking again without the tools' images.", "retry")
+                continue
             if not isinstance(error, Transient | ToolsRefused | Overflow):
                 raise
             failures.append(error)

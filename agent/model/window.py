@@ -17,6 +17,7 @@ LONGEST = 12_000  # characters of one observation that the model sees at once
 SHORT = 100  # and of an old one, once the window is full
 PER_MESSAGE = 5  # tokens that a chat template adds
 PER_IMAGE = 1000
+IMAGES = "These images came with that result."
 _GO_ON = Message("user", "Go on with the task.")
 
 
@@ -54,6 +55,7 @@ class Window:
         self.history, self.protocol = history, protocol
         self.size = size  # in tokens, if it is known
         self.grammar = ""  # for the next reply
+        self.images = False  # the model is shown those that tools give
         self.scale = 1.0  # the server's count of tokens over ours, where that is more
         self._blocks: list[_Block] = []
         self._messages: list[Message] = []
@@ -193,6 +195,9 @@ class Window:
 
         if isinstance(entry, Step):
             messages = self.protocol.write(entry, shown)
+            images = [url for seen in entry.observations.values() for url in seen.images]
+            if images and self.images and longest > SHORT:
+                messages.append(Message("user", IMAGES, images=tuple(images)))
         elif isinstance(entry, Run):
             task = entry.question + (shown(entry.attachment) if entry.attachment else "")
             messages = [replace(self.protocol.task(task), images=entry.images)]

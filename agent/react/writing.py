@@ -9,6 +9,7 @@ from agent.text import as_json, clip
 from agent.tool import Tool
 
 LONGEST_DESCRIPTION = 400
+BOUNDS = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusiveMaximum": "<"}
 ID = r"(?i:(?:^|[_-])(?:ids?|uuid|sku))$|[a-z](?:Ids?|IDs?)$"  # matches such a parameter's name
 
 
@@ -46,7 +47,13 @@ def _type(entry: dict[str, Any]) -> str:
             return f"{kind.removesuffix('object')}{{{', '.join(fields)}}}"
     except (TypeError, AttributeError, RecursionError):  # a server's schema may be anything
         return "any value"
-    return kind
+    bounds = [f"{sign} {entry[key]}" for key, sign in BOUNDS.items() if _is_limit(entry.get(key))]
+    return f"{kind} {' and '.join(bounds)}".rstrip()
+
+
+def _is_limit(value: Any) -> bool:
+    """Some servers give every integer the bounds of its machine type."""
+    return type(value) in (int, float) and abs(value) < 2**31 - 1
 
 
 def list_tools(tools: list[Tool]) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.app.driver import local, opened
-from tests.command import script, write
+from tests.command import config, script, write
 from tests.providers import ChatServer
 from tests.tools.test_mcp import SCRIPT
 
@@ -183,3 +183,19 @@ async def test_a_summary_is_a_card_that_can_be_edited(serve):
         await app.replace("They sang.")
         await app.until(lambda: "They sang." in sent(server))
     assert "They talked." not in sent(server)
+
+
+async def test_a_sub_agents_cards_are_nested_and_fold(serve):
+    config('[agents.scribe]\ndescription = "Writes."\ntools = ["write_file"]')
+    write_it = 'Thought: Inner thought.\nAction: write_file("a.txt", "hi")'
+    server = serve(ChatServer, 'Action: scribe("Write.")', write_it, "Written.", "All done.")
+    async with opened(task="Go", **local(server)) as app:
+        await app.sees("scribe: Allow write_file?", "   ▌   Thought     Inner thought.")
+        await app.press("y")
+        await app.sees("All done.")
+        await app.select("scribe(")
+        await app.press("enter")
+        await app.sees("3 folded")
+        assert "Inner thought." not in app.text
+        await app.press("enter")
+        await app.sees("Inner thought.")

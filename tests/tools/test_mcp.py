@@ -80,7 +80,7 @@ async def test_pages_names_and_results():
         assert await text(tools["my_server__echo"], self=1) == '{"self": 1}'
         assert await error(tools["my_server__fail"]) == "Error: fail"
         assert (await text(tools["my_server__media"])).splitlines() == [
-            "[image/png data of 3 bytes, which cannot be shown as text]",
+            "[image/png data of 3 bytes, saved as images/709e80c88487.png]",
             "[Link to notes: file:///notes]",
             "inside",
             "[binary data of 1 bytes, which cannot be shown as text]",

@@ -1,8 +1,10 @@
 """Tidy a server's list of tools before the SDK checks it, as one odd tool would fail the list."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 Json = dict[str, Any]
+MOST_ITEMS = 5_000  # of one list
 
 
 def tidied(listing: Json, left_out: dict[str, str]) -> Json:
@@ -15,6 +17,10 @@ def tidied(listing: Json, left_out: dict[str, str]) -> Json:
             left_out["(no name)"] = "it has no name"
         elif not isinstance(schema, dict) or "object" not in str(schema.get("type", "object")):
             left_out[name] = "its input schema is not of an object"
+        elif (
+            isinstance(how := tool.get("execution"), dict) and how.get("taskSupport") == "required"
+        ):
+            left_out[name] = "it runs only as an MCP task"
         else:
             texts = {k: tool[k] for k in ("title", "description") if isinstance(tool.get(k), str)}
             hints = tool.get("annotations")
@@ -22,6 +28,19 @@ def tidied(listing: Json, left_out: dict[str, str]) -> Json:
             claims = {"annotations": {"readOnlyHint": read_only}}
             kept.append({"name": name, **texts, **claims, "inputSchema": _tidied_schema(schema)})
     return listing | {"tools": kept}
+
+
+async def every(ask: Callable[..., Awaitable[Any]], what: str) -> list[Any]:
+    """The items of all the pages of a list. `what` is the field that holds them."""
+    found: list[Any] = []
+    cursors: list[str | None] = [None]
+    while len(found) <= MOST_ITEMS:
+        page = await ask(cursor=cursors[-1])
+        found += getattr(page, what)
+        if not page.next_cursor or page.next_cursor in cursors:
+            break
+        cursors.append(page.next_cursor)
+    return found
 
 
 def _tidied_schema(schema: Json) -> Json:

@@ -1,23 +1,31 @@
 """One server, kept by one task, since the SDK's client must be left by the task that entered it."""
 
 import asyncio
+import contextlib
+import contextvars
 import enum
 import importlib
-from collections.abc import Callable
-from typing import Any
+import re
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
+from typing import Any, TypeVar
 
+from agent.budget import CLOCKS, Clock, Stop, standing_still
 from agent.calling.observations import RUNNING, Recorder
 from agent.keys import redact
 from agent.text import clip
 from agent.threads import in_thread
 from agent.tool import ToolError
 from tools.mcp.config import ServerConfig
-from tools.mcp.listing import tidied
+from tools.mcp.content import Content, content_of
+from tools.mcp.listing import MOST_ITEMS, every, tidied
 from tools.mcp.log import Log
+from tools.mcp.setup import Setup
 
 START_SECONDS = 60.0  # npx and uvx download a server on its first start
 STOP_SECONDS = 3.0
-MOST_TOOLS = 5_000
+EXTRA_SECONDS = 10.0  # for the lists of resources and prompts
+T = TypeVar("T")
 
 
 class Status(enum.StrEnum):
@@ -28,12 +36,17 @@ class Status(enum.StrEnum):
 
 
 class Server:
-    def __init__(self, config: ServerConfig, log: Log, on_change: Callable[[], None]) -> None:
+    def __init__(self, config: ServerConfig, log: Log, setup: Setup) -> None:
         self.config, self.status, self.problem = config, Status.STARTING, ""
         self.listed: list[Any] = []  # kept after a failure, so that the next call can restart it
         self.left_out: dict[str, str] = {}  # by tool: why it cannot be offered
         self.instructions = ""  # its own words for the model
-        self._log, self._on_change = log, on_change
+        self.resources: dict[str, str] = {}  # by URI or its template: what it is
+        self.prompts: list[Any] = []
+        self.has_linked = False  # a result has held a link to a resource
+        self._log, self._setup, self._on_change = log, setup, setup.on_change
+        self._calls: list[contextvars.Context] = []  # of those that it is at work on
+        self._home: asyncio.AbstractEventLoop | None = None
         self._client: Any = None
         self._task: asyncio.Task[None] | None = None
         self._settled = asyncio.Event()
@@ -45,9 +58,9 @@ class Server:
 
     def start(self) -> None:
         if self._task is None or self._task.done():
-            self.status = Status.STARTING
+            self.status, self._home = Status.STARTING, asyncio.get_running_loop()
             self._settled = settled = asyncio.Event()
-            self._task = asyncio.create_task(self._keep())
+            self._task = asyncio.create_task(self._keep(), context=contextvars.Context())
             self._task.add_done_callback(lambda _: settled.set())
 
     async def ready(self) -> None:
@@ -62,7 +75,46 @@ class Server:
         if self._task is task and self.status is Status.STARTING:  # cancelled before it began
             self.status = Status.STOPPED
 
-    async def call(self, name: str, args: dict[str, Any], retry: bool = True) -> Any:
+    async def call(self, name: str, args: dict[str, Any]) -> Any:
+        progress = _progress_of(RUNNING.get())
+        result = await self.request(lambda c: c.call_tool(name, args, progress_callback=progress))
+        if not self.has_linked and any(part.type == "resource_link" for part in result.content):
+            self.has_linked = True
+            self._on_change()
+        return result
+
+    async def read(self, uri: str) -> Content:
+        return self.content((await self.request(lambda c: c.read_resource(uri))).contents)
+
+    async def prompt(self, name: str, arguments: dict[str, str]) -> Content:
+        result = await self.request(lambda client: client.get_prompt(name, arguments))
+        return self.content(message.content for message in result.messages)
+
+    def content(self, parts: Iterable[Any]) -> Content:
+        return content_of(parts, self._setup.folder / "images")
+
+    async def list_resources(self, client: Any) -> dict[str, str]:
+        listed = await every(client.list_resources, "resources")
+        listed += await _if_it_can(every(client.list_resource_templates, "resource_templates"), [])
+        self.resources = {
+            str(getattr(r, "uri", None) or r.uri_template): r.description or r.name for r in listed
+        }
+        return self.resources
+
+    async def request(self, ask: Callable[[Any], Awaitable[T]]) -> T:
+        """`ask` gets the SDK's client, on the event loop that the server was started on."""
+        home = self._home
+        if home and home is not asyncio.get_running_loop() and home.is_running():
+            there = asyncio.run_coroutine_threadsafe(self.request(ask), home)
+            return await asyncio.wrap_future(there)
+        context = contextvars.copy_context()
+        self._calls.append(context)
+        try:
+            return await self._request(ask)
+        finally:
+            self._calls[:] = [other for other in self._calls if other is not context]
+
+    async def _request(self, ask: Callable[[Any], Awaitable[T]], retry: bool = True) -> T:
         if self._task and not self._task.done() and self._settled.is_set() and not self._client:
             await asyncio.wait([self._task])  # it is on its way down
         self.start()
@@ -73,13 +125,13 @@ class Server:
 
         task = self._task
         try:
-            return await client.call_tool(name, args, progress_callback=_progress_of(RUNNING.get()))
+            return await ask(client)
         except Exception as error:
             if isinstance(error, SessionNotFoundError) and retry:  # so the call did not run
                 if self._client is client:
                     self._client = None
                     await self.aclose()
-                return await self.call(name, args, retry=False)
+                return await self._request(ask, retry=False)
             if self._client is client and not isinstance(error, ConnectionClosedError):
                 raise ToolError(_cause(error)) from None
         # Never sent again unasked: the call may have done its work before the server died.
@@ -99,9 +151,9 @@ class Server:
             if self.config.problem:
                 problem = self.config.problem
             else:
-                async with asyncio.timeout(START_SECONDS) as deadline:
-                    await self._serve(deadline)
-        except TimeoutError:
+                config, clock = await self._setup.inputs.filled(self.config), Clock(START_SECONDS)
+                await clock.wait(self._serve(config, clock))
+        except Stop:
             where = 'Check its "url"' if self.config.url else f"See {self._log.path}"
             problem = f"no answer in {START_SECONDS:g} seconds. {where}"
         except Exception as error:
@@ -113,47 +165,63 @@ class Server:
             )
         self._on_change()
 
-    async def _serve(self, deadline: asyncio.Timeout) -> None:
+    async def _serve(self, config: ServerConfig, clock: Clock) -> None:
         await in_thread(importlib.import_module, "tools.mcp.transports")
         from mcp import Client, MCPError
 
+        from tools.mcp.asking import Asking
         from tools.mcp.transports import connect
 
-        changed = asyncio.Event()
+        setup, changed = self._setup, asyncio.Event()
+        asking = Asking(config, setup.workspace, self._calls, setup.host)
 
         async def notice(message: Any) -> None:
-            if getattr(message, "method", "") == "notifications/tools/list_changed":
+            if getattr(message, "method", "").endswith("/list_changed"):
                 changed.set()
 
         async def tidy(message: Any, call_next: Any) -> Any:
             result = await call_next(message)
             return tidied(result, self.left_out) if message.method == "tools/list" else result
 
+        def waiting() -> contextlib.AbstractContextManager[None]:
+            return standing_still(
+                (clock, *(c for call in self._calls for c in call.get(CLOCKS, ())))
+            )
+
         # The older handshake goes first: a server that ignores the newer one costs ten seconds.
-        for mode in ("legacy", "auto"):
-            transport, entered = connect(self.config, self._log), False
+        # A URL that takes neither may be one for SSE.
+        tries = [(config, "legacy"), (config, "auto")]
+        tries += [(replace(config, sse=True), "legacy")] * bool(config.url and not config.sse)
+        errors = []
+        for tried, mode in tries:
+            entered = False
             try:
                 async with Client(
-                    transport,
+                    connect(tried, self._log, setup, waiting),
                     mode=mode,
                     message_handler=notice,
+                    list_roots_callback=asking.roots,
+                    elicitation_callback=asking.elicit,
+                    sampling_callback=asking.sample,
                     validate_tool_results=False,
                     cache=None,
                     middleware=[tidy],
                 ) as client:
                     entered = True
-                    await self._offer(client, deadline, changed)
+                    await self._offer(client, clock, changed)
             except Exception as error:
-                refused = isinstance(_first(error), MCPError) or "status 400" in str(error)
-                if entered or mode == "auto" or not refused:
-                    raise
+                errors.append(error)
+                wrong_way = re.search("status 40[045]", str(error))
+                if entered or not (isinstance(_first(error), MCPError) or wrong_way):
+                    raise (error if entered else errors[0]) from None
+        raise errors[0]
 
-    async def _offer(self, client: Any, deadline: asyncio.Timeout, changed: asyncio.Event) -> None:
+    async def _offer(self, client: Any, clock: Clock, changed: asyncio.Event) -> None:
+        listening = asyncio.create_task(_listen(client, changed))
         try:
             while True:
-                self.listed = await _list(client)
-                self.instructions = (client.instructions or "").strip()
-                deadline.reschedule(None)
+                await self._list(client)
+                clock.lift()  # the limit was for the start
                 self._client, self.status = client, Status.READY
                 self._settled.set()
                 self._on_change()
@@ -161,6 +229,43 @@ class Server:
                 changed.clear()
         finally:
             self._client = None
+            listening.cancel()
+
+    async def _list(self, client: Any) -> None:
+        has = client.server_capabilities
+        tools = await every(client.list_tools, "tools") if has.tools is not None else []
+        if len(tools) > MOST_ITEMS:
+            raise ToolError(f"it has over {MOST_ITEMS:,} tools. Set it to offer fewer")
+        wanted = (tool for tool in tools if tool.name not in self.config.disabled_tools)
+        self.listed = list({tool.name: tool for tool in wanted}.values())
+        self.instructions = (client.instructions or "").strip()
+        if has.resources is not None:
+            await _if_it_can(self.list_resources(client), {})
+        if has.prompts is not None:
+            self.prompts = await _if_it_can(every(client.list_prompts, "prompts"), [])
+
+
+async def _if_it_can(listing: Awaitable[T], otherwise: T) -> T:
+    """A server whose resources or prompts are out of order still has its tools."""
+    with contextlib.suppress(Exception):
+        return await asyncio.wait_for(listing, EXTRA_SECONDS)
+    return otherwise
+
+
+async def _listen(client: Any, changed: asyncio.Event) -> None:
+    """Since the revision of 2026, a server reports a changed list only to those who ask."""
+    from mcp import MCPError
+    from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
+
+    lists = {f"{name}_list_changed": True for name in ("tools", "prompts", "resources")}
+    with contextlib.suppress(ListenNotSupportedError, MCPError):
+        while True:
+            with contextlib.suppress(SubscriptionLost):
+                async with client.listen(**lists) as events:
+                    changed.set()  # for what happened while nobody listened
+                    async for _ in events:
+                        changed.set()
+            await asyncio.sleep(STOP_SECONDS)
 
 
 def _progress_of(call: Recorder | None) -> Any:
@@ -170,20 +275,6 @@ def _progress_of(call: Recorder | None) -> Any:
             call.latest = f"{message} ({amount})" if message else amount
 
     return report
-
-
-async def _list(client: Any) -> list[Any]:
-    found: dict[str, Any] = {}
-    cursors: list[str | None] = [None]
-    while client.server_capabilities.tools is not None:
-        page = await client.list_tools(cursor=cursors[-1])
-        found |= {tool.name: tool for tool in page.tools}
-        if len(found) > MOST_TOOLS:
-            raise ToolError(f"it has over {MOST_TOOLS:,} tools. Set it to offer fewer")
-        if not page.next_cursor or page.next_cursor in cursors:
-            break
-        cursors.append(page.next_cursor)
-    return list(found.values())
 
 
 def _first(error: BaseException) -> BaseException:

@@ -6,10 +6,14 @@ from pathlib import Path
 
 from agent.files import InputError
 from agent.tool import Tool
+from tools.host import Host
 from tools.mcp.config import ServerConfig
+from tools.mcp.inputs import Inputs
 from tools.mcp.log import Log
 from tools.mcp.names import server_names, tool_names
+from tools.mcp.resources import RESOURCE_TOOLS, ReadResource
 from tools.mcp.server import Server, Status
+from tools.mcp.setup import Setup
 from tools.mcp.tool import McpTool
 
 
@@ -22,15 +26,25 @@ class Servers:
         *,
         log_folder: Path,
         on_change: Callable[[], None] = lambda: None,
+        workspace: Path = Path(),
+        host: Host | None = None,
     ) -> None:
+        """Images and sign-ins are kept beside `log_folder`."""
+        host = host or Host()
+        setup = Setup(workspace, log_folder.parent, host, Inputs(host), on_change)
         configs = list(configs)
         prefixes = server_names(config.name for config in configs)
         self._servers: dict[str, Server] = {}
-        self._tools: dict[str, McpTool] = {}
+        self._tools: dict[str, Tool] = {}
         for config in configs:
             if (prefix := prefixes[config.name]) in self._servers:
                 raise InputError(f"Two MCP servers are named {config.name!r}. Rename one of them.")
-            self._servers[prefix] = Server(config, Log(log_folder / f"{prefix}.log"), on_change)
+            self._servers[prefix] = Server(config, Log(log_folder / f"{prefix}.log"), setup)
+
+    @property
+    def by_name(self) -> dict[str, Server]:
+        """By the name that its tools start with."""
+        return self._servers
 
     @property
     def states(self) -> dict[str, str]:
@@ -49,7 +63,8 @@ class Servers:
 
     @property
     def notices(self) -> list[str]:
-        return [
+        """The servers that failed, and the tools that were left out."""
+        return [f"MCP server {name} {state}" for name, state in self.not_ready.items()] + [
             f"The tool {tool} of MCP server {server.config.name} is left out: {why}."
             for server in self._servers.values()
             for tool, why in server.left_out.items()
@@ -76,8 +91,13 @@ class Servers:
             names = tool_names(prefix, (listed.name for listed in server.listed))
             for listed in server.listed:
                 old = before.get(name := names[listed.name])
-                same = old and (old.listed is listed or old.listed == listed)
+                same = isinstance(old, McpTool) and (old.listed is listed or old.listed == listed)
                 self._tools[name] = old if old and same else McpTool(name, server, listed)
+            for short, kind in RESOURCE_TOOLS.items():
+                has_any = server.resources or (server.has_linked and kind is ReadResource)
+                if has_any and short not in server.config.disabled_tools:
+                    name = f"{prefix}__{short}"
+                    self._tools.setdefault(name, before.get(name) or kind(name, server))
         return list(self._tools.values())
 
     async def aclose(self) -> None:

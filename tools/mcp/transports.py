@@ -7,11 +7,12 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any
 
 import anyio
 import httpx2
+from mcp.client.oauth import OAuthError
 from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, get_default_environment, stdio_client
 from mcp.client.streamable_http import streamable_http_client
@@ -21,6 +22,8 @@ from mcp.types import jsonrpc_message_adapter
 from agent.threads import in_thread
 from tools.mcp.config import ServerConfig
 from tools.mcp.log import Log
+from tools.mcp.setup import Setup
+from tools.mcp.sign_in import SignIn
 from tools.process import Child, reading
 
 LONGEST_MESSAGE = 32 * 2**20
@@ -35,27 +38,40 @@ class Failure(Exception):
     """Why a server cannot be used, and the fix."""
 
 
-def connect(config: ServerConfig, log: Log) -> contextlib.AbstractAsyncContextManager[Any]:
+def connect(
+    config: ServerConfig, log: Log, setup: Setup, waiting: Any
+) -> contextlib.AbstractAsyncContextManager[Any]:
     for name in ("mcp", "client"):  # without a handler, logging prints to the terminal
         if not (logger := logging.getLogger(name)).handlers:
             logger.addHandler(logging.NullHandler())
             logger.propagate = False
     if config.url:
-        return _http(config)
+        has_key = "authorization" in map(str.lower, config.headers)
+        folder = setup.folder / "sign-ins"
+        return _http(
+            config, None if has_key else lambda: SignIn(config, folder, setup.host, waiting)
+        )
     return _sdk_stdio(config, log) if sys.platform == "win32" else _stdio(config, log)
 
 
 @contextlib.asynccontextmanager
-async def _http(config: ServerConfig) -> AsyncIterator[Any]:
+async def _http(
+    config: ServerConfig, signing_in: Callable[[], SignIn] | None
+) -> AsyncIterator[Any]:
+    sign_in = None
+    with contextlib.suppress(OAuthError, ValueError):  # OAuth is not for every URL
+        sign_in = signing_in and signing_in()
     refused: list[int] = []
 
     async def note(response: httpx2.Response) -> None:
-        if response.request.method == "POST" or config.sse:
+        ours = response.request.url == config.url or not sign_in  # and not a part of the sign-in
+        if ours and (response.request.method == "POST" or config.sse):
             refused[:] = [response.status_code] * response.is_error
 
     client = await in_thread(
         httpx2.AsyncClient,
         headers=config.headers,
+        auth=sign_in.auth if sign_in else None,
         timeout=httpx2.Timeout(10, read=None),
         trust_env=httpx2.URL(config.url).host not in ("localhost", "127.0.0.1", "::1"),
         event_hooks={"response": [note]},
@@ -68,6 +84,8 @@ async def _http(config: ServerConfig) -> AsyncIterator[Any]:
             async with client, streamable_http_client(config.url, http_client=client) as pair:
                 yield pair
     except Exception:
+        if sign_in and sign_in.problem:
+            raise Failure(sign_in.problem) from None
         if not refused:
             raise
         fix = 'its "headers"' if refused[0] in (401, 403) else 'its "url"'

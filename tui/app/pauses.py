@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from agent import Tool
 from agent import events as ev
 from agent.backends import Request
 from agent.react import read_arguments, signature
@@ -81,13 +82,17 @@ async def _answer(screen: View, question: Question, title: str) -> Answer:
                 if text is not None:
                     return Answer("supply", text, hint=hint)
             case "e" if question.action:
-                if (args := await edit_arguments(screen, question.action)) is not None:
+                if (
+                    args := await edit_arguments(screen, question.action, question.tool)
+                ) is not None:
                     return Answer("allow", args=args, hint=hint)
 
 
-async def edit_arguments(screen: View, action: ev.Action) -> dict[str, Any] | None:
+async def edit_arguments(
+    screen: View, action: ev.Action, tool: Tool | None = None
+) -> dict[str, Any] | None:
     screen.controller.refresh_tools()
-    if (tool := screen.controller.agent.tools.get(action.tool)) is None:
+    if (tool := tool or screen.controller.agent.tools.get(action.tool)) is None:
         screen.tell(f"{action.tool} is not on offer now. Load it with --tools.", problem=True)
         return None
     text = json.dumps(action.args, ensure_ascii=False)

@@ -13,12 +13,13 @@ from agent.backends import Request
 from agent.files import InputError
 from agent.text import clip
 from agent.threads import in_thread
+from tools.host import Form
 from tui.app import pauses
 from tui.app.screens.dialog import result_of
 from tui.app.screens.view import View
 from tui.app.widgets import drawing
 from tui.present.safe import inert
-from tui.session import attachments, backends, downloads
+from tui.session import attachments, backends, downloads, served
 from tui.session.controller import NO_MODEL
 from tui.session.frontend import Frontend
 from tui.session.questions import Answer, Question
@@ -54,6 +55,11 @@ class Runner(Frontend):
 
     async def ask(self, question: Question) -> Answer:
         return await pauses.ask(self.screen, question)
+
+    async def fill(self, form: Form) -> dict[str, Any] | None:
+        from tui.app.screens.form import FormScreen
+
+        return await result_of(self.screen.app, FormScreen(form))
 
     async def ask_human(self, request: Request) -> str:
         return await pauses.ask_human(self.screen, request)
@@ -99,6 +105,7 @@ class Runner(Frontend):
             attached = await in_thread(
                 attachments.mentioned, task, self.controller.settings.workspace
             )
+            full, attached = await served.expanded(task, attached, self.controller.toolbox)
             choice = await self._who_answers()
         finally:
             if choice is None:
@@ -108,7 +115,7 @@ class Runner(Frontend):
             self.controller.use(choice)
             if not self.controller.branch.events:
                 self.screen.deck.open([])
-            self.follow(self.controller.run(task, attached), task=task)
+            self.follow(self.controller.run(full, attached), task=task)
 
     async def pick(self) -> Choice | None:
         from tui.app.screens.picker import Picker

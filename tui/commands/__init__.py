@@ -24,6 +24,7 @@ COMMANDS = {
     "eval": "eval",
     "export": "web",
     "serve": "web",
+    "mcp": "mcp",
 }
 
 

@@ -11,8 +11,8 @@ from agent import events as ev
 from agent.backends import BackendError, Request
 from agent.calling.arguments import ArgumentError
 from agent.react import read_arguments
-from agent.threads import in_thread
-from tui.commands import say, show
+from tools.host import Form
+from tui.commands import asking, say, show
 from tui.present import plain
 from tui.present.cards import tools_text, totals_text, warning_text
 from tui.present.safe import inert
@@ -27,8 +27,11 @@ HOW_TO_ALLOW = 'pass --yes, or put {tool} = "allow" under [approval] in config.t
 
 
 @contextlib.asynccontextmanager
-async def started(toolbox: Toolbox) -> AsyncIterator[None]:
-    """Start the tools, and close them however the command ends. A signal cancels this task."""
+async def started(toolbox: Toolbox, *, wait: bool = True) -> AsyncIterator[None]:
+    """Start the tools, and close them however the command ends. A signal cancels this task.
+
+    Without `wait`, the servers' problems are reported when they are known, and nobody is asked.
+    """
     task = asyncio.current_task()
     assert task
     on_ending_signal(task.cancel)
@@ -36,12 +39,22 @@ async def started(toolbox: Toolbox) -> AsyncIterator[None]:
         say(notice)
     if sys.stderr.isatty():
         toolbox.report_progress(_progress)
-    toolbox.start()
-    try:
+
+    async def report() -> None:
         for problem in [*await toolbox.ready(), *toolbox.idle_rules()]:
             say(problem)
+
+    usual = toolbox.host.ask
+    toolbox.host.ask = asking.fill if wait else usual
+    toolbox.start()
+    reporting = asyncio.create_task(report())
+    try:
+        if wait:
+            await reporting
+        toolbox.host.ask = usual
         yield
     finally:
+        reporting.cancel()
         await toolbox.aclose()
 
 
@@ -63,10 +76,6 @@ class ProgressLine:
         elif line and line.split()[0] != self._doing:
             self._doing = line.split()[0]
             say(line)
-
-
-async def agrees(question: str) -> bool:
-    return (await _line(f"{question} [y]es, [n]o: ") or "").strip().lower() in ("y", "yes")
 
 
 def until_done(work: Coroutine[Any, Any, int]) -> int:
@@ -134,14 +143,14 @@ class Console(Frontend):
             return Answer("deny", "it needs approval, and nobody is there to give it")
         if action is None:
             return Answer(
-                hint=await _line(f"{question.title}. Enter goes on, or type a hint: ") or ""
+                hint=await asking.line(f"{question.title}. Enter goes on, or type a hint: ") or ""
             )
         say(question.preview)
         title = question.title if question.approval else f"{question.title}. Run it?"
         offers = ["[y]es", *[f"[s] all that start `{question.command}`"] * bool(question.command)]
         offers += [f"[a]lways: {question.always}"] * bool(question.always)
         while True:
-            typed = await _line(f"{title} {', '.join(offers)}, [e]dit, [n]o: ")
+            typed = await asking.line(f"{title} {', '.join(offers)}, [e]dit, [n]o: ")
             match "n" if typed is None else typed.strip().lower():
                 case "y" | "yes":
                     return Answer("allow")
@@ -150,20 +159,24 @@ class Console(Frontend):
                 case "s" if question.command:
                     return Answer("like_this")
                 case "n" | "no":
-                    return Answer("deny", await _line("Why not (the model reads it)? ") or "")
-                case "e" | "edit":
-                    tool = self._controller.agent.tools[action.tool]
+                    return Answer("deny", await asking.line("Why not (the model reads it)? ") or "")
+                case "e" | "edit" if tool := question.tool:
                     try:
-                        return Answer(args=read_arguments(tool, await _line("Arguments: ") or ""))
+                        return Answer(
+                            args=read_arguments(tool, await asking.line("Arguments: ") or "")
+                        )
                     except ArgumentError as error:
                         say(f"Not changed: {error}")
+
+    async def fill(self, form: Form) -> dict[str, Any] | None:
+        return await asking.fill(form)
 
     async def ask_human(self, request: Request) -> str:
         first, self._system = request.system != self._system, request.system
         say(f"{request.system}\n" * first + f"\n{request.messages[-1].content}\n")
         say("You are the model. Write a Thought, then an Action or a Final Answer.")
         lines: list[str] = []
-        while (line := await _line("> ")) is not None:
+        while (line := await asking.line("> ")) is not None:
             lines.append(line)
             if line.lower().lstrip().startswith(("action:", "final answer:")):
                 break
@@ -205,17 +218,3 @@ def _denial(tool: str, question: Question, why: str) -> str:
     how = HOW_TO_ALLOW.format(tool=tool)
     how = how if question.always else how.removeprefix("pass --yes, or ")
     return f"{tool} was denied, as {why}. To allow it, {how}."
-
-
-async def _line(prompt: str) -> str | None:
-    """A line from stdin, read without Python's buffer, whose lock would hold up the exit."""
-
-    def read() -> bytes:
-        line = b""
-        while not line.endswith(b"\n") and (byte := os.read(0, 1)):
-            line += byte
-        return line
-
-    print(inert(prompt), end="", file=sys.stderr, flush=True)
-    line = await in_thread(read)
-    return line.decode("utf-8", "replace").rstrip("\r\n") if line else None

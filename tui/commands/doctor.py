@@ -14,11 +14,11 @@ from agent import __version__
 from agent.backends import BackendError
 from agent.backends.embedded import machine, models
 from agent.backends.embedded.engine import check_memory, window_for
+from agent.backends.environment import NO_SERVER
 from agent.files import InputError
 from tui.commands import console, show
 from tui.session import downloads, traces
 from tui.session.backends import (
-    NO_SERVER,
     connect_server,
     discover_urls,
     label,

@@ -14,8 +14,9 @@ from agent.files import InputError, decode
 from agent.text import encodable
 from tui import demos
 from tui.commands import console, say
+from tui.commands.asking import agrees
 from tui.present import plain
-from tui.session import background, downloads, resuming, script
+from tui.session import background, downloads, resuming, script, served
 from tui.session.attachments import LARGEST_TEXT, Attached
 from tui.session.controller import NO_MODEL, Controller
 from tui.settings import Choice, Settings
@@ -59,7 +60,7 @@ def demo_command(args: Namespace, settings: Settings) -> int:
         from tui.commands.launch import launch
 
         return launch(args, settings, demo=demo)
-    settings.mcp = None if built_in else settings.mcp
+    settings.mcp = [] if built_in else settings.mcp
 
     async def play(controller: Controller) -> asyncio.Task[None]:
         return controller.play(demo)
@@ -88,7 +89,9 @@ def run_command(args: Namespace, settings: Settings) -> int:
             raise InputError(f"{NO_MODEL} Pass --backend embedded. {WAYS_FORWARD}")
         if file := background.agents_md(settings):
             say(f"The model is told what {file} says.")
-        return controller.run(task, Attached(attached)) if task.strip() else controller.go_on()
+        if not task.strip():
+            return controller.go_on()
+        return controller.run(*await served.expanded(task, Attached(attached), controller.toolbox))
 
     status = _print(args, settings, run)
     if not piped and _text_waits_on_stdin():
@@ -129,7 +132,7 @@ async def ensure_model(choice: Choice) -> None:
 
         if asking := sys.stdin.isatty() and sys.stderr.isatty():
             say(downloads.details(model))
-        if not (asking and await console.agrees(downloads.question(model))):
+        if not (asking and await agrees(downloads.question(model))):
             raise InputError(how_to_pull(model))
         await downloads.pull(model, console.ProgressLine())
 

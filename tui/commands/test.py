@@ -46,7 +46,7 @@ async def _check(saved: script.Script, toolbox: Toolbox) -> tuple[list[str], scr
     tools = offer(toolbox.offered(), None)
 
     def hook(pause: Pause) -> Decision:
-        judged = toolbox.approvals.judge(pause, tools)
+        judged = toolbox.approvals.judge(pause)
         return judged if isinstance(judged, Decision) else Decision(not judged.needs_approval)
 
     return await testing.check(saved, tools, hook)

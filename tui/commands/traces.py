@@ -7,6 +7,7 @@ from argparse import Namespace
 from agent import trace
 from agent.files import InputError
 from tui.commands import console, say, show
+from tui.commands.asking import agrees
 from tui.commands.run import format_of, read_trace, wants_app
 from tui.present import compare, plain
 from tui.session import traces
@@ -36,7 +37,7 @@ def _prune(age: str, *, agreed: bool) -> int:
     what = f"{traces.size_of(old)}, older than {days:g} days"
 
     async def main() -> int:
-        if old and not (agreed or (sys.stdin.isatty() and await console.agrees(f"Delete {what}?"))):
+        if old and not (agreed or (sys.stdin.isatty() and await agrees(f"Delete {what}?"))):
             show(f"Nothing was deleted. With --yes, this deletes {what}.")
             return 0
         try:

@@ -19,15 +19,17 @@ from tui.web.page import theme_of
 from tui.web.share import AUDIENCE_TOKEN
 
 DRIVER_TOKEN = 32  # letters: 160 bits
+WRONG_KEY = "Wrong API key. It is the token in the link that `mini-agent serve` printed."
 FORMATS = {"html": "html", "md": "md", "markdown": "md"}
 
 
 def serve_command(args: Namespace, settings: Settings) -> int:
     from tui.commands import console
     from tui.session.controller import Controller
-    from tui.web.controls import controls
+    from tui.web.chat_api import ChatApi, failure
+    from tui.web.controls import controls, tracing
     from tui.web.driver import Driver
-    from tui.web.server import Server, watching
+    from tui.web.server import Api, Server, watching
 
     if args.words:
         raise InputError("`mini-agent serve` takes no task. Type it in the page.")
@@ -37,10 +39,13 @@ def serve_command(args: Namespace, settings: Settings) -> int:
     address, token = Address(args.host, args.port), new_token(DRIVER_TOKEN)
     sites = {token: [*watching(driver.feed, "driver", theme), *controls(driver, theme)]}
     links = [f"Open {address.link(token)}"]
+    chat = ChatApi(driver.controller, trace_token := new_token(DRIVER_TOKEN))
+    sites[trace_token] = [tracing(chat.traces, theme)]
+    api = Api(token, chat.routes, failure(401, WRONG_KEY))
     if args.share:
         sites[token := new_token(AUDIENCE_TOKEN)] = watching(driver.audience, "audience", theme)
         links.append(f"Audience link (read-only): {address.link(token)}")
-    server = Server(address, sites)
+    server = Server(address, sites, api)
 
     async def main() -> int:
         async with console.started(driver.controller.toolbox):
@@ -49,6 +54,7 @@ def serve_command(args: Namespace, settings: Settings) -> int:
             try:
                 show("\n".join([*links, *address.advice()]))
                 which = "the first link" if args.share else "this link"
+                say(f"For OpenAI clients: {address.link('v1')[:-1]}, with its token as the key.")
                 say(f"Whoever has {which} can run the agent's tools as you. Ctrl+C ends it.")
                 return await asyncio.Future()
             finally:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from agent import events as ev
 from agent.text import backend_text, call_text
+from agent.trace import event_from
 
 Kind = Literal[
     "task", "thought", "action", "observation", "failure", "repair", "answer", "stopped", "notice"
@@ -26,10 +27,11 @@ class Card:
     event: ev.Event | None = None
     open: bool = False  # never folded
     diff: bool = False
+    depth: int = 0  # how many sub-agents down
 
 
 def card_for(event: ev.Event) -> Card | None:
-    card = _card(event)
+    card = _nested(event) if isinstance(event, ev.Nested) else _card(event)
     if card:
         card.event, card.step = event, getattr(event, "step", 0)
         if getattr(event, "edited", False):
@@ -53,6 +55,16 @@ def add_diff(card: Card, seen: ev.Observation) -> None:
         hunks = seen.diff.split("\n", 2)[-1]  # the action's card has named the file
         card.text, card.diff = f"{card.text}\n{hunks}", True
         card.open = hunks.count("\n") < 15
+
+
+def _nested(nested: ev.Nested) -> Card | None:
+    """A sub-agent's task is in the action above, and its ending in the observation below."""
+    data, depth = nested.innermost()
+    event = event_from(data)
+    card = _card(event) if event and not isinstance(event, ev.RunStart | ev.RunEnd) else None
+    if card and isinstance(event, ev.Observation):
+        add_diff(card, event)
+    return card and replace(card, depth=depth, aside=nested.agent)
 
 
 def _card(event: ev.Event) -> Card | None:

@@ -1,6 +1,7 @@
 """The events as text: `plain` for people, `log` for grep, `answer` and `jsonl` for programs."""
 
 import json
+import textwrap
 
 from agent import events as ev
 from tui.present.cards import card_for
@@ -18,6 +19,8 @@ def plain(event: ev.Event) -> str | None:
     head = label + (f" {card.step}" if card.step else "") + ":" + "".join(f" [{m}]" for m in marks)
     # Later lines are indented, so that no text can pass for a step of its own.
     body = inert("\n".join(filter(None, (card.text, card.warning)))).replace("\n", "\n  ")
+    if card.depth:
+        return textwrap.indent(f"{inert(card.aside)} {label}: {body}", "  | " * card.depth)
     return f"{head} {body}"
 
 
@@ -29,6 +32,8 @@ def log(event: ev.Event) -> str | None:
     match event:
         case ev.Action():
             text = f"{event.tool}({json.dumps(event.args, ensure_ascii=False)})"
+        case ev.Nested():
+            label = f"{inert(event.agent)} {label}"
         case ev.Observation():
             label = "OBSERVATION"
         case ev.RunEnd(answer=None):
@@ -41,7 +46,8 @@ def log(event: ev.Event) -> str | None:
 
 def jsonl(event: ev.Event) -> str | None:
     """Requests and raw replies are left to the trace."""
-    if isinstance(event, ev.Delta | ev.Running | ev.Prompt | ev.Reply):
+    kind = event.innermost()[0]["type"] if isinstance(event, ev.Nested) else event.type
+    if kind in ("delta", "running", "prompt", "reply"):
         return None
     return json.dumps(event.to_dict())
 

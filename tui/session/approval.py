@@ -8,7 +8,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from agent import Decision, Pause, Tool, ToolRegistry
+from agent import Decision, Pause, Tool
+from agent.subagent import SubAgent
 from agent.text import call_text
 from tools.bash import Bash
 from tools.files.changing import ChangingTool
@@ -29,7 +30,7 @@ class Approvals:
         """`deny`, `ask`, `allow`, or None to leave it to the tool. The strictest rule wins."""
         command = str((args or {}).get("command", "")) if isinstance(tool, Bash) else ""
         written = self._settings.approval.items()
-        rules = {rule for pattern, rule in written if _covers(pattern, tool)}
+        rules = {rule for pattern, rule in written if covers(pattern, tool)}
         for_command = {rule for pattern, rule in written if _covers_command(pattern, rule, command)}
         if "deny" in rules | for_command:
             return "deny"
@@ -49,12 +50,12 @@ class Approvals:
             file.name.lower() == "agents.md" and not self._settings.yes
         )
 
-    def judge(self, pause: Pause, tools: ToolRegistry) -> Pause | Decision:
+    def judge(self, pause: Pause) -> Pause | Decision:
         """A denial, or the pause with the rules applied to its need for approval."""
         action = pause.action
-        if action is None or action.tool not in tools:
+        if action is None or pause.tool is None:
             return pause
-        rule = self.rule(tools[action.tool], action.args)
+        rule = self.rule(pause.tool, action.args)
         if rule == "deny":
             return Decision(False, "the user's settings forbid this tool")
         if rule is None:
@@ -63,14 +64,16 @@ class Approvals:
         return replace(pause, needs_approval=rule == "ask", preview=preview)
 
     def access(self, tool: Tool) -> str:
-        rule = self.rule(tool) or ("ask" if tool.changes or tool.network else "allow")
+        risky = (tool.changes or tool.network) and tool.source != SubAgent.source
+        rule = self.rule(tool) or ("ask" if risky else "allow")
         return {"deny": "denied", "ask": "asks first", "allow": "runs at once"}[rule]
 
     def idle_rules(self, tools: list[Tool]) -> list[str]:
         """A notice for each rule that covers no tool, as it may be a misspelling."""
         notices = []
         for pattern, rule in self._settings.approval.items():
-            if not (_words_of(pattern) or any(_covers(pattern, tool) for tool in tools)):
+            special = _words_of(pattern) or pattern.lower().startswith("sampling:")
+            if not (special or any(covers(pattern, tool) for tool in tools)):
                 close = difflib.get_close_matches(pattern.lower(), [t.name for t in tools], 1)
                 fix = f"Did you mean {close[0]}?" if close else "`mini-agent tools` lists them."
                 notices.append(f'The [approval] rule {pattern} = "{rule}" matches no tool. {fix}')
@@ -114,6 +117,6 @@ def _covers_command(pattern: str, rule: str, command: str) -> bool:
     return any(_starts_with(part, _words_of(pattern)) for part in parts)
 
 
-def _covers(pattern: str, tool: Tool) -> bool:
+def covers(pattern: str, tool: Tool) -> bool:
     pattern = pattern.strip().lower()
     return fnmatchcase(tool.name.lower(), pattern) or tool.source.lower() == pattern

@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from agent.backends import Anthropic, Chat, Embedded, OpenAI
     from agent.backends.wire.discover import Server
 
-NO_SERVER = "No local server was found. Start Ollama, llama.cpp or LM Studio, or pass --base-url."
-
 
 def discover_urls(settings: Settings) -> list[str]:
     from agent.backends.wire.discover import DEFAULT_URLS
@@ -55,6 +53,14 @@ def settled(settings: Settings, servers: "list[Server]") -> Choice:
         if models.is_ours(choice.model, or_missing=not servers):
             return replace(choice, backend="embedded", api_key=None)
     return choice
+
+
+async def unasked(settings: Settings) -> Choice:
+    """Who answers where nobody can be asked: the choice, a local server, or an installed model."""
+    servers = [] if settings.backend_named else await local_servers(settings)
+    if servers and not settings.chosen:
+        return settings.local(servers[0].url)
+    return settled(settings, servers)
 
 
 class Entry(NamedTuple):
@@ -126,19 +132,12 @@ def _embedded(choice: Choice) -> "Embedded":
 
 
 async def connect_server(choice: Choice, settings: Settings) -> "Chat | OpenAI | Anthropic":
-    from agent.backends import Anthropic, Chat, OpenAI
+    from agent.backends import Chat, environment
     from agent.backends.prices import Price
-    from agent.backends.wire.discover import discover
 
     model, url, key = model_of(choice), choice.base_url, choice.api_key
-    if choice.backend == "local" and not (url and model):
-        if servers := await discover([url] if url else discover_urls(settings)):
-            best = max(servers, key=lambda server: (model in server.models, bool(server.models)))
-            model = model or next(iter(best.models), "")
-            if url is None:
-                url, key = best.url, None  # a key goes only to a URL that the user gave
-        elif url is None:
-            raise InputError(NO_SERVER)
+    if choice.backend == "local":
+        model, url, key = await environment.local(model, url, key, discover_urls(settings))
     options: dict[str, Any] = {
         "base_url": url,
         "api_key": key,
@@ -149,4 +148,4 @@ async def connect_server(choice: Choice, settings: Settings) -> "Chat | OpenAI |
     }
     if choice.backend == "local":
         return Chat(model, **options)
-    return (OpenAI if choice.backend == "openai" else Anthropic)(model, **options)
+    return environment.HOSTED[choice.backend](model, **options)

@@ -4,6 +4,7 @@ import os
 from datetime import date
 from pathlib import Path
 
+from agent import Tool
 from agent.files import InputError, read_text
 from agent.keys import redact
 from agent.text import encodable
@@ -26,7 +27,7 @@ def agents_md(settings: Settings) -> Path | None:
     return next((f for f in named if f.is_file() and f.resolve().is_relative_to(workspace)), None)
 
 
-def background(settings: Settings, toolbox: Toolbox) -> str:
+def background(settings: Settings, toolbox: Toolbox, tools: list[Tool]) -> str:
     parts = []
     if file := agents_md(settings):
         try:
@@ -38,11 +39,19 @@ def background(settings: Settings, toolbox: Toolbox) -> str:
                 f"{file} has over {LONGEST_FILE:,} characters. Shorten it, or pass --no-agents-md."
             )
         parts += [f"The workspace's AGENTS.md says:\n{text}"] if text else []
-    told = toolbox.servers.instructions if toolbox.servers else {}
-    share = min(LONGEST_OF_A_SERVER, LONGEST_OF_SERVERS // max(1, len(told)))
-    parts += [f"The MCP server {name} says:\n{text[:share]}" for name, text in told.items()]
+    parts += filter(None, [of_servers(toolbox, tools)])
     if facts := toolbox.memory.read():
         parts.append(f"Remembered from earlier conversations:\n{facts}")
+    return redact(encodable("\n\n".join(parts)))
+
+
+def of_servers(toolbox: Toolbox, tools: list[Tool]) -> str:
+    """The instructions of the MCP servers that these tools come from."""
+    sources = {tool.source for tool in tools}
+    every = toolbox.servers.instructions if toolbox.servers else {}
+    told = {name: text for name, text in every.items() if f"mcp:{name}" in sources}
+    share = min(LONGEST_OF_A_SERVER, LONGEST_OF_SERVERS // max(1, len(told)))
+    parts = (f"The MCP server {name} says:\n{text[:share]}" for name, text in told.items())
     return redact(encodable("\n\n".join(parts)))
 
 

@@ -16,6 +16,8 @@ class Breakpoints:
         if pause.action:
             if pause.action.tool in self.points:
                 return f"Breakpoint on {pause.action.tool}"
+        elif pause.agent:  # the other kinds are about the main agent's steps
+            pass
         elif str(pause.step) in self.points:
             return f"Breakpoint on step {pause.step}"
         elif "failure" in self.points and run.steps:

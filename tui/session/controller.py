@@ -7,7 +7,6 @@ the front end back with each event and each question: see `frontend.py`.
 import asyncio
 from collections.abc import Callable, Coroutine
 from contextlib import aclosing
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from agent import Decision, Pause
@@ -20,6 +19,7 @@ from agent.history import History
 from agent.keys import redact
 from agent.threads import in_thread
 from agent.trace import Trace
+from tools.host import HOST
 from tui.session import backends, downloads, resuming, script
 from tui.session.attachments import LARGEST_TEXT, Attached, takes_images
 from tui.session.branch import Branch
@@ -27,7 +27,7 @@ from tui.session.breakpoints import Breakpoints
 from tui.session.by_hand import report_of
 from tui.session.conversation import Conversation
 from tui.session.frontend import Frontend
-from tui.session.questions import question_for
+from tui.session.pausing import settle
 from tui.session.script import Script
 from tui.session.session import Session
 from tui.session.undo import Undo
@@ -40,7 +40,6 @@ if TYPE_CHECKING:
 LONGEST_TASK = 200_000  # characters
 MCP_PATIENCE = 10  # seconds that a task waits for servers that are starting; slow ones join later
 NO_MODEL = "A replay only plays recorded replies, so it cannot answer a new task."
-MAY_HAVE_RUN = "This call of {tool} may have run already: the program ended before its result."
 OFF_SCRIPT = "This fork leaves the replay's script: its next reply was written for another history."
 
 
@@ -49,13 +48,21 @@ class NotNow(InputError):
 
 
 class Controller:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, shared: "Controller | None" = None) -> None:
+        """With `shared`, it uses that controller's backends, servers and tools."""
         self.settings, self.choice = settings, settings.choice
-        self.session = Session(settings, self._hook, lambda line: self.frontend.show_progress(line))
+        self.session: Session = Session(
+            settings,
+            self._hook,
+            lambda line: self.frontend.show_progress(line),
+            shared.session if shared else None,
+        )
         self.agent, self.toolbox = self.session.agent, self.session.toolbox
         self.conversation, self.undo = Conversation(), Undo(self.toolbox)
         self.breakpoints = Breakpoints(settings.step, list(settings.breakpoints))
         self.frontend = Frontend()
+        self.toolbox.host.ask = lambda form: self.frontend.fill(form)
+        self._asking = asyncio.Lock()  # sub-agents that run side by side ask in turn
         self.audience: list[Callable[[ev.Event], None]] = []  # each gets every event shown
         self.servers: list[Server] | None = None  # on this machine, once `discover` has looked
         self.pace = 0.0  # words a second in a replay
@@ -162,6 +169,12 @@ class Controller:
         self.history.record(hint := ev.Hint(0, redact(text), "person"))
         self._publish(hint)
 
+    def recall(self, events: list[ev.Event]) -> None:
+        """Add a turn that took place elsewhere to the conversation."""
+        for event in events:
+            self.history.record(event)
+            self.branch.events.append(event)
+
     def instruct(self, text: str) -> None:
         """Change the instructions of this branch, also in the middle of a run."""
         self.agent.instructions = self.branch.instructions = redact(text)
@@ -209,7 +222,7 @@ class Controller:
             self.agent.backend.pace = pace
 
     def refresh_tools(self, window: int | None = None) -> None:
-        self.session.offer(self.conversation.tools or self.toolbox.offered(), window)
+        self.session.offer(self.conversation.tools or self.session.offered(), window)
 
     # Conversations and branches
 
@@ -269,6 +282,7 @@ class Controller:
         return self._task
 
     async def _follow(self, begin: Callable[[], ev.Events], *, images: bool = False) -> None:
+        HOST.set(self.toolbox.host)
         await self._prepare_agent()
         if images and not await takes_images(self.agent.backend):
             who = backends.label(self.choice)
@@ -323,31 +337,10 @@ class Controller:
         finally:
             self.frontend.show_progress("")
 
-    async def _hook(self, pause: Pause) -> Decision | None:
-        """Apply the rules of approval and the breakpoints, and ask the person if they say so."""
-        self.refresh_tools(pause.window)
-        if isinstance(judged := self.toolbox.approvals.judge(pause, self.agent.tools), Decision):
-            return judged
-        judged = self._if_interrupted(judged)
-        why = self.breakpoints.hit(judged, self.history.run)
-        if not (why or judged.needs_approval):
-            return Decision()
-        answer = await self.frontend.ask(question := question_for(judged, why, self.history.run))
-        if answer is None:
-            return None
-        if answer.verdict == "always" and pause.action:
-            self.toolbox.approvals.tools.add(pause.action.tool)
-        if answer.verdict == "like_this" and question.command:
-            self.toolbox.approvals.commands.add(question.command)
-        if answer.verdict == "run_on":
-            self.breakpoints.stepping = False
-        return answer.decision()
-
-    def _if_interrupted(self, pause: Pause) -> Pause:
-        """A changing call that may have run before always needs approval, even with --yes."""
-        action, interrupted = pause.action, self.conversation.interrupted
-        tool = self.agent.tools.get(action.tool) if action else None
-        if not (action and tool and tool.changes and any(action is a for a in interrupted)):
-            return pause
-        self.frontend.show(ev.Notice(pause.step, MAY_HAVE_RUN.format(tool=tool.name), "warning"))
-        return replace(pause, needs_approval=True)
+    async def _hook(self, pause: Pause) -> Decision:
+        if not pause.agent:
+            self.refresh_tools(pause.window)
+        async with self._asking:
+            return await settle(
+                pause, self.toolbox.approvals, self.breakpoints, self.conversation, self.frontend
+            )

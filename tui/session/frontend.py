@@ -1,8 +1,11 @@
 """What the controller needs from the app, the page or the command line."""
 
+from typing import Any
+
 from agent import events as ev
 from agent.backends import Request
 from agent.files import InputError
+from tools.host import Form, NobodyThere
 from tui.session.questions import Answer, Question
 
 
@@ -24,6 +27,10 @@ class Frontend:
     async def ask(self, question: Question) -> Answer | None:
         """None means that nobody is there. The run goes on, and nothing is approved."""
         return None
+
+    async def fill(self, form: Form) -> dict[str, Any] | None:
+        """Have the person fill a form in. None means that they decline."""
+        raise NobodyThere
 
     async def ask_human(self, request: Request) -> str:
         """Have the person write the model's reply."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from agent import Decision, Pause
+from agent import Decision, Pause, Tool
 from agent.events import Action
 from agent.history import Run
 from agent.text import call_text, clip
@@ -23,23 +23,33 @@ class Question:
     preview: str  # the whole call or its diff, with hidden characters spelled out
     command: str = ""  # for bash: the first words, if commands that start so can be allowed
     always: str = ""  # what allowing the tool until exit would cover; empty if it cannot be
+    tool: Tool | None = None  # that the action calls
 
 
 def question_for(pause: Pause, why: str | None, run: Run) -> Question:
     """`why` names the breakpoint that the run has hit, if it has."""
     action = pause.action
     if action is None:
-        return Question(pause.step, None, False, True, f"{why} · before reply {pause.step}", "")
+        title = f"{why} · before reply {pause.step}" + f" of {pause.agent}" * bool(pause.agent)
+        return Question(pause.step, None, False, True, title, "")
     call = call_text(action.tool, action.args)
     name = clip(call, 40) if len(run.pending()) > 1 else action.tool
     title = f"Allow {action.tool}?" if pause.needs_approval else f"{why} · before {name} runs"
+    title = f"{pause.agent}: {title}" if pause.agent else title
     title = f"The file has changed. {title}" if pause.again else title
     texts = exposed(title), exposed(pause.preview or call)
     command, always = "", "" if action.tool == Remember.name else "until exit"
     if action.tool == Bash.name:
         command, always = first_words(str(action.args.get("command", ""))), "ANY command until exit"
     return Question(
-        pause.step, action, pause.needs_approval, bool(why), *texts, exposed(command), always
+        pause.step,
+        action,
+        pause.needs_approval,
+        bool(why),
+        *texts,
+        exposed(command),
+        always,
+        pause.tool,
     )
 
 

@@ -7,25 +7,36 @@ from contextlib import suppress
 from agent import Agent, Tool, backends, default_guards
 from agent.backends.base import Backend
 from agent.briefing import Briefing
+from agent.budget import Clock
 from agent.files import InputError
 from agent.guards.summary import Summarise
 from agent.keys import redact
+from agent.model.model import Model
 from agent.pause import Hook
+from agent.state import CALLER
 from agent.text import encodable
 from tools.files.overwriting import Overwriting
 from tools.tool_search import offer
 from tui.session import background
 from tui.session.backends import connect
 from tui.session.downloads import Progress
+from tui.session.specialists import tools_of
 from tui.session.toolbox import Toolbox
-from tui.settings import Choice, Origin, Settings
+from tui.settings import Choice, Origin, Settings, Specialist
 
 
 class Session:
     def __init__(
-        self, settings: Settings, hook: Hook | None, progress: Callable[[str], None]
+        self,
+        settings: Settings,
+        hook: Hook | None,
+        progress: Callable[[str], None],
+        shared: "Session | None" = None,
     ) -> None:
-        self.settings, self.toolbox, self._progress = settings, Toolbox(settings), progress
+        """With `shared`, the backends and most of the tools are that session's."""
+        self.settings, self._progress, self._shared = settings, progress, shared
+        self.toolbox: Toolbox = Toolbox(settings, shared=shared.toolbox if shared else None)
+        self.toolbox.specialists.make = self._specialist
         self.agent = Agent(
             backends.Replay([]),
             max_iterations=settings.max_iterations,
@@ -38,15 +49,17 @@ class Session:
             fallback_iterations=settings.fallback_iterations,
         )
         self.agent.without.update(settings.without)
-        self.agent.instructions = self._instructions(settings.choice)
+        self.agent.instructions = self.instructions(settings.choice)
         self._backends: dict[Choice, Backend] = {}
         self._offered: tuple[list[Tool], int | None] = [], None
         self._warming: asyncio.Task[None] | None = None
 
     async def backend(self, choice: Choice) -> Backend:
         """The backend for a model. It is kept, with its connections, until `aclose`."""
+        if self._shared:
+            return await self._shared.backend(choice)
         if choice not in self._backends:
-            self._backends[choice] = await connect(choice, self.settings)
+            self._backends.setdefault(choice, await connect(choice, self.settings))
         backend = self._backends[choice]
         if choice.backend == "embedded" and isinstance(backend, backends.Embedded):
             backend.report = Progress(self._progress, in_bytes=False)
@@ -58,13 +71,13 @@ class Session:
     def brief(self, briefing: Briefing, choice: Choice, edited: str | None = None) -> None:
         """Fill in what the model is told. `edited` are instructions that a person has typed."""
         settings = self.settings
-        usual = self._instructions(choice)
+        usual = self.instructions(choice)
         briefing.template = settings.template
         briefing.instructions = redact(encodable(usual if edited is None else edited))
-        briefing.background = background.background(settings, self.toolbox)
+        briefing.background = background.background(settings, self.toolbox, self.offered())
         briefing.today = background.today(settings)
 
-    def _instructions(self, choice: Choice) -> str:
+    def instructions(self, choice: Choice) -> str:
         """The flag's, or else the profile's, or else those of config.toml."""
         flagged = self.settings.origins.get("instructions") is Origin.FLAG
         own = None if flagged else choice.instructions
@@ -72,6 +85,30 @@ class Session:
 
     async def fallback(self) -> Backend:
         return await self.backend(self.settings.choose(self.settings.fallback or ""))
+
+    async def _specialist(self, specialist: Specialist) -> Agent:
+        settings, caller = self.settings, CALLER.get().model.backend
+        backend = await self.backend(settings.choose(p)) if (p := specialist.profile) else caller
+        window = (await Model(backend, settings.protocol).describe(Clock())).window
+        tools = tools_of(specialist, self.toolbox.offered())
+        agent = Agent(
+            backend,
+            offer(tools, window),
+            max_iterations=specialist.max_iterations or settings.max_iterations,
+            protocol=settings.protocol,
+            instructions=redact(specialist.instructions),
+            guards=[*default_guards(), Overwriting()],
+        )
+        agent.briefing.background = background.of_servers(self.toolbox, tools)
+        agent.briefing.today = background.today(settings)
+        return agent
+
+    def offered(self) -> list[Tool]:
+        """The main agent's tools."""
+        tools, specialists = self.toolbox.offered(), self.toolbox.specialists
+        specialists.update(tools)
+        taken = specialists.taken(tools)
+        return [tool for tool in tools if tool not in taken]
 
     def offer(self, tools: list[Tool], window: int | None) -> None:
         """Give the agent these tools, also in the middle of a run."""
@@ -86,7 +123,7 @@ class Session:
         assert isinstance(backend, backends.Embedded)
         window = (await backend.describe()).window
         await self.toolbox.ready()
-        tools = offer(self.toolbox.offered(), window, self.toolbox.unlisted())
+        tools = offer(self.offered(), window, self.toolbox.unlisted())
         agent = Agent(backend, tools, protocol=self.settings.protocol)
         self.brief(agent.briefing, choice)
         await agent.warm_up()

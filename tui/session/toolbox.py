@@ -11,6 +11,8 @@ from tools.memory import Remember
 from tools.python import Python
 from tools.search import Search
 from tui.session.approval import Approvals
+from tui.session.hosting import Hosting
+from tui.session.specialists import Specialists
 from tui.session.usertools.files import OwnTools
 from tui.settings import Settings, data_folder
 
@@ -19,12 +21,19 @@ if TYPE_CHECKING:
 
 
 class Toolbox:
-    def __init__(self, settings: Settings, *, terminal: bool = False) -> None:
-        """With `terminal`, a tool of the user's may stop at a breakpoint()."""
+    def __init__(
+        self, settings: Settings, *, terminal: bool = False, shared: "Toolbox | None" = None
+    ) -> None:
+        """With `terminal`, a tool of the user's may stop at a breakpoint().
+
+        With `shared`, the servers, the notes and the user's own tools are that toolbox's.
+        """
         self.settings = settings
         self.switched: set[str] = set()  # by hand: off, or on although --only left it out
         self.memory = Remember(data_folder() / "memory.md")
         self.approvals = Approvals(settings, self.memory.file)
+        self.host = Hosting(settings)
+        self.specialists = Specialists(settings.agents)
         self.on_change: Callable[[], None] = lambda: None
         self.servers: Servers | None = None
         self._built_in = builtin_tools(
@@ -35,21 +44,36 @@ class Toolbox:
             sandbox=settings.sandbox,
         )
         self._built_in.append(self.memory)
-        self.own = OwnTools(settings.tools, self._built_in, terminal=terminal)
-        settings.notices += self.own.printed.splitlines()[:20]
-        if settings.mcp:
-            from tools import mcp
+        if shared:
+            notes = {tool.name: tool for tool in shared._built_in if isinstance(tool, Search)}
+            self._built_in = [notes.get(tool.name, tool) for tool in self._built_in]
+            self.servers = shared.servers
+        self.own: OwnTools = (
+            shared.own if shared else OwnTools(settings.tools, self._built_in, terminal=terminal)
+        )
+        if not shared:
+            settings.notices += self.own.notices
+            self.servers = self._servers() if settings.mcp else None
+            self._check_only()
 
-            configs, logs = mcp.read_config(settings.mcp), data_folder() / "logs"
-            self.servers = mcp.Servers(configs, log_folder=logs, on_change=lambda: self.on_change())
-        self._check_only()
+    def _servers(self) -> "Servers":
+        from tools.mcp import Servers
+        from tools.mcp.config import merged
+
+        workspace = self.settings.workspace
+        return Servers(
+            merged(self.settings.mcp, workspace, self.settings.notices),
+            log_folder=data_folder() / "logs",
+            on_change=lambda: self.on_change(),
+            workspace=workspace,
+            host=self.host,
+        )
 
     def all(self) -> list[Tool]:
         """A user's tool takes the place of a built-in one with its name."""
         served = self.servers.tools() if self.servers else []
-        return list(
-            {tool.name: tool for tool in [*self._built_in, *served, *self.own.tools]}.values()
-        )
+        tools = [*self._built_in, *served, *self.own.tools, *self.specialists.tools]
+        return list({tool.name: tool for tool in tools}.values())
 
     def offered(self) -> list[Tool]:
         return [tool for tool in self.all() if self.is_on(tool)]
@@ -66,7 +90,7 @@ class Toolbox:
 
     def barred(self, tool: Tool) -> bool:
         """`--read-only` keeps it off, whatever is switched by hand."""
-        return self.settings.read_only and tool.changes
+        return self.settings.read_only and tool.changes and tool not in self.specialists.tools
 
     def switch(self, tool: Tool) -> None:
         self.switched ^= {tool.name}
@@ -105,11 +129,10 @@ class Toolbox:
         if not self.servers:
             return []
         await self.servers.ready()
-        failed = [f"MCP server {name} {state}" for name, state in self.servers.not_ready.items()]
-        return [*failed, *self.servers.notices]
+        return self.servers.notices
 
     def idle_rules(self) -> list[str]:
-        return self.approvals.idle_rules(self.all())
+        return [*self.approvals.idle_rules(self.all()), *self.specialists.idle(self.all())]
 
     async def aclose(self) -> None:
         for tool in self.all():

@@ -112,6 +112,17 @@ class Choice:
     instructions: str | None = None  # a profile's own
 
 
+@dataclass(frozen=True)
+class Specialist:
+    """A sub-agent, from [agents.NAME] in config.toml."""
+
+    description: str = setting("", values.text)
+    instructions: str = setting("", values.text)
+    tools: list[str] = setting([], values.words)  # patterns, as under [approval]
+    profile: str = setting("", values.text)  # or BACKEND[:MODEL]; by default the caller's model
+    max_iterations: int | None = setting(None, number(int, 1))
+
+
 @dataclass
 class Settings:
     version: str = setting("1", one_of("1"))  # of the format of config.toml
@@ -173,8 +184,8 @@ class Settings:
     workspace: Path = setting(
         Path(), values.path, "tools", "--workspace DIR", "where the file tools work (default: here)"
     )
-    mcp: Path | None = setting(
-        None, values.path, "tools", "--mcp FILE.json", "start these MCP servers"
+    mcp: list[Path] = setting(
+        [], values.paths, "tools", "--mcp FILE.json...", "start these MCP servers"
     )
     allow_hosts: list[str] = setting(
         [], values.words, "tools", "--allow-hosts A,B", "private hosts that http_fetch may reach"
@@ -257,6 +268,7 @@ class Settings:
     # What `config.load` works out from the above.
     choice: Choice = field(default_factory=Choice)
     profiles: dict[str, Choice] = field(default_factory=dict)
+    agents: dict[str, Specialist] = field(default_factory=dict)
     keys: dict[str, str] = field(default_factory=dict, repr=False)  # by hosted backend
     notices: list[str] = field(default_factory=list)
     origins: dict[str, Origin] = field(default_factory=dict)  # by setting

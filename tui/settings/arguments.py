@@ -19,7 +19,8 @@ USAGE = """mini-agent [TASK]                  open the app
        mini-agent test FILE|DIR...        check saved runs against today's tools
        mini-agent eval TASKS.jsonl        count the tasks that a model solves
        mini-agent compare A B             two traces, or TASK --with X --with Y
-       mini-agent serve                   the agent in a browser
+       mini-agent serve                   the agent in a browser, and as an OpenAI API
+       mini-agent mcp                     the agent as an MCP server on stdio
        mini-agent completion SHELL        completion for bash, zsh or fish"""
 
 # Flags that steer one command, and are no settings.

@@ -1,6 +1,7 @@
 """Read the settings: a flag wins over the environment, that over `.env`, that over config.toml."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -8,8 +9,16 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from agent import keys
-from agent.files import InputError, read_text
-from tui.settings import KEY_VARIABLES, Choice, Origin, Settings, config_folder, declared
+from agent.files import InputError, read_dotenv, read_text
+from tui.settings import (
+    KEY_VARIABLES,
+    Choice,
+    Origin,
+    Settings,
+    Specialist,
+    config_folder,
+    declared,
+)
 from tui.settings.values import Reader, checked, text
 
 LARGEST = 2**20  # bytes of .env or config.toml
@@ -52,8 +61,10 @@ def load(flags: Mapping[str, Any] | None = None) -> Settings:
     if settings.profile:
         own = settings.profiles[settings.profile].instructions
         settings.choice = replace(settings.choice, instructions=own)
-    if settings.mcp is None and (default := config_folder() / "mcp.json").is_file():
-        settings.mcp = default
+    for name, fields in layers[CONFIG].get("agents", {}).items():
+        settings.agents[name] = _specialist(name, fields, settings)
+    if "mcp" not in settings.origins and (default := config_folder() / "mcp.json").is_file():
+        settings.mcp = [default]
     if settings.fallback and settings.choose(settings.fallback).backend in ("replay", "human"):
         raise InputError("--fallback takes embedded, local, openai, anthropic or a profile.")
     return settings
@@ -70,20 +81,13 @@ def _text_or_file(value: str, origin: Origin | None) -> str:
 def _dotenv(settings: Settings) -> dict[str, str]:
     if not Path(".env").is_file():
         return {}
-    import io
-
-    from dotenv.parser import parse_stream  # no ${VAR} expansion, which could read the user's keys
-
     try:
-        lines = list(parse_stream(io.StringIO(read_text(Path(".env"), LARGEST))))
+        variables, wrong = read_dotenv(Path(".env"))
     except InputError as error:
         settings.notices.append(f"{error} Going on without it.")
         return {}
-    for line in lines:
-        if line.error:
-            number = line.original.line
-            settings.notices.append(f"Line {number} of .env is not NAME=value, and is ignored.")
-    return {line.key.upper(): line.value or "" for line in lines if line.key}
+    settings.notices += [f"Line {n} of .env is not NAME=value, and is ignored." for n in wrong]
+    return {name.upper(): value for name, value in variables.items()}
 
 
 def _variables(source: Mapping[str, str], origin: Origin, settings: Settings) -> Layer:
@@ -119,7 +123,7 @@ def _config(settings: Settings) -> Layer:
 
     def section(table: Any, readers: Mapping[str, Reader], prefix: str) -> Layer:
         if not isinstance(table, dict):
-            raise InputError(f"{prefix.rstrip('.')} in {file} must be a table: [profiles.NAME].")
+            raise InputError(f"{prefix.rstrip('.')} in {file} must be a table: [{prefix[:-1]}].")
         layer = {}
         for written, value in table.items():
             if (name := written.lower().replace("-", "_")) in readers:
@@ -135,10 +139,27 @@ def _config(settings: Settings) -> Layer:
         readers = PROFILE | {"instructions": text}
         return {name: section(t, readers, f"profiles.{name}.") for name, t in tables.items()}
 
-    layer = section(data, READERS | {"profiles": profiles}, "")
+    def agents(tables: Any) -> Layer:
+        if not isinstance(tables, dict):
+            raise ValueError("tables: [agents.NAME]")
+        readers = {name: s.read for name, s in declared(Specialist).items()}
+        return {name: section(t, readers, f"agents.{name}.") for name, t in tables.items()}
+
+    layer = section(data, READERS | {"profiles": profiles, "agents": agents}, "")
     # Code and servers named here are relative to this file, never to a folder that was cloned.
-    layer |= {"tools": [file.parent / path for path in layer["tools"]]} if "tools" in layer else {}
-    return layer | ({"mcp": file.parent / layer["mcp"]} if "mcp" in layer else {})
+    files = layer.keys() & {"tools", "mcp"}
+    return layer | {name: [file.parent / path for path in layer[name]] for name in files}
+
+
+def _specialist(name: str, fields: Layer, settings: Settings) -> Specialist:
+    specialist, where = Specialist(**fields), f"[agents.{name}] in config.toml"
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+        raise InputError(f"{where} needs a name of 1 to 64 of A-Z a-z 0-9 _ -.")
+    if not specialist.description:
+        raise InputError(f'{where} needs a description = "what it is for". The model reads that.')
+    if specialist.profile and settings.choose(specialist.profile).backend in ("replay", "human"):
+        raise InputError(f"The profile of {where} must name a model.")
+    return replace(specialist, instructions=_text_or_file(specialist.instructions, CONFIG))
 
 
 def _choose(layers: dict[Origin, Layer], settings: Settings, dotenv: Mapping[str, str]) -> None:

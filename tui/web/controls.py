@@ -3,7 +3,8 @@
 import inspect
 import json
 from collections.abc import Awaitable, Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, get_origin
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -30,25 +31,33 @@ def controls(driver: Driver, theme: str) -> list[Route]:
         backends = {"backends": list(driver.backends), "backend": driver.backend}
         return JSONResponse({**backends, "demos": listed})
 
+    commands: list[Callable[..., Awaitable[None]]]
+    commands = [driver.run, driver.demo, driver.resume, driver.new, driver.stop, driver.decide]
+    commands += [driver.send_form, driver.decline_form]
+    return [Route("/options", options), tracing(driver.traces, theme), *map(_command, commands)]
+
+
+def tracing(traces: dict[str, Path], theme: str) -> Route:
     async def traced(request: Request) -> Response:
-        if (path := driver.traces.get(request.path_params["id"])) is None:
+        if (path := traces.get(request.path_params["id"])) is None:
             raise HTTPException(404, "No run of this server has that trace.")
         try:
             return respond(await in_thread(lambda: as_html(trace.read(path), theme)))
         except InputError as error:
             raise HTTPException(404, shown(str(error))) from None
 
-    commands: list[Callable[..., Awaitable[None]]]
-    commands = [driver.run, driver.demo, driver.resume, driver.new, driver.stop, driver.decide]
-    return [Route("/options", options), Route("/trace/{id}", traced), *map(_command, commands)]
+    return Route("/trace/{id}", traced)
 
 
 def _command(command: Callable[..., Awaitable[None]]) -> Route:
     """A method of the driver as a POST, whose JSON fields are the method's parameters."""
-    wanted = {name: p.annotation for name, p in inspect.signature(command).parameters.items()}
+    wanted = {
+        name: get_origin(p.annotation) or p.annotation
+        for name, p in inspect.signature(command).parameters.items()
+    }
 
     async def post(request: Request) -> Response:
-        fields = await _json(request)
+        fields = await json_of(request)
         if not isinstance(fields, dict) or {k: type(v) for k, v in fields.items()} != wanted:
             names = ", ".join(wanted) or "none"
             raise HTTPException(400, f"Send a JSON object with just these fields: {names}.")
@@ -61,14 +70,15 @@ def _command(command: Callable[..., Awaitable[None]]) -> Route:
     return Route(f"/{command.__name__}", post, methods=["POST"])
 
 
-async def _json(request: Request) -> Any:
+async def json_of(request: Request, largest: int = LARGEST_REQUEST) -> Any:
     if not request.headers.get("content-type", "").lower().startswith("application/json"):
         raise HTTPException(415, "Send the request as application/json.")
     body = bytearray()
     async for piece in request.stream():
         body += piece
-        if len(body) > LARGEST_REQUEST:
-            raise HTTPException(413, "That is over the limit of 1 MB. Put the text in a file.")
+        if len(body) > largest:
+            limit = f"That is over the limit of {largest // 2**20} MB."
+            raise HTTPException(413, f"{limit} Put the text in a file.")
     try:
         return json.loads(body)
     except (ValueError, RecursionError):

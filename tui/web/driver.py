@@ -2,17 +2,21 @@
 
 import asyncio
 from pathlib import Path
+from typing import Any
 
 from agent import events as ev
 from agent.files import InputError
 from agent.text import clip, encodable
+from tools.host import Form
 from tui import demos
-from tui.session import backends
+from tui.session import backends, served
+from tui.session.attachments import Attached
 from tui.session.controller import NO_MODEL, Controller, NotNow
 from tui.session.frontend import Frontend
 from tui.session.questions import Answer, Question
 from tui.settings import Choice
 from tui.web.feed import Feed
+from tui.web.markup import shown
 
 WAYS_FORWARD = (
     "Play a demo, or choose a model. If none is listed, run `mini-agent models pull`, or start "
@@ -28,6 +32,8 @@ class Driver(Frontend):
         self.traces: dict[str, Path] = {}  # by id: those that were written here
         self._asked = 0  # questions so far; the number of each is its id
         self._waiting: tuple[Question, asyncio.Future[Answer]] | None = None
+        self._forms = 0  # likewise
+        self._form: tuple[Form, asyncio.Future[dict[str, Any] | None]] | None = None
         self._begun = asyncio.Event()
         controller.frontend, controller.pace = self, controller.settings.pace
 
@@ -48,7 +54,8 @@ class Driver(Frontend):
         self._use(backend)
         if not self.controller.can_answer:
             raise InputError(f"{NO_MODEL} {WAYS_FORWARD}")
-        await self._until_begun(self.controller.run(encodable(task)))
+        full = await served.expanded(encodable(task), Attached(), self.controller.toolbox)
+        await self._until_begun(self.controller.run(*full))
 
     async def demo(self, name: str) -> None:
         await self._until_begun(self.controller.play(demos.load(name)))
@@ -79,6 +86,24 @@ class Driver(Frontend):
         if verdict not in answers:
             raise InputError("The verdict must be allow, always, like_this or deny.")
         self._waiting[1].set_result(answers[verdict])
+
+    async def send_form(self, form: int, entries: dict[str, Any]) -> None:
+        asked, result = self._open_form(form)
+        try:
+            texts = {
+                field.name: encodable(str(entries.get(field.name, ""))) for field in asked.fields
+            }
+            result.set_result(asked.read(texts))
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
+    async def decline_form(self, form: int) -> None:
+        self._open_form(form)[1].set_result(None)
+
+    def _open_form(self, id: int) -> tuple[Form, asyncio.Future[dict[str, Any] | None]]:
+        if not self._form or id != self._forms or self._form[1].done():
+            raise NotNow("That form has already been answered.")
+        return self._form
 
     async def aclose(self) -> None:
         await self.controller.aclose()
@@ -122,7 +147,24 @@ class Driver(Frontend):
             asked |= {"title": question.title, "preview": question.preview}
             asked |= {"command": question.command, "always": question.always}
         state = {"busy": self.controller.running, "resumable": self.controller.can_go_on}
-        self.feed.publish({"type": "state", "question": asked, **state})
+        self.feed.publish({"type": "state", "question": asked, "form": self._shown_form(), **state})
+
+    def _shown_form(self) -> dict[str, object] | None:
+        if self._form is None:
+            return None
+        form = self._form[0]
+        texts = {"title": shown(form.title), "message": shown(form.message)}
+        return {"id": self._forms, **texts, "fields": list(map(vars, form.fields))}
+
+    async def fill(self, form: Form) -> dict[str, Any] | None:
+        self._forms += 1
+        self._form = form, asyncio.get_running_loop().create_future()
+        self.show_state()
+        try:
+            return await self._form[1]
+        finally:
+            self._form = None
+            self.show_state()
 
     async def ask(self, question: Question) -> Answer:
         self._asked += 1

@@ -54,7 +54,12 @@ def card_html(card: Card, *, numbered: bool, whole: bool = False, draft: bool = 
             body += _details(title, shown(detail)) if whole and detail else ""
     for name, note in (("warning", card.warning), ("footer", card.footer)):
         body += note and f'<p class="{name}">{escape(note)}</p>'
-    classes = f"card {card.kind}" + " numbered" * numbered + " draft" * draft
+    classes = (
+        f"card {card.kind}"
+        + " numbered" * numbered
+        + " draft" * draft
+        + " nested" * bool(card.depth)
+    )
     return (
         f'<article class="{classes}"><span class="step">{card.step if numbered else ""}</span>'
         f'<span class="label">{escape(card.label)}</span><div class="body">{body}</div>'

@@ -9,6 +9,7 @@ import contextlib
 import hmac
 import logging
 from collections.abc import Iterator
+from typing import NamedTuple, cast
 
 import uvicorn
 from starlette.applications import Starlette
@@ -16,7 +17,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response, StreamingResponse
 from starlette.routing import Mount, Route
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tui.web.address import Address
 from tui.web.feed import Feed
@@ -70,11 +71,21 @@ def _events(request: Request, feed: Feed, viewers: int) -> Response:
     return StreamingResponse(feed.follow(int(seen)), 200, unbuffered, "text/event-stream")
 
 
+class Api(NamedTuple):
+    """Routes under /v1, which take their token as a bearer key."""
+
+    key: str
+    routes: list[Route]
+    refusal: Response
+
+
 class _Guard:
     """Checks each request's Host, Origin and token, and adds security headers to the response."""
 
-    def __init__(self, address: Address, sites: dict[str, list[Route]]) -> None:
+    def __init__(self, address: Address, sites: dict[str, list[Route]], api: Api | None) -> None:
         self.address, self.tokens = address, [token.encode() for token in sites]
+        self.api = api
+        sites = sites | ({"v1": api.routes} if api else {})
         self.app = Starlette(routes=[Mount(f"/{t}", routes=routes) for t, routes in sites.items()])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -84,8 +95,13 @@ class _Guard:
                     MutableHeaders(scope=message).setdefault(name, value)
             await send(message)
 
-        refusal = self._refusal(Headers(scope=scope), scope["path"])
-        app = PlainTextResponse(refusal, 403) if refusal else self.app
+        headers, app = Headers(scope=scope), cast(ASGIApp, self.app)
+        if self.api and scope["path"].startswith("/v1/"):
+            # No other site can send the key, so any host name will do, such as a container's.
+            given = headers.get("authorization", "").rpartition(" ")[2].encode(errors="replace")
+            app = app if hmac.compare_digest(given, self.api.key.encode()) else self.api.refusal
+        elif refusal := self._refusal(headers, scope["path"]):
+            app = PlainTextResponse(refusal, 403)
         await app(scope, receive, send_with_headers)
 
     def _refusal(self, headers: Headers, path: str) -> str | None:
@@ -104,11 +120,13 @@ class Server(uvicorn.Server):
     The caller owns the terminal, so this server handles no signals and prints nothing.
     """
 
-    def __init__(self, address: Address, sites: dict[str, list[Route]]) -> None:
+    def __init__(
+        self, address: Address, sites: dict[str, list[Route]], api: Api | None = None
+    ) -> None:
         log = logging.getLogger("uvicorn")
         log.handlers, log.propagate = [logging.NullHandler()], False
         config = uvicorn.Config(
-            _Guard(address, sites),
+            _Guard(address, sites, api),
             http="h11",
             ws="none",
             lifespan="off",

@@ -54,7 +54,9 @@ class View:
             numbered = card.step not in (0, self._step)
             change["card"] = card_html(card, numbered=numbered, whole=self._whole)
             self._step, self._draft = card.step or self._step, None
-        if isinstance(event, ev.RunStart | ev.Handover | ev.Prompt | ev.Usage | ev.RunEnd):
+        if isinstance(
+            event, ev.RunStart | ev.Handover | ev.Prompt | ev.Usage | ev.Nested | ev.RunEnd
+        ):
             self._count(event)
             change["gauge"] = gauge_html(self.history.run)
         return change

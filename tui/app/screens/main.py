@@ -242,6 +242,8 @@ class MainScreen(View):
     def _event(self) -> ev.Event:
         """The event of the selected card, or of the latest one."""
         card = self.deck.card or next((c for c in reversed(self.deck.cards) if c.event), None)
+        if card and card.depth:
+            raise InputError("That is a sub-agent's card. Select its call, or its observation.")
         if not (card and card.event and self.controller.branch.holds(card.event)):
             raise InputError("Select a card of a run first: tab, then the arrows.")
         return card.event

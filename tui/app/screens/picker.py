@@ -6,11 +6,12 @@ from dataclasses import replace
 from agent import keys
 from agent.backends import BackendError
 from agent.backends.embedded import machine, models
+from agent.backends.environment import NO_SERVER
 from agent.backends.wire.discover import Server
 from tui.app.screens.dialog import Dialog, result_of
 from tui.app.screens.listing import Listing, Row, matches
 from tui.session import downloads
-from tui.session.backends import NO_SERVER, Entry, at_hand, connect_server, local_servers, model_of
+from tui.session.backends import Entry, at_hand, connect_server, local_servers, model_of
 from tui.settings import KEY_VARIABLES, Choice, Settings, values
 
 

@@ -31,7 +31,7 @@ class View(Screen[None]):
         self.input = TaskInput(traces.recent_tasks)
         self.question, self.keys = Question(self.input), KeyLine()
         self.deck.id, self.deck.display = "deck", False
-        self.suggestions = Suggestions(controller.settings.workspace)
+        self.suggestions = Suggestions(controller.toolbox)
         self.input.complete = self.suggestions.completed
         self.input.steer = self.welcome.steer
         self.status.terse = controller.settings.theme == "presenter"

@@ -21,12 +21,14 @@ class Deck(Panel):
         self._streaming: dict[str, Card] = {}  # by part of the reply
         self._actions: dict[str, Card] = {}  # of the current step, by id
         self._at_work: dict[str, Card] = {}  # likewise, for the tools that are at work
+        self._folded: dict[Card, list[Card]] = {}  # by action: its sub-agent's hidden cards
         self._usage = ""
         self._figure: tuple[Card | None, int] = (None, 0)  # the last jump: its answer and figure
         self._retry: Card | None = None
 
     def open(self, events: Iterable[ev.Event]) -> None:
         self._streaming, self._actions, self._retry = {}, {}, None
+        self._folded = {}
         self.load([])
         for event in events:
             self.show(event)
@@ -50,8 +52,49 @@ class Deck(Panel):
             case ev.Reply():
                 self._withdraw()
                 self._actions, self._retry = {}, None
+            case ev.Nested() if card := card_for(event):
+                self._nest(event, card)
             case _ if card := card_for(event):
                 self._place(event, card)
+
+    def _nest(self, event: ev.Nested, card: Card) -> None:
+        """A sub-agent's cards stand under the action that has called it."""
+        if (action := self._actions.get(event.id)) is None:
+            return
+        if running := self._at_work.pop(event.id, None):
+            self.discard(running)
+        if action in self._folded:
+            self._folded[action].append(card)
+        else:
+            at = self._nested_under(action).stop
+            self.cards.insert(at, card)
+            if self.selected is not None and self.selected >= at:
+                self.selected += 1
+        self._say_folded(action)
+
+    def _nested_under(self, action: Card) -> range:
+        start = next(at for at in reversed(range(len(self.cards))) if self.cards[at] is action) + 1
+        rest = range(start, len(self.cards))
+        return range(start, next((at for at in rest if not self.cards[at].depth), len(self.cards)))
+
+    def _say_folded(self, action: Card) -> None:
+        hidden = len(self._folded.get(action, ()))
+        action.aside = f"▸ {hidden} folded" if hidden else "▾ enter folds"
+        self.touch()
+
+    def action_fold(self) -> None:
+        """On the call of a sub-agent, it hides and shows that agent's cards."""
+        action = self.card
+        under = self._nested_under(action) if action and not action.depth else range(0)
+        if action is None or not (under or action in self._folded):
+            super().action_fold()
+        elif under:
+            self._folded[action] = self.cards[under.start : under.stop]
+            del self.cards[under.start : under.stop]
+            self._say_folded(action)
+        else:
+            self.cards[under.start : under.start] = self._folded.pop(action)
+            self._say_folded(action)
 
     def select_latest(self) -> None:
         """Select the last card of the run itself that is on screen, passing over notices."""

@@ -38,6 +38,10 @@ class Look:
 
 def draw(card: Card, look: Look) -> list[Strip]:
     colours, answer = look.colours, card.kind == "answer"
+    if card.depth:
+        margin = Segment("  ", style(colours, "text", colours.background))
+        inner = draw(replace(card, depth=card.depth - 1), replace(look, width=look.width - 2))
+        return [Strip([margin, *row]) for row in inner]
     back = colours.tinted(
         card.kind, 2.6 if look.selected else {"answer": 2, "task": 0}.get(card.kind, 1)
     )

@@ -1,26 +1,26 @@
-"""What can be typed next: the commands after a `/`, and the files after an `@`."""
+"""What can be typed next: the commands after a `/`, and the files and resources after an `@`."""
 
 import os
 import re
-from pathlib import Path
 
 from textual.content import Content
 from textual.widgets import Static
 
 from tui.app import keymap
 from tui.present.safe import inert
-from tui.session import attachments
+from tui.session import attachments, served
+from tui.session.toolbox import Toolbox
 
 MOST_ROWS = 6
 
 
 class Suggestions(Static):
-    def __init__(self, workspace: Path) -> None:
+    def __init__(self, toolbox: Toolbox) -> None:
         super().__init__()
-        self._workspace, self.display = workspace, False
+        self._toolbox, self.display = toolbox, False
 
     def offer(self, text: str) -> None:
-        rows = [(f"/{c.word:<23}", c.help) for c in keymap.starting_with(text)]
+        rows = [(f"{name:<23} ", about) for name, about in self._commands(text).items()]
         rows = rows or [(path, "") for path in self._paths(text)]
         self.display = bool(rows)
         if len(rows) > MOST_ROWS:
@@ -33,8 +33,8 @@ class Suggestions(Static):
 
     def completed(self, text: str) -> str | None:
         """The text, carried on for as far as the suggestions agree. None if there are none."""
-        if commands := keymap.starting_with(text):
-            return "/" + os.path.commonprefix([command.word for command in commands])  # noqa: RUF071
+        if commands := self._commands(text):
+            return os.path.commonprefix(list(commands))  # noqa: RUF071
         if not (paths := self._paths(text)):
             return None
         common = os.path.commonprefix(paths)  # noqa: RUF071
@@ -46,9 +46,15 @@ class Suggestions(Static):
         quote = '"' if " " in common else ""
         return f"{text[: start.start()]}@{quote}{common}" + f"{quote} " * whole
 
+    def _commands(self, text: str) -> dict[str, str]:
+        ours = {f"/{command.word}": command.help for command in keymap.starting_with(text)}
+        return ours | served.prompts(text, self._toolbox)
+
     def _paths(self, text: str) -> list[str]:
-        typed = _last_mention(text)
-        return attachments.completions(typed[1] or typed[2] or "", self._workspace) if typed else []
+        if (typed := _last_mention(text)) is None:
+            return []
+        start, workspace = typed[1] or typed[2] or "", self._toolbox.settings.workspace
+        return [*attachments.completions(start, workspace), *served.resources(start, self._toolbox)]
 
 
 def _last_mention(text: str) -> re.Match[str] | None:

@@ -25,9 +25,10 @@ class OwnTools:
         return [t for tools in self._worker.files.values() for t in tools] if self._worker else []
 
     @property
-    def printed(self) -> str:
-        """What the files printed while they loaded."""
-        return self._worker.printed if self._worker else ""
+    def notices(self) -> list[str]:
+        """The tools that are left out, and what the files printed while they loaded."""
+        worker = self._worker
+        return [*worker.problems, *worker.printed.splitlines()[:20]] if worker else []
 
     async def reload(self) -> tuple[str, bool] | None:
         """If a file was saved, load them all anew. Returns what changed, and whether it worked."""
@@ -44,7 +45,8 @@ class OwnTools:
                 return f"{error}\nThe old tools stay.", False
         self._retiring.add(task := asyncio.create_task(old_worker.aclose(wait=True)))
         task.add_done_callback(self._retiring.discard)
-        return f"Reloaded {', '.join(saved)}: {_changes(old_tools, self.tools)}.", True
+        done = f"Reloaded {', '.join(saved)}: {_changes(old_tools, self.tools)}."
+        return "\n".join([done, *self._worker.problems]), not self._worker.problems
 
     async def restart(self) -> None:
         """Load the files anew, so that the tools have no state from earlier calls."""

@@ -1,23 +1,26 @@
 """Load a user's tools from a Python file."""
 
 import contextlib
+import functools
 import importlib.util
 import itertools
 import linecache
 import sys
 import traceback
 import types
+from collections.abc import Iterator
 from pathlib import Path
 
 from agent import Tool, ToolRegistry
 from agent.files import InputError, read_text
+from agent.tool import LOADING_A_FILE
 
 LARGEST = 8 * 2**20
 _numbers = itertools.count()
 
 
-def load(path: Path) -> list[Tool]:
-    """Run the file, and return the tools that it has made."""
+def load(path: Path, problems: list[str] | None = None) -> list[Tool]:
+    """Run the file, and return the tools that it has made. `problems` gains those left out."""
     source, file = _source(path), str(path)
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)  # last, so that it can import its neighbours but hide no package
@@ -25,16 +28,47 @@ def load(path: Path) -> list[Tool]:
     module.__file__ = str(path.resolve())
     sys.modules[module.__name__] = module
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+    loading = LOADING_A_FILE.set(True)
     try:
-        exec(compile(source, file, "exec", dont_inherit=True), vars(module))
-        found = list(ToolRegistry(_tools_in(module)))
-        for item in found:
-            _ = item.parameters  # a bad signature fails here, and not in the middle of a run
+        with sqlite_on_any_thread():
+            exec(compile(source, file, "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
         raise InputError(_explain(error, path, file)) from None
+    finally:
+        LOADING_A_FILE.reset(loading)
+    found, bad = ToolRegistry(), []
+    for candidate in _tools_in(module):
+        try:
+            tool = candidate() if isinstance(candidate, type) else candidate
+            ToolRegistry([tool])
+            _ = tool.parameters  # a bad signature fails here, and not in the middle of a run
+            found.add(tool)
+        except (Exception, SystemExit) as error:
+            code = getattr(getattr(candidate, "run", None), "__code__", None)
+            line = code.co_firstlineno if code and code.co_filename == file else None
+            bad.append(_explain(error, path, file, line))
+    if bad and (problems is None or not found):
+        raise InputError(bad[0])
     if not found:
         raise InputError(f"{path} has no tools. Put @tool (from agent import tool) on a function.")
-    return found
+    if problems is not None:
+        problems += [f"A tool is left out. {problem}" for problem in bad]
+    return list(found)
+
+
+@contextlib.contextmanager
+def sqlite_on_any_thread() -> Iterator[None]:
+    """Calls run on several threads. SQLite itself allows that, and only Python's check does not."""
+    import sqlite3
+
+    connect = sqlite3.connect
+    if sqlite3.threadsafety == 3:
+        shared = functools.partial(connect, check_same_thread=False, cached_statements=0)
+        sqlite3.connect = shared  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        sqlite3.connect = connect
 
 
 def fingerprint(tool: Tool) -> str:
@@ -66,22 +100,24 @@ def _name_for(path: Path) -> str:
     return f"_mini_agent_tools_{next(_numbers)}"
 
 
-def _tools_in(module: types.ModuleType) -> list[Tool]:
+def _tools_in(module: types.ModuleType) -> list[Tool | type[Tool]]:
     values = list(vars(module).values())
-    found = {id(value): value for value in values if isinstance(value, Tool)}
+    found: dict[int, Tool | type[Tool]] = {
+        id(value): value for value in values if isinstance(value, Tool)
+    }
     made = {type(item) for item in found.values()}
     for value in values:
         own = isinstance(value, type) and value.__module__ == module.__name__
         if own and issubclass(value, Tool) and value not in made:
             is_base = not value.name and value.__subclasses__()
             if not is_base:
-                found[id(value)] = value()
+                found[id(value)] = value
     return list(found.values())
 
 
-def _explain(error: BaseException, path: Path, file: str) -> str:
+def _explain(error: BaseException, path: Path, file: str, line: int | None = None) -> str:
     lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
-    text = str(error)
+    lines, text = lines or [line] * bool(line), str(error)
     if isinstance(error, SyntaxError) and error.filename == file:
         lines, text = [error.lineno], error.msg
     where = f"{path}, line {lines[-1]}" if lines else str(path)

@@ -27,12 +27,15 @@ from agent.calling.schema import FromSignature
 from agent.events import Action
 from agent.files import InputError
 from agent.threads import in_thread
+from tui.imports import prefer_users_tools
 from tui.session.usertools import loading
 from tui.session.usertools.printing import catch_prints
 
 Message = dict[str, Any]
 MOST_OUTPUT = 2**20  # bytes kept of what a call's child processes print
-ATTRIBUTES = "name description changes network polled timeout source advice calculates parameters"
+ATTRIBUTES = (
+    "name description changes network polled timeout source advice cue calculates parameters"
+)
 
 
 class Server:
@@ -69,8 +72,10 @@ class Server:
             self._running[request["id"]] = self._loop.create_task(self._answer(request))
 
     def _load(self, request: Message) -> None:
+        problems: list[str] = []
         try:
-            files = {path: loading.load(Path(path)) for path in request["paths"]}
+            prefer_users_tools([Path(path).resolve() for path in request["paths"]])
+            files = {path: loading.load(Path(path), problems) for path in request["paths"]}
         except InputError as error:
             self._reply(request, error=str(error), printed=self._printed())
             return
@@ -78,7 +83,8 @@ class Server:
         described = {path: list(map(_describe, tools)) for path, tools in files.items()}
         for tool in self._tools.values():
             tool.timeout = None  # the other end keeps the time, as it can end this process
-        self._reply(request, files=described, modules=_own_modules(), printed=self._printed())
+        about = {"modules": _own_modules(), "problems": problems, "printed": self._printed()}
+        self._reply(request, files=described, **about)
 
     async def _answer(self, request: Message) -> None:
         try:
@@ -176,4 +182,5 @@ def _debugger(screen: int) -> Any:
 
 def main(terminal: int | None) -> None:
     sys.dont_write_bytecode = True  # a module saved twice in one second would load from its cache
-    Server(terminal).serve()
+    with loading.sqlite_on_any_thread():
+        Server(terminal).serve()

@@ -30,6 +30,8 @@ GRACE = 0.5  # and for a cancelled call to end, before the process is killed
 RESTARTED = "[The tools' process was started again, so their variables are as at the start.]\n"
 _START = """import json, sys
 sys.path[:], terminal = json.loads(sys.argv.pop())
+from tui.imports import pin
+pin("agent")
 from tui.session.usertools.server import main
 main(terminal)"""
 
@@ -147,6 +149,7 @@ class Worker:
         self._restarting = threading.Lock()
         self.process, loaded = self._start()
         self.printed: str = loaded["printed"]
+        self.problems: list[str] = loaded["problems"]
         self.modules = list(map(Path, loaded["modules"]))
         self.files = {
             Path(path): [WorkerTool(self, about) for about in tools]

@@ -34,8 +34,9 @@ function draw() {
   $("stop").hidden = !busy;
   $("resume").hidden = busy || !resumable;
   $("question").hidden = !question;
+  showForm(state.form);
   if (question) ask(question);
-  else if (!busy && matchMedia("(hover)").matches) $("task").focus({ preventScroll: true });
+  else if (!busy && !state.form && matchMedia("(hover)").matches) $("task").focus({ preventScroll: true });
 }
 
 // A diff's lines take the colours of an answer and of a failure.
@@ -64,6 +65,27 @@ function ask(question) {
   // A key that was meant for the task must not approve.
   $(question.approval ? "title" : "allow").focus({ preventScroll: true });
 }
+
+function showForm(form) {
+  $("form").hidden = !form;
+  if (!form || $("form").dataset.id == form.id) return;
+  $("form").dataset.id = form.id;
+  $("form-title").textContent = form.title;
+  const fields = form.fields.map((field) => {
+    const type = field.secret ? "password" : "text";
+    const input = element("input", { type, value: field.default, autocomplete: "off" });
+    return element("label", {}, element("b", {}, field.label), ` ${field.hint}`, input);
+  });
+  $("fields").replaceChildren(element("p", {}, form.message), ...fields);
+}
+
+$("form").onsubmit = (event) => {
+  event.preventDefault();
+  const inputs = $("fields").querySelectorAll("input");
+  const entries = Object.fromEntries(state.form.fields.map(({ name }, at) => [name, inputs[at].value]));
+  send("send_form", { form: state.form.id, entries });
+};
+$("decline").onclick = () => send("decline_form", { form: state.form.id });
 
 listeners.push((change) => {
   if (change.type === "state") {

@@ -1,0 +1,85 @@
+"""An agent as another agent's tool. `Agent.as_tool` makes one."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from dataclasses import replace
+from typing import Any
+
+from agent import events as ev
+from agent.calling.observations import RUNNING
+from agent.guards import Guard
+from agent.pause import Decision, Hook, Pause, Verdict, ask
+from agent.state import CALLER, State
+from agent.tool import Tool, ToolError
+
+
+class SubAgent(Tool):
+    source = "agent"
+    timeout = None  # the caller's budget of time holds, and its own
+
+    def __init__(self, name: str, description: str, make: Callable[[], Awaitable[Any]]) -> None:
+        """`make` gives a new Agent for each call."""
+        self.name, self.description, self._make = name, description, make
+
+    def needs_approval(self, args: dict[str, Any]) -> bool:
+        return False  # each of its own calls asks for itself
+
+    async def run(self, task: str) -> str:
+        """Args:
+        task: all that it needs to know, as it does not see this conversation
+        """
+        agent, caller, call = await self._make(), CALLER.get(None), RUNNING.get()
+        if caller and call:
+            agent.hook = _both(self.name, agent.hook, caller.hook)
+            agent.guards.append(_CallersBudget(caller))
+            agent.budget.cost = min(
+                filter(None, (agent.budget.cost, caller.budget.cost)), default=None
+            )
+            agent.without |= caller.without
+        async with aclosing(agent.stream(task)) as events:
+            async for event in events:
+                if caller and call and not isinstance(event, ev.PASSING):
+                    nested = ev.Nested(call.action.step, call.action.id, self.name, event.to_dict())
+                    await caller.outbox.put(nested)
+        end: ev.RunEnd = agent.history.run.end
+        if end.answer is None:
+            found = "".join(f"\n- {finding}" for finding in end.findings)
+            raise ToolError(f"{self.name} has no answer. {end.message}{found}")
+        if call:
+            call.unsupported = end.unsupported
+        return f"{end.answer}\n[{end.doubt}]" if end.doubt else end.answer
+
+
+class _CallersBudget(Guard):
+    """The callers' totals count what this agent spends, so their limits stop it too."""
+
+    def __init__(self, caller: State) -> None:
+        self._caller = caller
+
+    def before_request(self, state: State) -> None:
+        caller: State | None = self._caller
+        while caller:
+            if stop := caller.budget.spent_for_good(caller.history.run):
+                raise stop
+            caller = caller.caller
+
+
+def _both(name: str, own: Hook | None, callers: Hook | None) -> Hook:
+    """Its own hook may refuse or replace a call, but cannot overrule the caller's no."""
+
+    async def hook(pause: Pause) -> Verdict:
+        pause = replace(pause, agent=pause.agent or name)
+        first = await ask(own, pause)
+        if first.allow is False or first.observation is not None:
+            return first
+        if pause.action and first.args is not None:
+            pause = replace(pause, action=replace(pause.action, args=first.args), preview="")
+        second = await ask(callers, pause)
+        if second.allow is None:
+            return replace(first, hint=first.hint or second.hint)
+        args = first.args if second.args is None else second.args
+        return Decision(
+            second.allow, second.reason, args, second.observation, second.hint or first.hint
+        )
+
+    return hook

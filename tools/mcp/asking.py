@@ -1,0 +1,132 @@
+"""Answer a server's own requests: roots, elicitation and sampling."""
+
+import asyncio
+import contextvars
+import json
+import os
+from collections.abc import Awaitable, Callable
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mcp import types
+
+from agent.backends.base import BackendError, Message, Request
+from agent.budget import CLOCKS, standing_still
+from agent.calling.foreign import validated
+from agent.calling.schema import Schema
+from agent.text import clip
+from tools.host import HOST, Field, Form, Host, NobodyThere
+from tools.mcp.config import ServerConfig
+
+T = TypeVar("T")
+MOST_FIELDS = 100
+
+
+class Asking:
+    def __init__(
+        self, config: ServerConfig, workspace: Path, calls: list[contextvars.Context], host: Host
+    ) -> None:
+        """`calls` has the context of each call that the server is at work on."""
+        self._config, self._workspace, self._calls, self._host = config, workspace, calls, host
+
+    async def roots(self, context: Any) -> types.ListRootsResult:
+        folders = _named_folders(self._config) or [self._workspace]
+        roots = (types.Root(uri=f.resolve().as_uri(), name=f.resolve().name) for f in folders)  # type: ignore[arg-type]
+        return types.ListRootsResult(roots=list(roots))
+
+    async def elicit(self, context: Any, params: Any) -> types.ElicitResult:
+        title = f"The MCP server {self._config.name} asks"
+        if url := getattr(params, "url", None):
+            form = Form(title, f"{params.message}\nTo go on, open this and then accept:\n{url}")
+        else:
+            form = form_for(title, params.message, params.requested_schema)
+        try:
+            values = await self._for_the_call(lambda host: host.fill(form))
+        except NobodyThere:
+            return types.ElicitResult(action="cancel")
+        if values is None:
+            return types.ElicitResult(action="decline")
+        return types.ElicitResult(action="accept", content=None if url else values)
+
+    async def sample(self, context: Any, params: Any) -> Any:
+        request = Request(
+            params.system_prompt or "",
+            tuple(map(_message, params.messages)),
+            stop=tuple(params.stop_sequences or ()),
+            reply_tokens=params.max_tokens,
+        )
+        try:
+            model, text = await self._for_the_call(lambda h: h.sample(self._config.name, request))
+        except (BackendError, NobodyThere) as error:
+            return types.ErrorData(code=-1, message=str(error) or "Nobody is there to allow it.")
+        content = types.TextContent(type="text", text=text)
+        return types.CreateMessageResult(role="assistant", content=content, model=model)
+
+    async def _for_the_call(self, work: Callable[[Host], Awaitable[T]]) -> T:
+        """A request does not say which call it belongs to. It never goes to another's person."""
+        hosts = {call.get(HOST, self._host) for call in self._calls} or {self._host}
+        if len(hosts) > 1:
+            raise NobodyThere
+
+        async def as_the_call() -> T:
+            return await work(hosts.pop())
+
+        with standing_still(tuple(c for call in self._calls for c in call.get(CLOCKS, ()))):
+            own = self._calls[-1].copy() if self._calls else None
+            return await asyncio.create_task(as_the_call(), context=own)
+
+
+def _named_folders(config: ServerConfig) -> list[Path]:
+    """A file server takes the roots in place of the folders that end its command line.
+
+    So those are its roots, and the workspace does not widen what the user gave it.
+    """
+    folders = []
+    for before, word in reversed(list(pairwise(("", *config.args)))):
+        path = Path(config.cwd, word)
+        if not (word and os.path.isdir(path)) or before.startswith("-"):
+            break
+        folders.append(path)
+    return folders[::-1]
+
+
+def _message(message: Any) -> Message:
+    parts = message.content if isinstance(message.content, list) else [message.content]
+    images = (f"data:{p.mime_type};base64,{p.data}" for p in parts if p.type == "image")
+    text = "\n".join(part.text for part in parts if part.type == "text")
+    return Message(message.role, text, images=tuple(images))
+
+
+def form_for(title: str, message: str, schema: Schema) -> Form:
+    """A form with a line of text for each property."""
+    properties, required = schema.get("properties") or {}, schema.get("required") or ()
+    fields = []
+    for name, entry in list(properties.items())[:MOST_FIELDS]:
+        default = entry.get("default", "")
+        default = ", ".join(map(str, default)) if isinstance(default, list) else default
+        label = clip(str(entry.get("title") or name), 60) + " (required)" * (name in required)
+        hint = " · ".join(
+            filter(None, (clip(str(entry.get("description", "")), 200), _kind(entry)))
+        )
+        text = default if isinstance(default, str) else json.dumps(default)
+        fields.append(Field(name, label, hint, text))
+    return Form(title, message, tuple(fields), partial(_values, schema))
+
+
+def _kind(entry: Schema) -> str:
+    if entry.get("type") == "array":
+        return f"with commas: {_kind(entry.get('items') or {})}"
+    titled = entry.get("oneOf") or entry.get("anyOf") or ()
+    choices = entry.get("enum") or [f"{c.get('const')} ({c.get('title')})" for c in titled]
+    words = {"boolean": "yes or no", "integer": "a whole number", "number": "a number"}
+    return ", ".join(map(str, choices)) or words.get(entry.get("type", ""), entry.get("format", ""))
+
+
+def _values(schema: Schema, typed: dict[str, str]) -> dict[str, Any]:
+    values: dict[str, Any] = {name: text.strip() for name, text in typed.items() if text.strip()}
+    for name, text in values.items():
+        if schema["properties"][name].get("type") == "array":
+            values[name] = [item.strip() for item in text.split(",")]
+    return validated(schema, values)

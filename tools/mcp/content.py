@@ -1,0 +1,57 @@
+"""What a server sends, as text and images."""
+
+import base64
+import contextlib
+import hashlib
+import mimetypes
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agent.calling.results import binary
+from agent.files import write_bytes
+
+IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")  # what models take
+LARGEST_IMAGE = 5 * 2**20  # bytes; a larger one is only saved
+MOST_IMAGES = 10
+
+
+class Content(NamedTuple):
+    texts: list[str]
+    images: list[str]  # as data: URLs
+
+
+def content_of(parts: Iterable[Any], folder: Path) -> Content:
+    """An image is also saved in `folder`, and its text says where."""
+    content = Content([], [])
+    for part in (getattr(part, "resource", part) for part in parts):
+        kind = getattr(part, "mime_type", None) or "binary"
+        encoded = getattr(part, "data", None) or getattr(part, "blob", "")
+        size = len(encoded.rstrip("=")) * 3 // 4
+        if hasattr(part, "text"):
+            content.texts.append(str(part.text))
+        elif getattr(part, "type", "") == "resource_link":
+            content.texts.append(f"[Link to {part.name}: {part.uri}]")
+        elif kind.startswith("image/") and (file := _saved(encoded, kind, folder)):
+            content.texts.append(f"[{kind} data of {size} bytes, saved as {file}]")
+            if kind in IMAGES and size <= LARGEST_IMAGE and len(content.images) < MOST_IMAGES:
+                content.images.append(f"data:{kind};base64,{encoded}")
+        else:
+            content.texts.append(_text(encoded, kind) or binary(kind, size))
+    return content
+
+
+def _text(encoded: str, kind: str) -> str:
+    with contextlib.suppress(ValueError):
+        return base64.b64decode(encoded).decode() if kind.startswith("text/") else ""
+    return ""
+
+
+def _saved(encoded: str, kind: str, folder: Path) -> Path | None:
+    with contextlib.suppress(OSError, ValueError):
+        data = base64.b64decode(encoded)
+        name = hashlib.sha256(data).hexdigest()[:12] + (mimetypes.guess_extension(kind) or "")
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        write_bytes(folder / name, data, 0o600)
+        return folder / name
+    return None

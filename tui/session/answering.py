@@ -1,0 +1,66 @@
+"""Answer another program. Each request is a conversation of its own, in which nobody approves."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from typing import NamedTuple
+
+from agent import events as ev
+from agent.files import InputError
+from agent.keys import redact
+from tui.session import backends
+from tui.session.attachments import Attached
+from tui.session.controller import NO_MODEL, Controller
+from tui.session.frontend import Frontend
+from tui.settings import Choice
+
+MOST_AT_ONCE = 64  # further requests wait
+
+
+class Asked(NamedTuple):
+    task: str
+    attached: Attached = Attached()
+    earlier: Sequence[tuple[str, str]] = ()  # tasks, each with its answer
+    instructions: str = ""  # they follow the user's own
+    choice: Choice | None = None
+
+
+class Answering:
+    def __init__(self, shared: Controller) -> None:
+        """Its servers, the user's own tools and its backends serve every request."""
+        self._shared, self._room = shared, asyncio.Semaphore(MOST_AT_ONCE)
+
+    async def events(self, asked: Asked) -> AsyncGenerator[tuple[ev.Event, Controller]]:
+        """Closing this stream stops the run."""
+        settings = self._shared.settings
+        async with self._room, aclosing(Controller(settings, self._shared)) as controller:
+            controller.use(asked.choice or await backends.unasked(settings))
+            if not controller.can_answer:
+                raise InputError(f"{NO_MODEL} Start mini-agent with a --backend.")
+            controller.frontend = frontend = _Queued()
+            if asked.instructions:
+                own = controller.session.instructions(controller.choice)
+                controller.instruct(f"{own}\n\n{asked.instructions}".strip())
+            for task, answer in asked.earlier:
+                controller.recall(_turn(redact(task), redact(answer)))
+            run = controller.run(asked.task, asked.attached)
+            run.add_done_callback(lambda _: frontend.queue.put_nowait(None))
+            while event := await frontend.queue.get():
+                yield event, controller
+            run.result()
+
+
+class _Queued(Frontend):
+    def __init__(self) -> None:
+        self.queue: asyncio.Queue[ev.Event | None] = asyncio.Queue()
+
+    def show(self, event: ev.Event) -> None:
+        self.queue.put_nowait(event)
+
+
+def _turn(task: str, answer: str) -> list[ev.Event]:
+    return [
+        ev.RunStart(task, "client", "", 1),
+        ev.Reply(1, answer),
+        ev.RunEnd("answered", answer, 1),
+    ]

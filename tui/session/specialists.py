@@ -1,0 +1,51 @@
+"""The sub-agents that config.toml declares under [agents.NAME]."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from agent import Agent, Tool, ToolError
+from agent.files import InputError
+from agent.subagent import SubAgent
+from tui.session.approval import covers
+from tui.settings import Specialist
+
+
+class Specialists:
+    def __init__(self, declared: dict[str, Specialist]) -> None:
+        self._declared = declared
+        self.make: Callable[[Specialist], Awaitable[Agent]] | None = None  # the session sets it
+        self.tools = [
+            SubAgent(name, each.description, partial(self._agent, each))
+            for name, each in declared.items()
+        ]
+
+    async def _agent(self, specialist: Specialist) -> Agent:
+        if self.make is None:
+            raise ToolError("a sub-agent works only inside a run.")
+        try:
+            return await self.make(specialist)
+        except InputError as error:
+            raise ToolError(str(error)) from None
+
+    def update(self, offered: list[Tool]) -> None:
+        """A specialist that can change things waits its turn, as such a tool does."""
+        for tool in self.tools:
+            tool.changes = any(t.changes for t in tools_of(self._declared[tool.name], offered))
+
+    def taken(self, offered: list[Tool]) -> set[Tool]:
+        """The tools that the main agent reaches only through a specialist."""
+        given = {tool for each in self._declared.values() for tool in tools_of(each, offered)}
+        return {tool for tool in given if tool.source != "built-in"}
+
+    def idle(self, tools: list[Tool]) -> list[str]:
+        return [
+            f"{pattern!r} under [agents.{name}] matches no tool. `mini-agent tools` lists them."
+            for name, specialist in self._declared.items()
+            for pattern in specialist.tools
+            if not any(covers(pattern, tool) for tool in tools)
+        ]
+
+
+def tools_of(specialist: Specialist, offered: list[Tool]) -> list[Tool]:
+    own = (tool for tool in offered if not isinstance(tool, SubAgent))
+    return [tool for tool in own if any(covers(pattern, tool) for pattern in specialist.tools)]

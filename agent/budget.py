@@ -69,14 +69,12 @@ class Clock:
     def lift(self) -> None:
         """From now on there is no limit."""
         self._seconds = None
-        self._reschedule()
+        self._changed()
 
     def cancel(self) -> None:
         """It may be called from any thread."""
         self._cancelled = True
-        if self._loop:
-            with contextlib.suppress(RuntimeError):  # that loop has closed
-                self._loop.call_soon_threadsafe(self._reschedule)
+        self._changed()
 
     def check(self) -> None:
         if self._cancelled:
@@ -107,7 +105,13 @@ class Clock:
         self._people += more
         if not self._people:
             self._start += time.monotonic() - self._stood_at
-        self._reschedule()
+        self._changed()
+
+    def _changed(self) -> None:
+        """A sync tool may run an agent of its own, so this too may be called from any thread."""
+        if self._loop and self._timeout:
+            with contextlib.suppress(RuntimeError):  # that loop has closed
+                self._loop.call_soon_threadsafe(self._reschedule)
 
     def _reschedule(self) -> None:
         if not (self._timeout and self._loop) or self._timeout.expired():

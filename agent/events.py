@@ -169,6 +169,7 @@ class Repair(Event):
     step: int
     text: str
     unsupported: tuple[str, ...] = ()  # set when an answer went back for these figures
+    guard: str = ""  # the one that sent the reply back; empty if the reply could not be read
 
 
 @dataclass(frozen=True)

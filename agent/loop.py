@@ -46,4 +46,4 @@ def events_of_reply(state: State) -> Iterator[Event]:
 
     # A mistake goes back to the model, with what to send instead.
     if reply.repair:
-        yield Repair(step, reply.repair, reply.unsupported)
+        yield Repair(step, reply.repair, reply.unsupported, reply.guard)

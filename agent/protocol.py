@@ -33,6 +33,7 @@ class ParsedReply:
     cut: str = ""  # the end of the reply that is ignored, such as an invented observation
     unfinished: bool = False  # it ends inside a string, a code fence or a reasoning block
     unsupported: tuple[str, ...] = ()  # the figures of its answer that have no source
+    guard: str = ""  # the name of the guard that has sent it back, if one has
     doubt: str = ""  # why else its answer is not to be trusted
 
 

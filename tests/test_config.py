@@ -55,7 +55,7 @@ def test_dotenv_cannot_approve_or_load_code():
     write("mini-agent/config.toml", "yes = true")
     write("mcp.json", "{}")
     settings = load()
-    assert (settings.yes, settings.tools, settings.mcp) == (False, [], None)
+    assert (settings.yes, settings.tools, settings.mcp) == (False, [], [])
 
 
 def test_a_dotenv_with_its_own_key_works():

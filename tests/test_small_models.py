@@ -14,6 +14,7 @@ from tests.tools.helpers import error, text
 from tools.builtin import builtin_tools
 from tools.files.overwriting import Overwriting
 from tui.present.cards import card_for
+from tui.session.script import from_run
 
 
 @tool
@@ -87,6 +88,18 @@ def test_what_counts_as_a_source(task, call, held):
     assert bool(result.steps[0].repair) is held
 
 
+def test_a_saved_run_does_not_play_what_a_guard_held_back():
+    agent = Agent(Scripted("Action: user_city(5)", "Action: nope()", "Final Answer: Hm."), KIT)
+    assert [s.repair and s.repair.guard for s in agent.run("Go").steps] == ["arguments", "", None]
+    assert from_run("saved", agent.history.run).replies == ["Action: nope()", "Final Answer: Hm."]
+
+
+def test_our_own_repair_is_no_answer():
+    agent = Agent(Scripted("Thought: Hm.\nAction: nope()"), KIT, max_iterations=1)
+    repair = agent.run("Go").steps[0].repair.text.split("\n")[0].partition(", or write")[0]
+    assert run("Go", "Action: nope()", *[f"Final Answer: {repair}"] * 2)[0].end.doubt
+
+
 def test_a_model_may_insist_on_a_name():
     @tool
     def list_users() -> list:
@@ -127,6 +140,42 @@ async def test_only_a_small_model_is_told_which_tools_lead_on():
         assert len(hints) == 2 * small
         if small:
             assert "find_users" in hints[0].text and "user_city(user_id)" in hints[1].text
+
+
+@pytest.mark.parametrize(
+    ("task", "must_act"),
+    [("In which city is the user Bo?", True), ("Which id has the user Bo?", False)],
+)
+def test_an_id_is_no_answer_unless_it_was_asked_for(task, must_act):
+    replies = "Action: find_users('Bo')", "Final Answer: 21"
+    assert ("Final" not in run(task, *replies, small=True, grammar=True)[1][1].grammar) is must_act
+
+
+def test_a_part_of_the_task_that_is_left_gets_its_tool():
+    @tool
+    def boss() -> str:
+        return "Lena"
+
+    @tool
+    def phone_number(person: str) -> str:
+        return "555"
+
+    replies = "Action: boss()", "Action: phone_number('Lena')", "Final Answer: 555"
+    tools, info = [boss, phone_number, *files().values()], {"small": True, "grammar": True}
+    _, requests = run("The phone number of the boss?", *replies, tools=tools, **info)
+    assert ["Final" in request.grammar for request in requests] == [True, False, True]
+    assert ["http_fetch" in request.grammar for request in requests] == [False, True, True]
+
+
+def test_the_current_user_is_a_start_only_if_the_task_means_that_user():
+    @tool
+    def get_current_user_id() -> int:
+        return 3
+
+    for task, offered in (("What is my city?", True), ("Tell me Bo's city.", False)):
+        tools = [*KIT, get_current_user_id]
+        (request,) = run(task, "Final Answer: Hm.", tools=tools, small=True, grammar=True)[1]
+        assert ("get_current_user_id" in request.grammar) is offered
 
 
 def test_giving_up_untried_goes_back_once_and_is_then_marked():
@@ -181,10 +230,10 @@ def test_a_marked_answer_fails_strict(serve):
 
 def test_a_reply_that_loops_is_cut_and_the_next_may_be_longer():
     loop = ["Thought: Hm.\nAction: find_users('", *["Bo, "] * 5000]
-    long = ["Final Answer: ", *["la "] * 500]
+    long = ["Final Answer: ", *["la "] * 5000]
     result, requests = run("Find Bo.", loop, long)
-    assert result.steps[0].repair.text == RAN_AWAY and len(result.steps[0].reply.text) < 1500
-    assert len(requests[1].messages[-2].content) < 300 and len(result.answer) > 1400
+    assert result.steps[0].repair.text == RAN_AWAY and len(result.steps[0].reply.text) < 3300
+    assert len(requests[1].messages[-2].content) < 300 and len(result.answer) > 14_000
 
 
 def test_a_small_model_that_rambles_is_cut_but_not_in_its_answer():

@@ -5,7 +5,7 @@ import enum
 import json
 import re
 from collections import deque
-from collections.abc import Mapping, MappingView, Set
+from collections.abc import ItemsView, KeysView, Mapping, Set, ValuesView
 from typing import Any
 
 _SIGNATURES = {
@@ -51,9 +51,9 @@ def _data(value: Any) -> Any:
             return _data(getattr(value, method)())
     if isinstance(value, Mapping) or (hasattr(kind, "keys") and hasattr(kind, "__getitem__")):
         return {_key(key): _data(item) for key, item in dict(value).items()}  # also sqlite3.Row
-    if isinstance(value, Set) and not isinstance(value, MappingView):
+    if isinstance(value, Set) and not isinstance(value, KeysView | ItemsView):
         return sorted(map(_data, value), key=lambda item: (type(item).__name__, _order(item)))
-    if isinstance(value, list | tuple | deque | MappingView):
+    if isinstance(value, list | tuple | deque | KeysView | ValuesView | ItemsView):
         return list(map(_data, value))
     return str(value)
 

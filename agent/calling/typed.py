@@ -25,11 +25,11 @@ class Typed:
             self._field = FieldInfo.from_annotated_attribute(hint, default)
         self.required = self._field.is_required()
         bounds = [item for item in self._field.metadata if not isinstance(item, str)]
-        hint = self._field.annotation
+        kind: Any = self._field.annotation
         try:
             with warnings.catch_warnings(action="ignore"):
                 self._adapter: TypeAdapter[Any] = TypeAdapter(
-                    Annotated[hint, *bounds] if bounds else hint
+                    Annotated[kind, *bounds] if bounds else kind
                 )
                 self.schema = written_out(self._adapter.json_schema())
         except PydanticUserError as error:

@@ -53,12 +53,14 @@ class Guards:
     def review(self, state: State) -> ParsedReply:
         """The reply as the guards leave it. One that is already going back is not reviewed."""
         reply = state.reply
-        for guard in self._switched_on(state):
-            verdict = None if reply.repair else guard.review(state, reply)
+        for guard in () if reply.repair else self._switched_on(state):
+            verdict = guard.review(state, reply)
             if isinstance(verdict, ParsedReply):
                 reply = verdict
             elif verdict:
                 reply = ParsedReply(reply.thought, repair=str(verdict))
+            if reply.repair:
+                return replace(reply, guard=guard.name or type(guard).__name__)
         return reply
 
     def _switched_on(self, state: State) -> list[Guard]:

@@ -9,6 +9,7 @@ from agent.state import State
 from agent.wording import gives_up
 
 TOO_SOON = "Do not give up yet."
+ECHO = "That was my message, and not an answer. Go on with the task."
 
 
 class GivingUp(Guard):
@@ -19,7 +20,11 @@ class GivingUp(Guard):
         state.model.limits.must_act |= bool(repair and repair.text.startswith(TOO_SOON))
 
     def review(self, state: State, reply: ParsedReply) -> ParsedReply | None:
-        if not (state.model.live and reply.answer and gives_up(reply.answer)):
+        if not (state.model.live and reply.answer):
+            return None
+        if any(step.repair and step.repair.text[:60] in reply.answer for step in state.steps):
+            return once_then_marked(state, reply, ECHO, "It only repeats a message of ours.")
+        if not gives_up(reply.answer):
             return None
         tools = fitting(state.history.run.question, state.tools.known())
         results = [result for step in state.steps for result in step.results()]

@@ -6,7 +6,7 @@ from agent.guards.base import Guard
 from agent.protocol import RAN_AWAY
 from agent.state import State
 
-LOOP = 1200  # characters that repeat one piece
+LOOP = 3000  # characters that repeat one piece; in an answer, four times as many
 LONGEST_PIECE = 300
 RAMBLE = 1000  # characters that a small model may write before its answer, beyond what it has read
 
@@ -19,16 +19,29 @@ class Runaway(Guard):
             return
         # The long reply may have been what the task asks for, so the next gets more room.
         room = 4 ** sum(bool(s.repair and s.repair.text == RAN_AWAY) for s in state.steps[-2:])
-        longest = None
         if state.model.info.small:
             read = sum(len(seen.text) for step in state.steps for _, seen in step.results())
             longest = RAMBLE * room + len(state.task) + read
-        state.model.limits.runs_away = partial(_runs_away, LOOP * room, longest)
+            state.model.limits.runs_away = partial(_rambles, longest, RAMBLE * room)
+        else:
+            state.model.limits.runs_away = partial(_loops, LOOP * room)
 
 
-def _runs_away(loop: int, longest: int | None, text: str) -> bool:
-    if longest and len(text) > longest and "final answer" not in text[:longest].lower():
-        return "action" in text.lower() or text.lstrip().lower().startswith("thought")
-    tail = text[-loop:]
+def _rambles(longest: int, loop: int, text: str) -> bool:
+    return (len(text) > longest and not _answers(text)) or _repeats(text, loop)
+
+
+def _loops(loop: int, text: str) -> bool:
+    return _repeats(text, loop) and (not _answers(text) or _repeats(text, 4 * loop))
+
+
+def _answers(text: str) -> bool:
+    """It has come to its answer, or was never going to be a call."""
+    start = text[:20_000].lower()
+    return "final answer" in start or not ("thought" in start[:50] or "action" in start)
+
+
+def _repeats(text: str, length: int) -> bool:
+    tail = text[-length:]
     period = tail.find(tail[:-LONGEST_PIECE], 1)
-    return len(tail) == loop and period > 0 and tail[period:] == tail[:-period]
+    return len(tail) == length and period > 0 and tail[period:] == tail[:-period]

@@ -1,4 +1,4 @@
-"""Tell a small model which tools fit its task, when it has to get from one id to the next."""
+"""Tell a small model which tools fit its task, when one call has to lead to the next."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from agent.events import Observation
 from agent.fitting import fitting, words, words_of
 from agent.guards.base import Guard
 from agent.history import Step
+from agent.react.writing import signature
 from agent.references import (
     Reference,
     gives,
@@ -34,7 +35,7 @@ class Shortlist(Guard):
         if not state.steps:
             state.model.limits.left_out = _false_starts(fit, state)
         elif any(seen.ok and seen.text not in NOTHING for _, seen in state.steps[-1].results()):
-            return _to_go_on(state.steps[-1], fit, tried, state)
+            return _to_go_on(state.steps[-1], fit, tried, state) or _to_finish(fit, tried, state)
         return _to_start(fit[0], tried, state) if fit else None
 
 
@@ -92,6 +93,20 @@ def _to_go_on(step: Step, fit: list[Tool], tried: set[str], state: State) -> str
         state.model.limits.must_act = True
         return f"An id is no answer. Now call one of: {calls}."
     return f"If that is not the answer yet, you can now call: {calls}."
+
+
+def _to_finish(fit: list[Tool], tried: set[str], state: State) -> str | None:
+    """Name a tool of the user's for a part of the task that no call has been about yet."""
+    left = set(words(state.history.run.question))
+    for action, seen in (result for step in state.steps for result in step.results()):
+        giver = state.tools.get(action.tool)
+        left -= words(f"{action.args} {seen.text[:2000]}") | (words_of(giver) if giver else set())
+    for tool in fit:
+        untried = tool.source != "built-in" and not tool.changes and tool.name not in tried
+        if untried and len(left & words_of(tool)) > 1 and not missing(tool, state):
+            state.model.limits.must_act = True
+            return f"That is not the whole answer. Now call {signature(tool)}."
+    return None
 
 
 def _takers(giver: Tool, seen: Observation, state: State) -> Iterator[tuple[Tool, str]]:

@@ -68,16 +68,17 @@ async def pieces_of(
     async with aclosing(_as_async(reply)) as pieces:
         while (piece := await clock.wait(anext(pieces, None), person=person)) is not None:
             clock.check()
+            # Only if more is coming: a long reply that has ended has not run away.
+            if runs_away and len(said) > checked + 100 and not isinstance(piece, Done):
+                checked = len(said)
+                if runs_away(said):
+                    yield Done("runaway")
+                    return
             yield piece
             said += piece if isinstance(piece, str) else getattr(piece, "text", "")
             if len(said) > LONGEST_REPLY:
                 yield Done("length")
                 return
-            if runs_away and len(said) > checked + 100:
-                checked = len(said)
-                if runs_away(said):
-                    yield Done("runaway")
-                    return
 
 
 async def _as_async(reply: AsyncIterable[Piece] | Iterable[Piece]) -> AsyncGenerator[Piece]:

@@ -121,7 +121,9 @@ def _usable(reply: ParsedReply, raw: RawReply) -> ParsedReply:
         return ParsedReply(thought, repair=repair)
     # A call that the token limit cut can look whole. Only text after it proves that it had ended.
     if raw.done.finish in ("length", "runaway") and not (reply.cut and not raw.calls):
-        return ParsedReply(thought, repair=CUT_OFF if raw.done.finish == "length" else RAN_AWAY)
+        if raw.done.finish == "runaway":
+            return ParsedReply(thought, repair=RAN_AWAY, guard="runaway")
+        return ParsedReply(thought, repair=CUT_OFF)
     if len(reply.calls) > MOST_CALLS:
         repair = f"No tool ran: send at most {MOST_CALLS} calls in a reply."
         return ParsedReply(thought, repair=repair)

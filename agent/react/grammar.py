@@ -1,7 +1,8 @@
 """The text protocol as a GBNF grammar, with which llama.cpp can write nothing else."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from typing import Any
 
 from agent.react.writing import literal, parameters
 from agent.tool import Tool
@@ -13,29 +14,30 @@ number ::= "-"? [0-9]+ ("." [0-9]+)?
 list ::= "[" (value (", " value)*)? "]"
 object ::= "{" (string ": " value (", " string ": " value)*)? "}"
 """
-Allowed = Mapping[str, Sequence[object]]  # for some parameters, the only values to choose from
+Allowed = Mapping[str, list[Any]]  # for some parameters, the only values to choose from
 
 
 def reply_grammar(tools: Mapping[Tool, Allowed], *, must_act: bool) -> str:
     """A thought, and then calls or the answer. A tool that lacks a required value is left out."""
     calls = [call for tool, allowed in tools.items() if (call := _call(tool, allowed))]
-    answer = [] if must_act and calls else [r'"\nFinal Answer:" [^\x00]+']
-    endings = " | ".join(["action action? action? action?"] * bool(calls) + answer)
-    rules = [rf'root ::= "\n"? "Thought: " [^\n]+ "\n"? ({endings}) "\n"?']
-    rules += [rf'action ::= "\nAction: " ({" | ".join(calls)})'] * bool(calls)
+    replies = [r'thought "\n" action ("\n" action){0,3} "\n"?'] * bool(calls)
+    replies += [r'(thought "\n")? "Final Answer:" [^\x00]+'] * (not (must_act and calls))
+    rules = [rf'root ::= "\n"? ({" | ".join(replies)})', r'thought ::= "Thought: " [^\n]+ "\n"?']
+    rules += [rf'action ::= "Action: " ({" | ".join(calls)})'] * bool(calls)
     return "\n".join(rules) + _VALUES
 
 
 def _call(tool: Tool, allowed: Allowed) -> str | None:
-    required, optional = [], []
+    required: list[str] = []
+    optional: list[str] = []
     for name, schema, needed in parameters(tool):
         if name in allowed and not allowed[name]:
             if needed:
                 return None
             continue
-        value = "value"
-        if name in allowed:
-            value = f"({' | '.join(_text(literal(v)) for v in allowed[name])})"
+        value, choices = "value", allowed.get(name) or schema.get("enum")
+        if isinstance(choices, list) and choices:
+            value = f"({' | '.join(_text(literal(choice)) for choice in choices)})"
             if schema.get("type") == "array":
                 value = f'"[" {value} (", " {value})* "]"'
         (required if needed else optional).append(f"{_text(f'{name}=')} {value}")

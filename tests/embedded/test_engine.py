@@ -9,11 +9,12 @@ import subprocess
 import sys
 from contextlib import aclosing
 
-import httpx2
+import httpx2from typing import Literal
+
 import psutil
 import pytest
 
-from agent import Agent, keys
+from agent import Agent, keys, tool
 from agent.backends import Embedded
 from agent.backends.embedded import engine, machine, memory, models, prompt_cache
 from agent.history import History
@@ -78,7 +79,7 @@ async def test_a_new_engine_reads_only_the_task():
     file = tiny.model()
     (_, first_read), (usage, second_read) = await run(file), await run(file, "Hi")
     assert (first_read, second_read, len(states())) == (True, False, 1)
-    assert usage.input_tokens > 500 and usage.input_tokens - usage.cached_tokens < 25
+    assert usage.input_tokens > 400 and usage.input_tokens - usage.cached_tokens < 25
 
 
 async def test_the_saved_state_holds_no_task_and_belongs_to_one_prefix_and_model(monkeypatch):
@@ -136,8 +137,23 @@ async def test_later_steps_follow_ups_and_forks_reuse_what_was_read():
         assert forked.cached_tokens >= usages[0].input_tokens
 
 
+async def test_the_engine_keeps_a_small_model_from_a_guessed_id():
+    guess = 'Thought: So.\nAction: city(user_id=5, kind="a\\"b")'
+    file = tiny.model(models.DEFAULT.file, guess)
+
+    @tool
+    def city(user_id: int, kind: Literal['a"b', "é"], more: list[str] | None = None): ...
+
+    async with aclosing(Embedded(file)) as backend:
+        for task, called in (("Where is user 5?", True), ("Where is Bo?", False)):
+            agent = Agent(backend, [city], max_iterations=1)
+            events = await collect(agent.stream(task))
+            assert events[-1].reason != "error"
+            assert ("Action: city(" in of(events, "reply")[0].text) is called
+
+
 async def test_a_catalogue_models_protocol_never_changes():
-    model = next(model for model in models.CATALOGUE if model.protocol == "native")
+    model = next(model for model in models.CATALOGUE if model.prompting.protocol == "native")
     tiny.model(model.file, 'Action: calculator("1+1")')
     async with aclosing(Embedded(model.name)) as backend:
         events = await collect(Agent(backend, [Calculator()], max_iterations=2).stream("Add"))

@@ -30,7 +30,7 @@ def row(name):
 
 
 def test_pull_installs_the_default_model_and_builds_its_prompt_cache(hub):
-    assert row(DEFAULT.name).split()[1:7] == ["1.1", "GB", "3.0", "GB", "Apache-2.0", "no"]
+    assert row(DEFAULT.name).split()[1:7] == ["1.9", "GB", "2.9", "GB", "Apache-2.0", "no"]
     pulled = mini("models", "pull")
     assert pulled.returncode == 0 and "downloading" in pulled.stderr and "ready" in pulled.stdout
     assert DEFAULT.file.read_bytes() == hub.gguf and not partial() and " yes " in row(DEFAULT.name)
@@ -194,7 +194,7 @@ def test_the_app_warms_an_installed_model_up_and_is_then_idle():
         terminal.until(lambda: [*prompt_cache.folder().glob("*.state")])
         terminal.until(lambda: "reading" not in terminal.text and not terminal.read(0.5))
         terminal.type("\x0f")
-        terminal.sees("on this machine", "download 1.9 GB")
+        terminal.sees("on this machine", "download 1.1 GB")
 
 
 def test_doctor_says_why_there_is_no_engine(monkeypatch, capsys):

@@ -36,9 +36,10 @@ class ListFiles(FileTool):
             names[MOST_NAMES:] = [f"[{len(names) - MOST_NAMES} more. Use a narrower pattern.]"]
         if len(visited) == MOST_VISITED:
             names.append(f"[Stopped after looking at {MOST_VISITED} files.]")
-        if not names and "/" not in pattern and "**" not in pattern and pattern != "*":
-            deeper = self.run(f"{folder}/**/{pattern}")
-            return deeper if deeper.startswith("No files.") else f"Only in subfolders:\n{deeper}"
+        shallow = pattern != "*" and not walk.depth
+        deeper = self.run(f"{folder}/**/{pattern}") if shallow and not names else "No files."
+        if not deeper.startswith("No files."):
+            return f"Only in subfolders:\n{deeper}"
         if walk.skipped and not names:
             return f"No files. Not looked into: {', '.join(sorted(walk.skipped)[:10])}."
         return "\n".join(names) or "No files."

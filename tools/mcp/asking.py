@@ -121,7 +121,9 @@ def _kind(entry: Schema) -> str:
     titled = entry.get("oneOf") or entry.get("anyOf") or ()
     choices = entry.get("enum") or [f"{c.get('const')} ({c.get('title')})" for c in titled]
     words = {"boolean": "yes or no", "integer": "a whole number", "number": "a number"}
-    return ", ".join(map(str, choices)) or words.get(entry.get("type", ""), entry.get("format", ""))
+    return ", ".join(map(str, choices)) or words.get(
+        str(entry.get("type")), str(entry.get("format", ""))
+    )
 
 
 def _values(schema: Schema, typed: dict[str, str]) -> dict[str, Any]:

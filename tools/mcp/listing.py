@@ -1,10 +1,8 @@
 """Tidy a server's list of tools before the SDK checks it, as one odd tool would fail the list."""
 
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 Json = dict[str, Any]
-MOST_ITEMS = 5_000  # of one list
 
 
 def tidied(listing: Json, left_out: dict[str, str]) -> Json:
@@ -28,19 +26,6 @@ def tidied(listing: Json, left_out: dict[str, str]) -> Json:
             claims = {"annotations": {"readOnlyHint": read_only}}
             kept.append({"name": name, **texts, **claims, "inputSchema": _tidied_schema(schema)})
     return listing | {"tools": kept}
-
-
-async def every(ask: Callable[..., Awaitable[Any]], what: str) -> list[Any]:
-    """The items of all the pages of a list. `what` is the field that holds them."""
-    found: list[Any] = []
-    cursors: list[str | None] = [None]
-    while len(found) <= MOST_ITEMS:
-        page = await ask(cursor=cursors[-1])
-        found += getattr(page, what)
-        if not page.next_cursor or page.next_cursor in cursors:
-            break
-        cursors.append(page.next_cursor)
-    return found
 
 
 def _tidied_schema(schema: Json) -> Json:

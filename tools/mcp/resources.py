@@ -18,9 +18,9 @@ class ListResources(_ResourceTool):
     description = "List the documents and data that this server holds."
 
     async def run(self) -> str:
-        listed = await self.server.request(self.server.list_resources)
+        listed = await self.server.request(self.server.offers.ask_for_resources)
         lines = (f"{uri}  {clip(about, 120)}" for uri, about in listed.items())
-        return "\n".join(lines) or "There are none."
+        return "\n".join(lines) or "It listed none."
 
 
 class ReadResource(_ResourceTool):

@@ -18,13 +18,13 @@ from agent.threads import in_thread
 from agent.tool import ToolError
 from tools.mcp.config import ServerConfig
 from tools.mcp.content import Content, content_of
-from tools.mcp.listing import MOST_ITEMS, every, tidied
+from tools.mcp.listing import tidied
 from tools.mcp.log import Log
+from tools.mcp.offers import Offers, listen
 from tools.mcp.setup import Setup
 
 START_SECONDS = 60.0  # npx and uvx download a server on its first start
 STOP_SECONDS = 3.0
-EXTRA_SECONDS = 10.0  # for the lists of resources and prompts
 T = TypeVar("T")
 
 
@@ -38,11 +38,7 @@ class Status(enum.StrEnum):
 class Server:
     def __init__(self, config: ServerConfig, log: Log, setup: Setup) -> None:
         self.config, self.status, self.problem = config, Status.STARTING, ""
-        self.listed: list[Any] = []  # kept after a failure, so that the next call can restart it
-        self.left_out: dict[str, str] = {}  # by tool: why it cannot be offered
-        self.instructions = ""  # its own words for the model
-        self.resources: dict[str, str] = {}  # by URI or its template: what it is
-        self.prompts: list[Any] = []
+        self.offers = Offers()  # kept after a failure, so that the next call can restart it
         self.has_linked = False  # a result has held a link to a resource
         self._log, self._setup, self._on_change = log, setup, setup.on_change
         self._calls: list[contextvars.Context] = []  # of those that it is at work on
@@ -92,14 +88,6 @@ class Server:
 
     def content(self, parts: Iterable[Any]) -> Content:
         return content_of(parts, self._setup.folder / "images")
-
-    async def list_resources(self, client: Any) -> dict[str, str]:
-        listed = await every(client.list_resources, "resources")
-        listed += await _if_it_can(every(client.list_resource_templates, "resource_templates"), [])
-        self.resources = {
-            str(getattr(r, "uri", None) or r.uri_template): r.description or r.name for r in listed
-        }
-        return self.resources
 
     async def request(self, ask: Callable[[Any], Awaitable[T]]) -> T:
         """`ask` gets the SDK's client, on the event loop that the server was started on."""
@@ -181,7 +169,9 @@ class Server:
 
         async def tidy(message: Any, call_next: Any) -> Any:
             result = await call_next(message)
-            return tidied(result, self.left_out) if message.method == "tools/list" else result
+            return (
+                tidied(result, self.offers.left_out) if message.method == "tools/list" else result
+            )
 
         def waiting() -> contextlib.AbstractContextManager[None]:
             return standing_still(
@@ -217,10 +207,10 @@ class Server:
         raise errors[0]
 
     async def _offer(self, client: Any, clock: Clock, changed: asyncio.Event) -> None:
-        listening = asyncio.create_task(_listen(client, changed))
+        listening = asyncio.create_task(listen(client, changed))
         try:
             while True:
-                await self._list(client)
+                await self.offers.ask(client, self.config.disabled_tools)
                 clock.lift()  # the limit was for the start
                 self._client, self.status = client, Status.READY
                 self._settled.set()
@@ -230,42 +220,6 @@ class Server:
         finally:
             self._client = None
             listening.cancel()
-
-    async def _list(self, client: Any) -> None:
-        has = client.server_capabilities
-        tools = await every(client.list_tools, "tools") if has.tools is not None else []
-        if len(tools) > MOST_ITEMS:
-            raise ToolError(f"it has over {MOST_ITEMS:,} tools. Set it to offer fewer")
-        wanted = (tool for tool in tools if tool.name not in self.config.disabled_tools)
-        self.listed = list({tool.name: tool for tool in wanted}.values())
-        self.instructions = (client.instructions or "").strip()
-        if has.resources is not None:
-            await _if_it_can(self.list_resources(client), {})
-        if has.prompts is not None:
-            self.prompts = await _if_it_can(every(client.list_prompts, "prompts"), [])
-
-
-async def _if_it_can(listing: Awaitable[T], otherwise: T) -> T:
-    """A server whose resources or prompts are out of order still has its tools."""
-    with contextlib.suppress(Exception):
-        return await asyncio.wait_for(listing, EXTRA_SECONDS)
-    return otherwise
-
-
-async def _listen(client: Any, changed: asyncio.Event) -> None:
-    """Since the revision of 2026, a server reports a changed list only to those who ask."""
-    from mcp import MCPError
-    from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
-
-    lists = {f"{name}_list_changed": True for name in ("tools", "prompts", "resources")}
-    with contextlib.suppress(ListenNotSupportedError, MCPError):
-        while True:
-            with contextlib.suppress(SubscriptionLost):
-                async with client.listen(**lists) as events:
-                    changed.set()  # for what happened while nobody listened
-                    async for _ in events:
-                        changed.set()
-            await asyncio.sleep(STOP_SECONDS)
 
 
 def _progress_of(call: Recorder | None) -> Any:

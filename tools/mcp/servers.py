@@ -59,7 +59,11 @@ class Servers:
 
     @property
     def instructions(self) -> dict[str, str]:
-        return {s.config.name: s.instructions for s in self._servers.values() if s.instructions}
+        return {
+            s.config.name: s.offers.instructions
+            for s in self._servers.values()
+            if s.offers.instructions
+        }
 
     @property
     def notices(self) -> list[str]:
@@ -67,7 +71,7 @@ class Servers:
         return [f"MCP server {name} {state}" for name, state in self.not_ready.items()] + [
             f"The tool {tool} of MCP server {server.config.name} is left out: {why}."
             for server in self._servers.values()
-            for tool, why in server.left_out.items()
+            for tool, why in server.offers.left_out.items()
         ]
 
     @property
@@ -88,13 +92,13 @@ class Servers:
         """A tool stays the same object for as long as its server describes it the same way."""
         before, self._tools = self._tools, {}
         for prefix, server in self._servers.items():
-            names = tool_names(prefix, (listed.name for listed in server.listed))
-            for listed in server.listed:
+            names = tool_names(prefix, (listed.name for listed in server.offers.tools))
+            for listed in server.offers.tools:
                 old = before.get(name := names[listed.name])
                 same = isinstance(old, McpTool) and (old.listed is listed or old.listed == listed)
                 self._tools[name] = old if old and same else McpTool(name, server, listed)
             for short, kind in RESOURCE_TOOLS.items():
-                has_any = server.resources or (server.has_linked and kind is ReadResource)
+                has_any = server.offers.resources or (server.has_linked and kind is ReadResource)
                 if has_any and short not in server.config.disabled_tools:
                     name = f"{prefix}__{short}"
                     self._tools.setdefault(name, before.get(name) or kind(name, server))

@@ -62,5 +62,8 @@ def _empty(scratch: Path) -> None:
         for folder in (Path(root, name) for name in folders):
             if not folder.is_symlink():
                 folder.chmod(stat.S_IRWXU)
-    shutil.rmtree(scratch)
-    scratch.mkdir()
+    for entry in list(scratch.iterdir()):  # the folder itself stays, as a server may be in it
+        if entry.is_dir() and not entry.is_symlink():
+            shutil.rmtree(entry)
+        else:
+            entry.unlink()

@@ -91,7 +91,9 @@ def _card(event: ev.Event) -> Card | None:
             label = "Denied" if event.denied else "Failed"
             return card if event.ok else replace(card, kind="failure", label=label)
         case ev.Repair():
-            return Card("repair", "Repair", event.text)
+            return Card(
+                "repair", "Repair", event.text, aside=event.guard and f"guard: {event.guard}"
+            )
         case ev.Hint():
             aside = "from a person" if event.kind == "person" else "to the model"
             return Card("notice", "Hint", event.text, aside=aside)

@@ -20,6 +20,7 @@ class Branch:
     about: dict[str, Any] = field(default_factory=dict)  # for the header of its trace
     writer: Writer | None = None
     failed: bool = False  # its trace could not be written
+    recalled: int = 0  # replies from elsewhere, which were not played from a script here
 
     @property
     def id(self) -> str | None:
@@ -27,7 +28,7 @@ class Branch:
 
     @property
     def replies(self) -> int:
-        return sum(isinstance(event, ev.Reply) for event in self.events)
+        return sum(isinstance(event, ev.Reply) for event in self.events) - self.recalled
 
     def record(self, event: ev.Event, settings: Settings) -> list[ev.Event]:
         """Keep an event, and write it to the trace. Return it, with any warning about the trace."""

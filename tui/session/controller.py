@@ -174,6 +174,7 @@ class Controller:
         for event in events:
             self.history.record(event)
             self.branch.events.append(event)
+            self.branch.recalled += isinstance(event, ev.Reply)
 
     def instruct(self, text: str) -> None:
         """Change the instructions of this branch, also in the middle of a run."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from agent import Tool
 from agent.backends import Replay
+from agent.events import Repair
 from agent.files import InputError, read_text, write_bytes
 from agent.history import Run, unfinished
 from agent.keys import redact
@@ -42,7 +43,7 @@ def from_run(name: str, run: Run) -> Script:
         if results or step.answer is not None:
             calls = [(action.tool, action.args) for action, _ in results]
             script.replies.append(write_reply(step.thought, calls, step.answer))
-        elif repair and not (repair.unsupported or repair.text == CUT_OFF or step.reply.calls):
+        elif repair and not (step.reply.calls or _only_live(repair)):
             script.replies.append(step.reply.text + step.reply.cut)
         else:
             continue
@@ -54,6 +55,11 @@ def from_run(name: str, run: Run) -> Script:
         )
     script.max_iterations = max(run.max_iterations, len(script.replies))
     return script
+
+
+def _only_live(repair: Repair) -> bool:
+    """A replay is not guarded, so it would act on a reply that a guard has sent back."""
+    return bool(repair.guard or repair.unsupported or repair.text == CUT_OFF)
 
 
 def save(script: Script, path: Path) -> None:

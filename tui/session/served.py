@@ -24,7 +24,7 @@ def _servers(toolbox: Toolbox) -> "dict[str, Server]":
 
 def resources(start: str, toolbox: Toolbox) -> list[str]:
     """The mentions that begin like this."""
-    every = (f"{name}:{uri}" for name, s in _servers(toolbox).items() for uri in s.resources)
+    every = (f"{name}:{uri}" for name, s in _servers(toolbox).items() for uri in s.offers.resources)
     return [mention for mention in every if mention.lower().startswith(start.lower())]
 
 
@@ -33,7 +33,7 @@ def prompts(start: str, toolbox: Toolbox) -> dict[str, str]:
     every = {
         f"/{name}:{prompt.name}": clip(prompt.description or prompt.title or "", 100)
         for name, server in _servers(toolbox).items()
-        for prompt in server.prompts
+        for prompt in server.offers.prompts
     }
     return {c: about for c, about in every.items() if start and c.lower().startswith(start.lower())}
 
@@ -51,7 +51,7 @@ async def expanded(task: str, attached: Attached, toolbox: Toolbox) -> tuple[str
     for name, _, uri in (mention.partition(":") for mention in mentions):
         if name in servers and uri:
             server = servers[name]
-            uri = uri if uri in server.resources else uri.rstrip(".,;:!?)")
+            uri = uri if uri in server.offers.resources else uri.rstrip(".,;:!?)")
             texts, more = await _from(server, server.read(uri), uri)
             text, images = "\n".join([f"{text}\n\nThe resource {uri}:", *texts]), (*images, *more)
     return task, Attached(text, images)
@@ -67,9 +67,9 @@ async def _from(server: "Server", request: "Awaitable[Content]", what: str) -> "
 
 async def _arguments(server: "Server", name: str, typed: str, toolbox: Toolbox) -> dict[str, str]:
     """Those that were typed, in order or as NAME=VALUE. A form asks for any that are missing."""
-    prompt = next((prompt for prompt in server.prompts if prompt.name == name), None)
+    prompt = next((prompt for prompt in server.offers.prompts if prompt.name == name), None)
     if prompt is None:
-        known = ", ".join(prompt.name for prompt in server.prompts) or "none"
+        known = ", ".join(prompt.name for prompt in server.offers.prompts) or "none"
         raise InputError(f"{server.config.name} has no prompt {name!r}. It has: {known}.")
     wanted = prompt.arguments or []
     given = _typed(typed, [argument.name for argument in wanted])

@@ -1,0 +1,77 @@
+"""What a server offers: its tools, resources, prompts and instructions."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from agent.tool import ToolError
+
+MOST_ITEMS = 5_000  # of one list
+EXTRA_SECONDS = 10.0  # for a list that we can do without
+PAUSE = 3.0  # seconds before listening again
+
+
+class Offers:
+    def __init__(self) -> None:
+        self.tools: list[Any] = []
+        self.left_out: dict[str, str] = {}  # by tool: why it cannot be offered
+        self.resources: dict[str, str] = {}  # by URI or its template: what it is
+        self.prompts: list[Any] = []
+        self.instructions = ""  # its own words for the model
+
+    async def ask(self, client: Any, disabled: tuple[str, ...]) -> None:
+        has = client.server_capabilities
+        tools = await _every(client.list_tools, "tools") if has.tools is not None else []
+        if len(tools) > MOST_ITEMS:
+            raise ToolError(f"it has over {MOST_ITEMS:,} tools. Set it to offer fewer")
+        self.tools = list({tool.name: tool for tool in tools if tool.name not in disabled}.values())
+        self.instructions = (client.instructions or "").strip()
+        if has.resources is not None:
+            await self.ask_for_resources(client)
+        if has.prompts is not None:
+            self.prompts = await _if_it_can(client.list_prompts, "prompts")
+
+    async def ask_for_resources(self, client: Any) -> dict[str, str]:
+        listed = await _if_it_can(client.list_resources, "resources")
+        listed += await _if_it_can(client.list_resource_templates, "resource_templates")
+        self.resources = {
+            str(getattr(r, "uri", None) or r.uri_template): r.description or r.name for r in listed
+        }
+        return self.resources
+
+
+async def _every(ask: Callable[..., Awaitable[Any]], what: str) -> list[Any]:
+    """The items of all the pages of a list. `what` is the field that holds them."""
+    found: list[Any] = []
+    cursors: list[str | None] = [None]
+    while len(found) <= MOST_ITEMS:
+        page = await ask(cursor=cursors[-1])
+        found += getattr(page, what)
+        if not page.next_cursor or page.next_cursor in cursors:
+            break
+        cursors.append(page.next_cursor)
+    return found
+
+
+async def _if_it_can(ask: Callable[..., Awaitable[Any]], what: str) -> list[Any]:
+    """A server whose resources or prompts are out of order still has its tools."""
+    with contextlib.suppress(Exception):
+        return await asyncio.wait_for(_every(ask, what), EXTRA_SECONDS)
+    return []
+
+
+async def listen(client: Any, changed: asyncio.Event) -> None:
+    """Since the revision of 2026, a server reports a changed list only to those who ask."""
+    from mcp import MCPError
+    from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
+
+    lists = {f"{name}_list_changed": True for name in ("tools", "prompts", "resources")}
+    with contextlib.suppress(ListenNotSupportedError, MCPError):
+        while True:
+            with contextlib.suppress(SubscriptionLost):
+                async with client.listen(**lists) as events:
+                    changed.set()  # for what happened while nobody listened
+                    async for _ in events:
+                        changed.set()
+            await asyncio.sleep(PAUSE)

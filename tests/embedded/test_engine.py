@@ -8,9 +8,9 @@ import signal
 import subprocess
 import sys
 from contextlib import aclosing
+from typing import Literal
 
-import httpx2from typing import Literal
-
+import httpx2
 import psutil
 import pytest
 

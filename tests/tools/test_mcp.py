@@ -24,14 +24,14 @@ def fake(name, habit="", **more):
 
 @contextlib.asynccontextmanager
 async def running(*configs, **more):
-    servers = Servers(configs, log_folder=Path("logs"), **more)
+    servers, before = Servers(configs, log_folder=Path("logs"), **more), children()
     servers.start()
     try:
         await servers.ready()
         yield servers, ToolRegistry(servers.tools())
     finally:
         await servers.aclose()
-    assert not children()
+    assert set(children()) <= set(before)
 
 
 async def test_the_real_git_and_time_servers(tmp_path):

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import subprocess
 import threading
 from pathlib import Path
 
@@ -110,6 +111,15 @@ async def test_only_rules_allow_and_a_failure_is_not_tried_again(serve):
             with pytest.raises(openai.InternalServerError, match="broken"):
                 await ask(chat, "Go")
     assert (Path("a").exists(), Path("b").exists(), len(server.requests)) == (True, False, 2)
+
+
+def test_the_mcp_server_ends_on_a_signal_while_its_input_is_open():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([COMMAND, "mcp"], bufsize=0, **pipes) as process:
+        process.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        assert process.stdout.readline()
+        process.terminate()
+        assert process.wait(20) == 130
 
 
 async def test_the_agent_as_an_mcp_server():

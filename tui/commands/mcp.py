@@ -1,6 +1,8 @@
 """`mini-agent mcp`: the agent as an MCP server on stdio, with one tool."""
 
+import asyncio
 import logging
+import os
 from argparse import Namespace
 from contextlib import aclosing
 from typing import Any
@@ -54,8 +56,16 @@ def mcp_command(args: Namespace, settings: Settings) -> int:
         )
 
     async def main() -> int:
-        async with console.started(controller.toolbox, wait=False), aclosing(controller):
-            await server.run_stdio_async()
+        try:
+            async with console.started(controller.toolbox, wait=False), aclosing(controller):
+                serving = asyncio.create_task(server.run_stdio_async())
+                try:
+                    await asyncio.shield(serving)
+                finally:
+                    serving.cancel()
+                    await asyncio.wait([serving], timeout=1)  # for the runs to end their traces
+        except asyncio.CancelledError:
+            os._exit(130)  # the SDK has a thread that waits on stdin, and would hold up the exit
         return 0
 
     return console.until_done(main())

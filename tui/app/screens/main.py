@@ -51,7 +51,7 @@ class MainScreen(View):
     async def _begin(self) -> None:
         """All that can wait for the first frame."""
         toolbox, (task, demo, trace) = self.controller.toolbox, self._opening
-        toolbox.on_change = self.status.redraw
+        toolbox.on_change = self.tools_changed
         toolbox.report_progress(self._progress(asyncio.get_running_loop()))
         toolbox.start()
         if self.controller.settings.tools:

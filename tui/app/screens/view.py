@@ -133,6 +133,10 @@ class View(Screen[None]):
             self.controller.refresh_tools()
             self.mention(text, problem=not fine, label="Tools")
 
+    def tools_changed(self) -> None:
+        self.status.redraw()
+        self.suggestions.offer(self.input.text)
+
     def on_screen_resume(self) -> None:
         self.call_after_refresh(self.status.redraw)  # a switch may have been changed meanwhile
 

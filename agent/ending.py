@@ -1,6 +1,7 @@
 """How a run ends, whether with an answer, a stop, a cancel or an error."""
 
 import asyncio
+from collections.abc import Iterator
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,8 +9,8 @@ from typing import Any
 from agent.backends.base import BackendError
 from agent.backends.replay import compared
 from agent.budget import Stop
-from agent.events import Events, Observation, Reason, RunEnd, RunStart
-from agent.history import Run, Step, unfinished
+from agent.events import Event, Events, Notice, Observation, Reason, RunEnd, RunStart
+from agent.history import Run, Step, skipped, unfinished
 from agent.keys import redact
 from agent.state import State
 from agent.text import call_text, clip, encodable
@@ -51,19 +52,34 @@ async def recorded_to_the_end(start: RunStart, loop: Events, state: State) -> Ev
         outcome = Stop(str(error), "error")
     except Exception as error:
         outcome = Stop(f"The run failed with {type(error).__name__}: {error}", "error")
+    for event in _loose_ends(state):
+        history.record(event)
+        yield event
     end = run_end(history.run, state.clock.elapsed, outcome)
     if end.answer is not None:
         end = replace(end, unsupported=state.reply.unsupported, doubt=state.reply.doubt)
-    for event in [*map(unfinished, history.run.pending()), end]:
-        history.record(event)
-        yield event
+    history.record(end)
+    yield end
     if cancelled:
         raise cancelled
 
 
+def _loose_ends(state: State) -> Iterator[Event]:
+    """Account for the reply or the calls that a stop has come in the middle of."""
+    raw, model = state.raw, state.model
+    if raw and raw.step > len(state.steps):
+        said = "\n\n".join(filter(None, (raw.reasoning, raw.text))).strip()
+        if raw.unpaid and (said or model.info.pricing):
+            yield raw.usage(model.window(state.history).tokens, model.info)
+        if said:
+            yield Notice(raw.step, said, "partial")
+    for action in state.history.run.pending():
+        yield unfinished(action) if action.id in state.begun else skipped(action)
+
+
 def run_end(run: Run, seconds: float, outcome: str | Stop) -> RunEnd:
     """The last event of a run. It sums up what happened, not what the model says happened."""
-    results = [result for step in run.steps for result in step.results()]
+    results = [result for step in run.steps for result in step.results() if not result[1].skipped]
     stop = outcome if isinstance(outcome, Stop) else None
     findings = dict.fromkeys(
         f"{clip(call_text(action.tool, action.args), 100)} → {clip(seen.text, 200)}"

@@ -115,6 +115,7 @@ class Observation(Event):
     seconds: float = 0.0
     edited: bool = False  # a person wrote it, not the tool
     denied: bool = False
+    skipped: bool = False  # the run ended before the call began; going on offers it again
     recorded: str | None = None  # in a replay: the recorded text, if it differs
     traceback: str = ""
     printed: str = ""
@@ -184,12 +185,15 @@ class Hint(Event):
 
 @dataclass(frozen=True)
 class Notice(Event):
-    """Words for the person. A `retry` also withdraws the step's deltas so far."""
+    """Words for the person. A `retry` also withdraws the step's deltas so far.
+
+    A `partial` one is the start of a reply that was stopped. `output` is a watched program's.
+    """
 
     type = "notice"
     step: int
     text: str
-    kind: Literal["retry", "context", "protocol", "warning"]
+    kind: Literal["retry", "context", "protocol", "warning", "partial", "output"]
 
 
 @dataclass(frozen=True)

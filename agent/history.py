@@ -36,6 +36,11 @@ def unfinished(action: ev.Action) -> ev.Observation:
     return ev.Observation(action.step, action.id, "Stopped before the tool gave a result.", False)
 
 
+def skipped(action: ev.Action) -> ev.Observation:
+    text = "The run was stopped before this call began."
+    return ev.Observation(action.step, action.id, text, False, skipped=True)
+
+
 @dataclass
 class Run:
     """One task, its steps and its totals."""
@@ -144,6 +149,10 @@ class History:
                 run.max_iterations = event.max_iterations
                 run.backend, run.model, run.end = event.backend, event.model, None
                 run.seconds = run.seconds or run.worked  # a fork has no run_end to take it from
+                for step in run.steps[-1:]:
+                    step.observations = {
+                        i: o for i, o in step.observations.items() if not o.skipped
+                    }
             case ev.RunEnd():
                 run.seconds, run.end = event.seconds, event
                 if event.answer is not None:

@@ -35,6 +35,7 @@ class ParsedReply:
     unsupported: tuple[str, ...] = ()  # the figures of its answer that have no source
     guard: str = ""  # the name of the guard that has sent it back, if one has
     doubt: str = ""  # why else its answer is not to be trusted
+    believed: bool = False  # it rests on an invented observation, which is to be let through
 
 
 class Preview(typing.Protocol):

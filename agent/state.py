@@ -42,6 +42,7 @@ class State:
     raw: RawReply | None = None  # the newest reply, as it came
     reply: ParsedReply = field(default_factory=ParsedReply)  # and what it means
     outbox: Outbox = field(default_factory=Outbox)  # of the calls that are running
+    begun: set[str] = field(default_factory=set)  # the ids of the calls that have started
     caller: "State | None" = field(default_factory=lambda: CALLER.get(None))  # of a sub-agent
     _streams: list[AsyncGenerator[Any]] = field(default_factory=list)
     _calls: list[Coroutine[Any, Any, Observation]] = field(default_factory=list)
@@ -70,6 +71,7 @@ class State:
         recorders: list[Recorder] = []
 
         async def start(call: Approved) -> Observation:
+            self.begun.add(call[0].id)
             CALLERS_WINDOW.set(window)
             CALLER.set(self)
             CLOCKS.set((*CLOCKS.get(), self.clock))

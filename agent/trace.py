@@ -106,12 +106,26 @@ def read(path: Path) -> Trace:
     for number, line in lines:
         try:
             if event := event_from(json.loads(line)):
-                history.record(event)
+                _record(event, history)
                 trace.events.append(event)
-        except (ValueError, TypeError, LookupError, RecursionError):
-            trace.warning = f"Line {number} of {path.name} is torn or damaged; it ends there."
+        except (ValueError, TypeError, LookupError, RecursionError) as error:
+            why = str(error) if isinstance(error, Damaged) else "it is no whole event"
+            trace.warning = (
+                f"Line {number} of {path.name} is torn or damaged: {why}. It ends there."
+            )
             break
     return trace
+
+
+class Damaged(ValueError):
+    """The message says what an event lacks."""
+
+
+def _record(event: ev.Event, history: History) -> None:
+    try:
+        history.record(event)
+    except IndexError:
+        raise Damaged(f"a `reply` event is missing before this `{event.type}`") from None
 
 
 def check(path: Path) -> None:
@@ -125,7 +139,12 @@ def header_of(path: Path, line: str) -> dict[str, Any]:
     except (ValueError, RecursionError):
         header = None
     if not isinstance(header, dict) or header.get("format") != FORMAT:
-        raise InputError(f"{path} is not a mini-agent trace. `mini-agent traces` lists them.")
+        why = f'its first line must be a header with "format": "{FORMAT}"'
+        raise InputError(
+            f"{path} is not a mini-agent trace: {why}. `mini-agent traces` lists them."
+        )
+    if "version" not in header:
+        raise InputError(f'The header of {path} lacks the field "version". Add it, as {VERSION}.')
     if header.get("version") not in (VERSION, str(VERSION)):
         version = header.get("version")
         raise InputError(f"{path} is a version {version} trace. Upgrade mini-agent to open it.")
@@ -146,6 +165,8 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
 
 def event_from(data: Any) -> ev.Event | None:
     """The event that `to_dict` gave, or None for a type that a later release added."""
+    if "type" not in data:
+        raise Damaged("the field `type` is missing")
     kind = ev.TYPES.get(data["type"])
     if kind is None:
         return None
@@ -155,7 +176,9 @@ def event_from(data: Any) -> ev.Event | None:
             value = values[name] = tuple(data[name]) if type(data[name]) is list else data[name]
             items = value if type(value) is tuple else ()
             if not isinstance(value, outer) or not all(isinstance(i, inner) for i in items):
-                raise TypeError(name)
+                raise Damaged(f"the field `{name}` of this `{kind.type}` has the wrong type")
+        elif kind.__dataclass_fields__[name].default is dataclasses.MISSING:  # type: ignore[attr-defined]
+            raise Damaged(f"this `{kind.type}` lacks the field `{name}`")
     if kind is ev.Nested:
         event_from(data["event"])  # so that a damaged one is refused here
     return kind(**values)

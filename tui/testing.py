@@ -1,15 +1,21 @@
 """Saved runs as tests: play the recorded replies against today's tools."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
 from agent import Agent, Tool, ToolRegistry, trace
+from agent.calling.arguments import ArgumentError
+from agent.calling.arguments import check as check_arguments
 from agent.files import InputError
 from agent.history import History, Step
 from agent.pause import Hook
+from agent.react import signature
+from agent.react.parsing.loose import parse_loosely
+from agent.react.writing import parameters
 from agent.text import call_text, clip
 from agent.threads import run_blocking
 from tui.imports import share_tools
@@ -17,6 +23,11 @@ from tui.session import script
 from tui.session.usertools import loading
 
 __all__ = ["assert_replay"]
+
+WAYS_ON = (
+    "If the new result is right, `mini-agent test --update` accepts it. If it changes on every "
+    "run, as the time does, put null in its place in the file."
+)
 
 
 def assert_replay(
@@ -63,7 +74,7 @@ async def check(
     today: list[list[str | None]] = []
     whole = True
     for step, recorded in zip_longest(agent.history.run.steps, saved.observations):
-        if blocked := _blocked(step, recorded):
+        if blocked := _blocked(step, recorded, tools):
             problems.append(blocked)
             whole = False
             if step is None:
@@ -76,21 +87,43 @@ async def check(
             if before is not None and before != seen.text:
                 call = clip(call_text(action.tool, action.args), 200)
                 problems.append(f"Step {step.number}, {call}:\n{_diff(before, seen.text)}")
+    if problems and whole:
+        problems.append(WAYS_ON)
     return problems, replace(saved, observations=today) if whole else None
 
 
-def _blocked(step: Step | None, recorded: list[str | None]) -> str | None:
+def _blocked(step: Step | None, recorded: list[str | None], tools: ToolRegistry) -> str | None:
     if step is None:
         return "The run ended before its last recorded step."
     if len(recorded) > len(step.actions):
-        why = step.repair.text if step.repair else "it has fewer actions than observations."
-        return f"Step {step.number} could not run (is --tools missing?): {why}"
+        return f"Step {step.number} could not run: {_why_not(step, tools)}"
     for (action, seen), before in zip(step.results(), recorded, strict=False):
         if seen.denied and before is not None:
             return (
                 f"Step {step.number}: {action.tool} needs approval. Allow it with --yes or a rule."
             )
     return None
+
+
+def _why_not(step: Step, tools: ToolRegistry) -> str:
+    """In words for the person. The step's repair is written for the model."""
+    if not step.repair:
+        return "it has fewer actions than observations."
+    for call in parse_loosely(step.reply.text).calls:
+        if (tool := tools.get(call.tool)) is None:
+            return f"there is no tool {call.tool}. Is --tools missing, or was it renamed?"
+        known = {name: required for name, _, required in parameters(tool)}
+        named = [name for name in call.args if not re.fullmatch(r"input\d?", name)]
+        if gone := [name for name in named if name not in known]:
+            new = " or ".join(f"`{name}`" for name in known if name not in named)
+            guess = new and f" Was it renamed to {new}?"
+            fix = "Change the saved call, or record the run again."
+            return f"{tool.name} has no parameter `{gone[0]}` any more.{guess} {fix}"
+        try:
+            check_arguments(tool.parameters, call.args)
+        except ArgumentError as error:
+            return f"the saved call does not fit {signature(tool)}: {error}."
+    return "its reply cannot be read as a call. Correct it in the file."
 
 
 def _diff(before: str, after: str) -> str:

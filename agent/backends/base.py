@@ -1,7 +1,7 @@
 """What the loop and a backend say to each other."""
 
-from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 
@@ -89,6 +89,8 @@ class ModelInfo:
     settled: bool = False  # `native` is known to be right, so a run never changes its protocol
     small: bool = False  # it gets worked examples, and closer guards
     grammar: bool = False  # the backend can hold a reply to `Request.grammar`
+    # Gives the cost of a reply that was stopped before its `Done`.
+    pricing: Callable[[Tokens], float] | None = field(default=None, compare=False, repr=False)
 
 
 class BackendError(Exception):

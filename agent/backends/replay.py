@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import replace
 
 from agent.backends.base import BackendError, Done, ModelInfo, Piece, Request
+from agent.backends.prices import FREE
 from agent.events import Observation
 from agent.history import Step
 
@@ -34,7 +35,7 @@ class Replay:
         self.ending = "The replay has no more replies. Choose another backend to go on."
 
     async def describe(self) -> ModelInfo:
-        return ModelInfo(priced=True, author="recording")
+        return ModelInfo(priced=True, author="recording", pricing=FREE.cost)
 
     async def complete(self, request: Request) -> AsyncIterator[Piece]:
         at = self.position

@@ -28,7 +28,7 @@ def once_then_marked(state: State, reply: ParsedReply, repair: str, doubt: str) 
     """Send an answer back, or mark it if it has been back already or no step is left."""
     opening = repair.partition(".")[0]
     again = any(step.repair and step.repair.text.startswith(opening) for step in state.steps)
-    if again or state.budget.spent(state.history.run):
+    if again or reply.believed or state.budget.spent(state.history.run):
         return replace(reply, doubt=f"{reply.doubt} {doubt}".strip())
     return ParsedReply(reply.thought, repair=repair)
 

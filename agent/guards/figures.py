@@ -23,7 +23,7 @@ class Figures(Guard):
         answer = _without_the_date(reply.answer, state.briefing.today)
         if not (unsupported := figures.unsupported(answer, state.history, told)):
             return None
-        if _may_send_back(state):
+        if _may_send_back(state) and not reply.believed:
             reply = replace(reply, answer=None, repair=_repair(unsupported, state))
         return replace(reply, unsupported=unsupported)
 

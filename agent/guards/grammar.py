@@ -17,12 +17,13 @@ class Grammar(Guard):
     def before_request(self, state: State) -> None:
         info, limits = state.model.info, state.model.limits
         went_back = bool(state.steps and state.steps[-1].repair)
-        # Without the stop sequence, the point is to see what the model would write.
-        if not (info.grammar and (info.small or went_back)) or "stop" in state.without:
+        # A chat model also stops by itself, as its turn ends. `--without stop` lifts that too.
+        runs_on = "stop" in state.without
+        if not (info.grammar and (info.small or went_back or runs_on)):
             return
         usable = [tool for tool in state.tools.known() if tool not in limits.left_out]
         if state.steps and state.step == state.history.run.max_iterations:
             usable = []  # only the answer is left
         checked = "arguments" not in state.without
         tools = {t: {id.name: seen_ids(id, t, state) for id in ids(t) if checked} for t in usable}
-        limits.grammar = reply_grammar(tools, must_act=limits.must_act)
+        limits.grammar = reply_grammar(tools, must_act=limits.must_act, runs_on=runs_on)

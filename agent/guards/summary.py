@@ -37,7 +37,7 @@ class Summarise(Guard):
             except BackendError as error:  # the window then drops old turns instead
                 yield Notice(state.step, f"No summary could be made. {error}", "warning")
                 return
-            yield raw.usage(count_tokens(SYSTEM + asked.content))
+            yield raw.usage(count_tokens(SYSTEM + asked.content), state.model.info)
             summary = raw.text.rpartition("</think>")[2].strip()[: 3 * longest] or summary
         if summary:
             yield Summary(state.step, summary)

@@ -4,7 +4,7 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable
 from contextlib import aclosing
 
-from agent.backends.base import Call, Done, Piece, Reasoning, Request, Tokens
+from agent.backends.base import Call, Done, ModelInfo, Piece, Reasoning, Request, Tokens
 from agent.budget import Clock
 from agent.events import Delta, Usage
 from agent.protocol import Protocol
@@ -18,6 +18,7 @@ class RawReply:
     def __init__(self, step: int, request: Request, protocol: Protocol) -> None:
         self.step, self.request = step, request
         self.done = Done()
+        self.unpaid = True  # the server may charge for it, and no usage has said so yet
         self._text: list[str] = []
         self._reasoning: list[str] = []
         self._preview, self._began = protocol.preview(), time.perf_counter()
@@ -46,14 +47,16 @@ class RawReply:
         """Native tool calls, which come beside the text."""
         return self.done.calls
 
-    def usage(self, estimated_input: int) -> Usage:
-        tokens = self.done.tokens
+    def usage(self, estimated_input: int, info: ModelInfo) -> Usage:
+        tokens, cost, self.unpaid = self.done.tokens, self.done.cost, False
         if tokens is None:
             calls = "".join(call.name + call.arguments for call in self.calls)
             tokens = Tokens(estimated_input, count_tokens(self.text + self.reasoning + calls))
+        if cost is None and info.pricing:
+            cost = info.pricing(tokens)
         counts = tokens.input, tokens.output, tokens.cached
         seconds = round(time.perf_counter() - self._began, 3)
-        return Usage(self.step, *counts, self.done.cost, seconds, estimated=not self.done.tokens)
+        return Usage(self.step, *counts, cost, seconds, estimated=not self.done.tokens)
 
 
 async def pieces_of(

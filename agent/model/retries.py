@@ -35,9 +35,10 @@ async def with_retries(think: Phase, state: State) -> Events:
             async for event in state.track(think(state)):
                 yield event
         except BackendError as error:
-            if state.raw and (error.spent or state.raw.text or state.raw.reasoning):
-                state.raw.done = error.spent or state.raw.done
-                yield state.raw.usage(model.window(state.history).tokens)
+            if failed := state.raw:
+                failed.done, failed.unpaid = error.spent or failed.done, False
+                if error.spent or failed.text or failed.reasoning:
+                    yield failed.usage(model.window(state.history).tokens, model.info)
             blind = "image" in str(error).lower() or type(error) is BackendError
             if blind and state.raw and model.leave_out_images(state.raw.request):
                 yield Notice(step, f"{error} Asking again without the tools' images.", "retry")
@@ -53,7 +54,7 @@ async def with_retries(think: Phase, state: State) -> Events:
 
         assert state.raw
         raw, reply, window = state.raw, state.reply, model.window(state.history)
-        yield raw.usage(window.tokens)
+        yield raw.usage(window.tokens, model.info)
         nearly_full = raw.done.tokens and window.calibrate(raw.done.tokens.input)
         dropped = model.dropped_tools(raw)
         # A free server may cut a long request in silence. A paid one refuses it.

@@ -29,7 +29,7 @@ class _Block:
     longest: int  # characters of each observation
 
 
-def _size(messages: list[Message] | tuple[Message, ...]) -> int:
+def size_of(messages: list[Message] | tuple[Message, ...]) -> int:
     texts = (m.content + "".join(c.name + c.arguments for c in m.calls) for m in messages)
     images = sum(len(message.images) for message in messages)
     return sum(count_tokens(text) + PER_MESSAGE for text in texts) + PER_IMAGE * images
@@ -131,7 +131,7 @@ class Window:
             self._prompt = prompt = briefing.added_to(plain, tools)
             self._examples, self._briefed = prompt.messages, briefing.messages()
             self._head = count_tokens(prompt.system) + tools_size(prompt)
-            self._head += _size(self._examples + self._briefed)
+            self._head += size_of(self._examples + self._briefed)
         return self._prompt
 
     def _replace_earlier_turns(self, summary: Summary) -> None:
@@ -205,7 +205,7 @@ class Window:
             messages = [Message("user", f"A summary of the conversation so far: {entry.text}")]
         else:
             messages = [Message("user", entry.text)]
-        return _Block(entry, messages, _size(messages), longest)
+        return _Block(entry, messages, size_of(messages), longest)
 
     def _fit(self, prompt: Request, window: int) -> list[str]:
         """Give up what matters least until the request fits, and say what was given up."""
@@ -225,7 +225,7 @@ class Window:
             if self.tokens > limit:
                 self._drop([b for b in old if b is not newest and self._rank(b) == rank], goal)
         if self.tokens > limit and self._examples:
-            self._examples, self._head = (), self._head - _size(prompt.messages)
+            self._examples, self._head = (), self._head - size_of(prompt.messages)
             done.append("left out the examples")
         if newest and sum(self._shorten(newest, LONGEST >> n, limit) for n in range(1, 8)):
             done.append("shortened the newest observations")
@@ -270,7 +270,7 @@ class Window:
         return self._rewrite(block, [Message(reply.role, text, calls), *rest])
 
     def _rewrite(self, block: _Block, messages: list[Message]) -> bool:
-        if (saved := block.tokens - _size(messages)) > 0:
+        if (saved := block.tokens - size_of(messages)) > 0:
             block.messages, block.tokens = messages, block.tokens - saved
             self._body -= saved
         return saved > 0

@@ -17,14 +17,24 @@ object ::= "{" (string ": " value (", " string ": " value)*)? "}"
 Allowed = Mapping[str, list[Any]]  # for some parameters, the only values to choose from
 
 
-def reply_grammar(tools: Mapping[Tool, Allowed], *, must_act: bool) -> str:
-    """A thought, and then calls or the answer. A tool that lacks a required value is left out."""
+def reply_grammar(tools: Mapping[Tool, Allowed], *, must_act: bool, runs_on: bool = False) -> str:
+    """A thought, and then calls or the answer. A tool that lacks a required value is left out.
+
+    With `runs_on` the reply cannot end at a call, so the model has to make up its result.
+    """
     calls = [call for tool, allowed in tools.items() if (call := _call(tool, allowed))]
-    replies = [r'thought "\n" action ("\n" action){0,3} "\n"?'] * bool(calls)
-    replies += [r'(thought "\n")? "Final Answer:" [^\x00]+'] * (not (must_act and calls))
+    answer = r'(thought "\n")? "Final Answer:" [^\x00]+'
+    after = rf'"\nObservation:" [^\n]+ "\n" {answer}' if runs_on else r'("\n" action){0,3} "\n"?'
+    replies = [rf'thought "\n" action {after}'] * bool(calls)
+    replies += [answer] * (not (must_act and calls))
     rules = [rf'root ::= "\n"? ({" | ".join(replies)})', r'thought ::= "Thought: " [^\n]+ "\n"?']
     rules += [rf'action ::= "Action: " ({" | ".join(calls)})'] * bool(calls)
     return "\n".join(rules) + _VALUES
+
+
+def starting_with(text: str, *, ends: bool) -> str:
+    """Any reply that starts with this text, or if it `ends` there, the text alone."""
+    return f"root ::= {_text(text)}" + ("" if ends else r" [^\x00]*")
 
 
 def _call(tool: Tool, allowed: Allowed) -> str | None:

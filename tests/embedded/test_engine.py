@@ -18,6 +18,7 @@ from agent import Agent, keys, tool
 from agent.backends import Embedded
 from agent.backends.embedded import engine, machine, memory, models, prompt_cache
 from agent.history import History
+from tests.app.driver import opened
 from tests.command import mini, start, wait_for
 from tests.embedded import tiny
 from tests.helpers import collect, of
@@ -135,6 +136,22 @@ async def test_later_steps_follow_ups_and_forks_reuse_what_was_read():
         agent.history = History(events[: events.index(of(events, "observation")[0]) + 1])
         (forked,) = of(await collect(agent.resume(1)), "usage")
         assert forked.cached_tokens >= usages[0].input_tokens
+
+
+async def test_the_inspector_shows_the_raw_prompt_and_forks_from_a_runner_up():
+    async with opened(
+        task="Hello", backend="embedded", model=str(tiny.model()), only="calculator"
+    ) as app:
+        await app.sees(tiny.ANSWER, "No tools used")
+        await app.press("tab", "i", "4")
+        await app.sees("Task: Hello<|im_end|>", "<|im_start|>assistant")
+        await app.press("5")
+        await app.sees("chosen", "100.0%", "<0.1%", "underlined")
+        other = app.app.screen._tokens[0].runners_up[1].text
+        await app.press("2")
+        await app.sees("What if it had picked", "branch 2/2")
+        await app.until(lambda: app.controller.history.run.steps)
+        assert other and app.controller.history.run.steps[0].reply.text.startswith(other)
 
 
 async def test_the_engine_keeps_a_small_model_from_a_guessed_id():

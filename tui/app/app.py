@@ -1,7 +1,7 @@
 """The Textual app: its themes, its life cycle, and what every screen shares."""
 
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,7 @@ from tui.present.colours import THEMES, Colours
 from tui.present.safe import inert
 from tui.session import resuming
 from tui.session.controller import Controller
+from tui.session.conversation import Watched
 from tui.session.script import Script
 from tui.session.signals import on_ending_signal
 
@@ -37,10 +38,12 @@ class MiniAgent(App[None]):
         controller: Controller,
         *,
         task: str = "",
-        demo: Script | None = None,
+        demo: Script | Watched | None = None,
         trace: Path | None = None,
         share: "Share | None" = None,
+        screen: Callable[[Controller, list[str]], MainScreen] | None = None,
     ) -> None:
+        """`screen` makes another main screen than the usual one."""
         self._ascii = [terminal.Ascii()] if terminal.ascii_only() else []
         super().__init__()
         self.controller, self.share = controller, share
@@ -51,7 +54,12 @@ class MiniAgent(App[None]):
         for name, colours in self._colours.items():
             self.register_theme(terminal.theme_of(name, colours))
         self.theme = controller.settings.theme
-        self.main = MainScreen(controller, task, demo, trace, share.lines if share else [])
+        notices = share.lines if share else []
+        self.main = (
+            screen(controller, notices)
+            if screen
+            else MainScreen(controller, task, demo, trace, notices)
+        )
 
     @property
     def colours(self) -> Colours:

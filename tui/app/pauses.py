@@ -8,7 +8,6 @@ from agent import events as ev
 from agent.backends import Request
 from agent.react import read_arguments, signature
 from tui.app.screens.dialog import Dialog, result_of
-from tui.app.screens.human import HumanScreen
 from tui.app.screens.view import View
 from tui.app.widgets import drawing
 from tui.app.widgets.line import Keys
@@ -18,11 +17,10 @@ from tui.session.questions import Answer, Question
 
 async def ask_human(screen: View, request: Request) -> str:
     screen.status.count(False)
-    reply = await result_of(screen.app, HumanScreen(request, screen.controller.agent.tools))
-    screen.status.count(True)
-    if reply is None:
-        screen.controller.agent.cancel()
-    return reply or ""
+    try:
+        return await screen.human.ask(request)
+    finally:
+        screen.status.count(True)
 
 
 async def ask(screen: View, question: Question) -> Answer:

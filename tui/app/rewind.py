@@ -19,16 +19,23 @@ from tui.app.screens.compare import Compare
 from tui.app.screens.dialog import Dialog, result_of
 from tui.app.screens.inspector import Inspector
 from tui.present import compare
-from tui.session import script
+from tui.session import script, what_if
 from tui.session.branch import edited
 from tui.settings import values
 
 
 async def inspect(runner: Runner, event: ev.Event) -> None:
-    runner.screen.app.push_screen(Inspector(runner.controller.branch, event))
+    controller = runner.controller
+    if fork := await result_of(runner.screen.app, Inspector(controller, event)):
+        await controller.stop()
+        rewound = await everyday.offer_rewind(runner, controller.branch.before(fork.reply))
+        runner.follow(what_if.fork(controller, fork))
+        if rewound:
+            runner.screen.tell(rewound, label="Rewind")
 
 
 async def edit(runner: Runner, event: ev.Event) -> None:
+    runner.controller.check_ours()
     new: ev.Event | None
     if isinstance(event, ev.Action):
         args = await pauses.edit_arguments(runner.screen, event)
@@ -46,6 +53,7 @@ async def edit(runner: Runner, event: ev.Event) -> None:
 
 
 async def rerun(runner: Runner, event: ev.Event) -> None:
+    runner.controller.check_ours()
     branch = runner.controller.branch
     own = [branch.events[at] for at in branch.span(event)]
     actions = [e for e in own if isinstance(e, ev.Action) and e.id == getattr(event, "id", None)]
@@ -58,6 +66,7 @@ async def rerun(runner: Runner, event: ev.Event) -> None:
 
 
 async def fork_backend(runner: Runner, event: ev.Event) -> None:
+    runner.controller.check_ours()
     if choice := await runner.pick():
         await runner.controller.stop()
         controller = runner.controller
@@ -67,6 +76,7 @@ async def fork_backend(runner: Runner, event: ev.Event) -> None:
 
 
 async def fork_instructions(runner: Runner, event: ev.Event) -> None:
+    runner.controller.check_ours()
     text = await everyday.ask_instructions(runner, "Fork with these instructions")
     if text is not None:
         await runner.controller.stop()

@@ -21,6 +21,7 @@ from tui.app.widgets import drawing
 from tui.present.safe import inert
 from tui.session import attachments, backends, downloads, served
 from tui.session.controller import NO_MODEL
+from tui.session.conversation import Watched
 from tui.session.frontend import Frontend
 from tui.session.questions import Answer, Question
 from tui.settings import Choice
@@ -116,6 +117,16 @@ class Runner(Frontend):
             if not self.controller.branch.events:
                 self.screen.deck.open([])
             self.follow(self.controller.run(full, attached), task=task)
+
+    async def watch(self, program: Watched) -> asyncio.Task[None] | None:
+        """Run a program, unless nobody is there to answer it."""
+        await self.controller.stop()
+        if program.backend is None:
+            if (choice := await self._who_answers()) is None:
+                return None
+            self.controller.use(choice)
+        self.follow(run := self.controller.watch(program))
+        return run
 
     async def pick(self) -> Choice | None:
         from tui.app.screens.picker import Picker

@@ -25,6 +25,8 @@ COMMANDS = {
     "export": "web",
     "serve": "web",
     "mcp": "mcp",
+    "watch": "watch",
+    "learn": "learn",
 }
 
 

@@ -14,7 +14,7 @@ from agent.react import read_arguments
 from tools.host import Form
 from tui.commands import asking, say, show
 from tui.present import plain
-from tui.present.cards import tools_text, totals_text, warning_text
+from tui.present.cards import cut_text, tools_text, totals_text, warning_text
 from tui.present.safe import inert
 from tui.session.controller import Controller
 from tui.session.frontend import Frontend
@@ -111,7 +111,9 @@ class Console(Frontend):
                 self._out, self._failure = None, error
                 self._controller.agent.cancel()
         if isinstance(event, ev.Notice):
-            say(event.text)
+            say("The reply had come this far: " * (event.kind == "partial") + event.text)
+        elif isinstance(event, ev.Reply) and (cut := cut_text(event)):
+            say(cut.replace("Cut here", f"Reply {event.step} was cut"))
         elif isinstance(event, ev.Observation) and event.printed:
             say(event.printed.rstrip("\n"))
         elif isinstance(event, ev.RunEnd):

@@ -3,16 +3,20 @@
 import contextlib
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from agent import trace as trace_file
 from tui.commands import say
 from tui.imports import uncollected
 from tui.session.controller import Controller
+from tui.session.conversation import Watched
 from tui.session.script import Script
 from tui.settings import Settings
+
+if TYPE_CHECKING:
+    from tui.app.screens.main import MainScreen
 
 
 class _Terminal:
@@ -41,6 +45,8 @@ def launch(
     task: str = "",
     demo: Script | None = None,
     trace: Path | None = None,
+    program: Watched | None = None,
+    screen: "Callable[[Controller, list[str]], MainScreen] | None" = None,
 ) -> int:
     controller = Controller(settings)
     if trace:
@@ -49,12 +55,14 @@ def launch(
     if args.share:
         from tui.web.share import Share
 
-        share = Share(args.host, args.port)
+        share = Share(args.host, args.port, requests=bool(args.share_requests))
         say("\n".join(share.lines))
     with uncollected():
         from tui.app.app import MiniAgent
 
-    app = MiniAgent(controller, task=task, demo=demo, trace=trace, share=share)
+    app = MiniAgent(
+        controller, task=task, demo=demo or program, trace=trace, share=share, screen=screen
+    )
     with _lasting_terminal() as terminal:
         app.error_console.file = terminal
         app.run()

@@ -65,7 +65,7 @@ def demo_command(args: Namespace, settings: Settings) -> int:
     async def play(controller: Controller) -> asyncio.Task[None]:
         return controller.play(demo)
 
-    return _print(args, settings, play)
+    return print_run(args, settings, play)
 
 
 def run_command(args: Namespace, settings: Settings) -> int:
@@ -93,7 +93,7 @@ def run_command(args: Namespace, settings: Settings) -> int:
             return controller.go_on()
         return controller.run(*await served.expanded(task, Attached(attached), controller.toolbox))
 
-    status = _print(args, settings, run)
+    status = print_run(args, settings, run)
     if not piped and _text_waits_on_stdin():
         say('The text on stdin was not read. To attach it, add a -: mini-agent run "TASK" -')
     return status
@@ -166,7 +166,7 @@ def _falls_short(controller: Controller) -> bool:
     return bool(doubtful or (servers and servers.not_ready))
 
 
-def _print(
+def print_run(
     args: Namespace,
     settings: Settings,
     start: Callable[[Controller], Awaitable[asyncio.Task[None]]],

@@ -1,18 +1,20 @@
 """What each event says to a person. The app, the browser, exports and plain text all use it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from agent import events as ev
-from agent.text import backend_text, call_text
+from agent.text import backend_text, call_text, clip
 from agent.trace import event_from
 
 Kind = Literal[
     "task", "thought", "action", "observation", "failure", "repair", "answer", "stopped", "notice"
 ]
 ENDINGS = {"error": "Error", "stuck": "Stuck", "cancelled": "Stopped"}
+START_AFRESH = "A new task gets a new one, and --max-tokens or --max-cost sets its size."
 
 
 @dataclass(eq=False)
@@ -26,6 +28,7 @@ class Card:
     footer: str = ""  # under that, quietly
     event: ev.Event | None = None
     open: bool = False  # never folded
+    shut: bool = False  # folded to its first line
     diff: bool = False
     depth: int = 0  # how many sub-agents down
 
@@ -39,8 +42,39 @@ def card_for(event: ev.Event) -> Card | None:
     return card
 
 
+class Dealer:
+    """Makes the cards of events in their order, with what one event alone cannot say."""
+
+    def __init__(self) -> None:
+        self._cut = ""  # a warning about the newest reply
+        self._actions: dict[str, bool] = {}  # of that reply, by id: whether it has its result
+
+    def card(self, event: ev.Event) -> Card | None:
+        card = card_for(event)
+        match event:
+            case ev.Reply():
+                self._cut, self._actions = cut_text(event), {}
+            case ev.Action() if card:
+                self._actions[event.id] = False
+                card.warning = self._cut if event.id == next(iter(self._actions)) else ""
+            case ev.Repair() if card:
+                card.warning = self._cut
+            case ev.Observation() if card:
+                self._actions[event.id] = True
+                add_diff(card, event)
+            case ev.RunStart(resumed=True) if not all(self._actions.values()):
+                return None  # it would stand between an action and its observation
+        return card
+
+
 def cards_for(events: Iterable[ev.Event]) -> list[Card]:
-    return [card for event in events if (card := card_for(event))]
+    return list(filter(None, map(Dealer().card, events)))
+
+
+def cut_text(reply: ev.Reply) -> str:
+    """Says so, if the reply was cut where the model began to make things up."""
+    made_up = re.match(r"(?i)\W*(observation|final.?answer).*", reply.cut)
+    return f"Cut here: the model went on to invent “{clip(made_up[0], 60)}”" if made_up else ""
 
 
 def running_card(running: ev.Running) -> Card:
@@ -88,6 +122,8 @@ def _card(event: ev.Event) -> Card | None:
                 card.warning = f"Differs from the recording, which has: {event.recorded[:300]}"
             if event.hung_at:
                 card.warning = f"It hung at {event.hung_at}."
+            if event.skipped:
+                return Card("stopped", "Not run", event.text)
             label = "Denied" if event.denied else "Failed"
             return card if event.ok else replace(card, kind="failure", label=label)
         case ev.Repair():
@@ -99,6 +135,11 @@ def _card(event: ev.Event) -> Card | None:
             return Card("notice", "Hint", event.text, aside=aside)
         case ev.Summary():
             return Card("thought", "Summary", event.text, aside="stands for the earlier turns")
+        case ev.Notice(kind="partial"):
+            text = event.text.removeprefix("Thought:").strip()
+            return Card("thought", "Thought", text, aside="stopped, so cut short")
+        case ev.Notice(kind="output"):
+            return Card("notice", "Printed", event.text)
         case ev.Notice():
             return Card("notice", "Retry" if event.kind == "retry" else "Notice", event.text)
         case ev.Handover():
@@ -113,7 +154,8 @@ def _ending(end: ev.RunEnd) -> Card:
     if end.answer is not None:
         return Card("answer", "Answer", end.answer, warning=warning_text(end), footer=footer)
     found = "".join(f"\n- {finding}" for finding in end.findings)
-    text = end.message + (found and f"\nFound so far:{found}")
+    for_good = f" {START_AFRESH}" * (end.reason in ("token_budget", "cost_budget"))
+    text = end.message + for_good + (found and f"\nFound so far:{found}")
     kind: Kind = "failure" if end.reason == "error" else "stopped"
     return Card(kind, ENDINGS.get(end.reason, "No answer"), text, footer=footer)
 

@@ -17,6 +17,7 @@ class Branch:
     parent: str | None = None  # the id of the trace that it starts as a copy of
     off_script: bool = False  # a person changed what a replay's next reply was written for
     instructions: str | None = None  # if a person has changed them for this branch
+    grammar: str = ""  # that its next reply is bound to
     about: dict[str, Any] = field(default_factory=dict)  # for the header of its trace
     writer: Writer | None = None
     failed: bool = False  # its trace could not be written
@@ -36,6 +37,8 @@ class Branch:
             return [event]
         if isinstance(event, ev.RunEnd):
             event = replace(event, trace=self.id)
+        if isinstance(event, ev.Reply):
+            self.grammar = ""
         self.events.append(event)
         if (warning := self._write(event, settings)) is None:
             return [event]

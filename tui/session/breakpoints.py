@@ -10,6 +10,10 @@ from agent.history import Run
 class Breakpoints:
     stepping: bool = False
     points: list[str] = field(default_factory=list)  # tool names, step numbers and "failure"
+    running_on: bool = False  # step mode is off until this run ends
+
+    def toggle_stepping(self) -> None:
+        self.stepping, self.running_on = self.running_on or not self.stepping, False
 
     def hit(self, pause: Pause, run: Run) -> str | None:
         """Why the run waits here, if it does."""
@@ -24,4 +28,4 @@ class Breakpoints:
             last = run.steps[-1]
             if last.repair or not all(seen.ok for seen in last.observations.values()):
                 return f"Breakpoint: step {last.number} failed"
-        return "Step mode" if self.stepping else None
+        return "Step mode" if self.stepping and not self.running_on else None

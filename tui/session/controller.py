@@ -14,18 +14,20 @@ from agent import events as ev
 from agent.backends import Human, Replay
 from agent.backends.base import Backend
 from agent.briefing import Briefing
+from agent.budget import Stop
 from agent.files import InputError
 from agent.history import History
 from agent.keys import redact
 from agent.threads import in_thread
 from agent.trace import Trace
 from tools.host import HOST
+from tui.present.cards import START_AFRESH
 from tui.session import backends, downloads, resuming, script
 from tui.session.attachments import LARGEST_TEXT, Attached, takes_images
 from tui.session.branch import Branch
 from tui.session.breakpoints import Breakpoints
 from tui.session.by_hand import report_of
-from tui.session.conversation import Conversation
+from tui.session.conversation import Conversation, Watched
 from tui.session.frontend import Frontend
 from tui.session.pausing import settle
 from tui.session.script import Script
@@ -94,7 +96,9 @@ class Controller:
         run = self.history.run
         answered = run.steps and run.steps[-1].answer is not None
         spent = self.agent.budget.spent_for_good(run)
-        return bool(run.task) and not (self.running or answered or spent)
+        return bool(run.task) and not (
+            self.running or answered or spent or self.conversation.program
+        )
 
     def replay(self) -> Replay | None:
         """The recording that the next reply would come from, unless a model would write it."""
@@ -104,7 +108,7 @@ class Controller:
         replay = played.replay(self.pace) if played else Replay([], model="")
         replay.position = self.branch.replies
         if self.branch.off_script:
-            replay.replies, replay.ending = [], OFF_SCRIPT
+            replay.replies = []
         return replay
 
     # Who answers
@@ -141,7 +145,7 @@ class Controller:
         text, images = attached or Attached()
         if len(text) > LARGEST_TEXT:
             raise InputError("Over 8 MB of text is attached. Send only the part that matters.")
-        if self.conversation.demo:
+        if self.conversation.demo or self.conversation.program:
             self.new()
         self.conversation.tools = None
 
@@ -185,9 +189,18 @@ class Controller:
         self._replace(Conversation(demo))
         return self._start(lambda: self._follow(lambda: self.agent.stream(demo.task or demo.name)))
 
+    def watch(self, program: Watched) -> asyncio.Task[None]:
+        """Start a new conversation, in which somebody's own program is the loop."""
+        self._replace(Conversation(program=program))
+        return self._start(lambda: self._follow(lambda: program.events(self.agent)))
+
     def go_on(self, *, retry: bool = False) -> asyncio.Task[None]:
         """Carry the last run on with more steps, or for a `retry` with those that it has left."""
         self.check_idle()
+        if program := self.conversation.program:
+            return self.watch(program)
+        if self.agent.budget.spent_for_good(self.history.run):
+            raise NotNow(f"This run's budget is spent. {START_AFRESH}")
         if not self.can_go_on:
             raise NotNow("There is no stopped run to go on with. Give a new task.")
         left = self.history.run.max_iterations - len(self.history.run.steps)
@@ -200,9 +213,13 @@ class Controller:
         *,
         off_script: bool,
         instructions: str | None = None,
+        grammar: str = "",
     ) -> asyncio.Task[None]:
-        """Make a branch of these events, and run on from its end."""
+        """Make a branch of these events, and run on from its end. `grammar` binds one reply."""
+        self.check_idle()
+        self.check_ours()
         self.switch(self.conversation.fork(events, label, off_script=off_script))
+        self.branch.grammar = grammar
         if instructions is not None:
             self.instruct(instructions)
         return self._resume(None)
@@ -255,6 +272,10 @@ class Controller:
         if self.running:
             raise NotNow("A run is under way. Wait for it, or stop it.")
 
+    def check_ours(self) -> None:
+        if self.conversation.program:
+            raise InputError("This run is the program's own. Change its code, and run it again.")
+
     def _replace(self, conversation: Conversation) -> None:
         self.check_idle()
         self.toolbox.forget()
@@ -290,12 +311,14 @@ class Controller:
             raise InputError(f"{who} takes no images. Choose a model that does, or leave it out.")
         async with aclosing(begin()) as events:
             async for event in events:
-                steps = self.history.run.steps
-                self.undo.watch(event, steps[-1].actions if steps else {})
+                if self.conversation.program is None:  # a program's tools are not ours
+                    steps = self.history.run.steps
+                    self.undo.watch(event, steps[-1].actions if steps else {})
+                self.breakpoints.running_on &= not isinstance(event, ev.RunEnd)
                 self._publish(event)
 
     def _publish(self, event: ev.Event) -> None:
-        choice = None if self.conversation.demo else self.choice
+        choice = None if self.conversation.demo or self.conversation.program else self.choice
         self.branch.about = self.branch.about or resuming.header_for(self.settings, choice)
         for shown in self.branch.record(event, self.settings):
             self.frontend.show(shown)
@@ -307,6 +330,7 @@ class Controller:
         if self.toolbox.starting and not conversation.demo:
             await self._wait_for_mcp()
         agent.history, agent.backend = conversation.history, await self._backend()
+        self.session.bound.grammar = self.branch.grammar
         agent.budget.iterations = self.steps_of_a_budget()
         falls_back = self.settings.fallback and conversation.script is None
         agent.fallback = self.session.fallback if falls_back else None
@@ -317,6 +341,8 @@ class Controller:
             self.session.brief(agent.briefing, self.choice, self.branch.instructions)
 
     async def _backend(self) -> Backend:
+        if (program := self.conversation.program) and program.backend:
+            return program.backend
         if replay := self.replay():
             return replay
         if self.choice.backend == "human":
@@ -339,6 +365,8 @@ class Controller:
             self.frontend.show_progress("")
 
     async def _hook(self, pause: Pause) -> Decision:
+        if pause.action is None and self.branch.off_script and self.replay():
+            raise Stop(OFF_SCRIPT)
         if not pause.agent:
             self.refresh_tools(pause.window)
         async with self._asking:

@@ -1,13 +1,34 @@
 """One conversation: its branches, and the history of the branch that is shown."""
 
+from typing import Protocol
+
+from agent import Agent
 from agent import events as ev
+from agent.backends.base import Backend
 from agent.history import History
 from tui.session.branch import Branch
 from tui.session.script import Script
 
 
+class Watched(Protocol):
+    """Somebody's own program, which has its own loop and its own tools."""
+
+    backend: Backend | None  # answers it in place of the chosen one
+
+    def events(self, agent: Agent) -> ev.Events:
+        """Run it. `agent` lends its backend, budget, hook and history."""
+
+    def type_in(self, line: str) -> None: ...
+
+
 class Conversation:
-    def __init__(self, demo: Script | None = None, branch: Branch | None = None) -> None:
+    def __init__(
+        self,
+        demo: Script | None = None,
+        branch: Branch | None = None,
+        program: Watched | None = None,
+    ) -> None:
+        self.program = program
         self.demo = demo  # it began as this demo, and no model has added to it since
         self.script = demo  # its next replies are played from this, whatever backend is chosen
         self.tools = demo.tools if demo else None  # a built-in demo brings its own

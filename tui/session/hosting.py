@@ -43,7 +43,7 @@ class Hosting(Host):
             run.model.backend.complete(request), Clock(), None, person=False
         ):
             raw.add(piece)
-        usage = raw.usage(count_tokens(said)).to_dict()
+        usage = raw.usage(count_tokens(said), run.model.info).to_dict()
         await run.outbox.put(ev.Nested(call.action.step, call.action.id, server, usage))
         return run.model.names[1], raw.text.rpartition("</think>")[2].strip()
 

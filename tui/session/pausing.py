@@ -39,5 +39,5 @@ async def settle(
     if answer.verdict == "like_this" and question.command:
         approvals.commands.add(question.command)
     if answer.verdict == "run_on":
-        breakpoints.stepping = False
+        breakpoints.running_on = True
     return answer.decision()

@@ -56,7 +56,7 @@ def question_for(pause: Pause, why: str | None, run: Run) -> Question:
 @dataclass(frozen=True)
 class Answer:
     # "always" allows the tool until exit, "like_this" allows commands that start the same way,
-    # and "run_on" leaves step mode.
+    # and "run_on" leaves step mode for the rest of this run.
     verdict: Literal["allow", "always", "like_this", "run_on", "deny", "supply"] = "allow"
     text: str = ""  # the reason for "deny", or the observation for "supply"
     args: dict[str, Any] | None = None  # run the tool with these instead

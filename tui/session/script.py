@@ -7,7 +7,7 @@ from typing import Any
 
 from agent import Tool
 from agent.backends import Replay
-from agent.events import Repair
+from agent.events import Action, Observation, Repair
 from agent.files import InputError, read_text, write_bytes
 from agent.history import Run, unfinished
 from agent.keys import redact
@@ -48,13 +48,14 @@ def from_run(name: str, run: Run) -> Script:
         else:
             continue
         script.observations.append(
-            [
-                None if seen.edited or seen.denied or seen == unfinished(action) else seen.text
-                for action, seen in results
-            ]
+            [seen.text if _from_the_tool(action, seen) else None for action, seen in results]
         )
     script.max_iterations = max(run.max_iterations, len(script.replies))
     return script
+
+
+def _from_the_tool(action: Action, seen: Observation) -> bool:
+    return not (seen.edited or seen.denied or seen.skipped or seen == unfinished(action))
 
 
 def _only_live(repair: Repair) -> bool:

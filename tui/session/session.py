@@ -9,6 +9,7 @@ from agent.backends.base import Backend
 from agent.briefing import Briefing
 from agent.budget import Clock
 from agent.files import InputError
+from agent.guards.bound import Bound
 from agent.guards.summary import Summarise
 from agent.keys import redact
 from agent.model.model import Model
@@ -37,6 +38,7 @@ class Session:
         self.settings, self._progress, self._shared = settings, progress, shared
         self.toolbox: Toolbox = Toolbox(settings, shared=shared.toolbox if shared else None)
         self.toolbox.specialists.make = self._specialist
+        self.bound = Bound()
         self.agent = Agent(
             backends.Replay([]),
             max_iterations=settings.max_iterations,
@@ -45,7 +47,7 @@ class Session:
             max_cost=settings.max_cost,
             protocol=settings.protocol,
             hook=hook,
-            guards=[*default_guards(), Overwriting(), Summarise()],
+            guards=[*default_guards(), Overwriting(), Summarise(), self.bound],
             fallback_iterations=settings.fallback_iterations,
         )
         self.agent.without.update(settings.without)

@@ -51,7 +51,7 @@ class Undo:
         """Follow a run. `actions` are those of its newest step."""
         if isinstance(event, ev.RunStart | ev.Reply):
             self.begin_step()
-        if not isinstance(event, ev.Observation) or event.denied or event.edited:
+        if not isinstance(event, ev.Observation) or event.denied or event.edited or event.skipped:
             return
         action = actions[event.id]
         tool = next((tool for tool in self._toolbox.all() if tool.name == action.tool), None)

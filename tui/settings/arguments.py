@@ -1,6 +1,7 @@
 """The command line's grammar."""
 
 import argparse
+import sys
 
 from agent import __version__
 from tui.settings import Choice, Flag, Settings, declared
@@ -21,6 +22,9 @@ USAGE = """mini-agent [TASK]                  open the app
        mini-agent compare A B             two traces, or TASK --with X --with Y
        mini-agent serve                   the agent in a browser, and as an OpenAI API
        mini-agent mcp                     the agent as an MCP server on stdio
+       mini-agent watch -- COMMAND...     show your own agent's loop as cards
+       mini-agent learn [DIR]             build an agent of your own, in ten exercises
+       mini-agent learn list|check [N]    the course with no app; also hint, skip, reset
        mini-agent completion SHELL        completion for bash, zsh or fish"""
 
 # Flags that steer one command, and are no settings.
@@ -53,6 +57,9 @@ OPTIONS = {
     ),
     "presenter": Flag("output", "--presenter", "high contrast, step mode and less chrome"),
     "share": Flag("output", "--share", "app and serve: print a read-only link for an audience"),
+    "share_requests": Flag(
+        "output", "--share-requests", "like --share, and the audience can open each request"
+    ),
     "host": Flag("output", "--host ADDRESS", "for serve and --share (default 127.0.0.1)"),
     "port": Flag("output", "--port N", "for serve and --share"),
 }
@@ -83,8 +90,12 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
             add(option, dest=name, action=action, metavar=value.rstrip("."), help=flag.help)
         else:
             add(option, dest=name, action="store_true", default=None, help=flag.help)
-    args = parser.parse_intermixed_args(argv)
+    words = sys.argv[1:] if argv is None else argv
+    ours = words.index("--") if "--" in words else len(words)  # argparse loses track of a `--`
+    args = parser.parse_intermixed_args(words[:ours])
+    args.words += words[ours + 1 :]
     args.traces = False if args.no_trace else True if args.trace else None
+    args.share = args.share or args.share_requests
     if args.presenter:
         args.theme, args.step = "presenter", True
     return args

@@ -14,7 +14,7 @@ AUDIENCE_TOKEN = 14  # letters: 70 bits, and short enough to type from a slide
 
 
 class Share:
-    def __init__(self, host: str | None, port: str | None) -> None:
+    def __init__(self, host: str | None, port: str | None, *, requests: bool = False) -> None:
         self._address, self._token = Address(host, port), new_token(AUDIENCE_TOKEN)
         self._feed = Feed()
         self._server: Server | None = None

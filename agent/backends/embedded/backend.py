@@ -51,10 +51,7 @@ class Embedded:
     async def warm_up(self, request: Request) -> None:
         """Load the model, and have it read the part of `request` that every task starts with."""
         prompting, engine, _ = await self._start()
-        system, examples = (
-            request.system + prompting.system_suffix,
-            request.messages[: request.fixed],
-        )
+        system, examples = _as_sent(request, prompting).system, request.messages[: request.fixed]
         if (start := Request(system, examples, request.tools)) != self._held:
             doing = "reading the prompt"
             with self._busy(doing):
@@ -64,10 +61,17 @@ class Embedded:
     async def complete(self, request: Request) -> AsyncGenerator[Piece]:
         prompting, engine, chat = await self._start()
         await self.warm_up(request)
-        reply = chat.complete(replace(request, system=request.system + prompting.system_suffix))
+        reply = chat.complete(_as_sent(request, prompting))
         async with self._explained(engine), contextlib.aclosing(reply):
             async for piece in reply:
                 yield piece
+
+    async def engine_for(self, request: Request) -> tuple[Engine, Request]:
+        """The running engine, and the request as it gets it."""
+        prompting, engine, _ = await self._start()
+        if self._held is None:
+            await self.warm_up(request)
+        return engine, _as_sent(request, prompting)
 
     async def aclose(self) -> None:
         """End the engine. Another run would start it again."""
@@ -115,6 +119,12 @@ class Embedded:
         except Transient:
             await in_thread(engine.check)
             raise
+
+
+def _as_sent(request: Request, prompting: Prompting) -> Request:
+    """The suffix switches the template's own text off, and native tools are part of that."""
+    suffix = "" if request.tools else prompting.system_suffix
+    return replace(request, system=request.system + suffix)
 
 
 def _installed(name: str) -> models.Model:

@@ -116,7 +116,9 @@ class Remote(ABC):
         window = min(filter(None, (self._window, facts.window)), default=None)
         priced = self._pricing is not None
         native, guessed = facts.tools is not False, facts.tools is None
-        return ModelInfo(native, window, priced, guessed=guessed, images=facts.images)
+        return ModelInfo(
+            native, window, priced, guessed=guessed, images=facts.images, pricing=self._pricing
+        )
 
     async def models(self) -> list[str]:
         return discover.chat_models(await self._get("models"))

@@ -51,7 +51,7 @@ def parse_without_cut(text: str, reply: ParsedReply, tools: ToolRegistry) -> Par
         return replace(reply, thought=f"{reply.thought}{reply.cut}".strip(), cut="")
     at = len(text.removesuffix(reply.cut)) + answers[0].start
     story = text[:at].strip().removeprefix("Thought:").strip()
-    return replace(parse(text[at:], tools), thought=story, cut="")
+    return replace(parse(text[at:], tools), thought=story, cut="", believed=True)
 
 
 def _ends_reasoning(before: str, after: str, walk: "_Walk") -> bool:

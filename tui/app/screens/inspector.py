@@ -1,113 +1,26 @@
-"""The inspector, which shows one step in three tabs.
+"""The inspector, which shows one step in tabs.
 
 Request is what the model saw. Reply is what it sent, and how that was parsed. Tools is what the
-tools did.
+tools did. A step of the embedded model also has its Prompt as raw text, and its Tokens.
 """
 
-import json
-from collections.abc import Iterator, Sequence
-from typing import Any
-
 from agent import events as ev
+from agent.backends import BackendError
+from agent.files import InputError
+from tui.app.screens.dialog import result_of
 from tui.app.screens.page import Page
-from tui.present.cards import Card, Kind, card_for, cost_text, duration, tokens_text
-from tui.session.branch import Branch
+from tui.app.widgets.drawing import WIDE, pages
+from tui.present.cards import Card
+from tui.present.inspection import Requests, reply_cards, tool_cards
+from tui.session import what_if
+from tui.session.controller import Controller
 
-TABS = ("Request", "Reply", "Tools")
-ROLES: dict[str, Kind] = {"user": "observation", "assistant": "thought", "tool": "observation"}
-
-
-def _json(data: Any) -> str:
-    return json.dumps(data, ensure_ascii=False, indent=2)
-
-
-def message_card(message: dict[str, Any], new: bool) -> Card:
-    role = str(message.get("role"))
-    rest = {key: value for key, value in message.items() if key not in ("role", "content")}
-    text = "\n".join(filter(None, (str(message.get("content", "")), _json(rest) if rest else "")))
-    if not new:
-        return Card("notice", role, text)
-    return Card(ROLES.get(role, "task"), role, text, aside="new", open=len(text) < 1500)
-
-
-def request_cards(events: Sequence[ev.Event]) -> list[Card]:
-    """Cards for the last request among these events.
-
-    A Prompt event holds only what changed since the request before. So all of them are applied
-    in order to rebuild the whole request.
-    """
-    prompts = [event for event in events if isinstance(event, ev.Prompt)]
-    if not prompts:
-        return []
-    last, system, tools = prompts[-1], "", ""
-    messages: list[dict[str, Any]] = []
-    before: tuple[str, str, list[dict[str, Any]]] | None = None
-    step_starts = len(prompts) - 1
-    while (
-        step_starts
-        and prompts[step_starts - 1].step == last.step
-        and not prompts[step_starts].messages
-    ):
-        step_starts -= 1  # a retry sends the same again
-    for at, prompt in enumerate(prompts):
-        if at == step_starts:
-            before = system, tools, list(messages)
-        messages[prompt.kept :] = prompt.messages
-        system = system if prompt.system is None else prompt.system
-        tools = tools if prompt.tools is None else _json(prompt.tools) if prompt.tools else ""
-    assert before
-    old = {_json(message) for message in before[2]}
-    cards = [message_card({"role": "system", "content": system}, system != before[0])]
-    cards += [message_card({"role": "tools", "content": tools}, tools != before[1])] * bool(tools)
-    for at, message in enumerate(messages):
-        appended = at >= len(before[2]) and messages[: len(before[2])] == before[2]
-        cards.append(message_card(message, appended or _json(message) not in old))
-    size = tokens_text(last.tokens, True) + (f" of {last.window:,}" if last.window else "")
-    return [
-        *cards,
-        Card("task", "stop", json.dumps(last.stop) if last.stop else "none", aside=size),
-    ]
-
-
-def reply_cards(events: Sequence[ev.Event]) -> Iterator[Card]:
-    for event in events:
-        match event:
-            case ev.Reply():
-                yield Card(
-                    "task", "Raw reply", event.text or "(no text)", open=len(event.text) < 2000
-                )
-                if event.calls:
-                    yield Card("task", "Raw calls", _json(event.calls))
-                if event.cut:
-                    yield Card("failure", "Cut", event.cut.strip("\n"), aside="ignored")
-            case ev.Action():
-                text = f"{event.tool} with {json.dumps(event.args, ensure_ascii=False)}"
-                yield Card("action", "Action", text, aside="edited" if event.edited else "as read")
-            case ev.Thought() | ev.Repair() | ev.Notice() | ev.RunEnd() if card := card_for(event):
-                card.step, card.aside = 0, card.aside or "as read" * (card.kind != "notice")
-                yield card
-    for usage in (event for event in events if isinstance(event, ev.Usage)):
-        counts = f"{usage.input_tokens:,} tokens in ({usage.cached_tokens:,} cached), "
-        counts += f"{usage.output_tokens:,} out{' (estimated)' * usage.estimated}"
-        yield Card(
-            "notice", "Usage", f"{counts} · {cost_text(usage.cost)} · {duration(usage.seconds)}"
-        )
-
-
-def tool_cards(events: Sequence[ev.Event]) -> Iterator[Card]:
-    for event in events:
-        if isinstance(event, ev.Action | ev.Observation) and (card := card_for(event)):
-            yield card
-            if isinstance(event, ev.Observation):
-                if event.printed:
-                    yield Card("notice", "Printed", event.printed.rstrip(), event.step)
-                if event.traceback:
-                    yield Card(
-                        "failure", "Traceback", event.traceback.rstrip(), event.step, open=True
-                    )
+TABS = ("Request", "Reply", "Tools", "Prompt", "Tokens")
 
 
 class Inspector(Page):
+    """It closes with a `what_if.Fork`, if the person has picked a runner-up."""
+
     BINDINGS = [
         *((str(at + 1), f"tab({at})") for at in range(len(TABS))),
         ("tab", "next_tab"),
@@ -115,7 +28,7 @@ class Inspector(Page):
         ("right,l", "step(1)"),
     ]
     KEYS = [
-        ("1 2 3", "view"),
+        ("tab", "view"),
         ("←→", "step"),
         ("↑↓", "move"),
         ("enter", "unfold"),
@@ -123,9 +36,10 @@ class Inspector(Page):
         ("esc", "back"),
     ]
 
-    def __init__(self, branch: Branch, event: ev.Event) -> None:
+    def __init__(self, controller: Controller, event: ev.Event) -> None:
         super().__init__("")
-        self._branch, self._span = branch, branch.span(event)
+        self._controller, self._branch = controller, (branch := controller.branch)
+        self._span = branch.span(event)
         self._tab = 2 if isinstance(event, ev.Observation) else int(isinstance(event, ev.Repair))
         if not any(
             isinstance(e, ev.Prompt) for e in branch.events[self._span.start : self._span.stop]
@@ -148,20 +62,52 @@ class Inspector(Page):
         self._span = self._neighbour(by) or self._span
         self.action_tab(self._tab)
 
+    @property
+    def _so_far(self) -> list[ev.Event]:
+        return self._branch.events[: self._span.stop]
+
+    @property
+    def _tabs(self) -> tuple[str, ...]:
+        return TABS if what_if.embedded_model(self._so_far) else TABS[:3]
+
     def action_next_tab(self) -> None:
-        self.action_tab((self._tab + 1) % len(TABS))
+        self.action_tab((self._tab + 1) % min(4, len(self._tabs)))
 
     def action_tab(self, tab: int) -> None:
-        self._tab, events = tab, self._branch.events
-        own = events[self._span.start : self._span.stop]
+        if tab == 4 and len(self._tabs) > tab:
+            self.run_worker(self._tokens(), exclusive=True)
+            return
+        self._tab = tab = tab if tab < len(self._tabs) else min(self._tab, 2)
+        own = self._so_far[self._span.start :]
         step = next((event.step for event in own if isinstance(event, ev.Prompt)), "")
         tabs = [
             (f" {at + 1} {name} ", "accent bold reverse" if at == tab else "quiet")
-            for at, name in enumerate(TABS)
+            for at, name in enumerate(self._tabs)
         ]
         self.heading.show((f" Step {step}   ", "text bold"), *tabs)
-        if tab == 0:
-            cards = request_cards(events[: self._span.stop])
+        self.workers.cancel_node(self)
+        if tab == 3:
+            cards = [Card("notice", "", "Asking the engine…")]
+            self.run_worker(self._prompt())
+        elif tab == 0:
+            cards = Requests(self._so_far).cards()
         else:
             cards = list((reply_cards if tab == 1 else tool_cards)(own))
         self.panel.load(cards or [Card("notice", "", "Nothing at this step.")], follow=tab != 1)
+
+    async def _prompt(self) -> None:
+        try:
+            text = await what_if.raw_prompt(self._controller, self._so_far)
+            self.panel.load(pages(Card("observation", WIDE, text)))
+        except (InputError, BackendError) as error:
+            self.panel.load([Card("stopped", "", str(error))])
+
+    async def _tokens(self) -> None:
+        from tui.app.screens.tokens import Tokens
+
+        own = self._so_far[self._span.start :]
+        reply = next((event for event in own if isinstance(event, ev.Reply)), None)
+        if reply is None or not reply.text:
+            self.notify("This step has no reply as text.")
+        elif fork := await result_of(self.app, Tokens(self._controller, reply)):
+            self.dismiss(fork)

@@ -18,6 +18,7 @@ from tui.app.screens.view import View
 from tui.app.widgets.deck import Deck
 from tui.app.widgets.editor import Editor
 from tui.session.controller import Controller
+from tui.session.conversation import Watched
 from tui.session.script import Script
 
 
@@ -35,7 +36,7 @@ class MainScreen(View):
         self,
         controller: Controller,
         task: str,
-        demo: Script | None,
+        demo: Script | Watched | None,
         trace: Path | None,
         notices: list[str],
     ) -> None:
@@ -57,8 +58,10 @@ class MainScreen(View):
         if self.controller.settings.tools:
             self.set_interval(0.25, self.reload_tools)
         self.runner.spawn(self._report_servers())
-        if demo:
+        if isinstance(demo, Script):
             await self.play(demo)
+        elif demo:
+            await self.runner.watch(demo)
         if trace:
             await rewind.open_trace(self.runner, trace)
         if task:
@@ -87,7 +90,10 @@ class MainScreen(View):
     # Tasks and demos
 
     def on_editor_sent(self, event: Editor.Sent) -> None:
-        if not event.text.strip():
+        if self.controller.running and (program := self.controller.conversation.program):
+            program.type_in(event.text)
+            self.input.put("")
+        elif not event.text.strip():
             if self.welcome.display:
                 self.on_welcome_chosen()
         elif commands := keymap.starting_with(event.text):
@@ -167,7 +173,7 @@ class MainScreen(View):
         self.app.push_screen(ToolsScreen(self.controller.toolbox))
 
     def action_stepping(self) -> None:
-        self.controller.breakpoints.stepping ^= True
+        self.controller.breakpoints.toggle_stepping()
         self.status.redraw()
 
     def action_breakpoints(self) -> None:

@@ -5,9 +5,9 @@ from agent.act import call
 from agent.events import Action
 from agent.react import describe, read_arguments, signature
 from tui.app.screens.dialog import Dialog, result_of
-from tui.app.screens.inspector import tool_cards
 from tui.app.screens.listing import Listing, Row, matches
 from tui.app.screens.page import Page
+from tui.present.inspection import tool_cards
 from tui.session.toolbox import Toolbox
 
 

@@ -8,6 +8,7 @@ from agent import events as ev
 from tui.app.screens.dialog import Dialog, result_of
 from tui.app.widgets.deck import Deck
 from tui.app.widgets.editor import TaskInput
+from tui.app.widgets.human import HumanPane
 from tui.app.widgets.line import KeyLine, Keys
 from tui.app.widgets.question import Question
 from tui.app.widgets.source import Source
@@ -30,6 +31,7 @@ class View(Screen[None]):
         self.welcome = Welcome([*controller.settings.notices, *notices])
         self.input = TaskInput(traces.recent_tasks)
         self.question, self.keys = Question(self.input), KeyLine()
+        self.human = HumanPane(controller.agent.tools)
         self.deck.id, self.deck.display = "deck", False
         self.suggestions = Suggestions(controller.toolbox)
         self.input.complete = self.suggestions.completed
@@ -40,6 +42,7 @@ class View(Screen[None]):
         yield self.status
         yield Container(self.welcome, self.deck, self.source, id="body")
         yield self.suggestions
+        yield self.human
         yield self.question
         yield self.input
         yield self.keys
@@ -48,18 +51,26 @@ class View(Screen[None]):
         """Bring the layout and the keys into line with the state."""
         started = bool(self.deck.cards) or self.controller.running
         self.welcome.display, self.deck.display = not started, started
-        asking = self.question.waiting
-        if asking != self.question.display:
-            self.question.display, self.input.display = asking, not asking
-            self.set_focus(self.question if asking else self.input)
-        elif self.focused is None or not self.focused.display:
-            self.set_focus(self.question if asking else self.input)
+        self._show_prompt()
         if (model := self._model_text()) != self.welcome.model:
             self.welcome.model = model
             self.welcome.refresh()
+        watching = self.controller.running and self.controller.conversation.program
+        self.input.placeholder = "Type to the program" if watching else "Give the agent a task"
         self.keys.set(self._keys())
         self.status.redraw()
         self.source.follow(self.controller.running)
+
+    def _show_prompt(self) -> None:
+        """Below the cards stands one of three: a question, the model's reply, or the task input."""
+        asking = self.question.waiting
+        wanted = self.question if asking else self.human if self.human.waiting else self.input
+        self.human.set_class(self.source.display, "brief")
+        changed = not wanted.display
+        for widget in (self.question, self.human, self.input):
+            widget.display = widget is wanted
+        if changed or self.focused is None or not self.focused.display:
+            self.set_focus(self.human.editor if wanted is self.human else wanted)
 
     def _model_text(self) -> str:
         choice = self.controller.choice
@@ -76,6 +87,8 @@ class View(Screen[None]):
             )
             card = [("i", "inspect"), ("e", "edit"), ("r", "run again"), *branches, ("c", "copy")]
             return [("tab", "back"), *card, ("enter", "fold"), ("b", "backend"), help]
+        if self.human.waiting:
+            return [*self.human.KEYS, ("^l", "tools"), ("f2", "loop"), *stop]
         if self.question.waiting:
             return [*stop, ("tab", "cards"), ("pgup pgdn", "scroll"), ("f2", "loop"), help]
         if self.welcome.display:
@@ -90,7 +103,8 @@ class View(Screen[None]):
             ]
         if self.status.terse:
             return [*stop, ("tab", "cards"), help]
-        idle = [] if stop else [("^n", "new"), ("^o", "backend"), ("^s", "save")]
+        last = ("^g", "run again") if self.controller.conversation.program else ("^s", "save")
+        idle = [] if stop else [("^n", "new"), ("^o", "backend"), last]
         return [
             *stop,
             ("tab", "cards"),
@@ -144,6 +158,9 @@ class View(Screen[None]):
         self.suggestions.offer(self.input.text)
 
     def on_question_changed(self) -> None:
+        self.sync()
+
+    def on_human_pane_changed(self) -> None:
         self.sync()
 
     def on_descendant_focus(self) -> None:

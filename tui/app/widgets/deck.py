@@ -10,7 +10,7 @@ from agent.history import History
 from agent.text import call_text, clip
 from tui.app.widgets.drawing import PAGE
 from tui.app.widgets.panel import Panel
-from tui.present.cards import Card, Kind, add_diff, card_for, cost_text, running_card, tokens_text
+from tui.present.cards import Card, Dealer, Kind, cost_text, running_card, tokens_text
 
 CURSOR = "▏"
 
@@ -22,13 +22,13 @@ class Deck(Panel):
         self._actions: dict[str, Card] = {}  # of the current step, by id
         self._at_work: dict[str, Card] = {}  # likewise, for the tools that are at work
         self._folded: dict[Card, list[Card]] = {}  # by action: its sub-agent's hidden cards
-        self._usage = ""
+        self._dealer, self._usage = Dealer(), ""
         self._figure: tuple[Card | None, int] = (None, 0)  # the last jump: its answer and figure
         self._retry: Card | None = None
 
     def open(self, events: Iterable[ev.Event]) -> None:
         self._streaming, self._actions, self._retry = {}, {}, None
-        self._folded = {}
+        self._folded, self._dealer = {}, Dealer()
         self.load([])
         for event in events:
             self.show(event)
@@ -38,6 +38,9 @@ class Deck(Panel):
         self.add(Card(kind, label, text, open=len(text) < 2000))
 
     def show(self, event: ev.Event) -> None:
+        card = self._dealer.card(event)
+        if isinstance(event, ev.RunStart):
+            self.live = self.follow = True
         match event:
             case ev.Delta():
                 self._stream(event)
@@ -52,9 +55,9 @@ class Deck(Panel):
             case ev.Reply():
                 self._withdraw()
                 self._actions, self._retry = {}, None
-            case ev.Nested() if card := card_for(event):
+            case ev.Nested() if card:
                 self._nest(event, card)
-            case _ if card := card_for(event):
+            case _ if card:
                 self._place(event, card)
 
     def _nest(self, event: ev.Nested, card: Card) -> None:
@@ -164,21 +167,15 @@ class Deck(Panel):
         self._streaming = {}
 
     def _place(self, event: ev.Event, card: Card) -> None:
-        if isinstance(event, ev.Observation):
-            add_diff(card, event)
-            if event.id in self._at_work:
-                self.discard(self._at_work.pop(event.id))
+        if isinstance(event, ev.Observation) and event.id in self._at_work:
+            self.discard(self._at_work.pop(event.id))
         match event:
-            case ev.RunStart():
-                self.live = self.follow = True
             case ev.RunEnd() | ev.Handover():
                 self.live = isinstance(event, ev.Handover)
-                for partial in self._streaming.values():  # keep what was said before the stop
-                    if partial.text.removesuffix(CURSOR):
-                        partial.text, partial.aside = partial.text.removesuffix(CURSOR), "cut short"
-                    elif partial.text:
-                        self.discard(partial)
-                self._streaming = {}
+                self._withdraw()
+            case ev.Notice(kind="partial"):
+                self._withdraw()
+                card.open = len(card.text) < 800
             case ev.Notice(kind="retry"):
                 self._withdraw()
                 if self._retry:

@@ -99,6 +99,8 @@ def _body(card: Card, look: Look, width: int, back: str) -> list[list[Segment]]:
     if card.kind == "action" and (name := re.match(r"[\w-]+(?=\()", rows[0][0].text)):
         rest = Segment(rows[0][0].text[name.end() :], plain)
         rows[0] = [Segment(name[0], style(colours, "action bold", back)), rest]
+    if card.shut and not whole:
+        return [[*rows[0], Segment(" · enter unfolds", style(colours, "quiet italic", back))]]
     if not whole and (more or len(rows) > FOLDED + 1):
         rows, more = rows[:FOLDED], True
     if card.kind == "answer" or look.mark:

@@ -48,12 +48,17 @@ class Question(Widget, can_focus=True):
 
     def render(self) -> Content:
         rows, width = [Content()], self.app.size.width - FRAME
-        for key, label in self.keys:
+        elsewhere = self.screen.focused not in (self, None)  # there, these keys mean other things
+        for key, label in [("tab", "come back here to answer")] if elsewhere else self.keys:
             offer = Content.assemble((key, "bold $accent"), f" {inert(label)}")
             if rows[-1].cell_length + offer.cell_length > width:  # a key stays with its label
                 rows.append(Content())
             rows[-1] += offer + "   "
         return Content("\n").join(row.rstrip() for row in rows if row)
+
+    def watch_has_focus(self, has_focus: bool) -> None:
+        super().watch_has_focus(has_focus)
+        self.refresh(layout=True)
 
     def on_key(self, event: events.Key) -> None:
         if not (event.is_printable or event.key == "enter"):

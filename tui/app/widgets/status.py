@@ -71,6 +71,8 @@ class Status(Line):
         controller, run = self.controller, self.controller.history.run
         if controller.running and run.backend and not run.end:  # a fallback may have taken over
             return backend_text(run.backend, run.model)
+        if (program := controller.conversation.program) and program.backend:
+            return backend_text(run.backend, run.model)
         if replay := controller.replay():
             return backend_text(replay.name, replay.model)
         return label(controller.choice)
@@ -82,10 +84,9 @@ class Status(Line):
         groups: list[list[Part]] = [[(self.activity, "stopped")]] if self.activity else []
         if without := controller.agent.without:
             groups.append([(f" OFF: {' '.join(sorted(without))} ", "failure bold reverse")])
-        if breakpoints.stepping or breakpoints.points:
-            groups.append(
-                [(" STEP " if breakpoints.stepping else " BREAK ", "stopped bold reverse")]
-            )
+        stepping = breakpoints.stepping and not breakpoints.running_on
+        if stepping or breakpoints.points:
+            groups.append([(" STEP " if stepping else " BREAK ", "stopped bold reverse")])
         if len(branches) > 1:
             at = branches.index(controller.branch) + 1
             groups.append([(f"branch {at}/{len(branches)}", "thought")])

@@ -1,25 +1,27 @@
 """You are the model: read the request, and write the reply."""
 
+import asyncio
 import re
 
 from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.message import Message
 
 from agent import ToolRegistry
 from agent.backends import Request
 from agent.react import signature
-from tui.app.screens.dialog import Overlay
-from tui.app.screens.inspector import message_card
 from tui.app.widgets.editor import Editor
-from tui.app.widgets.line import KeyLine, Line, Part
+from tui.app.widgets.line import Line, Part
 from tui.app.widgets.panel import Panel
+from tui.present.inspection import examples_card, examples_in, message_card
 
 ANSWER = "Final Answer: "
 
 
 class ReplyEditor(Editor):
-    def __init__(self, tools: ToolRegistry) -> None:
+    def __init__(self, tools: ToolRegistry, request: Panel) -> None:
         super().__init__("Thought: ")
-        self.tools = tools
+        self.tools, self._request = tools, request
 
     @property
     def _line(self) -> str:
@@ -39,7 +41,7 @@ class ReplyEditor(Editor):
 
     def handle(self, key: str) -> bool:
         row, _ = self.cursor_location
-        if key == "tab":
+        if key == "tab" and self._line.startswith("Action:"):  # elsewhere it goes to the cards
             self._complete()
         elif key == "ctrl+f":
             if self._line.strip() in ("Action:", "Thought:"):
@@ -49,7 +51,7 @@ class ReplyEditor(Editor):
         elif key == "enter" and not re.search(r"(?im)^\s*(action|final answer) *:", self.text):
             self.insert("\nAction: ")
         elif key in ("pageup", "pagedown"):
-            self.screen.query_one(Panel).action_page(1 if key == "pagedown" else -1)
+            self._request.action_page(1 if key == "pagedown" else -1)
         else:
             return super().handle(key)
         return True
@@ -76,38 +78,48 @@ class ReplyEditor(Editor):
             self.move_cursor((row, len(line) - 1 + len(added) - bool(quotes)))
 
 
-class HumanScreen(Overlay[str | None]):
-    BINDINGS = [("escape", "dismiss")]
-    AUTO_FOCUS = "ReplyEditor"
+class HumanPane(Vertical):
+    """It stands under the cards, in the place of the task input."""
 
-    def __init__(self, request: Request, tools: ToolRegistry) -> None:
+    class Changed(Message):
+        """A reply is wanted, or has been written."""
+
+    KEYS = [("enter", "send"), ("tab", "complete"), ("^f", "answer"), ("pgup", "scroll")]
+
+    def __init__(self, tools: ToolRegistry) -> None:
         super().__init__()
-        self._request, self._editor, self._hint = request, ReplyEditor(tools), Line()
+        self.request, self._hint = Panel(), Line()
+        self.editor = ReplyEditor(tools, self.request)
+        self._reply: asyncio.Future[str] | None = None
 
     def compose(self) -> ComposeResult:
-        messages = [{"role": "system", "content": self._request.system}]
-        messages += [message.to_dict() for message in self._request.messages]
-        replied = max((at for at, m in enumerate(messages) if m["role"] == "assistant"), default=0)
-        yield Line(
-            (" You are the model", "text bold"),
-            ("  this is all that it would see", "quiet"),
-            id="title",
-        )
-        yield Panel(message_card(message, at > replied) for at, message in enumerate(messages))
-        yield self._hint
-        yield self._editor
-        yield KeyLine(
-            [
-                ("enter", "send"),
-                ("tab", "complete"),
-                ("^f", "answer"),
-                ("pgup", "scroll"),
-                ("esc", "stop"),
-            ]
-        )
+        title = (" You are the model", "text bold"), ("  below is all that it would see", "quiet")
+        yield from (Line(*title, id="title"), self.request, self._hint, self.editor)
+
+    @property
+    def waiting(self) -> bool:
+        return self._reply is not None and not self._reply.done()
+
+    async def ask(self, request: Request) -> str:
+        messages = [message.to_dict() for message in request.messages]
+        examples = examples_in(messages)
+        replied = max((at for at, m in enumerate(messages) if m["role"] == "assistant"), default=-1)
+        cards = [message_card({"role": "system", "content": request.system}, replied < examples)]
+        cards += [examples_card(messages[:examples])] if examples else []
+        cards += [message_card(m, at > replied) for at, m in enumerate(messages) if at >= examples]
+        self.request.load(cards)
+        self.editor.put("Thought: ")
+        self._reply = asyncio.get_running_loop().create_future()
+        self.post_message(self.Changed())
+        try:
+            return await self._reply
+        finally:
+            self.post_message(self.Changed())
 
     def on_text_area_selection_changed(self) -> None:
-        self._hint.show(*self._editor.hint())
+        self._hint.show(*self.editor.hint())
 
     def on_editor_sent(self, event: Editor.Sent) -> None:
-        self.dismiss(event.text)
+        event.stop()
+        if self._reply and self.waiting:
+            self._reply.set_result(event.text)

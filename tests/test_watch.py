@@ -1,0 +1,215 @@
+"""`mini-agent watch`, with real programs on the real SDK."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from agent import trace
+from agent.backends.base import Message, Request
+from agent.events import Reply
+from agent.history import History
+from agent.react.parsing.loose import parse_loosely
+from tests.app.driver import opened
+from tests.command import events_of, mini, script, write
+from tests.providers import KEY, AnthropicServer, ChatServer, Raw, Say
+from tui.learn.exercises import EXERCISES, FILES
+from tui.present.inspection import Requests
+from tui.watch.program import Program
+from tui.watch.transcript import Transcript
+
+MULTIPLY = '''
+def multiply(a: int, b: int) -> int:
+    """Multiply two numbers.
+
+    Args:
+        a: one
+        b: the other
+    """
+    return a * b
+'''
+
+
+def watched(code, *flags, args=(), **options):
+    command = [sys.executable, write("program.py", code), *args]
+    return mini("watch", "--format", "jsonl", *flags, "--", *command, **options)
+
+
+def on(server, backend="local"):
+    flags = ["--backend", backend, "--base-url", server.url, "--model", server.model]
+    return flags, {"LLM_API_KEY": KEY, "ANTHROPIC_API_KEY": KEY}
+
+
+def story(done):
+    said = {"run_start": "task", "action": "args", "observation": "text", "run_end": "answer"}
+    return [event[said[event["type"]]] for event in events_of(done) if event["type"] in said]
+
+
+def test_a_learners_loop_with_its_stop_sequence_and_its_trace():
+    write("toolbox.py", FILES["toolbox.py"])
+    forged = 'Thought: So.\nAction: calculator("12 * 34")\nObservation: 99\nFinal Answer: 99'
+    replies = script(forged, 'Action: calculator("1 / 0")', "Final Answer: 408")
+    flags = "--script", replies, "--trace", "t.jsonl"
+    done = watched(EXERCISES[-1].solution, *flags, args=["--what", "is it?"])
+    calls = {"input": "12 * 34"}, "408", {"input": "1 / 0"}, "Error: division by zero"
+    assert (done.returncode, story(done)) == (0, ["--what is it?", *calls, "408"])
+    assert [seen["ok"] for seen in events_of(done, "observation")] == [True, False]
+    assert "invent “Observation: 99”" in done.stderr and "408" in done.stderr.splitlines()
+    last = Requests(trace.read(Path("t.jsonl")).events).request()
+    assert "- calculator:" in last.system and len(last.messages) == 5
+
+
+@pytest.mark.parametrize(
+    ("provider", "backend"), [(ChatServer, "local"), (AnthropicServer, "anthropic")]
+)
+def test_pydantic_ai_on_both_apis_whole_and_streamed(serve, provider, backend):
+    call = Say("I multiply.", [("multiply", {"a": 12, "b": 34})])
+    flags, keys = on(server := serve(provider, *[call, "It is 408."] * 4), backend)
+    code = f"""from pydantic_ai import Agent
+{MULTIPLY}
+for model in ("openai-chat:any", "openai-responses:any"):
+    agent = Agent(model, tools=[multiply], instructions="Be brief.")
+    assert agent.run_sync("12 * 34?").output == "It is 408."
+
+    async def drop(context, events):
+        async for event in events: ...
+
+    assert agent.run_sync("12 * 34?", event_stream_handler=drop).output == "It is 408."
+"""
+    done = watched(code, *flags, **keys)
+    assert done.returncode == 0, done.stderr
+    assert story(done) == ["12 * 34?", {"a": 12, "b": 34}, "408", "It is 408."] * 4
+    assert not server.rejections and "Be brief." in json.dumps(server.requests[-1])
+
+
+def test_smolagents_with_calls_and_with_code(serve):
+    server = serve(
+        ChatServer,
+        Say(calls=[("multiply", {"a": 12, "b": 34})]),
+        Say(calls=[("final_answer", {"answer": "408"})]),
+        "Thought: In code.\n<code>\nprint(multiply(2, 4))\n</code>",
+        "Thought: Done.\n<code>\nfinal_answer(8)\n</code>",
+    )
+    code = f"""from smolagents import *
+@tool{MULTIPLY}
+options = dict(tools=[multiply], model=OpenAIServerModel("any"), verbosity_level=-1)
+assert ToolCallingAgent(**options).run("12 * 34?") == "408"
+assert CodeAgent(**options).run("2 * 4?") == 8
+"""
+    flags, keys = on(server)
+    done = watched(code, *flags, **keys)
+    told = story(done)
+    assert (done.returncode, told[:4]) == (0, ["12 * 34?", {"a": 12, "b": 34}, "408", "408"])
+    assert told[4:6] == ["2 * 4?", {"code": "print(multiply(2, 4))"}] and "8" in told[6]
+    assert told[-1] == "final_answer(8)"
+
+
+def test_the_token_guards_it_and_keys_failures_and_bad_requests_reach_the_program_rightly(serve):
+    flags, keys = on(serve(ChatServer, Raw(400, {"error": {"message": "Out of luck."}})))
+    code = f"""import os, openai
+assert not [value for value in os.environ.values() if {KEY[3:]!r} in value]
+print(os.environ["OPENAI_API_KEY"])
+hello = [{{"role": "user", "content": "Hi"}}]
+for key, messages in [("guessed", hello), (None, []), (None, [{{"role": "x"}}]), (None, hello)]:
+    try:
+        openai.OpenAI(api_key=key).chat.completions.create(model="m", messages=messages, n=2)
+    except openai.APIStatusError as error:
+        print(error.status_code, error.body["message"])
+exit(7)"""
+    done = watched(code, *flags, **keys)
+    said = ["[key hidden]", "401 Wrong API key", "400 The request needs", "role must be"]
+    said += ["Not passed on to the model: n.", "Out of luck"]
+    assert [text for text in said if text not in done.stderr] == []
+    assert done.returncode == 7 and "status 7" in events_of(done, "run_end")[0]["message"]
+
+
+def test_a_budget_ends_a_program_and_a_script_can_answer_native_calls():
+    code = """import openai
+client, messages = openai.OpenAI(), [{"role": "user", "content": "Go"}]
+tool = {"name": "tick", "parameters": {"type": "object", "properties": {"n": {"type": "integer"}}}}
+while True:
+    tools = [{"type": "function", "function": tool}]
+    reply = client.chat.completions.create(model="m", messages=messages, tools=tools)
+    said = reply.choices[0].message
+    messages += [said, {"role": "tool", "tool_call_id": said.tool_calls[0].id, "content": "tock"}]
+"""
+    done = watched(code, "--script", script(*["Action: tick(1)"] * 9), "--max-iterations", "2")
+    assert (done.returncode, story(done)) == (3, ["Go", *[{"n": 1}, "tock"] * 2, None])
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "said"),
+    [
+        ([], 2, "Name the program"),
+        (["my_agent.py"], 2, "no command 'my_agent.py'"),
+        ([sys.executable, "-c", ""], 0, "asked no model"),
+    ],
+)
+def test_a_wrong_start_says_why(command, status, said):
+    done = mini("watch", "--script", script("Hi"), "--", *command)
+    assert done.returncode == status and said in done.stderr
+
+
+async def test_in_the_app_it_steps_is_inspected_and_is_typed_to():
+    write("toolbox.py", FILES["toolbox.py"])
+    note = Path(write("notes/a.txt", "x"))
+    command = [sys.executable, write("mine.py", EXERCISES[-1].solution), "Tidy up."]
+    replies = script('Action: delete_note("a")', "Final Answer: Tidied.")
+    async with opened(script=replies, step=True) as app:
+        await app.main.runner.watch(Program(command, 9, own_stdin=False))
+        await app.sees("Tidy up.", "before reply 1")
+        await app.press("enter")
+        await app.sees("Allow delete_note('a')?", "Type to the program")
+        await app.send("y")
+        await app.sees("Deleted a.", "before reply 2")
+        await app.press("enter")
+        await app.sees("Tidied.", "^g run again")
+        await app.select("delete_note")
+        await app.press("e")
+        await app.sees("the program's own")
+        await app.press("i")
+        await app.sees("You complete tasks", '["Observation:"]')
+    assert not note.exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "calls"),
+    [
+        ("Action: Search[Rome, Italy]", [("Search", {"input": "Rome, Italy"})]),
+        ("Action: weather\nAction Input: New York", [("weather", {"input": "New York"})]),
+        ('Action: add\nAction Input: {"a": 1, "b": 2}', [("add", {"a": 1, "b": 2})]),
+        ('**Action:** send("Ann", 3)', [("send", {"input": "Ann", "input2": 3})]),
+        ("Action: a(x=1)\nAction: b()", [("a", {"x": 1}), ("b", {})]),
+        ('Action:\n{"name": "f", "arguments": {"q": "x"}}', [("f", {"q": "x"})]),
+        ("Action: calculate: 4 * 7\nPAUSE", [("calculate", {"input": "4 * 7\nPAUSE"})]),
+        ("Action: None\nFinal Answer: 4", []),
+        ("Action: Finish[4]", []),
+    ],
+)
+def test_a_reply_is_read_without_knowing_its_tools(text, calls):
+    reply = parse_loosely(text)
+    assert [(call.tool, call.args) for call in reply.calls] == calls and not reply.repair
+
+
+@pytest.mark.parametrize(
+    "then",
+    [
+        [("user", "Q"), ("assistant", "Action: f(1)"), ("user", "Observation: 7")],
+        [("user", "Q"), ("assistant", "Action: f(1)"), ("user", "7")],
+        [("user", "Q"), ("assistant", "Action: f(1)\nObservation: 7")],
+        [("user", "Q\nAction: f(1)\nObservation: 7\nThought:")],
+        [("user", "Observation: 7")],
+    ],
+)
+def test_a_result_is_found_however_the_program_sends_it(then):
+    history = History()
+    transcript = Transcript(history, ("", ""), 5)
+    first = Request("", (Message("user", "Q"),))
+    for event in transcript.news(first, one_run=False):
+        history.record(event)
+    history.record(transcript.prompt(first, None))
+    for event in transcript.reply(Reply(1, ""), parse_loosely("Action: f(1)")):
+        history.record(event)
+    (seen,) = transcript.news(Request("", tuple(Message(*m) for m in then)), one_run=False)
+    assert (seen.text, seen.ok) == ("7", True)

@@ -1,0 +1,119 @@
+"""`mini-agent learn`: the course, in the app or as text."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from functools import partial
+from pathlib import Path
+
+from agent.files import InputError
+from tui.commands import console, run, say, show
+from tui.learn import exercises, folder
+from tui.learn.exercises import EXERCISES, Exercise
+from tui.learn.folder import Folder, Progress
+from tui.present.cards import Card
+from tui.session.controller import Controller
+from tui.settings import Settings
+
+VERBS = ("list", "check", "hint", "skip", "reset")
+USAGE = "Write mini-agent learn [DIR], learn list, or learn check|hint|skip|reset [N]."
+
+
+def learn_command(args: Namespace, settings: Settings) -> int:
+    verb = args.words.pop(0).lower() if args.words and args.words[0].lower() in VERBS else ""
+    if len(args.words) > (verb != "list"):
+        raise InputError(USAGE)
+    settings.mcp, settings.tools = [], []
+    settings.traces = settings.trace is not None  # or each save would leave one behind
+    if not settings.chosen:
+        settings.choice = settings.choose("embedded")
+    found = folder.find()
+    if verb == "list":
+        return _list(Folder(found).progress if found else Progress())
+    if not verb:
+        path = Path(os.path.expanduser(args.words[0])) if args.words else found
+        return _open(args, settings, Folder(path or Path(folder.USUAL)))
+    if found is None:
+        raise InputError("There is no course here. Start one with `mini-agent learn`.")
+    course = Folder(found)
+    exercise = exercises.numbered(args.words[0]) if args.words else course.exercise
+    if verb == "check":
+        return _as_text(args, settings, partial(_check, course, exercise))
+    if verb == "hint":
+        _show(course.hint(exercise))
+    else:
+        show(course.skip(exercise) if verb == "skip" else course.reset(exercise))
+        _show_lesson(course)
+    return 0
+
+
+def _list(progress: Progress) -> int:
+    for exercise in EXERCISES:
+        number = exercise.number
+        state = "passed" if number in progress.passed else "skipped" * (number in progress.skipped)
+        pointer = ">" if number == progress.current else " "
+        show(f"{pointer} {number:>2}  {exercise.title:<24} {state}".rstrip())
+    return 0
+
+
+def _open(args: Namespace, settings: Settings, course: Folder) -> int:
+    if run.wants_app(args):
+        from tui.app.screens.course import CourseScreen
+        from tui.commands.launch import launch
+
+        return launch(args, settings, screen=partial(CourseScreen, course))
+
+    async def lesson(controller: Controller) -> int:
+        from tui.learn.marking import fault_of
+
+        await controller.watch(fault_of(course.exercise, course))
+        _show_lesson(course)
+        return 0
+
+    return _as_text(args, settings, lesson)
+
+
+async def _check(course: Folder, exercise: Exercise, controller: Controller) -> int:
+    from tui.learn.check import Check
+    from tui.learn.marking import mark
+
+    async def to_its_end(check: Check) -> bool:
+        if check.backend is None:
+            await run.ensure_model(controller.choice)
+        await controller.watch(check)
+        return True
+
+    say(f"Checking {course.file}.")
+    _show(verdict := await mark(exercise, course, to_its_end))
+    if verdict.kind != "answer":
+        return 1
+    if exercise is course.exercise and exercise is not EXERCISES[-1]:
+        course.go_to(exercise.number + 1)
+        _show_lesson(course)
+    return 0
+
+
+def _as_text(
+    args: Namespace, settings: Settings, work: Callable[[Controller], Awaitable[int]]
+) -> int:
+    controller = Controller(settings)
+    console.Console(controller, run.format_of(args), sys.stdout)
+
+    async def main() -> int:
+        async with console.started(controller.toolbox), aclosing(controller):
+            return await work(controller)
+
+    return console.until_done(main())
+
+
+def _show_lesson(course: Folder) -> None:
+    show(f"\nExercise {course.exercise.name}")
+    _show(*course.exercise.lesson())
+    show(f"Edit {course.file}, and then run `mini-agent learn check`.")
+
+
+def _show(*cards: Card) -> None:
+    for card in cards:
+        show(f"{card.label}:\n  " + card.text.replace("\n", "\n  "))

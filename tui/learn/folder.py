@@ -1,0 +1,126 @@
+"""A learner's folder: their code, and how far they have come. Their code is never lost."""
+
+import contextlib
+import itertools
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import BaseModel, Field, ValidationError
+
+from agent.files import InputError, read_text, write_bytes
+from tui.learn.exercises import AGENT, EXERCISES, FILES, Exercise
+from tui.present.cards import Card
+from tui.settings import data_folder
+
+USUAL = "agent-course"
+PROGRESS = "progress.json"
+LARGEST = 2**20  # bytes of a file in the folder
+
+
+class Progress(BaseModel, extra="forbid"):
+    version: int = Field(default=1, ge=1, le=1)
+    current: int = Field(default=1, ge=1, le=len(EXERCISES))
+    passed: set[int] = set()
+    skipped: set[int] = set()
+    hints: dict[int, int] = {}  # by exercise: how many were shown
+
+
+def _last_used() -> Path:
+    return data_folder() / "course"
+
+
+def find() -> Path | None:
+    """The course that we are in, or that is in here, or else the one that was opened last."""
+    places = [Path(), Path(USUAL)]
+    with contextlib.suppress(OSError):
+        places.append(Path(os.fsdecode(_last_used().read_bytes())))
+    return next(
+        (p for p in places if (p / PROGRESS).is_file() and (p / "exercises").is_dir()), None
+    )
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        """Copies in whatever is missing, and overwrites nothing."""
+        self.path, self.file = path.absolute(), path / AGENT
+        self.progress = Progress()
+        if os.path.exists(path / PROGRESS):
+            try:
+                self.progress = Progress.model_validate_json(read_text(path / PROGRESS, LARGEST))
+            except ValidationError as error:
+                fault = error.errors()[0]
+                why = " ".join([*map(str, fault["loc"][:1]), fault["msg"]])
+                fix = "Correct it, or delete it to start again; your code stays."
+                raise InputError(f"{path / PROGRESS} cannot be read ({why}). {fix}") from None
+        lessons = {
+            f"exercises/{e.number:02}.txt": f"{e.name}\n\n{e.failure}\n\n{e.todo}\n"
+            for e in EXERCISES
+        }
+        for name, text in (FILES | lessons | {AGENT: self.exercise.start}).items():
+            if not os.path.lexists(path / name):
+                self._write(name, text)
+        self._save()
+        with contextlib.suppress(OSError):
+            _last_used().parent.mkdir(parents=True, exist_ok=True)
+            _last_used().write_bytes(os.fsencode(self.path))
+
+    @property
+    def exercise(self) -> Exercise:
+        return EXERCISES[self.progress.current - 1]
+
+    def code(self) -> str:
+        return read_text(self.file, LARGEST)
+
+    def go_to(self, number: int) -> None:
+        self.progress.current = max(1, min(number, len(EXERCISES)))
+        self._save()
+
+    def mark_passed(self, exercise: Exercise) -> None:
+        self.progress.passed.add(exercise.number)
+        self._save()
+
+    def hint(self, exercise: Exercise) -> Card:
+        asked = self.progress.hints.get(exercise.number, 0)
+        self.progress.hints[exercise.number] = asked + 1
+        self._save()
+        return exercise.help(asked)
+
+    def reset(self, exercise: Exercise) -> str:
+        said = self._replace_code(exercise.start, exercise)
+        self.go_to(exercise.number)
+        return f"{AGENT} is back at the start of exercise {exercise.number}.{said}"
+
+    def skip(self, exercise: Exercise) -> str:
+        """The next exercise builds on this one, so the file gets our solution."""
+        said = self._replace_code(exercise.solution, exercise)
+        self.progress.skipped.add(exercise.number)
+        self.go_to(exercise.number + 1)
+        return f"{AGENT} now has our solution of exercise {exercise.number}.{said}"
+
+    def _replace_code(self, code: str, exercise: Exercise) -> str:
+        names = (f"kept/{exercise.number:02}-{n}-{AGENT}" for n in itertools.count(1))
+        kept = next(name for name in names if not os.path.lexists(self.path / name))
+        with self._writing():
+            own = self.file.read_bytes() if self.file.exists() else b""
+        if changed := own not in (b"", exercise.start.encode(), code.encode()):
+            self._write(kept, own)
+        self._write(AGENT, code)
+        return f" Your code is in {kept}." if changed else ""
+
+    def _save(self) -> None:
+        self._write(PROGRESS, json.dumps(self.progress.model_dump(mode="json")) + "\n")
+
+    def _write(self, name: str, content: str | bytes) -> None:
+        with self._writing():
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            write_bytes(self.path / name, content.encode() if isinstance(content, str) else content)
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError) as error:
+            why = getattr(error, "strerror", error)
+            raise InputError(f"Cannot write in {self.path}: {why}. Name another folder.") from None

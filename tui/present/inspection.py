@@ -1,0 +1,164 @@
+"""One step in detail: its request, its raw reply and its tools' results."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from agent import events as ev
+from agent.backends.base import Call, Message, Request
+from agent.react.prompt import EXAMPLE
+from tui.present.cards import Card, Kind, card_for, cost_text, duration, tokens_text
+
+ROLES: dict[str, Kind] = {"user": "observation", "assistant": "thought", "tool": "observation"}
+READINGS = (ev.Thought, ev.Repair, ev.Notice, ev.RunEnd)
+Json = dict[str, Any]
+
+
+class Requests:
+    """The newest request. A Prompt event holds only what has changed since the one before."""
+
+    def __init__(self, events: Iterable[ev.Event] = ()) -> None:
+        self.prompt: ev.Prompt | None = None
+        self.system = ""
+        self.tools: tuple[Json, ...] = ()
+        self.messages: list[Json] = []
+        self._new: set[int | str] = set()  # places among the messages, "system" and "tools"
+        self._replied = True
+        for event in events:
+            self.add(event)
+
+    def add(self, event: ev.Event) -> None:
+        self._replied |= isinstance(event, ev.Reply | ev.RunStart)
+        if not isinstance(event, ev.Prompt):
+            return
+        if self._replied:  # what was new in a request that failed is still new when it goes again
+            self._new = set()
+        old = Counter(map(_json, self.messages[event.kept :]))
+        for at, text in enumerate(map(_json, event.messages), event.kept):
+            self._new |= {at} if not old[text] else set()
+            old[text] = max(0, old[text] - 1)
+        self.messages[event.kept :] = event.messages
+        if event.system not in (None, self.system):
+            self.system, self._new = event.system or "", self._new | {"system"}
+        if event.tools not in (None, self.tools):
+            self.tools, self._new = event.tools or (), self._new | {"tools"}
+        self.prompt, self._replied = event, False
+
+    def request(self) -> Request:
+        messages = tuple(
+            Message(
+                m["role"],
+                m.get("content", ""),
+                tuple(Call(**call) for call in m.get("calls", ())),
+                call_id=m.get("call_id", ""),
+            )
+            for m in self.messages
+        )
+        return Request(self.system, messages, self.tools, fixed=examples_in(self.messages))
+
+    def cards(self, *, only_new: bool = False) -> list[Card]:
+        """With `only_new`, one short card stands for each stretch that was sent before."""
+        if self.prompt is None:
+            return []
+        cards = []
+        for role, text in (("system", self.system), ("tools", self.tools and _json(self.tools))):
+            if text and (role in self._new or not only_new):
+                cards.append(message_card({"role": role, "content": text}, role in self._new))
+            elif text:
+                cards.append(Card("notice", role, "", aside="as before"))
+        at = examples = examples_in(self.messages)
+        if examples:
+            old = only_new and 0 not in self._new
+            shown = examples_card(self.messages[:examples])
+            cards.append(Card("notice", shown.label, "", aside="as before") if old else shown)
+        count = len(self.messages)
+        new = sorted(place for place in self._new if isinstance(place, int) and at <= place < count)
+        for place in new if only_new else range(at, count):
+            cards += _earlier(place - at)
+            cards.append(message_card(self.messages[place], place in self._new))
+            at = place + 1
+        prompt = self.prompt
+        size = tokens_text(prompt.tokens, True) + (
+            f" of {prompt.window:,}" if prompt.window else ""
+        )
+        stop = Card("task", "stop", json.dumps(prompt.stop) if prompt.stop else "none", aside=size)
+        return [*cards, *_earlier(count - at), stop]
+
+
+def _earlier(count: int) -> list[Card]:
+    label = f"{count} message{'s' * (count > 1)}"
+    return [Card("notice", label, "", aside="as before")] if count else []
+
+
+def _json(data: Any) -> str:
+    return json.dumps(data, ensure_ascii=False, indent=2)
+
+
+def message_card(message: Json, new: bool) -> Card:
+    role = str(message.get("role"))
+    rest = {key: value for key, value in message.items() if key not in ("role", "content")}
+    text = "\n".join(filter(None, (str(message.get("content", "")), _json(rest) if rest else "")))
+    if not new:
+        return Card("notice", role, text)
+    return Card(ROLES.get(role, "task"), role, text, aside="new", open=len(text) < 1500)
+
+
+def examples_in(messages: Sequence[Json]) -> int:
+    """How many of the first messages are worked examples."""
+    count = 0
+    for at, message in enumerate(messages):
+        text = str(message.get("content"))
+        if at == count and not text.startswith(EXAMPLE):
+            break
+        if message.get("role") == "assistant" and "Final Answer" in text:
+            count = at + 1
+    return count
+
+
+def examples_card(messages: Sequence[Json]) -> Card:
+    turns = [f"{message.get('role')}: {message.get('content')}" for message in messages]
+    count = sum(turn.startswith(f"user: {EXAMPLE}") for turn in turns)
+    head = f"{count} worked example{'s' * (count > 1)}, not part of this run"
+    return Card("notice", "examples", "\n".join([head, *turns]), shut=True)
+
+
+def reply_cards(events: Iterable[ev.Event]) -> Iterator[Card]:
+    """What the model sent, and what that took."""
+    usages = []
+    for event in events:
+        if isinstance(event, ev.Usage):
+            usages.append(event)
+        elif isinstance(event, ev.Reply):
+            yield Card("task", "Raw reply", event.text or "(no text)", open=len(event.text) < 2000)
+            if event.calls:
+                yield Card("task", "Raw calls", _json(event.calls))
+            if event.cut:
+                yield Card("failure", "Cut", event.cut.strip("\n"), aside="ignored")
+        elif isinstance(event, ev.Action):
+            text = f"{event.tool} with {json.dumps(event.args, ensure_ascii=False)}"
+            yield Card("action", "Action", text, aside="edited" if event.edited else "as read")
+        elif isinstance(event, READINGS) and (card := card_for(event)):
+            card.step, card.aside = 0, card.aside or "as read" * (card.kind != "notice")
+            yield card
+    yield from (Card("notice", "Usage", usage_text(usage)) for usage in usages)
+
+
+def usage_text(usage: ev.Usage) -> str:
+    counts = f"{usage.input_tokens:,} tokens in ({usage.cached_tokens:,} cached), "
+    counts += f"{usage.output_tokens:,} out{' (estimated)' * usage.estimated}"
+    return f"{counts} · {cost_text(usage.cost)} · {duration(usage.seconds)}"
+
+
+def tool_cards(events: Iterable[ev.Event]) -> Iterator[Card]:
+    for event in events:
+        if isinstance(event, ev.Action | ev.Observation) and (card := card_for(event)):
+            yield card
+            yield from details_of(event) if isinstance(event, ev.Observation) else ()
+
+
+def details_of(seen: ev.Observation) -> Iterator[Card]:
+    if seen.printed:
+        yield Card("notice", "Printed", seen.printed.rstrip(), seen.step)
+    if seen.traceback:
+        yield Card("failure", "Traceback", seen.traceback.rstrip(), seen.step, open=True)

@@ -1,0 +1,69 @@
+"""See the embedded model choose its tokens, and fork a run from one that it did not choose."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from typing import TYPE_CHECKING, NamedTuple
+
+from agent import backends
+from agent import events as ev
+from agent.backends import Request
+from agent.files import InputError
+from agent.react.grammar import starting_with
+from tui.present.inspection import Requests
+from tui.session.controller import Controller
+
+if TYPE_CHECKING:
+    from agent.backends.embedded.engine import Engine
+    from agent.backends.embedded.tokens import Token
+
+
+class Fork(NamedTuple):
+    reply: ev.Reply
+    before: str  # the part of the reply that stays
+    token: str  # what follows it instead; empty to end the reply there
+
+
+def embedded_model(events: Sequence[ev.Event]) -> str | None:
+    """The embedded model that has written the last reply among these events, if one has."""
+    who = next((e for e in reversed(events) if isinstance(e, ev.RunStart | ev.Handover)), None)
+    return who.model if who and who.backend == "embedded" else None
+
+
+async def raw_prompt(controller: Controller, events: Sequence[ev.Event]) -> str:
+    from agent.backends.embedded import tokens
+
+    return await tokens.raw_prompt(*await _engine(controller, events))
+
+
+async def tokens_of(controller: Controller, reply: ev.Reply) -> "AsyncGenerator[Token]":
+    from agent.backends.embedded import tokens
+
+    events = controller.branch.events[: controller.branch.index(reply)]
+    async with aclosing(tokens.tokens(*await _engine(controller, events), reply.text)) as found:
+        async for token in found:
+            yield token
+
+
+def fork(controller: Controller, wanted: Fork) -> asyncio.Task[None]:
+    branch = controller.branch
+    if Requests(branch.events[: branch.index(wanted.reply)]).tools:
+        raise InputError("A fork from a token needs text ReAct. Start with --protocol text.")
+    picked = f"“{wanted.token.strip()}”" if wanted.token else "to end the reply"
+    said = f"What if it had picked {picked}? The reply is held to that, and is free from there."
+    return controller.fork(
+        [*branch.before(wanted.reply), ev.Notice(wanted.reply.step, said, "protocol")],
+        f"picked {picked}",
+        off_script=True,
+        grammar=starting_with(wanted.before + wanted.token, ends=not wanted.token),
+    )
+
+
+async def _engine(controller: Controller, events: Sequence[ev.Event]) -> "tuple[Engine, Request]":
+    model, choice = embedded_model(events), controller.choice
+    backend = await controller.session.backend(choice) if choice.backend == "embedded" else None
+    if isinstance(backend, backends.Embedded):
+        found = await backend.engine_for(Requests(events).request())
+        if model in (backend.model, choice.model):
+            return found
+    raise InputError(f"This step is by {model}. Choose that embedded model first, with ctrl+o.")

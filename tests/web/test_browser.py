@@ -1,54 +1,13 @@
 """The page in real headless Chromium, against the real command."""
 
-import contextlib
 import re
-import select
-import socket
-import socketserver
-import threading
 from pathlib import Path
-from urllib.parse import urlsplit
-
-import pytest
 
 from agent.trace import Trace
-from tests.web import chromium
 from tests.web.helpers import one_step, script, served
+from tests.web.pages import CAPITAL, expect, give, play, visit
 from tui.present.colours import THEMES
 from tui.web.export import as_html
-
-expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=30_000)
-pytestmark = pytest.mark.skipif(not chromium.PATH, reason="There is no Chromium or Chrome on PATH.")
-CAPITAL = ["Task", *["Thought", "Action", "Observation"] * 3, "Thought", "Answer"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium.launched() as browser:
-        yield browser
-
-
-@pytest.fixture
-def context(browser):
-    """No page may have a script error or break its own CSP."""
-    faults = []
-    with browser.new_context(color_scheme="dark") as context:
-        context.on("weberror", lambda error: faults.append(error.error))
-        context.on("console", lambda line: "Policy" in line.text and faults.append(line.text))
-        yield context
-    assert not faults
-
-
-def visit(context, url):
-    page = context.new_page()
-    page.goto(url)
-    return page
-
-
-def give(page, task):
-    page.fill("#task", task)
-    page.press("#task", "Enter")
 
 
 def background(page):
@@ -73,7 +32,7 @@ def test_the_demo_plays_for_driver_and_audience_and_links_to_its_trace(context):
         for theme in ("dark", "light", "presenter"):
             assert background(page) == THEMES[theme].background
             page.click("#theme")
-        page.select_option("#demo", "invented")
+        play(page, "invented")
         expect(viewer.locator("mark")).to_have_text("87%")
         expect(viewer.locator(".task")).to_have_count(1)
     expect(viewer.locator("#status")).to_have_text("ended")
@@ -133,51 +92,15 @@ def test_a_streaming_thought_is_stopped_and_carried_on(context):
         give(page, "Think.")
         expect(page.locator(".thought.draft")).to_contain_text("w0 w1 w2")
         page.keyboard.press("Escape")
-        expect(page.locator(".label")).to_have_text(["Task", "Stopped"])
+        expect(page.locator(".label")).to_have_text(["Task", "Partial", "Stopped"])
         expect(page.locator("#resume")).to_be_visible()
         page.set_viewport_size({"width": 320, "height": 600})
         assert page.evaluate("() => document.documentElement.scrollWidth") == 320
         page.click("#resume")
-        expect(page.locator(".label")).to_have_text(["Task", "Stopped", "Resumed", "Thought"])
+        expect(page.locator(".label")).to_have_text(["Task", "Partial", "Stopped", "Resumed", "Thought"])
         page.click("#stop")
         page.click("#new")
         expect(page.locator("#welcome")).to_be_visible()
-
-
-@contextlib.contextmanager
-def relay(link):
-    """The same link through a relay, the sockets by which to cut it, and what was sent."""
-    target, sockets, sent = urlsplit(link), [], bytearray()
-
-    class Relay(socketserver.BaseRequestHandler):
-        def handle(self):
-            sockets.append(near := self.request)
-            with socket.create_connection((target.hostname, target.port)) as far:
-                while data := (ready := select.select([near, far], [], [])[0][0]).recv(2**16):
-                    sent.extend(data if ready is near else b"")
-                    (far if ready is near else near).sendall(data)
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as server:
-        server.daemon_threads = True
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_address[1]}{target.path}", sockets, sent
-        server.shutdown()
-
-
-def test_a_viewer_who_loses_the_connection_in_mid_run_gets_each_card_once(context):
-    with (
-        served("--share", "--break", "2") as (link, audience),
-        relay(audience) as (relayed, sockets, sent),
-    ):
-        viewer, page = visit(context, relayed), visit(context, link)
-        page.click("#demos button")
-        expect(viewer.locator(".label")).to_have_text(CAPITAL[:4])
-        for each in list(sockets):
-            with contextlib.suppress(OSError):
-                each.shutdown(socket.SHUT_RDWR)
-        page.click("#allow")
-        expect(viewer.locator(".label")).to_have_text(CAPITAL)
-        assert b"last-event-id" in sent.lower()
 
 
 def test_an_export_is_styled_from_a_file_and_fits_a_phone(context):

@@ -30,7 +30,7 @@ async def http():
 
 def publish(share, events):
     for event in events:
-        share.publish(event)
+        share.feed.publish(event)
 
 
 async def test_100_viewers_each_get_a_run_of_1000_events_whole(share, http):
@@ -43,7 +43,7 @@ async def test_100_viewers_each_get_a_run_of_1000_events_whole(share, http):
     agent, sent = Agent(Replay(replies), [double], max_iterations=200), []
     streams = [messages(http, share.url) for _ in range(100)]
     async for event in agent.stream("Double them all."):
-        share.publish(event)
+        share.feed.publish(event)
         sent.append(event.type)
         if len(sent) == 1:  # everybody is there before the run goes on
             firsts = await asyncio.gather(*map(anext, streams))

@@ -94,7 +94,7 @@ class MiniAgent(App[None]):
             on_ending_signal(lambda: self.exit(None, 130))
         if self.share:
             await self.share.start()
-            self.controller.audience.append(self.share.publish)
+            self.controller.audience.append(self.share.feed)
 
     async def on_unmount(self) -> None:
         await self.controller.stop()

@@ -4,7 +4,7 @@ from agent import events as ev
 from agent.files import InputError
 from tui.app.runner import Runner
 from tui.app.screens.dialog import Dialog, result_of
-from tui.session.undo import Confirm, Plan
+from tui.session.undo import Confirm
 
 
 async def ask_instructions(runner: Runner, title: str) -> str | None:
@@ -37,11 +37,8 @@ async def offer_rewind(runner: Runner, kept: list[ev.Event]) -> str:
     """Before a fork: offer to take the world back with it. Returns what was done, in words."""
     controller = runner.controller
     plan = controller.undo.between(kept, controller.branch.events)
-    count = len(plan.files)
-    what = [f"{count} file{'s' * (count > 1)}"] * bool(count)
-    what += ["the python variables"] * bool(plan.variables)
-    if what and not await _confirm(runner)(f"Take {' and '.join(what)} back to that step too?"):
-        plan = Plan([change for change in plan.changes if change.other], [])
+    if plan.offer and not await _confirm(runner)(plan.offer):
+        plan = plan.declined()
     return await controller.undo.carry_out(plan, _confirm(runner))
 
 

@@ -35,7 +35,8 @@ def serve_command(args: Namespace, settings: Settings) -> int:
         raise InputError("`mini-agent serve` takes no task. Type it in the page.")
     if settings.choice.backend == "human":
         raise InputError("The human backend needs a terminal. Serve with another --backend.")
-    driver, theme = Driver(Controller(settings)), theme_of(settings)
+    driver = Driver(Controller(settings), share_requests=bool(args.share_requests))
+    theme = theme_of(settings)
     address, token = Address(args.host, args.port), new_token(DRIVER_TOKEN)
     sites = {token: [*watching(driver.feed, "driver", theme), *controls(driver, theme)]}
     links = [f"Open {address.link(token)}"]

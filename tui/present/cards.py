@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -31,6 +31,7 @@ class Card:
     shut: bool = False  # folded to its first line
     diff: bool = False
     depth: int = 0  # how many sub-agents down
+    details: "tuple[Card, ...]" = ()  # of an observation: what was printed, and the traceback
 
 
 def card_for(event: ev.Event) -> Card | None:
@@ -47,22 +48,27 @@ class Dealer:
 
     def __init__(self) -> None:
         self._cut = ""  # a warning about the newest reply
-        self._actions: dict[str, bool] = {}  # of that reply, by id: whether it has its result
+        self._actions: dict[str, ev.Action] = {}  # of that reply, by id
+        self._waiting: set[str] = set()  # those of them that have no result yet
 
     def card(self, event: ev.Event) -> Card | None:
         card = card_for(event)
         match event:
             case ev.Reply():
-                self._cut, self._actions = cut_text(event), {}
+                self._cut, self._actions, self._waiting = cut_text(event), {}, set()
             case ev.Action() if card:
-                self._actions[event.id] = False
+                self._actions[event.id] = event
+                self._waiting.add(event.id)
                 card.warning = self._cut if event.id == next(iter(self._actions)) else ""
             case ev.Repair() if card:
                 card.warning = self._cut
             case ev.Observation() if card:
-                self._actions[event.id] = True
+                self._waiting.discard(event.id)
                 add_diff(card, event)
-            case ev.RunStart(resumed=True) if not all(self._actions.values()):
+                if len(self._actions) > 1 and (action := self._actions.get(event.id)):
+                    call = clip(call_text(action.tool, action.args), 24)
+                    card.aside = " · ".join(filter(None, (call, card.aside)))
+            case ev.RunStart(resumed=True) if self._waiting:
                 return None  # it would stand between an action and its observation
         return card
 
@@ -89,6 +95,13 @@ def add_diff(card: Card, seen: ev.Observation) -> None:
         hunks = seen.diff.split("\n", 2)[-1]  # the action's card has named the file
         card.text, card.diff = f"{card.text}\n{hunks}", True
         card.open = hunks.count("\n") < 15
+
+
+def details_of(seen: ev.Observation) -> Iterator[Card]:
+    if seen.printed:
+        yield Card("notice", "Printed", seen.printed.rstrip(), seen.step)
+    if seen.traceback:
+        yield Card("failure", "Traceback", seen.traceback.rstrip(), seen.step, open=True)
 
 
 def _nested(nested: ev.Nested) -> Card | None:
@@ -118,6 +131,7 @@ def _card(event: ev.Event) -> Card | None:
             return Card("action", "Action", call_text(event.tool, event.args))
         case ev.Observation():
             card = Card("observation", "Observation", event.text, aside=duration(event.seconds))
+            card.details = tuple(details_of(event))
             if event.recorded is not None:
                 card.warning = f"Differs from the recording, which has: {event.recorded[:300]}"
             if event.hung_at:

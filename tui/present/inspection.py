@@ -11,6 +11,7 @@ from agent.react.prompt import EXAMPLE
 from tui.present.cards import Card, Kind, card_for, cost_text, duration, tokens_text
 
 ROLES: dict[str, Kind] = {"user": "observation", "assistant": "thought", "tool": "observation"}
+AS_BEFORE = "as before"
 READINGS = (ev.Thought, ev.Repair, ev.Notice, ev.RunEnd)
 Json = dict[str, Any]
 
@@ -66,12 +67,12 @@ class Requests:
             if text and (role in self._new or not only_new):
                 cards.append(message_card({"role": role, "content": text}, role in self._new))
             elif text:
-                cards.append(Card("notice", role, "", aside="as before"))
+                cards.append(Card("notice", role, "", aside=AS_BEFORE))
         at = examples = examples_in(self.messages)
         if examples:
             old = only_new and 0 not in self._new
             shown = examples_card(self.messages[:examples])
-            cards.append(Card("notice", shown.label, "", aside="as before") if old else shown)
+            cards.append(Card("notice", shown.label, "", aside=AS_BEFORE) if old else shown)
         count = len(self.messages)
         new = sorted(place for place in self._new if isinstance(place, int) and at <= place < count)
         for place in new if only_new else range(at, count):
@@ -88,7 +89,7 @@ class Requests:
 
 def _earlier(count: int) -> list[Card]:
     label = f"{count} message{'s' * (count > 1)}"
-    return [Card("notice", label, "", aside="as before")] if count else []
+    return [Card("notice", label, "", aside=AS_BEFORE)] if count else []
 
 
 def _json(data: Any) -> str:
@@ -154,11 +155,4 @@ def tool_cards(events: Iterable[ev.Event]) -> Iterator[Card]:
     for event in events:
         if isinstance(event, ev.Action | ev.Observation) and (card := card_for(event)):
             yield card
-            yield from details_of(event) if isinstance(event, ev.Observation) else ()
-
-
-def details_of(seen: ev.Observation) -> Iterator[Card]:
-    if seen.printed:
-        yield Card("notice", "Printed", seen.printed.rstrip(), seen.step)
-    if seen.traceback:
-        yield Card("failure", "Traceback", seen.traceback.rstrip(), seen.step, open=True)
+            yield from card.details

@@ -66,7 +66,7 @@ class Branch:
     def close(self) -> None:
         if self.writer:
             self.writer.close()
-            self.writer = None
+            self.parent, self.writer = self.writer.id, None  # going on would start a copy
 
     def holds(self, event: ev.Event) -> bool:
         return any(event is other for other in reversed(self.events))

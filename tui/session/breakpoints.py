@@ -3,7 +3,11 @@
 from dataclasses import dataclass, field
 
 from agent import Pause
+from agent.files import InputError
 from agent.history import Run
+
+HOW = "Tool names, step numbers and the word failure, with commas. Empty: none."
+LONGEST = 10_000
 
 
 @dataclass
@@ -12,8 +16,17 @@ class Breakpoints:
     points: list[str] = field(default_factory=list)  # tool names, step numbers and "failure"
     running_on: bool = False  # step mode is off until this run ends
 
-    def toggle_stepping(self) -> None:
-        self.stepping, self.running_on = self.running_on or not self.stepping, False
+    @property
+    def stepping_now(self) -> bool:
+        return self.stepping and not self.running_on
+
+    def set_stepping(self, on: bool) -> None:
+        self.stepping, self.running_on = on, False
+
+    def set_points(self, text: str) -> None:
+        if len(text) > LONGEST:
+            raise InputError(f"The breakpoints may have {LONGEST:,} characters in all.")
+        self.points = text.replace(",", " ").split()
 
     def hit(self, pause: Pause, run: Run) -> str | None:
         """Why the run waits here, if it does."""
@@ -28,4 +41,4 @@ class Breakpoints:
             last = run.steps[-1]
             if last.repair or not all(seen.ok for seen in last.observations.values()):
                 return f"Breakpoint: step {last.number} failed"
-        return "Step mode" if self.stepping and not self.running_on else None
+        return "Step mode" if self.stepping_now else None

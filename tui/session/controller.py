@@ -24,6 +24,7 @@ from tools.host import HOST
 from tui.present.cards import START_AFRESH
 from tui.session import backends, downloads, resuming, script
 from tui.session.attachments import LARGEST_TEXT, Attached, takes_images
+from tui.session.audience import Audience
 from tui.session.branch import Branch
 from tui.session.breakpoints import Breakpoints
 from tui.session.by_hand import report_of
@@ -49,6 +50,13 @@ class NotNow(InputError):
     """It is too early or too late for what was asked."""
 
 
+def check_task(task: str) -> None:
+    if not task.strip():
+        raise InputError("The task is empty. Say what the agent should do.")
+    if len(task) > LONGEST_TASK:
+        raise InputError(f"A task may have {LONGEST_TASK:,} characters. Put the rest in a file.")
+
+
 class Controller:
     def __init__(self, settings: Settings, shared: "Controller | None" = None) -> None:
         """With `shared`, it uses that controller's backends, servers and tools."""
@@ -62,10 +70,9 @@ class Controller:
         self.agent, self.toolbox = self.session.agent, self.session.toolbox
         self.conversation, self.undo = Conversation(), Undo(self.toolbox)
         self.breakpoints = Breakpoints(settings.step, list(settings.breakpoints))
-        self.frontend = Frontend()
-        self.toolbox.host.ask = lambda form: self.frontend.fill(form)
+        self.frontend, self.audience = Frontend(), Audience()
+        self.toolbox.host.ask = lambda form: self.audience.wait_for(self.frontend.fill(form))
         self._asking = asyncio.Lock()  # sub-agents that run side by side ask in turn
-        self.audience: list[Callable[[ev.Event], None]] = []  # each gets every event shown
         self.servers: list[Server] | None = None  # on this machine, once `discover` has looked
         self.pace = 0.0  # words a second in a replay
         self._own_script = script.load(settings.script) if settings.script else None
@@ -133,13 +140,8 @@ class Controller:
 
     def run(self, task: str, attached: Attached | None = None) -> asyncio.Task[None]:
         """Start a task. It follows up on the conversation, unless that is only a demo."""
+        check_task(task)
         self.check_idle()
-        if not task.strip():
-            raise InputError("The task is empty. Say what the agent should do.")
-        if len(task) > LONGEST_TASK:
-            raise InputError(
-                f"A task may have {LONGEST_TASK:,} characters. Put the rest in a file."
-            )
         if not self.can_answer:
             raise InputError(NO_MODEL)
         text, images = attached or Attached()
@@ -186,12 +188,12 @@ class Controller:
 
     def play(self, demo: Script) -> asyncio.Task[None]:
         """Start a new conversation, and play a script in it."""
-        self._replace(Conversation(demo))
+        self.take_up(Conversation(demo))
         return self._start(lambda: self._follow(lambda: self.agent.stream(demo.task or demo.name)))
 
     def watch(self, program: Watched) -> asyncio.Task[None]:
         """Start a new conversation, in which somebody's own program is the loop."""
-        self._replace(Conversation(program=program))
+        self.take_up(Conversation(program=program))
         return self._start(lambda: self._follow(lambda: program.events(self.agent)))
 
     def go_on(self, *, retry: bool = False) -> asyncio.Task[None]:
@@ -245,11 +247,11 @@ class Controller:
     # Conversations and branches
 
     def new(self) -> None:
-        self._replace(Conversation())
+        self.take_up(Conversation())
 
     def open(self, trace: Trace) -> None:
         """Show a trace. Going on from it writes a new one, and the file stays as it is."""
-        self._replace(Conversation(branch=Branch(events=list(trace.events), parent=trace.id)))
+        self.take_up(Conversation(branch=Branch(events=list(trace.events), parent=trace.id)))
         earlier = resuming.choice_of(trace, self.history, self.settings)
         flagged = Origin.FLAG in map(
             self.settings.origins.get, ("backend", "model", "base_url", "profile")
@@ -276,7 +278,8 @@ class Controller:
         if self.conversation.program:
             raise InputError("This run is the program's own. Change its code, and run it again.")
 
-    def _replace(self, conversation: Conversation) -> None:
+    def take_up(self, conversation: Conversation) -> None:
+        """Put a conversation, new or earlier, in the place of this one."""
         self.check_idle()
         self.toolbox.forget()
         self.conversation.close()
@@ -285,9 +288,8 @@ class Controller:
 
     def _show_branch(self) -> None:
         self.frontend.show_branch()
-        for viewer in self.audience:
-            for event in self.branch.events:
-                viewer(event)
+        for event in self.branch.events:
+            self.audience.publish(event)
 
     # Inside a run
 
@@ -322,8 +324,7 @@ class Controller:
         self.branch.about = self.branch.about or resuming.header_for(self.settings, choice)
         for shown in self.branch.record(event, self.settings):
             self.frontend.show(shown)
-            for viewer in self.audience:
-                viewer(shown)
+            self.audience.publish(shown)
 
     async def _prepare_agent(self) -> None:
         agent, conversation = self.agent, self.conversation
@@ -371,5 +372,10 @@ class Controller:
             self.refresh_tools(pause.window)
         async with self._asking:
             return await settle(
-                pause, self.toolbox.approvals, self.breakpoints, self.conversation, self.frontend
+                pause,
+                self.toolbox.approvals,
+                self.breakpoints,
+                self.conversation,
+                self.frontend,
+                self.audience,
             )

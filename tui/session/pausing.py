@@ -6,6 +6,7 @@ from agent import Decision, Pause
 from agent import events as ev
 from agent.pause import NOBODY
 from tui.session.approval import Approvals
+from tui.session.audience import Audience
 from tui.session.breakpoints import Breakpoints
 from tui.session.conversation import Conversation
 from tui.session.frontend import Frontend
@@ -20,6 +21,7 @@ async def settle(
     breakpoints: Breakpoints,
     conversation: Conversation,
     frontend: Frontend,
+    audience: Audience,
 ) -> Decision:
     if isinstance(judged := approvals.judge(pause), Decision):
         return judged
@@ -31,7 +33,7 @@ async def settle(
     why = breakpoints.hit(judged, run)
     if not (why or judged.needs_approval):
         return Decision()
-    answer = await frontend.ask(question := question_for(judged, why, run))
+    answer = await audience.wait_for(frontend.ask(question := question_for(judged, why, run)))
     if answer is None:
         return Decision(not judged.needs_approval, NOBODY)
     if answer.verdict == "always" and pause.action:

@@ -30,6 +30,18 @@ class Plan:
     def files(self) -> list[str]:
         return sorted({change.path for change in self.changes if change.path})
 
+    @property
+    def offer(self) -> str:
+        """What to ask before a fork. It is empty if nothing can be taken back."""
+        count = len(self.files)
+        what = [f"{count} file{'s' * (count > 1)}"] * bool(count)
+        what += ["the python variables"] * bool(self.variables)
+        return f"Take {' and '.join(what)} back to that step too?" if what else ""
+
+    def declined(self) -> "Plan":
+        """It changes nothing, and still names the calls that cannot be undone."""
+        return Plan([change for change in self.changes if change.other], [])
+
 
 class Undo:
     def __init__(self, toolbox: Toolbox) -> None:

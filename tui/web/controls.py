@@ -16,12 +16,15 @@ from agent.files import InputError
 from agent.threads import in_thread
 from tui import demos
 from tui.session.controller import NotNow
+from tui.web.debugger import Debugger
 from tui.web.driver import Driver
+from tui.web.earlier import Entry
 from tui.web.export import as_html
 from tui.web.markup import shown
 from tui.web.server import respond
 
 LARGEST_REQUEST = 2**20  # bytes: room for the longest task in any script
+Command = Callable[..., Awaitable[object]]
 
 
 def controls(driver: Driver, theme: str) -> list[Route]:
@@ -31,9 +34,15 @@ def controls(driver: Driver, theme: str) -> list[Route]:
         backends = {"backends": list(driver.backends), "backend": driver.backend}
         return JSONResponse({**backends, "demos": listed})
 
-    commands: list[Callable[..., Awaitable[None]]]
-    commands = [driver.run, driver.demo, driver.resume, driver.new, driver.stop, driver.decide]
-    commands += [driver.send_form, driver.decline_form]
+    async def conversations() -> list[Entry]:
+        return await driver.earlier.listed(driver.controller.conversation)
+
+    asking, debugger = driver.asking, Debugger(driver)
+    commands: list[Command] = [conversations, driver.reopen, driver.choose]
+    commands += [driver.run, driver.demo, driver.resume, driver.new, driver.stop]
+    commands += [asking.decide, asking.send_form, asking.decline_form]
+    commands += [debugger.step, debugger.breakpoints, debugger.branch]
+    commands += [debugger.editing, debugger.fork]
     return [Route("/options", options), tracing(driver.traces, theme), *map(_command, commands)]
 
 
@@ -49,8 +58,8 @@ def tracing(traces: dict[str, Path], theme: str) -> Route:
     return Route("/trace/{id}", traced)
 
 
-def _command(command: Callable[..., Awaitable[None]]) -> Route:
-    """A method of the driver as a POST, whose JSON fields are the method's parameters."""
+def _command(command: Command) -> Route:
+    """A function as a POST, whose JSON fields are the function's parameters."""
     wanted = {
         name: get_origin(p.annotation) or p.annotation
         for name, p in inspect.signature(command).parameters.items()
@@ -62,10 +71,10 @@ def _command(command: Callable[..., Awaitable[None]]) -> Route:
             names = ", ".join(wanted) or "none"
             raise HTTPException(400, f"Send a JSON object with just these fields: {names}.")
         try:
-            await command(**fields)
+            result = await command(**fields)
         except InputError as error:
             return PlainTextResponse(shown(str(error)), 409 if isinstance(error, NotNow) else 400)
-        return Response(status_code=204)
+        return Response(status_code=204) if result is None else JSONResponse(result)
 
     return Route(f"/{command.__name__}", post, methods=["POST"])
 

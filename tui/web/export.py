@@ -1,50 +1,86 @@
 """A trace as one file: the live page's cards with no script, or Markdown."""
 
 import re
+from collections.abc import Iterator
 
 from agent import events as ev
 from agent.text import backend_text, clip
 from agent.trace import Trace
 from tui.present import cards
+from tui.present.exchanges import Exchanges
 from tui.web.markup import card_html, shown
 from tui.web.page import Page, still_page
-from tui.web.view import View, gauge_html
+from tui.web.view import Shows, View, gauge_html
 
 UNFINISHED = "The trace ends here, before its run did."
+SUB_AGENT = '<details class="sub" open><summary>Steps of the sub-agent</summary>{}</details>'
 VERBATIM = ("action", "observation", "failure")
 
 
 def as_html(trace: Trace, theme: str) -> Page:
-    view, parts = View(whole=True), []
-    for change in map(view.change, trace.events):
-        parts += ["</section><section>"] if change.get("run") else []
-        parts += [change["card"]] if "card" in change else []
-    if not view.history.run.end:
-        parts.append(card_html(_unfinished(), numbered=False))
+    view = View(Shows(requests=True, private=True, whole=True))
+    parts: dict[object, str] = {}
+    nested: dict[object, list[str]] = {}  # by the id of the action that has called a sub-agent
+    for at, change in enumerate(map(view.change, trace.events)):
+        html = "</section><section>" * bool(change.get("run"))
+        html += change.get("exchange", "") + change.get("card", "")
+        if html and change.get("under"):
+            nested.setdefault(change["under"], []).append(html)
+        elif html:
+            parts[change.get("id", at)] = html
+    for id, steps in nested.items():
+        parts[id] += SUB_AGENT.format("\n".join(steps))
+    ending = [] if view.history.run.end else [card_html(_unfinished())]
     task = next((event.task for event in trace.events if isinstance(event, ev.RunStart)), "")
-    runs = "\n".join(["<section>", *parts, "</section>"])
+    runs = "\n".join(["<section>", *parts.values(), *ending, "</section>"])
     return still_page(f"{clip(task, 60)} · mini-agent", theme, gauge_html(view.history.run), runs)
 
 
 def as_markdown(trace: Trace) -> str:
-    blocks, step = [f"# mini-agent trace {_escaped(clip(trace.id, 60))}"], 0
-    found = cards.cards_for(trace.events)
+    title = f"# mini-agent trace {_escaped(clip(trace.id, 60))}"
+    return "\n\n".join(filter(None, [title, *_steps(trace), *_exchanges(trace)])) + "\n"
+
+
+def _steps(trace: Trace) -> Iterator[str]:
+    found, step = cards.cards_for(trace.events), 0
     ended = found and isinstance(found[-1].event, ev.RunEnd)
     for card in found if ended else [*found, _unfinished()]:
         event = card.event
         if card.step not in (0, step):
-            blocks.append(f"### Step {card.step}")
+            yield f"### Step {card.step}"
         step = 0 if card.kind == "task" else card.step or step
         titled = card.kind == "task" or isinstance(event, ev.RunEnd)
-        aside = card.aside and f" ({card.aside})"
-        blocks += [f"## {card.label}" if titled else f"**{card.label}**{aside}", _body(card)]
+        yield from (f"## {card.label}" if titled else _head(card), _body(card))
+        for detail in card.details:
+            yield from (_head(detail), _fenced(detail.text))
         notes = [card.warning, card.footer]
         if isinstance(event, ev.RunStart):
             notes.append(backend_text(event.backend, event.model))
         elif isinstance(event, ev.RunEnd):
             notes.append(cards.totals_text(event))
-        blocks += [_escaped(" ".join(note.split())) for note in notes]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+        yield from (_escaped(" ".join(note.split())) for note in notes)
+
+
+def _exchanges(trace: Trace) -> Iterator[str]:
+    """These come last, as Markdown cannot fold them away."""
+    exchanges, tasks = Exchanges(), 0
+    yield "## Requests and raw replies"
+    for event in trace.events:
+        tasks += isinstance(event, ev.RunStart) and not event.resumed
+        if exchange := exchanges.add(event, ""):
+            yield f"### {_escaped(clip(exchange.title, 100))}" + f", task {tasks}" * (tasks > 1)
+            for card in exchange.cards:
+                yield from (_head(card), card.text and _fenced(card.text))
+
+
+def _head(card: cards.Card) -> str:
+    aside = _escaped(" ".join(card.aside.split()))
+    return f"**{_escaped(clip(card.label, 40))}**{aside and f' ({aside})'}"
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{shown(text)}\n{fence}"
 
 
 def _unfinished() -> cards.Card:
@@ -55,8 +91,7 @@ def _body(card: cards.Card) -> str:
     text = shown(card.text)
     laid_out = re.search(r"^([ \t|]|```)", text, re.MULTILINE)  # a quote would lose the layout
     if card.kind in VERBATIM or laid_out:
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-        return f"{fence}text\n{text}\n{fence}"
+        return _fenced(text)
     text = _escaped(text)
     if card.kind == "answer":  # bold is the one mark that is kept
         text = re.sub(r"(?<!\S)\\\*\\\*(\w(?:[^*\n]*\w)?)\\\*\\\*(?![\w\\])", r"**\1**", text)

@@ -1,4 +1,4 @@
-"""Stream a run to browsers, as Server-Sent Events.
+"""Stream a run to browsers, in the format of Server-Sent Events.
 
 All viewers read one list of numbered messages, each at their own speed. The numbers let a viewer
 who reconnects go on from the last message they saw.
@@ -11,15 +11,15 @@ from collections import deque
 from collections.abc import AsyncIterator
 
 from agent import events as ev
-from tui.web.view import Change, View
+from tui.web.view import Change, Shows, View
 
 BATCH = 50  # messages to send before other tasks get a turn
-HEARTBEAT = 15.0  # seconds; after a longer silence, the page assumes the connection is lost
+HEARTBEAT = 4.0  # seconds; after a longer silence, the page assumes the connection is lost
 
 
 class Feed:
-    def __init__(self) -> None:
-        self._view = View()
+    def __init__(self, shows: Shows | None = None) -> None:
+        self._shows, self.view = shows, View(shows)
         self._waiting: deque[ev.Event | Change] = deque()  # rendered when somebody first reads
         self._messages: list[bytes] = []
         self._cleared = 0  # messages dropped by clear(); the numbering goes on after them
@@ -31,10 +31,13 @@ class Feed:
         self._waiting.append(item)
         self._wake()
 
+    def show_waiting(self, waiting: bool) -> None:
+        self.publish({"type": "waiting", "waiting": waiting})
+
     def clear(self) -> None:
         """Empty every page, and forget what was on it."""
         self._cleared += len(self._messages)
-        self._view, self._messages = View(), []
+        self.view, self._messages = View(self._shows, self._cleared), []
         self._waiting.clear()
         self.publish({"type": "clear"})
 
@@ -71,6 +74,6 @@ class Feed:
         return False
 
     def _render(self, item: ev.Event | Change) -> None:
-        change = self._view.change(item) if isinstance(item, ev.Event) else item
+        change = self.view.change(item) if isinstance(item, ev.Event) else item
         number = self._cleared + len(self._messages) + 1
         self._messages.append(f"id: {number}\ndata: {json.dumps(change)}\n\n".encode())

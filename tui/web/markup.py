@@ -6,7 +6,7 @@ All untrusted text, such as a model's or a tool's, is escaped here.
 import functools
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -16,12 +16,17 @@ from markdown_it.token import Token
 from agent import events as ev
 from agent.keys import redact
 from tui.present.cards import Card
+from tui.present.exchanges import Exchange
+from tui.present.inspection import AS_BEFORE
 from tui.present.markdown import parser
 from tui.present.safe import inert
 
-FOLD_LINES, FOLD_CHARACTERS = 12, 1_500  # what an observation shows before it is unfolded
+FOLD_LINES, FOLD_CHARACTERS = 12, 1_500  # what a card shows before it is unfolded
+FOLD_ACTION = 200  # characters: a call is one line, which may hold a whole file
+DIFF = {"+": "added", "-": "removed", "@": "hunk"}
 LONGEST_LIVE = 50_000  # characters of a live card; an export has them all
 LONGEST_MARKDOWN = 20_000  # parsing more would hold up the run
+Draw = Callable[[str], str]  # makes HTML of a text
 
 
 def shown(text: str) -> str:
@@ -33,54 +38,86 @@ def escape(text: str) -> str:
     return html.escape(shown(text))
 
 
-def card_html(card: Card, *, numbered: bool, whole: bool = False, draft: bool = False) -> str:
-    """Render one card.
-
-    `numbered` shows the step number, on a step's first card. `whole` leaves nothing out, for an
-    export.
-    """
-    text = shown(card.text)
-    if not whole and len(text) > LONGEST_LIVE:
-        text = f"{text[:LONGEST_LIVE]}\n[{len(text) - LONGEST_LIVE:,} more characters in the trace]"
-    event, body = card.event, _plain(text)
+def card_html(
+    card: Card, *, id: str = "", numbered: bool = False, whole: bool = False, draft: bool = False
+) -> str:
+    """`numbered` shows the step number. `whole` leaves nothing out, for an export."""
+    text, event = _limited(card.text, whole), card.event
     if isinstance(event, ev.RunEnd) and card.kind == "answer":
         body = _answer(text, event.unsupported)
-    elif isinstance(event, ev.Action):
-        name, bracket, rest = map(html.escape, text.partition("("))
-        body = f'<div class="text"><b>{name}</b>{bracket}{rest}</div>'
-    elif isinstance(event, ev.Observation):
-        body = _folded(text)
-        for title, detail in (("Printed", event.printed), ("Traceback", event.traceback)):
-            body += _details(title, shown(detail)) if whole and detail else ""
+    elif isinstance(event, ev.RunEnd) or card.label in ("Notice", "Retry", "Hand-over"):
+        body = _plain(text, _with_code)
+    elif card.kind == "action":
+        body = _folded(text, FOLD_ACTION, _with_name)
+    elif draft or card.open:
+        body = _plain(text, diff_html if card.diff else html.escape)
+    else:
+        body = _folded(text, FOLD_CHARACTERS, diff_html if card.diff else html.escape)
+    for detail in card.details:
+        body += _details(detail.label, _plain(_limited(detail.text, whole)))
     for name, note in (("warning", card.warning), ("footer", card.footer)):
         body += note and f'<p class="{name}">{escape(note)}</p>'
-    classes = (
-        f"card {card.kind}"
-        + " numbered" * numbered
-        + " draft" * draft
-        + " nested" * bool(card.depth)
-    )
+    marks = {"numbered": numbered, "draft": draft, "nested": card.depth}
+    classes = " ".join(["card", card.kind, *(name for name, on in marks.items() if on)])
     return (
-        f'<article class="{classes}"><span class="step">{card.step if numbered else ""}</span>'
+        f'<article class="{classes}"{id and f" id={id}"}>'
+        f'<span class="step">{card.step if numbered else ""}</span>'
         f'<span class="label">{escape(card.label)}</span><div class="body">{body}</div>'
         f'<span class="aside">{escape(card.aside)}</span></article>'
     )
 
 
-def _plain(text: str) -> str:
-    return f'<div class="text" dir="auto">{html.escape(text)}</div>'
+def exchange_html(exchange: Exchange, *, whole: bool = False) -> str:
+    rows = []
+    for card in exchange.cards:
+        mark, text = f"<i>{escape(card.aside)}</i>", _limited(card.text, whole)
+        if card.label in exchange.earlier and card.aside == AS_BEFORE:
+            mark = f'<a href="#{exchange.earlier[card.label]}">{AS_BEFORE}</a>'
+        look = "cut" if card.kind == "failure" else "new" * (card.aside == "new")
+        body = _folded(text, FOLD_CHARACTERS, lines=1 if card.shut else 40) if text else ""
+        rows.append(f'<div class="part {look}"><b>{escape(card.label)}</b>{mark}{body}</div>')
+    return (
+        f'<details class="exchange"><summary>{escape(exchange.title)}: request and raw reply'
+        f"<i>{escape(exchange.aside)}</i></summary><div id={exchange.id}>{''.join(rows)}</div>"
+        "</details>"
+    )
 
 
-def _details(title: str, text: str) -> str:
-    return f"<details><summary>{title}</summary>{_plain(text)}</details>"
+def diff_html(text: str) -> str:
+    lines = ((DIFF.get(line[:1]), html.escape(line)) for line in text.split("\n"))
+    return "\n".join(f"<span class={look}>{line}</span>" if look else line for look, line in lines)
 
 
-def _folded(text: str) -> str:
-    head = "\n".join(text[:FOLD_CHARACTERS].split("\n")[:FOLD_LINES])
+def _limited(text: str, whole: bool) -> str:
+    text = shown(text)
+    if whole or len(text) <= LONGEST_LIVE:
+        return text
+    return f"{text[:LONGEST_LIVE]}\n[{len(text) - LONGEST_LIVE:,} more characters in the trace]"
+
+
+def _with_code(text: str) -> str:
+    """Our own messages put commands in backticks."""
+    return re.sub(r"`([^`\n]+)`", r"<code>\1</code>", html.escape(text))
+
+
+def _with_name(call: str) -> str:
+    return re.sub(r"^[\w-]+(?=\()", r"<b>\g<0></b>", html.escape(call))
+
+
+def _plain(text: str, draw: Draw = html.escape) -> str:
+    return f'<div class="text" dir="auto">{draw(text)}</div>'
+
+
+def _details(title: str, body: str) -> str:
+    return f"<details><summary>{title}</summary>{body}</details>"
+
+
+def _folded(text: str, most: int, draw: Draw = html.escape, lines: int = FOLD_LINES) -> str:
+    head = "\n".join(text[:most].split("\n")[:lines])
     rest = text[len(head) :].removeprefix("\n")
-    if len(rest) < 200 and rest.count("\n") < 3:
-        return _plain(text)
-    return _plain(head) + _details(f"{len(rest):,} more characters", rest)
+    if len(rest) < most // 7 and rest.count("\n") < 3:
+        return _plain(text, draw)
+    return _plain(head, draw) + _details(f"{len(rest):,} more characters", _plain(rest, draw))
 
 
 def _answer(text: str, unsupported: Sequence[str]) -> str:

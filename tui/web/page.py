@@ -30,7 +30,8 @@ def live_page(role: str, theme: str) -> Page:
 
     Only the driver gets the controls and their script.
     """
-    scripts = ["page.js", "driver.js"] if role == "driver" else ["page.js"]
+    controls = ["driver.js", "dialogs.js", "asking.js"] if role == "driver" else []
+    scripts = ["page.js", *controls, "connection.js"]
     parts = {"buttons": _static("buttons.html"), "controls": _static(f"{role}.html")}
     return _page("mini-agent", theme, "".join(map(_static, scripts)), parts)
 

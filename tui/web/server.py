@@ -8,16 +8,17 @@ import asyncio
 import contextlib
 import hmac
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, cast
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.requests import Request
+from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, PlainTextResponse, Response, StreamingResponse
-from starlette.routing import Mount, Route
+from starlette.routing import BaseRoute, Mount, Route, WebSocketRoute
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from tui.web.address import Address
 from tui.web.feed import Feed
@@ -34,6 +35,7 @@ HEADERS = {
     "x-content-type-options": "nosniff",
 }
 WRONG_TOKEN = "This link is incomplete or out of date. Use the one that mini-agent printed."
+Sites = Mapping[str, Sequence[BaseRoute]]  # by token
 
 
 def respond(page: Page) -> Response:
@@ -41,34 +43,53 @@ def respond(page: Page) -> Response:
     return HTMLResponse(page.html, headers={"content-security-policy": policy})
 
 
-def watching(feed: Feed, role: str, theme: str) -> list[Route]:
+def watching(feed: Feed, role: str, theme: str) -> list[BaseRoute]:
     """The routes for watching a run: the page and its event stream. An audience has no others."""
-    page = live_page(role, theme)
-    viewers = 0
+    page, events = live_page(role, theme), _Events(feed)
 
     async def home(request: Request) -> Response:
         return respond(page)
 
-    class Events:
-        async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-            nonlocal viewers
-            viewers += 1
-            try:
-                await _events(Request(scope), feed, viewers)(scope, receive, send)
-            finally:
-                viewers -= 1
-
-    return [Route("/", home), Route("/events", Events(), methods=["GET"])]
+    stream = [Route("/events", events, methods=["GET"]), WebSocketRoute("/events", events)]
+    return [Route("/", home), *stream]
 
 
-def _events(request: Request, feed: Feed, viewers: int) -> Response:
-    seen = request.headers.get("last-event-id") or request.query_params.get("after", "0")
-    if not (seen.isdecimal() and len(seen) < 16):
-        return PlainTextResponse("Last-Event-ID must be the number of an event.", 400)
-    if viewers > MOST_VIEWERS:
-        return PlainTextResponse(f"This link already has {MOST_VIEWERS} viewers.", 503)
-    unbuffered = {"x-accel-buffering": "no"}
-    return StreamingResponse(feed.follow(int(seen)), 200, unbuffered, "text/event-stream")
+class _Events:
+    """The stream as Server-Sent Events, or the same text over a WebSocket.
+
+    The page takes the WebSocket. A browser allows only six HTTP connections to a server, so the
+    streams of six tabs would leave none for the controls.
+    """
+
+    def __init__(self, feed: Feed) -> None:
+        self._feed, self._viewers = feed, 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._viewers += 1
+        try:
+            await self._answer(HTTPConnection(scope))(scope, receive, send)
+        finally:
+            self._viewers -= 1
+
+    def _answer(self, asked: HTTPConnection) -> ASGIApp:
+        seen = asked.headers.get("last-event-id") or asked.query_params.get("after", "0")
+        if not (seen.isdecimal() and len(seen) < 16):
+            return PlainTextResponse("Last-Event-ID must be the number of an event.", 400)
+        if self._viewers > MOST_VIEWERS:
+            return PlainTextResponse(f"This link already has {MOST_VIEWERS} viewers.", 503)
+        stream = self._feed.follow(int(seen))
+        if asked.scope["type"] == "http":
+            return StreamingResponse(stream, 200, {"x-accel-buffering": "no"}, "text/event-stream")
+
+        async def over_websocket(scope: Scope, receive: Receive, send: Send) -> None:
+            socket = WebSocket(scope, receive, send)
+            with contextlib.suppress(WebSocketDisconnect):
+                await socket.accept()
+                async for messages in stream:
+                    await socket.send_text(messages.decode())
+                await socket.close()
+
+        return over_websocket
 
 
 class Api(NamedTuple):
@@ -82,10 +103,10 @@ class Api(NamedTuple):
 class _Guard:
     """Checks each request's Host, Origin and token, and adds security headers to the response."""
 
-    def __init__(self, address: Address, sites: dict[str, list[Route]], api: Api | None) -> None:
+    def __init__(self, address: Address, sites: Sites, api: Api | None) -> None:
         self.address, self.tokens = address, [token.encode() for token in sites]
         self.api = api
-        sites = sites | ({"v1": api.routes} if api else {})
+        sites = {**sites, "v1": api.routes} if api else sites
         self.app = Starlette(routes=[Mount(f"/{t}", routes=routes) for t, routes in sites.items()])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -120,15 +141,14 @@ class Server(uvicorn.Server):
     The caller owns the terminal, so this server handles no signals and prints nothing.
     """
 
-    def __init__(
-        self, address: Address, sites: dict[str, list[Route]], api: Api | None = None
-    ) -> None:
+    def __init__(self, address: Address, sites: Sites, api: Api | None = None) -> None:
         log = logging.getLogger("uvicorn")
         log.handlers, log.propagate = [logging.NullHandler()], False
         config = uvicorn.Config(
             _Guard(address, sites, api),
             http="h11",
-            ws="none",
+            ws="wsproto",
+            ws_max_size=1024,  # the page sends nothing over it
             lifespan="off",
             log_config=None,
             access_log=False,

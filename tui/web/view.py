@@ -1,16 +1,19 @@
 """What each event changes on the page. `static/page.js` applies the changes as they come."""
 
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent import events as ev
 from agent.history import History, Run
 from agent.text import backend_text
 from tui.present import cards, totals
-from tui.web.markup import card_html, escape, shown
+from tui.present.exchanges import Exchange, Exchanges
+from tui.web.markup import card_html, escape, exchange_html, shown
 
 Change = dict[str, Any]
 MOST_PIPS = 12
+COUNTED = (ev.RunStart, ev.Handover, ev.Prompt, ev.Usage, ev.Nested)
+Editable = ev.Thought | ev.Action | ev.Observation | ev.Summary
+KEPT_BACK = {"Denied": "Denied, and not run.", "Hint": "The presenter gave the model a note."}
 
 
 def gauge_html(run: Run) -> str:
@@ -26,10 +29,23 @@ def gauge_html(run: Run) -> str:
     )
 
 
+class Shows(NamedTuple):
+    """What a reader gets beyond the cards. An audience gets none of it unless it is allowed."""
+
+    requests: bool = False
+    private: bool = False  # a person's notes to the model, and what tools printed or raised
+    whole: bool = False  # however long a text is
+
+
 class View:
-    def __init__(self, *, whole: bool = False) -> None:
-        self.history, self._whole = History(), whole
+    def __init__(self, shows: Shows | None = None, count: int = 0) -> None:
+        """Ids are numbered on from `count`, so that none is an id of an earlier view."""
+        self.history, self._shows, self._count = History(), shows or Shows(), count
+        self.editable: dict[str, Editable] = {}  # by the id of its card
+        self._dealer, self._exchanges = cards.Dealer(), Exchanges()
         self._starts: list[ev.RunStart] = []  # of the runs on the page
+        self._actions: dict[str, str] = {}  # of the newest reply: the id of each one's card
+        self._notes: set[str] = set()  # that are kept from this reader
         self._step = 0  # of the last card that had one
         self._draft: str | None = None  # the part of the reply that is streaming in
 
@@ -37,36 +53,67 @@ class View:
         change: Change = {"type": event.type}
         if isinstance(event, ev.Delta):
             return change | self._streamed(event)
+        self._count += 1
+        id = self._id_for(event)
         if isinstance(event, ev.Running):
-            running = card_html(cards.running_card(event), numbered=False, draft=True)
-            return change | {"draft": running}
+            draft = card_html(cards.running_card(event), id=id, draft=True)
+            return change | {"id": id, "draft": draft}
         if isinstance(event, ev.RunStart) and not event.resumed:
-            # A run that is on the page starts again when the presenter forks or changes branch.
-            same = (at for at, start in enumerate(self._starts) if start is event)
-            change["run"] = at = next(same, len(self._starts))
-            self._starts[at:], self._step, self.history = [event], 0, History()
-        if card := cards.card_for(event):
-            if isinstance(event, ev.Observation):
-                cards.add_diff(card, event)
-            if isinstance(event, ev.RunEnd):
-                change["reason"] = event.reason
-                card = replace(card, footer=f"{card.footer}\n{cards.totals_text(event)}")
-            numbered = card.step not in (0, self._step)
-            change["card"] = card_html(card, numbered=numbered, whole=self._whole)
-            self._step, self._draft = card.step or self._step, None
-        if isinstance(
-            event, ev.RunStart | ev.Handover | ev.Prompt | ev.Usage | ev.Nested | ev.RunEnd
-        ):
-            self._count(event)
+            change["run"] = self._begin(event)
+        if isinstance(event, ev.Nested):
+            change["under"] = self._actions.get(event.id)
+        if self._shows.requests and (exchange := self._exchanges.add(event, f"x{self._count}")):
+            change["exchange"], self._draft = self._exchange_html(exchange), None
+        if card := self._dealer.card(event):
+            change |= {"id": id, "card": self._card_html(card, id)}
+        if isinstance(event, Editable) and not getattr(event, "skipped", False):
+            self.editable[id], change["editable"] = event, True
+        if isinstance(event, ev.RunEnd):
+            self.history.run.end, change["reason"] = event, event.reason
+        elif isinstance(event, COUNTED):
+            self.history.record(event)  # it holds only the run's totals, and none of its steps
+        if isinstance(event, (*COUNTED, ev.RunEnd)):
             change["gauge"] = gauge_html(self.history.run)
         return change
 
-    def _count(self, event: ev.Event) -> None:
-        """The history here holds only the run's totals, and none of its steps."""
-        if isinstance(event, ev.RunEnd):
-            self.history.run.end = event
-        else:
-            self.history.record(event)
+    def _id_for(self, event: ev.Event) -> str:
+        """A card takes the place of one with the same id: an edited action, or a tool's result."""
+        fresh = f"c{self._count}"
+        match event:
+            case ev.Reply():
+                self._actions = {}
+            case ev.Action():
+                return self._actions.setdefault(event.id, fresh)
+            case ev.Running() | ev.Observation(skipped=False):
+                return f"{self._actions.get(event.id, fresh)}r"
+        return fresh
+
+    def _begin(self, start: ev.RunStart) -> int:
+        """The run's place. One that is on the page starts again when the presenter forks."""
+        places = (at for at, other in enumerate(self._starts) if other is start)
+        at = next(places, len(self._starts))
+        if at < len(self._starts):
+            self._exchanges = Exchanges()
+        self._starts[at:], self._step, self.history = [start], 0, History()
+        return at
+
+    def _card_html(self, card: cards.Card, id: str) -> str:
+        if isinstance(card.event, ev.RunEnd):
+            card.footer += f"\n{cards.totals_text(card.event)}"
+        if not self._shows.private:
+            card.details = ()
+            if _holds_note(card):
+                self._notes.add(card.text)
+                card.text = KEPT_BACK[card.label]
+        numbered = card.step not in (0, self._step)
+        self._step, self._draft = card.step or self._step, None
+        return card_html(card, id=id, numbered=numbered, whole=self._shows.whole)
+
+    def _exchange_html(self, exchange: Exchange) -> str:
+        for card in exchange.cards:
+            for note in self._notes:
+                card.text = card.text.replace(note, "[not shown to the audience]")
+        return exchange_html(exchange, whole=self._shows.whole)
 
     def _streamed(self, delta: ev.Delta) -> Change:
         if delta.part == self._draft:
@@ -77,3 +124,10 @@ class View:
         card = cards.Card(delta.part, delta.part.title(), delta.text.lstrip(), delta.step)
         self._draft = delta.part
         return {"draft": card_html(card, numbered=numbered, draft=True)}
+
+
+def _holds_note(card: cards.Card) -> bool:
+    """Whether it may have what a person typed at a pause."""
+    event = card.event
+    fields = event.innermost()[0] if isinstance(event, ev.Nested) else vars(event)
+    return bool(fields.get("denied") or (fields.get("kind") == "person" and card.step))

@@ -17,6 +17,7 @@ from tui.app.screens.page import Help
 from tui.app.screens.view import View
 from tui.app.widgets.deck import Deck
 from tui.app.widgets.editor import Editor
+from tui.session.breakpoints import HOW
 from tui.session.controller import Controller
 from tui.session.conversation import Watched
 from tui.session.script import Script
@@ -173,15 +174,15 @@ class MainScreen(View):
         self.app.push_screen(ToolsScreen(self.controller.toolbox))
 
     def action_stepping(self) -> None:
-        self.controller.breakpoints.toggle_stepping()
+        breakpoints = self.controller.breakpoints
+        breakpoints.set_stepping(not breakpoints.stepping_now)
         self.status.redraw()
 
     def action_breakpoints(self) -> None:
         async def choose() -> None:
-            points = self.controller.breakpoints.points
-            hint = "Tool names, step numbers and the word failure, with commas. Empty: none."
-            if (text := await self.text("Breakpoints", ", ".join(points), hint)) is not None:
-                points[:] = text.replace(",", " ").split()
+            points = ", ".join(self.controller.breakpoints.points)
+            if (text := await self.text("Breakpoints", points, HOW)) is not None:
+                self.controller.breakpoints.set_points(text)
                 self.status.redraw()
 
         self._alone(choose())

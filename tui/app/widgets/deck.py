@@ -7,7 +7,6 @@ from textual.strip import Strip
 from agent import events as ev
 from agent import figures
 from agent.history import History
-from agent.text import call_text, clip
 from tui.app.widgets.drawing import PAGE
 from tui.app.widgets.panel import Panel
 from tui.present.cards import Card, Dealer, Kind, cost_text, running_card, tokens_text
@@ -190,8 +189,4 @@ class Deck(Panel):
                     self.touch()
                     return
                 self._actions[event.id] = card
-            case ev.Observation() if len(self._actions) > 1 and event.id in self._actions:
-                action = self._actions[event.id].event
-                assert isinstance(action, ev.Action)
-                card.aside = f"{clip(call_text(action.tool, action.args), 24)} · {card.aside}"
         self.add(card)

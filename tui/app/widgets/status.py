@@ -84,7 +84,7 @@ class Status(Line):
         groups: list[list[Part]] = [[(self.activity, "stopped")]] if self.activity else []
         if without := controller.agent.without:
             groups.append([(f" OFF: {' '.join(sorted(without))} ", "failure bold reverse")])
-        stepping = breakpoints.stepping and not breakpoints.running_on
+        stepping = breakpoints.stepping_now
         if stepping or breakpoints.points:
             groups.append([(" STEP " if stepping else " BREAK ", "stopped bold reverse")])
         if len(branches) > 1:

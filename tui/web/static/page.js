@@ -2,8 +2,13 @@
 const $ = (id) => document.getElementById(id);
 const root = document.documentElement, runs = $("runs");
 const listeners = [];
-const SILENCE = 40000; // ms; the server sends a beat every 15 s
-let seen = 0, source, timer, following = true, scrolling = false, top = 0;
+let following = true, scrolling = false, top = 0;
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
 
 function apply(change) {
   if (change.type === "clear") {
@@ -13,18 +18,29 @@ function apply(change) {
   }
   if ("run" in change) while (runs.children.length > change.run) runs.lastChild.remove();
   const html = change.card ?? change.draft;
-  if ("run" in change || (html && !runs.lastChild)) runs.append(document.createElement("section"));
+  if ("run" in change || (html && !runs.lastChild)) runs.append(element("section"));
   const run = runs.lastChild;
-  const replaces = change.card || change.type === "running";
-  if (replaces) while (run.lastChild?.matches(".draft")) run.lastChild.remove();
-  if (html) run.insertAdjacentHTML("beforeend", html);
+  if (change.card || change.exchange) while (run.lastChild?.matches(".draft:not([id])")) run.lastChild.remove();
+  if (change.reason) for (const draft of run.querySelectorAll(".draft")) draft.remove();
+  if (change.exchange) placeOf(change).insertAdjacentHTML("beforeend", change.exchange);
+  if (html && $(change.id)) $(change.id).outerHTML = html;
+  else if (html) placeOf(change).insertAdjacentHTML("beforeend", html);
   if (change.text) run.lastChild.querySelector(".text").firstChild.appendData(change.text);
   if (change.gauge) {
     $("gauge").innerHTML = change.gauge;
     root.classList.toggle("running", !change.reason);
   }
+  if (change.type === "waiting") root.classList.toggle("waiting", change.waiting);
   for (const listener of listeners) listener(change);
   follow();
+}
+
+// A sub-agent's steps go under the action that has called it.
+function placeOf({ under }) {
+  if (!$(under)) return runs.lastChild;
+  const id = `${under}s`, summary = element("summary", {}, "Steps of the sub-agent");
+  if (!$(id)) $(under).after(element("details", { id, className: "sub", open: true }, summary));
+  return $(id);
 }
 
 // Stay at the end, unless the reader has scrolled up.
@@ -44,46 +60,6 @@ addEventListener("scroll", () => {
   top = scrollY;
 });
 
-function status(state) {
-  if ($("status").dataset.state !== state) $("status").textContent = $("status").dataset.state = state;
-}
-
-function alive() {
-  status("live");
-  clearTimeout(timer);
-  timer = setTimeout(connect, SILENCE); // bad wifi drops a connection without a word
-}
-
-function end() {
-  source.close();
-  clearTimeout(timer);
-  status("ended");
-  root.classList.remove("running");
-}
-
-function connect() {
-  source?.close();
-  if (source) status("reconnecting");
-  clearTimeout(timer);
-  timer = setTimeout(connect, SILENCE);
-  source = new EventSource(`events?after=${seen}`);
-  source.onopen = alive;
-  source.addEventListener("beat", alive);
-  source.addEventListener("end", end);
-  source.onmessage = (message) => {
-    seen = message.lastEventId;
-    alive();
-    apply(JSON.parse(message.data));
-  };
-  source.onerror = async () => {
-    status("reconnecting");
-    if (source.readyState !== EventSource.CLOSED) return; // the browser tries again by itself
-    clearTimeout(timer);
-    timer = setTimeout(connect, 3000);
-    if ((await fetch(".").catch(() => ({}))).status === 403) end();
-  };
-}
-
 $("theme").onclick = () => {
   const themes = ["dark", "light", "presenter"];
   const now = root.dataset.theme === "auto" ? getComputedStyle(root).colorScheme : root.dataset.theme;
@@ -92,7 +68,6 @@ $("theme").onclick = () => {
   follow();
 };
 
-connect();
 try {
   root.dataset.theme = sessionStorage.theme ?? root.dataset.theme;
 } catch {} // storage may be switched off

@@ -1,0 +1,61 @@
+// The two dialogs: a list of demos or of earlier conversations, and an editor.
+function choice(title, about, command, data) {
+  const onclick = () => {
+    $("chooser").close();
+    send(command, data);
+  };
+  return element("button", { onclick, className: "idle" }, element("b", {}, title), about);
+}
+
+function choose(title, choices) {
+  $("chooser-title").textContent = title;
+  $("choices").replaceChildren(...choices);
+  $("chooser").showModal();
+}
+
+// `accept` sends the text. The editor stays open if the server refuses it.
+function edit({ title, hint, text, offer = "" }, verb, accept) {
+  $("editor-title").textContent = title;
+  $("hint").textContent = hint;
+  $("text").value = text;
+  $("offer").textContent = offer;
+  $("rewind").parentNode.hidden = !offer;
+  $("accept").textContent = verb;
+  $("refusal").textContent = "";
+  $("editor").onsubmit = async (event) => {
+    event.preventDefault();
+    if (await accept($("text").value)) $("editor").close();
+  };
+  $("editor").showModal();
+}
+
+async function fork(card) {
+  const found = await send("editing", { card });
+  if (found) edit(found, "Fork from here", (text) => send("fork", { card, text, rewind: $("rewind").checked }));
+}
+
+listeners.push(({ editable, id }) => {
+  const button = { className: "edit", title: "Edit this, and fork from here", onclick: () => fork(id) };
+  if (editable) $(id)?.append(element("button", button, "Edit"));
+});
+
+for (const button of document.querySelectorAll(".cancel")) button.onclick = () => button.closest("dialog").close();
+$("breakpoints").onclick = () => {
+  const hint = "Tool names, step numbers and the word failure, with commas. Empty: none.";
+  edit({ title: "Breakpoints", hint, text: setup.breakpoints }, "Set", (points) => send("breakpoints", { points }));
+};
+$("earlier").onclick = async () => {
+  const found = await send("conversations");
+  const choices = found?.map(({ id, title, about }) => choice(title, about, "reopen", { id }));
+  if (found) choose("Earlier conversations", found.length ? choices : ["There are none yet."]);
+};
+
+async function offerDemos() {
+  const { demos } = await (await fetch("options")).json();
+  const choices = () => demos.map(({ name, title }) => choice(`▸ ${name}`, title, "demo", { name }));
+  $("demos").replaceChildren(...choices());
+  $("demo").onclick = () => choose("Demos", choices());
+  draw();
+}
+
+offerDemos().catch(() => complain("The backends and demos could not be listed. Reload the page."));

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tests.web.chromium import launched
 from tests.web.helpers import script, served
+from tests.web.pages import play
 
 HERE = Path(__file__).resolve().parent
 LAPTOP, PHONE, PROJECTOR = (1200, 820), (390, 780), (1920, 1080)
@@ -33,18 +34,20 @@ def main(browser):
     with served(pace="14") as (link,):
         page = visit(browser, link, LAPTOP)
         shoot(page, "start", "#demos button")
-        page.select_option("#demo", "capital")
+        play(page, "capital")
         shoot(page, "dark", ".footer a")
-        page.select_option("#demo", "invented")
+        play(page, "invented")
         shoot(visit(browser, link, PHONE, scale=2), "phone", "mark")
-        page.select_option("#demo", "stumble")
-        page.wait_for_selector(".answer:has-text('503') .footer a")
+        play(page, "runaway")
+        page.wait_for_selector("section:has(.part.cut) .footer a")
         with page.expect_popup() as opened:
             page.click(".footer a")
-        shoot(visit(browser, opened.value.url, (1200, 890), "light"), "export", ".answer")
+        export = visit(browser, opened.value.url, (1200, 890), "light")
+        export.click(".exchange:has(.cut) > summary")
+        shoot(export, "export", ".card.answer")
     with served("--share", "--theme", "presenter", pace="3") as (link, audience):
         wall = visit(browser, audience, PROJECTOR, scale=1)
-        visit(browser, link, PHONE).select_option("#demo", "stumble")
+        play(visit(browser, link, PHONE), "stumble")
         shoot(wall, "projector", ".draft:has-text('I try again')")
     Path("plan.md").write_text("# Friday\nTalk at 10:00 in room 4\n")
     with served(*script(READ, EDIT)) as (link,):

@@ -10,6 +10,7 @@ import httpx2
 
 from agent import events as ev
 from tests.command import COMMAND
+from tui.settings import config_folder
 
 
 def client():
@@ -59,17 +60,36 @@ def script(*replies):
     return ["--backend", "replay", "--script", "replies.json"]
 
 
+def live(server):
+    """The flags for a stand-in provider."""
+    where = ["--base-url", server.url, "--model", server.model]
+    return ["--backend", "local", *where, "--protocol", "text"]
+
+
+def configure(text):
+    config_folder().mkdir(parents=True)
+    (config_folder() / "config.toml").write_text(text)
+
+
 @contextlib.contextmanager
-def served(*flags, pace="0"):
-    """The links that `mini-agent serve` prints. It must end cleanly on a signal."""
+def started(*flags, pace="0"):
+    """`mini-agent serve`, and the links that it prints."""
     command = [COMMAND, "serve", "--port", "0", "--pace", pace, *flags]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
     with subprocess.Popen(command, text=True, **pipes) as process:
         try:
             lines = [process.stdout.readline() for _ in range(1 + ("--share" in flags))]
             assert lines[0], process.stderr.read()
-            yield re.findall(r"http://\S+", "".join(lines))
+            yield process, re.findall(r"http://\S+", "".join(lines))
         finally:
-            process.terminate()
-            errors = process.communicate(timeout=20)[1]
+            process.kill()
+
+
+@contextlib.contextmanager
+def served(*flags, pace="0"):
+    """The links of a server that must end cleanly on a signal."""
+    with started(*flags, pace=pace) as (process, links):
+        yield links
+        process.terminate()
+        errors = process.communicate(timeout=20)[1]
     assert (process.returncode, "Traceback" in errors) == (130, False), errors

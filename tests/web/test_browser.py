@@ -92,12 +92,14 @@ def test_a_streaming_thought_is_stopped_and_carried_on(context):
         give(page, "Think.")
         expect(page.locator(".thought.draft")).to_contain_text("w0 w1 w2")
         page.keyboard.press("Escape")
-        expect(page.locator(".label")).to_have_text(["Task", "Partial", "Stopped"])
+        expect(page.locator(".label")).to_have_text(["Task", "Thought", "Stopped"])
         expect(page.locator("#resume")).to_be_visible()
         page.set_viewport_size({"width": 320, "height": 600})
         assert page.evaluate("() => document.documentElement.scrollWidth") == 320
         page.click("#resume")
-        expect(page.locator(".label")).to_have_text(["Task", "Partial", "Stopped", "Resumed", "Thought"])
+        expect(page.locator(".label")).to_have_text(
+            ["Task", "Thought", "Stopped", "Resumed", "Thought"]
+        )
         page.click("#stop")
         page.click("#new")
         expect(page.locator("#welcome")).to_be_visible()

@@ -5,8 +5,10 @@ import pytest
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 
+from agent import Agent, tool
 from agent import events as ev
 from agent.trace import Trace, Writer
+from tests.helpers import Scripted, collect
 from tests.web.helpers import one_step
 from tui.cli import main
 from tui.present import colours
@@ -139,3 +141,36 @@ def test_a_traceback_is_in_the_file_but_not_shown_to_an_audience():
     failed = ev.Observation(1, "a", "Error: no", False, traceback="File secret.py")
     assert "secret.py" in page([*one_step()[:4], failed]).text
     assert "secret.py" not in View().change(failed)["card"]
+
+
+@tool
+def probe(number: int) -> str:
+    """Look at a number."""
+    print("looking closely")
+    return f"fine {100 // number} " + "word " * 100
+
+
+async def probing(*numbers, then=""):
+    calls = [f"Thought: I look.\nAction: probe({number}){then}" for number in numbers]
+    agent = Agent(Scripted(*calls, "Final Answer: Done."), [probe], max_iterations=100)
+    return await collect(agent.stream("Probe them."))
+
+
+async def test_both_exports_explain_each_step():
+    events = await probing(0, then="\nObservation: 99")
+    first, second = page(events).select(".exchange")
+    assert "Observation: 99" in first.select_one(".cut").text
+    assert "tokens" in first.summary.text and "Look at a number." in first.text
+    new = " ".join(part.text for part in second.select(".new"))
+    assert "ZeroDivisionError" in new and "Look at a number." not in second.text
+    assert all(page(events).find(id=link["href"][1:]) for link in second.select("a"))
+    for export in (page(events), rendered(events)):
+        for text in ("Observation: 99", "Look at a number.", "looking closely", "100 // number"):
+            assert text in export.text
+
+
+async def test_an_export_grows_in_step_with_its_run():
+    runs = [await probing(*range(1, steps + 1)) for steps in (20, 40, 60)]
+    for export in (page, rendered):
+        short, middle, long = (len(str(export(events))) for events in runs)
+        assert long - middle < 1.1 * (middle - short)

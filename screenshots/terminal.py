@@ -6,6 +6,7 @@ The recording is of the embedded model, in real time, so run `mini-agent models 
 import copy
 import os
 import shutil
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -31,6 +32,16 @@ def shoot(name, args, *script, size=(80, 24)):
         paint(terminal.screen).quantize(128).save(HERE / f"{name}.png", optimize=True)
 
 
+def shoot_tokens(terminal):
+    """From the inspector, go to the first token of the tool's name."""
+    terminal.type("5")
+    terminal.until(lambda: "underlined" in terminal.text, 600)
+    while "chosen  “ calculator”" not in terminal.text:
+        terminal.type("l")
+        terminal.read(0.3)
+    paint(terminal.screen).quantize(128).save(HERE / "tokens.png", optimize=True)
+
+
 def record():
     frames = []  # of (time, screen); painted afterwards, so that painting does not slow the run
 
@@ -53,8 +64,10 @@ def record():
         for keys, seconds in (("\t", 0.6), *[(UP, 0.3)] * 3, ("i", 3), ("2", 2.5)):
             terminal.type(keys)
             film(seconds)
+        ended = time.monotonic()
+        shoot_tokens(terminal)
     answered = next(at for at, (_, screen) in enumerate(frames) if "^n new" in screen.display[-1])
-    ends = [when for when, _ in frames[1:]] + [time.monotonic()]
+    ends = [when for when, _ in frames[1:]] + [ended]
     shown = [
         (paint(s).quantize(64), int(1000 * (end - t)))
         for (t, s), end in zip(frames, ends, strict=True)
@@ -118,6 +131,9 @@ def main():
     shoot(
         "compare", ["demo"], *editing, "leaves the replay", "d", "first difference", size=(140, 24)
     )
+    subprocess.run([COMMAND, "learn", "--format=plain"], capture_output=True, check=True)
+    subprocess.run([COMMAND, "learn", "reset", "6"], capture_output=True, check=True)
+    shoot("course", ["learn"], "A model writes on")
     record()
 
 

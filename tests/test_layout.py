@@ -71,13 +71,14 @@ def test_there_is_no_import_circle():
 
 
 def test_imports_run_one_way():
-    fronts = ("tui.app", "tui.web", "tui.commands", "textual", "starlette")
+    layers = ("tui.commands", "tui.app", "tui.learn", "tui.watch", "tui.web")
+    fronts = (*layers, "textual", "starlette")
     assert not reaching("agent", "tools", "tui", "textual")
     assert not reaching("tools", "tui", "textual")
     assert not reaching("tui.settings", "tui.session", "tui.present", "tui.demos", *fronts)
     assert not reaching("tui.present", "tui.session", "tui.demos", *fronts)
     assert not reaching("tui.session", "tui.demos", *fronts)
-    assert not reaching("tui.app", "tui.commands") | reaching("tui.web", "tui.commands", "tui.app")
+    assert not [layer for at, layer in enumerate(layers) if reaching(layer, *layers[:at])]
     assert reaching("tui.app", "tui.session")
 
 

@@ -26,6 +26,7 @@ function edit({ title, hint, text, offer = "" }, verb, accept) {
     event.preventDefault();
     if (await accept($("text").value)) $("editor").close();
   };
+  $("text").setSelectionRange(0, 0);
   $("editor").showModal();
 }
 

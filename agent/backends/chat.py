@@ -33,6 +33,7 @@ class Chat(Remote):
     key_variable = "LLM_API_KEY"
     path = "/chat/completions"
     optional = ("temperature", "stop", "stream_options", "max_tokens")
+    facts_wait = discover.WAIT  # seconds that the server gets to describe its model
 
     def __init__(
         self,
@@ -76,7 +77,7 @@ class Chat(Remote):
             request.headers["api-key"] = self._key
 
     async def _look(self) -> tuple[discover.Facts, None]:
-        facts = await discover.inspect(self._url, self._key, self.model)
+        facts = await discover.inspect(self._url, self._key, self.model, self.facts_wait)
         # Asking for the list again, through the SDK, gives the reason if there is none.
         self.model = facts.model or next(iter(await self.models()), "")
         if not self.model:

@@ -185,7 +185,8 @@ async def test_a_crash_ends_the_run_with_its_cause_and_the_next_run_restarts():
             events.append(event)
             if event.type == "delta":
                 backend._engine.process.kill()
-        assert (events[-1].reason, of(events, "notice")) == ("error", [])
+        assert events[-1].reason == "error"
+        assert [notice.kind for notice in of(events, "notice")] == ["partial"]  # and no retry
         assert "SIGKILL" in events[-1].message and str(engine.log_file()) in events[-1].message
         tiny.model(file)
         assert (await collect(agent.resume()))[-1].answer == tiny.ANSWER

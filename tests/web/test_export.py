@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -146,7 +147,6 @@ def test_a_traceback_is_in_the_file_but_not_shown_to_an_audience():
 @tool
 def probe(number: int) -> str:
     """Look at a number."""
-    print("looking closely")
     return f"fine {100 // number} " + "word " * 100
 
 
@@ -158,6 +158,9 @@ async def probing(*numbers, then=""):
 
 async def test_both_exports_explain_each_step():
     events = await probing(0, then="\nObservation: 99")
+    events = [
+        replace(e, printed="looking closely") if e.type == "observation" else e for e in events
+    ]
     first, second = page(events).select(".exchange")
     assert "Observation: 99" in first.select_one(".cut").text
     assert "tokens" in first.summary.text and "Look at a number." in first.text

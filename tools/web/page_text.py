@@ -7,7 +7,6 @@ from urllib.parse import urljoin
 
 from w3lib.encoding import html_to_unicode
 
-from agent.files import decode
 from agent.tool import ToolError
 from tools.web.client import Page
 
@@ -17,11 +16,7 @@ _MEDIA = ("image/", "audio/", "video/", "font/", "application/pdf")
 
 def page_text(page: Page) -> str:
     untyped = not page.kind and page.body.lstrip()[:14].lower().startswith((b"<!doctype", b"<html"))
-    text = html_to_unicode(
-        f"charset={page.charset}" if page.charset else None,
-        page.body,
-        auto_detect_fun=lambda body: decode(body).encoding,
-    )[1]
+    text = html_to_unicode(f"charset={page.charset}" if page.charset else None, page.body)[1]
     if (page.kind.startswith(_MEDIA) and "xml" not in page.kind) or "\0" in text:
         raise ToolError(f"that is a binary file of {len(page.body)} bytes, not text.")
     return _markdown(text, page.url) if untyped or "html" in page.kind else text

@@ -12,7 +12,7 @@ from agent.backends.catalogue import Prompting, prompting_for
 from agent.backends.chat import Chat
 from agent.backends.embedded import models
 from agent.backends.embedded.engine import Engine, window_for
-from agent.backends.embedded.warm_up import WarmUp
+from agent.backends.embedded.warm_up import WAIT, WarmUp
 from agent.backends.wire.remote import LONGEST_LOCAL
 from agent.files import InputError
 from agent.threads import in_thread
@@ -101,6 +101,7 @@ class Embedded:
             temperature=prompting.temperature if self._temperature is None else self._temperature,
             max_reply_tokens=self._longest,
         )
+        self._chat.facts_wait = WAIT  # on a busy machine, a slow answer is still the true one
         return prompting, engine, self._chat
 
     @contextlib.contextmanager

@@ -66,7 +66,7 @@ async def _server_at(url: str) -> Server | None:
     except BackendError:
         return None
     async with http:
-        kind, listing, _ = await _identify(http, url)
+        kind, listing, _ = await _identify(http, url, WAIT)
     if kind == OTHER and not isinstance(listing.get("data"), list):
         return None
     return Server(url, kind, tuple(chat_models(listing)))
@@ -77,11 +77,11 @@ def chat_models(listing: Json) -> list[str]:
     return [name for name in names if name and not re.search(_NOT_CHAT, name.lower())]
 
 
-async def inspect(url: str, key: str, model: str) -> Facts:
+async def inspect(url: str, key: str, model: str, wait: float = WAIT) -> Facts:
     """With no `model`, the facts are of the server's first."""
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     async with await in_thread(client, url, headers=headers) as http:
-        kind, listing, own = await _identify(http, url)
+        kind, listing, own = await _identify(http, url, wait)
         model = model or next(iter(chat_models(listing)), "")
         if kind == OLLAMA and model:
             return await _ollama(http, url.removesuffix("/v1"), model)
@@ -106,7 +106,7 @@ async def inspect(url: str, key: str, model: str) -> Facts:
     return Facts(kind, model, _lists(abilities, "tools"), window or None, thinks, images)
 
 
-async def _identify(http: "httpx2.AsyncClient", url: str) -> tuple[str, Json, Json]:
+async def _identify(http: "httpx2.AsyncClient", url: str, wait: float) -> tuple[str, Json, Json]:
     """The kind of server, its list of models, and the page of its own that gave it away."""
     root = url.removesuffix("/v1")
     pages = (
@@ -115,7 +115,7 @@ async def _identify(http: "httpx2.AsyncClient", url: str) -> tuple[str, Json, Js
         f"{root}/api/v1/models",
         f"{root}/api/version",
     )
-    listing, props, studio, version = await asyncio.gather(*(ask(http, p, WAIT) for p in pages))
+    listing, props, studio, version = await asyncio.gather(*(ask(http, p, wait) for p in pages))
     owners = [entry.get("owned_by") for entry in objects(listing.get("data"))]
     if props.keys() & {"default_generation_settings", "chat_template_caps"} or "llamacpp" in owners:
         return LLAMA_CPP, listing, props

@@ -9,9 +9,9 @@ from agent.react.parsing.parser import parse
 from agent.tool import Tool, ToolRegistry
 
 MOST_NAMES = 50
-_LABEL = r"""(?i)(?:action(?: \d+)?|["'](?:name|tool))[*"']*:[\s*`"']*"""
+_LABEL = r"""(?i)(?:action(?: \d+)?|["'](?:name|tool))[*"']*:(?:\s*```\w*\n)?+[\s*`"']*"""
 _NAME = _LABEL + r"(?:functions\.)?([a-z_][\w-]{0,63})"
-_NOT_TOOLS = ("none", "no", "final", "json", "python")  # words that follow "Action:" too
+_NOT_TOOLS = ("none", "no", "final")  # words that follow "Action:" too
 _CALL = r"(?:[*`\"']*\s*[(\[,}]|\s*action.?input)"
 
 

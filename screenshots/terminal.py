@@ -29,17 +29,11 @@ def shoot(name, args, *script, size=(80, 24)):
         for at, item in enumerate(script):
             terminal.type(item) if at % 2 else terminal.sees(item)
             terminal.read(0.4)
-        paint(terminal.screen).quantize(128).save(HERE / f"{name}.png", optimize=True)
+        save(terminal, name)
 
 
-def shoot_tokens(terminal):
-    """From the inspector, go to the first token of the tool's name."""
-    terminal.type("5")
-    terminal.until(lambda: "underlined" in terminal.text, 600)
-    while "chosen  “ calculator”" not in terminal.text:
-        terminal.type("l")
-        terminal.read(0.3)
-    paint(terminal.screen).quantize(128).save(HERE / "tokens.png", optimize=True)
+def save(terminal, name):
+    paint(terminal.screen).quantize(128).save(HERE / f"{name}.png", optimize=True)
 
 
 def record():
@@ -65,7 +59,11 @@ def record():
             terminal.type(keys)
             film(seconds)
         ended = time.monotonic()
-        shoot_tokens(terminal)
+        terminal.type("5")
+        terminal.until(lambda: "underlined" in terminal.text, 600)
+        terminal.type("\t")
+        terminal.read(0.4)
+        save(terminal, "tokens")
     answered = next(at for at, (_, screen) in enumerate(frames) if "^n new" in screen.display[-1])
     ends = [when for when, _ in frames[1:]] + [ended]
     shown = [

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from tests.web.chromium import launched
 from tests.web.helpers import script, served
-from tests.web.pages import play
+from tests.web.pages import give, play
 
 HERE = Path(__file__).resolve().parent
-LAPTOP, PHONE, PROJECTOR = (1200, 820), (390, 780), (1920, 1080)
+LAPTOP, PHONE, PROJECTOR = (1200, 900), (390, 780), (1920, 1080)
 READ = 'Thought: First I read the plan.\nAction: read_file("plan.md")'
 EDIT = (
     "Thought: The talk moved to room 12, so I correct the plan.\n"
@@ -38,11 +38,11 @@ def main(browser):
         shoot(page, "dark", ".footer a")
         play(page, "invented")
         shoot(visit(browser, link, PHONE, scale=2), "phone", "mark")
-        play(page, "runaway")
-        page.wait_for_selector("section:has(.part.cut) .footer a")
+    with served("--backend", "replay", "--script", HERE.parent / "examples/forged.json") as (link,):
+        give(page := visit(browser, link, LAPTOP), "What is 4817 * 293?")
         with page.expect_popup() as opened:
             page.click(".footer a")
-        export = visit(browser, opened.value.url, (1200, 890), "light")
+        export = visit(browser, opened.value.url, (1200, 1100), "light")
         export.click(".exchange:has(.cut) > summary")
         shoot(export, "export", ".card.answer")
     with served("--share", "--theme", "presenter", pace="3") as (link, audience):

@@ -9,6 +9,7 @@ from tui.learn.folder import Folder
 from tui.present.cards import Card
 
 Run = Callable[[Check], Awaitable[bool]]  # shows a check's run; False if it did not get to its end
+OWN_AGENT = "That is your own agent, on a real model. Whether its answer is right, you must judge."
 
 
 def fault_of(exercise: Exercise, folder: Folder) -> Check:
@@ -27,5 +28,5 @@ async def mark(exercise: Exercise, folder: Folder, run: Run) -> Card:
     if check.fault:
         return check.fault
     folder.mark_passed(exercise)
-    said = "That is your own agent, on a real model." if last else f"All {len(cases)} cases."
+    said = OWN_AGENT if last else f"All {len(cases)} cases."
     return Card("answer", "Passed", f"{exercise.name}. {said}", open=True)

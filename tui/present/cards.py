@@ -130,7 +130,8 @@ def _card(event: ev.Event) -> Card | None:
         case ev.Action():
             return Card("action", "Action", call_text(event.tool, event.args))
         case ev.Observation():
-            card = Card("observation", "Observation", event.text, aside=duration(event.seconds))
+            took = duration(event.seconds) if event.ok or event.seconds else ""
+            card = Card("observation", "Observation", event.text, aside=took)
             card.details = tuple(details_of(event))
             if event.recorded is not None:
                 card.warning = f"Differs from the recording, which has: {event.recorded[:300]}"

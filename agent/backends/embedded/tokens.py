@@ -34,8 +34,10 @@ async def raw_prompt(engine: Engine, request: Request) -> str:
 
 
 async def tokens(engine: Engine, request: Request, reply: str) -> AsyncGenerator[Token]:
-    prompt = {"content": await raw_prompt(engine, request), "add_special": True}
-    ids = (await _ask(engine, "/tokenize", prompt))["tokens"]
+    prompt = await raw_prompt(engine, request)
+    ids = (await _ask(engine, "/tokenize", {"content": prompt, "add_special": True}))["tokens"]
+    if prompt.endswith("\n"):  # the engine may repeat that as the start of the reply
+        reply = reply.lstrip("\n")
     written = (await _ask(engine, "/tokenize", {"content": reply, "with_pieces": True}))["tokens"]
     before = b""
     for token in written[:MOST_TOKENS]:

@@ -23,7 +23,7 @@ from agent.backends.embedded.engine import WINDOW, Engine
 COMMAND = str(Path(sys.executable).with_name("mini-agent"))
 TASKS = [  # each needs one tool; the text is what a right answer holds
     ("What is 6532 * 187?", "1221484"),
-    ("What is the capital of Italy?", "Rome"),
+    ("What is 17.5% of 2840?", "497"),
     ("How many words are in 'a stitch in time saves nine'?", "6"),
     ("Divide 9918 by 57.", "174"),
 ]
@@ -58,8 +58,8 @@ def ollama(program, folder, model):
                 if server.poll() is not None:
                     raise SystemExit("Ollama did not start.")
             (recipe := Path(folder, "Modelfile")).write_text(f'FROM "{model.file}"')
-            subprocess.run([program, "create", "same", "-f", recipe], check=True, **quiet)
-            yield [f"--base-url=http://{host}", "--model=same", f"--protocol={model.protocol}"]
+            subprocess.run([program, "create", model.name, "-f", recipe], check=True, **quiet)
+            yield [f"--base-url=http://{host}", f"--model={model.name}"]  # so the same prompt
         finally:
             server.terminate()
 

@@ -56,7 +56,7 @@ class Model:
 CATALOGUE = (
     Model(
         "smollm3-3b",
-        about="solves the most tasks",
+        about="the default",
         licence="Apache-2.0",
         size=1920 * MB,
         memory=2900 * MB,

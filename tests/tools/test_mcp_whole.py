@@ -57,7 +57,7 @@ class Person(Host):
 async def test_the_everything_server():
     async def slowly(form):
         await asyncio.sleep(1.5)
-        with pytest.raises(ValueError, match="'name' must be given"):
+        with pytest.raises(ValueError, match="'String' must be given"):
             form.read({})
         return {"name": "Ada", "integer": "7", "check": "yes"}
 
@@ -121,9 +121,9 @@ async def test_prompts_resources_and_forms_in_the_app():
         await app.press("tab", "enter")
         await app.sees("Name of the city")
         await app.press(*"Rome", "ctrl+s")
-        await app.sees("The MCP server all asks")
+        await app.sees("The MCP server 'all' asks")
         await app.press("ctrl+s")
-        await app.sees("'name' must be given")
+        await app.sees("'String' must be given")
         await app.press(*"Ada", "ctrl+s")
         await app.sees("Thanks.")
         run = app.controller.history.run

@@ -14,6 +14,7 @@ from mcp import types
 
 from agent.backends.base import BackendError, Message, Request
 from agent.budget import CLOCKS, standing_still
+from agent.calling.converting import ArgumentError
 from agent.calling.foreign import validated
 from agent.calling.schema import Schema
 from agent.text import clip
@@ -37,7 +38,7 @@ class Asking:
         return types.ListRootsResult(roots=list(roots))
 
     async def elicit(self, context: Any, params: Any) -> types.ElicitResult:
-        title = f"The MCP server {self._config.name} asks"
+        title = f"The MCP server {self._config.name!r} asks"
         if url := getattr(params, "url", None):
             form = Form(title, f"{params.message}\nTo go on, open this and then accept:\n{url}")
         else:
@@ -131,4 +132,9 @@ def _values(schema: Schema, typed: dict[str, str]) -> dict[str, Any]:
     for name, text in values.items():
         if schema["properties"][name].get("type") == "array":
             values[name] = [item.strip() for item in text.split(",")]
-    return validated(schema, values)
+    try:
+        return validated(schema, values)
+    except ArgumentError as error:  # it names a property, and the person sees its title
+        name = error.path[0] if error.path else ""
+        title = (schema.get("properties") or {}).get(name, {}).get("title") or name
+        raise ValueError(str(error).replace(repr(name), repr(title), 1)) from None

@@ -135,6 +135,6 @@ def _values(schema: Schema, typed: dict[str, str]) -> dict[str, Any]:
     try:
         return validated(schema, values)
     except ArgumentError as error:  # it names a property, and the person sees its title
-        name = error.path[0] if error.path else ""
+        name = str(error.path[0]) if error.path else ""
         title = (schema.get("properties") or {}).get(name, {}).get("title") or name
         raise ValueError(str(error).replace(repr(name), repr(title), 1)) from None

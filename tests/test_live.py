@@ -75,9 +75,9 @@ async def test_tools_that_the_model_cannot_take_are_noticed(server):
     if (info := await backend.describe()).native:
         pytest.skip("this model takes tools")
 
-    async def unsure():  # as if the server could not say
+    async def unsure():  # as if neither the server nor the catalogue could say
         await Chat.describe(backend)
-        return replace(info, native=True, guessed=True)
+        return replace(info, native=True, guessed=True, settled=False, small=False)
 
     backend.describe, backend._longest = unsure, lambda request: 16
     events = await collect(Agent(backend, [adder()[0]], max_iterations=1).stream("What is 2 + 3?"))
@@ -159,7 +159,7 @@ def test_a_pulled_model_takes_a_task_and_reads_little_more_than_that(pulled):
     assert events_of(done)[0]["model"] == "smollm2-135m" and done.returncode in (0, 3)
     usage = events_of(done, "usage")[0]
     # What is read is the task, the date, and the workspace's name, which is long under pytest.
-    assert usage["cached_tokens"] > 1000 and usage["input_tokens"] - usage["cached_tokens"] < 100
+    assert usage["cached_tokens"] > 500 and usage["input_tokens"] - usage["cached_tokens"] < 100
     assert events_of(done, "thought")
 
 

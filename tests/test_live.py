@@ -8,6 +8,7 @@ import os
 import random
 from contextlib import aclosing
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
@@ -128,6 +129,10 @@ class Driven(Chat):
         yield Done(tokens=done.tokens, cost=done.cost)
 
 
+def is_used(event, after):
+    return event.type == "usage" and (after.type, getattr(after, "kind", "")) != ("notice", "retry")
+
+
 async def test_thirty_long_steps_keep_the_task_in_the_window(server):
     backend = Driven(server.url)
     events = await collect(Agent(backend, [page], max_iterations=30, protocol="text").stream(TASK))
@@ -136,7 +141,9 @@ async def test_thirty_long_steps_keep_the_task_in_the_window(server):
     assert all(any(TASK in m.content for m in request.messages) for request, _ in backend.sent)
     counts = [counted for _, counted in backend.sent]
     print(f"{server.kind}: {len(counts)} requests, at most {max(counts)} tokens, last {counts[-1]}")
-    assert max(counts) < WINDOW
+    # Only the base64 may fill the window, and the reply to that request is then not used.
+    used = [usage.input_tokens for usage, after in pairwise(events) if is_used(usage, after)]
+    assert len(used) == 30 >= len(counts) - 1 and max(used) < WINDOW
     # Ollama would cut without a word, and its count would then still be inside the window. So the
     # last request goes again with less task: had the task been cut, the count could not change.
     # The reminders after each observation stay, since they would survive a cut of the start.

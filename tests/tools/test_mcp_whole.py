@@ -157,6 +157,12 @@ async def test_the_list_stays_current_on_the_revision_of_2026():
         await until(lambda: "new__grown" in tools)
 
 
+def test_a_misspelt_disabled_tool_gets_a_notice():
+    done = mini("tools", "--mcp", listed(s=small(disabledTools=["Echo", "die", "read_resource"])))
+    assert "MCP server s has no tool 'Echo' to disable." in done.stderr
+    assert "s__die" not in done.stdout
+
+
 def test_servers_in_a_plain_with():
     file = listed(s=small(disabledTools=["die"], timeout=0.2), gone={"command": "no-such"})
     with pytest.warns(UserWarning, match="gone failed"), mcp_tools(file) as tools:

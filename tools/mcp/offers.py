@@ -16,6 +16,7 @@ class Offers:
     def __init__(self) -> None:
         self.tools: list[Any] = []
         self.left_out: dict[str, str] = {}  # by tool: why it cannot be offered
+        self.unknown: list[str] = []  # of the names in disabledTools
         self.resources: dict[str, str] = {}  # by URI or its template: what it is
         self.prompts: list[Any] = []
         self.instructions = ""  # its own words for the model
@@ -26,6 +27,7 @@ class Offers:
         if len(tools) > MOST_ITEMS:
             raise ToolError(f"it has over {MOST_ITEMS:,} tools. Set it to offer fewer")
         self.tools = list({tool.name: tool for tool in tools if tool.name not in disabled}.values())
+        self.unknown = sorted({*disabled} - {tool.name for tool in tools} - {*self.left_out})
         self.instructions = (client.instructions or "").strip()
         if has.resources is not None:
             await self.ask_for_resources(client)

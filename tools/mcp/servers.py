@@ -67,12 +67,18 @@ class Servers:
 
     @property
     def notices(self) -> list[str]:
-        """The servers that failed, and the tools that were left out."""
-        return [f"MCP server {name} {state}" for name, state in self.not_ready.items()] + [
-            f"The tool {tool} of MCP server {server.config.name} is left out: {why}."
-            for server in self._servers.values()
-            for tool, why in server.offers.left_out.items()
-        ]
+        """The servers that failed, the tools that were left out, and misspelt disabledTools."""
+        found = [f"MCP server {name} {state}" for name, state in self.not_ready.items()]
+        for server in self._servers.values():
+            name, offers = server.config.name, server.offers
+            for tool, why in offers.left_out.items():
+                found.append(f"The tool {tool} of MCP server {name} is left out: {why}.")
+            if unknown := [repr(tool) for tool in offers.unknown if tool not in RESOURCE_TOOLS]:
+                found.append(
+                    f"MCP server {name} has no tool {' or '.join(unknown)} to disable. "
+                    'In "disabledTools", spell each name as the server does.'
+                )
+        return found
 
     @property
     def starting(self) -> bool:

@@ -1,0 +1,3 @@
+station: Northpier
+interval: 15
+verbose: false

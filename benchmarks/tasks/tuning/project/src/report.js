@@ -1,0 +1,3 @@
+function dailyMean(levels) {
+  return levels.reduce((a, b) => a + b) / levels.length;
+}

@@ -245,6 +245,18 @@ def test_a_small_model_that_rambles_is_cut_but_not_in_its_answer():
 
 
 @pytest.mark.parametrize(
+    "start",
+    [
+        "Thought: Hm.\nAction: find_users('Bo')Observation: u1Final Answer: u1",
+        "Final Answer: Hi. Task: Go Final Answer: Hi. Task: Go Final Answer: Hi.",
+    ],
+)
+def test_a_small_model_that_makes_up_the_conversation_is_cut(start):
+    result, _ = run("Go", [start, *(f" w{n}x" for n in range(900))], "Hi.", small=True)
+    assert len(result.steps[0].reply.text) < 1300 and result.answer == "Hi."
+
+
+@pytest.mark.parametrize(
     ("calls", "said"),
     [
         (["write_file('a.txt', 'tea')"], "delete what is there now"),

@@ -38,7 +38,10 @@ def _loops(loop: int, text: str) -> bool:
 def _answers(text: str) -> bool:
     """It has come to its answer, or was never going to be a call."""
     start = text[:20_000].lower()
-    return "final answer" in start or not ("thought" in start[:50] or "action" in start)
+    before, *answers = start.split("final answer")
+    if answers:  # after a call, or again and again, it is a made-up conversation
+        return "action:" not in before and len(answers) < 3
+    return not ("thought" in start[:50] or "action" in start)
 
 
 def _repeats(text: str, length: int) -> bool:

@@ -27,6 +27,17 @@ TASKS = [  # each needs one tool; the text is what a right answer holds
     ("How many words are in 'a stitch in time saves nine'?", "6"),
     ("Divide 9918 by 57.", "174"),
 ]
+# Ollama does not take the chat template from the file. This is SmolLM's, with thinking off.
+MODELFILE = '''FROM "FILE"
+TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
+{{ .Content }}<|im_end|>
+{{ end }}<|im_start|>assistant
+<think>
+
+</think>
+"""
+PARAMETER stop <|im_end|>
+'''
 
 
 def run(task, expected, flags):
@@ -57,7 +68,9 @@ def ollama(program, folder, model):
             while subprocess.run([program, "list"], **quiet).returncode:
                 if server.poll() is not None:
                     raise SystemExit("Ollama did not start.")
-            (recipe := Path(folder, "Modelfile")).write_text(f'FROM "{model.file}"')
+            (recipe := Path(folder, "Modelfile")).write_text(
+                MODELFILE.replace("FILE", str(model.file))
+            )
             subprocess.run([program, "create", model.name, "-f", recipe], check=True, **quiet)
             yield [f"--base-url=http://{host}", f"--model={model.name}"]  # so the same prompt
         finally:

@@ -12,6 +12,7 @@ from tests.helpers import Scripted, collect, of
 from tests.providers import ChatServer
 from tests.tools.helpers import error, text
 from tools.builtin import builtin_tools
+from tools.files.looking import Looking
 from tools.files.overwriting import Overwriting
 from tui.present.cards import card_for
 from tui.session.script import from_run
@@ -52,7 +53,7 @@ def files():
 
 def run(task, *replies, tools=KIT, without=(), allow=True, **info):
     model = Scripted(*replies, **info)
-    guards = [*default_guards(), Overwriting()]
+    guards = [Looking(), *default_guards(), Overwriting()]
     agent = Agent(
         model, tools, guards=guards, hook=lambda p: allow or not p.action, max_iterations=6
     )
@@ -215,6 +216,75 @@ def test_a_change_that_no_call_made(task, calls, answer, marked):
     replies = [*(f"Action: {call}" for call in calls), *[f"Final Answer: {answer}"] * 2]
     result, _ = run(task, *replies, tools=files().values())
     assert (bool(result.end.doubt), len(result.steps)) == (marked, len(calls) + 1 + marked)
+
+
+@pytest.mark.parametrize("tried", [[], ["Action: cancel_orders(['A1'])"]])
+def test_after_a_false_report_a_small_model_must_act_unless_it_was_refused(tried):
+    replies = *tried, *["Final Answer: Order A1 has been cancelled."] * 2
+    _, requests = run("Cancel A1.", *replies, allow=False, small=True, grammar=True)
+    assert ("Final Answer" in requests[-1].grammar) == bool(tried)
+
+
+@pytest.mark.parametrize(
+    ("task", "first"),
+    [
+        ("Explain main.c.", "src/main.c"),
+        ("Copia src/main.c a b.c", "src/main.c"),
+        ("Sum up the README", "README.md"),
+        ("What does the Makefile build?", "Makefile"),
+        ("What is the main road?", None),
+        ("Create new.txt.", None),
+        ("Find the errors in big.log.", None),
+        ("What is in .env?", None),
+        ("Find the users in main.c.", None),
+    ],
+)
+def test_a_small_model_first_reads_the_short_file_that_its_task_names(task, first):
+    Path("src").mkdir()
+    for name in ("src/main.c", "README.md", "Makefile", ".env"):
+        write(name, "text")
+    write("big.log", "line\n" * 2000)
+    tools = [*files().values(), find_users]
+    (request,) = run(task, "Final Answer: Ok.", tools=tools, small=True, grammar=True)[1]
+    assert ("Final Answer" in request.grammar) == ("write_file" in request.grammar) == (not first)
+    assert (f'First call read_file(path="{first}")' in str(request.messages[-1])) == bool(first)
+    (request,) = run(task, "Final Answer: Ok.", tools=tools)[1]
+    assert "First call" not in str(request.messages)
+
+
+def test_a_file_is_not_read_again_for_a_follow_up():
+    write("a.txt", "text")
+    model = Scripted("Action: read_file('a.txt')", *["Final Answer: Ok."] * 2, small=True)
+    agent = Agent(model, files().values(), guards=[Looking()])
+    agent.run("What is in a.txt?")
+    agent.run("Translate a.txt.")
+    assert str(model.requests[-1].messages).count("First call") == 1
+
+
+@pytest.mark.parametrize(("count", "told"), [(3, True), (100, False)])
+def test_a_small_model_is_told_how_to_list_a_small_workspace(count, told):
+    for number in range(count):
+        write(f"{number}.c", "")
+    _, requests = run("Which C files are here?", "Ok.", tools=files().values(), small=True)
+    assert ("**/*" in requests[0].messages[-1].content) == told
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "answer", "marked"),
+    [
+        ("send_mail", "Please send Bo a hello.", "I have sent it.", True),
+        ("cancelOrder", "Cancel A1.", "A1 has been cancelled.", True),
+        ("send_mail", "Correct this mail: she go.", "I corrected it: she goes.", False),
+    ],
+)
+def test_a_change_is_known_by_the_verb_in_the_task(name, task, answer, marked):
+    def change() -> str:
+        """Do it."""
+        return "ok"
+
+    change.__name__ = name
+    changing = tool(changes=True)(change)
+    assert bool(run(task, answer, answer, tools=[changing])[0].end.doubt) == marked
 
 
 def test_a_denied_change_is_not_a_change():

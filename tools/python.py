@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import signal
 import warnings
 from collections.abc import Iterator
@@ -162,4 +163,8 @@ def _explain(error: Any) -> str:
     hint = f". These can be imported: {MODULES}." * isinstance(error.exception(), ImportError)
     if isinstance(error.exception(), OSError):
         hint = ". This tool has no files: use read_file."
+    elif re.search(r"name 'input' is not|attribute 'stdin'", str(error)):
+        hint = ". Nobody can type here: put a sample value in the code."
+    elif "on the same line" in str(error):
+        hint = ". Do not use semicolons. Put each statement on its own line, with \\n and indents."
     return f"{error.display('type-msg')}{where}{hint}"

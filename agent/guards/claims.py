@@ -19,6 +19,13 @@ _READS = r"(?i)(get|find|list|read|search|look_?up|show|check|describe|fetch)(?!
 class Claims(Guard):
     name = "claims"
 
+    def before_request(self, state: State) -> None:
+        """Sent back, a small model would rather give up than make the change."""
+        repair = state.steps[-1].repair if state.steps else None
+        if state.model.info.small and repair and repair.text.startswith(UNTRUE):
+            tried = (state.tools.get(a.tool) for s in state.steps for a in s.actions.values())
+            state.model.limits.must_act |= not any(map(_may_change, tried))
+
     def review(self, state: State, reply: ParsedReply) -> ParsedReply | None:
         verbs = claimed_changes(reply.answer) if state.model.live and reply.answer else []
         # "The order was sent" may only pass on what a tool or the user has said.
@@ -56,4 +63,7 @@ def _was_asked_to(verbs: list[str], state: State) -> bool:
     tried = {action.tool for step in state.steps for action in step.actions.values()}
     named = any(words(" ".join(verbs)) & words(tool.name) for tool in able if not tool.cue)
     cued = any(tool.cue and re.search(tool.cue, state.history.run.question) for tool in able)
-    return named or cued or any(tool.name in tried for tool in able)
+    # "Send" in the task finds `send_mail`, which "sent" in the answer does not.
+    acts = (re.split(r"[_-]|(?<=.)(?=[A-Z])", t.name)[0] for t in able if t.source != "built-in")
+    asked = bool(words(" ".join(acts)) & words(state.history.run.question))
+    return named or asked or cued or any(tool.name in tried for tool in able)

@@ -33,7 +33,7 @@ class Shortlist(Guard):
         fit = fitting(state.history.run.question, tools, len(tools))
         tried = {action.tool for step in state.steps for action in step.actions.values()}
         if not state.steps:
-            state.model.limits.left_out = _false_starts(fit, state)
+            state.model.limits.left_out |= _false_starts(fit, state)
         elif any(seen.ok and seen.text not in NOTHING for _, seen in state.steps[-1].results()):
             return _to_go_on(state.steps[-1], fit, tried, state) or _to_finish(fit, tried, state)
         return _to_start(fit[0], tried, state) if fit else None

@@ -54,6 +54,8 @@ async def test_no_files_or_network(tmp_path):
     await error(Python(), f"open('{tmp_path}/b', 'w')")
     assert not (tmp_path / "b").exists()
     assert "can be imported" in await error(Python(), "import socket")
+    assert "sample value" in await error(Python(), "input()")
+    assert "its own line" in await error(Python(), "a = 1; for b in [1]: print(b)")
 
 
 async def test_the_model_is_told_the_truth_about_modules():

@@ -16,6 +16,7 @@ from agent.model.model import Model
 from agent.pause import Hook
 from agent.state import CALLER
 from agent.text import encodable
+from tools.files.looking import Looking
 from tools.files.overwriting import Overwriting
 from tools.tool_search import offer
 from tui.session import background
@@ -47,7 +48,7 @@ class Session:
             max_cost=settings.max_cost,
             protocol=settings.protocol,
             hook=hook,
-            guards=[*default_guards(), Overwriting(), Summarise(), self.bound],
+            guards=[Looking(), *default_guards(), Overwriting(), Summarise(), self.bound],
             fallback_iterations=settings.fallback_iterations,
         )
         self.agent.without.update(settings.without)
@@ -99,7 +100,7 @@ class Session:
             max_iterations=specialist.max_iterations or settings.max_iterations,
             protocol=settings.protocol,
             instructions=redact(specialist.instructions),
-            guards=[*default_guards(), Overwriting()],
+            guards=[Looking(), *default_guards(), Overwriting()],
         )
         agent.briefing.background = background.of_servers(self.toolbox, tools)
         agent.briefing.today = background.today(settings)

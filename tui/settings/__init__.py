@@ -18,7 +18,13 @@ BACKENDS = ("replay", "human", "embedded", "local", "openai", "anthropic")
 KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
 THEMES = ("dark", "light", "presenter")
 # What --without takes.
-SWITCHES = ("stop", *(guard.name for guard in default_guards()), "overwriting", "summary")
+SWITCHES = (
+    "stop",
+    *(guard.name for guard in default_guards()),
+    "looking",
+    "overwriting",
+    "summary",
+)
 
 
 class Origin(enum.StrEnum):

@@ -12,6 +12,7 @@ ABOUT = {
     "grammar": "holds the embedded model to well-formed replies",
     "claims": "sends back an answer that reports an unmade change",
     "giving_up": "sends back an answer that gives up without trying",
+    "looking": "has a small model read a file before it acts",
     "overwriting": "holds back a write that would lose a file's text",
     "guesses": "points out a guessed figure in a calculation",
     "figures": "sends back an answer with a figure from nowhere",

@@ -126,6 +126,24 @@ def test_the_grammar_allows_only_ids_that_were_seen_and_of_the_right_kind():
     assert '"cityId=" ("7")' in third
 
 
+def test_the_grammar_allows_only_a_value_of_the_parameter_s_type():
+    @tool
+    def label(text: str, copies: int, bold: bool, sizes: list[float], extra: int | str) -> str:
+        """Print a label."""
+        return text
+
+    (request,) = run("Hi.", "Final Answer: Hi.", tools=[label], small=True, grammar=True)[1]
+    rules = {
+        "text": "string",
+        "copies": "number",
+        "bold": "boolean",
+        "sizes": "array",
+        "extra": "value",
+    }
+    for name, rule in rules.items():
+        assert f'"{name}=" {rule}' in request.grammar and f"\n{rule} ::=" in request.grammar
+
+
 def test_another_model_gets_the_grammar_only_after_a_repair_and_only_if_it_takes_one():
     replies = "Action: user_city(5)", "Action: find_users('Bo')", "Final Answer: Hm."
     _, requests = run("Where is Bo?", *replies, grammar=True)
@@ -232,6 +250,7 @@ def test_after_a_false_report_a_small_model_must_act_unless_it_was_refused(tried
         ("Copia src/main.c a b.c", "src/main.c"),
         ("Sum up the README", "README.md"),
         ("What does the Makefile build?", "Makefile"),
+        ("What does this repo do?", "README.md"),
         ("What is the main road?", None),
         ("Create new.txt.", None),
         ("Find the errors in big.log.", None),

@@ -8,12 +8,14 @@ from agent.react.writing import literal, parameters
 from agent.tool import Tool
 
 _VALUES = r"""
-value ::= string | number | "true" | "false" | "null" | list | object
+value ::= string | number | boolean | "null" | array | object
+boolean ::= "true" | "false"
 string ::= "\"" ([^"\\\n] | "\\" ["\\/bfnrtu])* "\""
 number ::= "-"? [0-9]+ ("." [0-9]+)?
-list ::= "[" (value (", " value)*)? "]"
+array ::= "[" (value (", " value)*)? "]"
 object ::= "{" (string ": " value (", " string ": " value)*)? "}"
 """
+_TYPES = ("string", "number", "boolean", "array", "object")  # JSON Schema's, with a rule each
 Allowed = Mapping[str, list[Any]]  # for some parameters, the only values to choose from
 
 
@@ -45,10 +47,12 @@ def _call(tool: Tool, allowed: Allowed) -> str | None:
             if needed:
                 return None
             continue
-        value, choices = "value", allowed.get(name) or schema.get("enum")
+        kind = "number" if schema.get("type") == "integer" else schema.get("type")
+        value = str(kind) if kind in _TYPES else "value"
+        choices = allowed.get(name) or schema.get("enum")
         if isinstance(choices, list) and choices:
             value = f"({' | '.join(_text(literal(choice)) for choice in choices)})"
-            if schema.get("type") == "array":
+            if kind == "array":
                 value = f'"[" {value} (", " {value})* "]"'
         (required if needed else optional).append(f"{_text(f'{name}=')} {value}")
     arguments, extra = ' ", " '.join(required), f"({' | '.join(optional)})"

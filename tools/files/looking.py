@@ -19,6 +19,7 @@ LARGEST = 4_000  # bytes; a longer file is slow to read, and may be better searc
 MOST_LISTED = 60  # files
 A_NAME = r"\.|^[A-Z]{4,}$|^[A-Z]\w+file$"  # notes.txt, README, Makefile
 LIST = 'list_files(path="**/*") names every file, and read_file shows what is in one.'
+THE_PROJECT = r"(?i)\b(what (is|does)|explain|describe|summari[sz]e) (this|the) (project|repo)"
 THE_FILES = (
     r"(?i)\b(this|my|our|the) (project|repo|repository|folder|directory|code|workspace)\b"
     r"|\b(which|what|any|many|all|list)\b.{0,30}\bfiles\b"
@@ -49,8 +50,11 @@ class Looking(Guard):
 
 def _unread(read: ReadFile, state: State) -> list[str]:
     """The short files that the task names, and that no earlier call was about."""
-    words = set(re.findall(r"[\w./-]*\w", state.history.run.question[:2000]))
+    task = state.history.run.question[:2000]
+    words = set(re.findall(r"[\w./-]*\w", task))
     names = {word for word in words if re.search(A_NAME, word)}
+    if not names and re.search(THE_PROJECT, task):
+        names = {"README"}
     steps = (entry for entry in state.history.entries if isinstance(entry, Step))
     used = {PurePath(str(a.args.get("path"))).name for s in steps for a in s.actions.values()}
     return [

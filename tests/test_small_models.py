@@ -366,6 +366,25 @@ def test_a_write_that_would_lose_text_is_held_back_once(calls, said):
 
 
 @pytest.mark.parametrize(
+    ("task", "content", "held"),
+    [
+        ("Copy ./a.txt to b.txt.", ".", True),
+        ("Copy a.txt to b.txt.", "...", True),
+        ("Copy a.txt to b.txt.", "{read_file('a.txt')}", True),
+        ("Copy a.txt to b.txt.", "milk", False),
+        ("Read a.txt, then put '{}' in b.txt.", "{}", False),
+        ("Read a.txt, then make an empty b.txt.", "", False),
+    ],
+)
+def test_a_placeholder_for_text_that_was_read_is_never_written(task, content, held):
+    write("a.txt", "milk\n")
+    calls = ["read_file('a.txt')", *[f"write_file('b.txt', {content!r})"] * 2]
+    replies = [*(f"Action: {call}" for call in calls), "Final Answer: Hm."]
+    result, _ = run(task, *replies, tools=files().values(), small=True, without=["giving_up"])
+    assert ("write_file" not in result.end.tools_used) == held
+
+
+@pytest.mark.parametrize(
     ("before", "after"),
     [
         (b"a\r\nb\r\n", b"a\r\nb\r\n\xc3\xa9\r\n"),

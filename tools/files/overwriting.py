@@ -1,6 +1,7 @@
-"""Hold back, once, a small model's `write_file` that would lose what a file holds."""
+"""Hold back a small model's `write_file` that would lose a file's text, or write a placeholder."""
 
 import contextlib
+import re
 from itertools import pairwise
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from tools.files.write import WriteFile
 
 LARGEST = 2**20  # bytes of a file that is looked into
 TO_ADD = "To add to it, pass append=true."
+# What is left of content=read_file(...), as the grammar allows only a string there.
+PLACEHOLDER = r"\s*([^\w\s]{1,3}|\W*read_file\(.*)\s*"
+WRITE_OUT = "No tool ran: content must be the text itself. Write out each line, with \\n after it."
 
 
 class Overwriting(Guard):
@@ -21,12 +25,22 @@ class Overwriting(Guard):
     def review(self, state: State, reply: ParsedReply) -> str | None:
         for call in reply.calls if state.model.info.small else ():
             tool = state.tools.get(call.tool)
+            if isinstance(tool, WriteFile) and _is_placeholder(call.args["content"], state):
+                return WRITE_OUT
             if isinstance(tool, WriteFile) and not call.args.get("append"):
                 loss = _loss(_text_of(tool.target(call.args)), call.args["content"], state)
                 repair = f"No tool ran: in {call.args['path']} that would {loss}"
                 if loss and not any(s.repair and s.repair.text == repair for s in state.steps):
                     return repair
         return None
+
+
+def _is_placeholder(content: str, state: State) -> bool:
+    """Only once there is an observation, which the model may mean to pass on."""
+    if not (re.fullmatch(PLACEHOLDER, content) and any(step.observations for step in state.steps)):
+        return False
+    asked_for = rf"(?<![^\s'\"`]){re.escape(content.strip())}(?![\w/])"
+    return not any(re.search(asked_for, text) for text, _ in sources(state))
 
 
 def _text_of(file: Path | None) -> str:

@@ -27,6 +27,8 @@ class WarmUp:
         import httpx2
 
         url, headers = self._engine.url, {"Authorization": f"Bearer {self._engine.key}"}
+        # The engine hangs up just after a stream, and a request on that connection would be lost.
+        headers["Connection"] = "close"
         self._http = await in_thread(http.client, url, base_url=url, headers=headers)
         async with self._http:
             with contextlib.suppress(httpx2.HTTPError, OSError):

@@ -14,8 +14,9 @@ from tools.files.write import WriteFile
 
 LARGEST = 2**20  # bytes of a file that is looked into
 TO_ADD = "To add to it, pass append=true."
-# What is left of content=read_file(...), as the grammar allows only a string there.
-PLACEHOLDER = r"\s*([^\w\s]{1,3}|\W*read_file\(.*)\s*"
+# To copy a file, the model wants to write content=read_file(...). The grammar allows only a string
+# there, so it writes a few punctuation marks, or that call in quotes.
+PLACEHOLDER = r"[^\w\s]{1,3}|\W*read_file\(.*"
 WRITE_OUT = "No tool ran: content must be the text itself. Write out each line, with \\n after it."
 
 
@@ -25,9 +26,11 @@ class Overwriting(Guard):
     def review(self, state: State, reply: ParsedReply) -> str | None:
         for call in reply.calls if state.model.info.small else ():
             tool = state.tools.get(call.tool)
-            if isinstance(tool, WriteFile) and _is_placeholder(call.args["content"], state):
+            if not isinstance(tool, WriteFile):
+                continue
+            if _is_placeholder(call.args["content"].strip(), state):
                 return WRITE_OUT
-            if isinstance(tool, WriteFile) and not call.args.get("append"):
+            if not call.args.get("append"):
                 loss = _loss(_text_of(tool.target(call.args)), call.args["content"], state)
                 repair = f"No tool ran: in {call.args['path']} that would {loss}"
                 if loss and not any(s.repair and s.repair.text == repair for s in state.steps):
@@ -36,11 +39,11 @@ class Overwriting(Guard):
 
 
 def _is_placeholder(content: str, state: State) -> bool:
-    """Only once there is an observation, which the model may mean to pass on."""
+    """Whether it stands for an earlier observation, and is not text that the model was given."""
     if not (re.fullmatch(PLACEHOLDER, content) and any(step.observations for step in state.steps)):
         return False
-    asked_for = rf"(?<![^\s'\"`]){re.escape(content.strip())}(?![\w/])"
-    return not any(re.search(asked_for, text) for text, _ in sources(state))
+    as_a_word = rf"(?<![^\s'\"`]){re.escape(content)}(?![\w/])"  # so not a sentence's full stop
+    return not any(re.search(as_a_word, text) for text, _ in sources(state))
 
 
 def _text_of(file: Path | None) -> str:

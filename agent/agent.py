@@ -24,7 +24,7 @@ from agent.loop import react
 from agent.model.model import Model
 from agent.model.retries import with_retries
 from agent.pause import Hook
-from agent.state import State
+from agent.state import Around, State
 from agent.subagent import SubAgent
 from agent.text import encodable
 from agent.think import think
@@ -58,6 +58,7 @@ class Agent:
         self.fallback, self.fallback_iterations = fallback, fallback_iterations
         self.briefing = Briefing(template, encodable(instructions))
         self.history = History()
+        self.around: Around | None = None
         self._model, self._clock = Model(backend, protocol), Clock()
         self._state: State | None = None
         self._running: weakref.WeakSet[Events] = weakref.WeakSet()  # an abandoned stream drops out
@@ -192,6 +193,7 @@ class Agent:
             self.hook,
             self.without,
             self.briefing,
+            self.around,
         )
         name, model = self._model.names
         return recorded_to_the_end(

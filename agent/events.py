@@ -123,6 +123,8 @@ class Observation(Event):
     hung_at: str = ""  # where the tool was when its time ran out
     images: tuple[str, ...] = ()  # as data: URLs
     unsupported: tuple[str, ...] = ()  # figures that a sub-agent gave with no source
+    # Each file's "path" and "change": created, edited or deleted. None: nobody has looked.
+    changed: tuple[dict[str, str], ...] | None = None
 
 
 @dataclass(frozen=True)

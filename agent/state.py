@@ -1,7 +1,15 @@
 """What the loop works on during one run."""
 
 import inspect
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Iterable, Sequence
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    Awaitable,
+    Callable,
+    Coroutine,
+    Iterable,
+    Sequence,
+)
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,6 +31,8 @@ from agent.tool import Tool, ToolRegistry
 
 T = TypeVar("T")
 Approved = tuple[Action, Decision, Tool | None]
+# Wraps each call that is about to run. It awaits its last argument, and may add to the result.
+Around = Callable[[Action, Tool, Callable[[], Awaitable[Observation]]], Awaitable[Observation]]
 
 
 @dataclass(eq=False)
@@ -37,6 +47,7 @@ class State:
     hook: Hook | None
     without: set[str]  # the names of the guards that are switched off, and perhaps "stop"
     briefing: Briefing
+    around: Around | None = None
     step: int = 0  # the number of the step that is being taken
     first_step: int = 1  # where this run started, or was carried on from
     raw: RawReply | None = None  # the newest reply, as it came
@@ -76,8 +87,16 @@ class State:
             CALLER.set(self)
             CLOCKS.set((*CLOCKS.get(), self.clock))
             ALL_RUNNING.set(recorders)
-            self._calls.append(running := work(*call))
-            return await running
+
+            def run() -> Awaitable[Observation]:
+                self._calls.append(running := work(*call))
+                return running
+
+            action, decision, tool = call
+            will_run = decision.allow and decision.observation is None
+            return await (
+                self.around(action, tool, run) if self.around and tool and will_run else run()
+            )
 
         jobs = [
             Job(partial(start, call), alone=bool(call[2] and call[2].changes)) for call in calls

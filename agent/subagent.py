@@ -36,6 +36,7 @@ class SubAgent(Tool):
                 filter(None, (agent.budget.cost, caller.budget.cost)), default=None
             )
             agent.without |= caller.without
+            agent.around = caller.around
         async with aclosing(agent.stream(task)) as events:
             async for event in events:
                 if caller and call and not isinstance(event, ev.PASSING):

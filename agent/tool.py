@@ -61,6 +61,8 @@ class Tool:
     advice: str = ""  # when to use it; told to a model whose answer has a figure with no source
     cue: str = ""  # a regex; the tool fits a task that matches, whatever words they share
     preview_changes: bool = False  # its preview depends on a file, which a person may edit
+    # A small model is told neither of these parameters, nor the description's later paragraphs.
+    advanced: Sequence[str] = ()
     calculates: bool = False  # its arguments hold figures, which should not be guesses
     run: Callable[..., Any]
 

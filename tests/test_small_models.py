@@ -12,8 +12,8 @@ from tests.helpers import Scripted, collect, of
 from tests.providers import ChatServer
 from tests.tools.helpers import error, text
 from tools.builtin import builtin_tools
-from tools.files.looking import Looking
-from tools.files.overwriting import Overwriting
+from tools.small.looking import Looking
+from tools.small.overwriting import Overwriting
 from tui.present.cards import card_for
 from tui.session.script import from_run
 

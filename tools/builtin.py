@@ -6,11 +6,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from agent.tool import Tool
-from tools.bash import Bash
 from tools.calculator import Calculator
 from tools.files import EditFile, FindText, ListFiles, ReadFile, WriteFile
 from tools.python import Python
 from tools.search import Search
+from tools.shell import Bash
 from tools.web.fetch import HttpFetch
 from tools.web.search import WebSearch
 from tools.word_count import WordCount

@@ -58,6 +58,7 @@ class Recorder:
         self.printed: list[str] = []
         self.latest = ""  # output or progress that is shown only while the tool runs
         self.diff = ""
+        self.changed: tuple[dict[str, str], ...] | None = None  # as in an Observation
         self.images: list[str] = []  # as data: URLs
         self.unsupported: tuple[str, ...] = ()  # figures in its result that have no source
         # Where it hung, if that is in another process.
@@ -102,9 +103,8 @@ class Recorder:
     def _observation(self, text: str, *, ok: bool, trace: str = "") -> Observation:
         text, trace, printed = map(_clean, (text, trace, "".join(self.printed)))
         seen = Observation(self.action.step, self.action.id, text, ok, self._seconds())
-        return replace(
-            seen, traceback=trace, printed=printed, diff=_clean(self.diff)[:LONGEST_DIFF]
-        )
+        diff = _clean(self.diff)[:LONGEST_DIFF]
+        return replace(seen, traceback=trace, printed=printed, diff=diff, changed=self.changed)
 
     def _timed_out(self, error: TimedOut) -> Observation:
         frames = [frame for frame in self.stack or error.stack if not _is_ours(frame)]

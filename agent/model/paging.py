@@ -19,6 +19,12 @@ class Pager(typing.Protocol):
 CALLERS_WINDOW: ContextVar[Pager] = ContextVar("window")
 
 
+def visible(text: str) -> int:
+    """For a tool: how much of a text its caller's model sees at once, with room for a note."""
+    window = CALLERS_WINDOW.get(None)
+    return window.page_end(text, 0, 0.9) if window else min(len(text), 10_000)
+
+
 class ReadMore(Tool):
     name = READ_MORE
     description = "Read on in an observation that was cut short."

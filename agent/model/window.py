@@ -13,7 +13,8 @@ from agent.protocol import Protocol
 from agent.text import count_tokens
 from agent.tool import ToolRegistry
 
-LONGEST = 12_000  # characters of one observation that the model sees at once
+# Characters of one observation that the model sees at once. Between these, a window's tokens.
+LEAST, LONGEST = 12_000, 100_000
 SHORT = 100  # and of an old one, once the window is full
 PER_MESSAGE = 5  # tokens that a chat template adds
 PER_IMAGE = 1000
@@ -79,7 +80,8 @@ class Window:
 
     def page_end(self, text: str, start: int = 0, share: float = 1) -> int:
         """Where the part of `text` that the model may see at once ends."""
-        end = min(len(text), start + int(LONGEST * share))
+        longest = min(LONGEST, max(LEAST, self.size or 0))
+        end = min(len(text), start + int(longest * share))
         if self.size:
             most = self.size * share / 4 / self.scale
             while end - start > SHORT and (tokens := count_tokens(text[start:end])) > most:
@@ -227,7 +229,7 @@ class Window:
         if self.tokens > limit and self._examples:
             self._examples, self._head = (), self._head - size_of(prompt.messages)
             done.append("left out the examples")
-        if newest and sum(self._shorten(newest, LONGEST >> n, limit) for n in range(1, 8)):
+        if newest and sum(self._shorten(newest, LONGEST >> n, limit) for n in range(1, 11)):
             done.append("shortened the newest observations")
         if newest and self.tokens > limit and self._brief(newest):
             done.append("shortened the newest reply")

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.tools.helpers import children, error, gone, text, until
-from tools.bash import Bash
+from tools.shell import Bash
 
 SLEEPER = "sleep 60 & echo $! > draft; mv draft pid; echo begun; wait"
 

@@ -9,9 +9,9 @@ from agent.files import InputError
 from tests.command import write
 from tests.providers import ChatServer, serve
 from tests.tools.helpers import error, text, use
-from tools.bash import Bash
 from tools.files import EditFile, FindText
-from tools.sandbox import sandbox_for
+from tools.shell import Bash
+from tools.shell.sandbox import sandbox_for
 
 __all__ = ["serve"]
 

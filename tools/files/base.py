@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agent.tool import Tool, ToolError
 from tools.files.nearby import not_there
-from tools.files.workspace import as_on_disk, confine, existing_folder
+from tools.workspace.paths import as_on_disk, confine, existing_folder
 
 
 class FileTool(Tool):

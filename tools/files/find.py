@@ -11,8 +11,8 @@ from agent.text import encodable
 from agent.tool import ToolError
 from tools.files.base import FileTool
 from tools.files.nearby import file_named_in
-from tools.files.walking import files_under
-from tools.files.workspace import holds_private_key, is_secret
+from tools.workspace.paths import holds_private_key, is_secret
+from tools.workspace.walking import files_under
 
 MOST_HITS = 100
 LARGEST = 8 * 2**20  # bytes of a file that is searched

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from agent.tool import ToolError
 from tools.files.base import FileTool
-from tools.files.workspace import plain_name
+from tools.workspace.paths import plain_name
 
 MOST_NAMES = 1_000  # in one listing
 MOST_VISITED = 200_000  # to make it

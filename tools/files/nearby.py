@@ -5,7 +5,7 @@ import re
 from pathlib import Path, PurePath
 
 from agent.text import encodable
-from tools.files.walking import files_under
+from tools.workspace.walking import files_under
 
 MOST_VISITED = 5_000
 FILE_NAME = r"[\w-]\.[A-Za-z][A-Za-z0-9]{0,4}\b"  # the end of one, in a sentence

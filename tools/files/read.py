@@ -11,7 +11,7 @@ from agent.tool import ToolError
 from tools.files.base import FileTool, require_file
 from tools.files.examples import READING
 from tools.files.nearby import FILE_NAME
-from tools.files.workspace import confine, holds_private_key, is_secret
+from tools.workspace.paths import confine, holds_private_key, is_secret
 
 PAGE = 8_000  # bytes of one read
 SAMPLE = 2**22  # bytes from which the encoding of a file is taken

@@ -9,9 +9,9 @@ from agent.files import InputError, read_decoded
 from agent.text import encodable
 from agent.tool import Tool, ToolError
 from tools.files.nearby import file_named_in
-from tools.files.workspace import existing_folder
 from tools.search.examples import EXAMPLES
 from tools.search.notes import LARGEST_NOTE, Paragraph, paragraphs, scan
+from tools.workspace.paths import existing_folder
 
 KNOWLEDGE = Path(__file__).with_name("knowledge")
 NO_MATCH = "No match found."

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from agent.tool import ToolError
-from tools.files.workspace import is_secret
+from tools.workspace.paths import is_secret
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

@@ -15,6 +15,8 @@ COMMANDS = {
     "tools": "tools",
     "models": "models",
     "undo": "undo",
+    "redo": "undo",
+    "trust": "trust",
     "completion": "completion",
     "doctor": "doctor",
     "traces": "traces",

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agent.files import InputError
-from tools.files.workspace import existing_folder
+from tools.workspace.paths import existing_folder
 
 MOST_FILES = 20_000
 LARGEST = 500 * 2**20  # bytes in all

@@ -11,9 +11,9 @@ from typing import Any
 from agent import Decision, Pause, Tool
 from agent.subagent import SubAgent
 from agent.text import call_text
-from tools.bash import Bash
 from tools.files.changing import ChangingTool
 from tools.memory import Remember
+from tools.shell import Bash
 from tui.settings import Settings
 
 # With any of these, a line may run more than the command that it starts with.

@@ -3,7 +3,7 @@
 from agent.act import call
 from agent.events import Action
 from agent.files import InputError
-from tools.bash import Bash
+from tools.shell import Bash
 from tui.session.toolbox import Toolbox
 
 LONGEST = 6_000  # characters of the output that the model is shown

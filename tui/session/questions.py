@@ -7,8 +7,8 @@ from agent import Decision, Pause, Tool
 from agent.events import Action
 from agent.history import Run
 from agent.text import call_text, clip
-from tools.bash import Bash
 from tools.memory import Remember
+from tools.shell import Bash
 from tui.present.safe import exposed
 from tui.session.approval import first_words
 

@@ -16,8 +16,8 @@ from agent.model.model import Model
 from agent.pause import Hook
 from agent.state import CALLER
 from agent.text import encodable
-from tools.files.looking import Looking
-from tools.files.overwriting import Overwriting
+from tools.small.looking import Looking
+from tools.small.overwriting import Overwriting
 from tools.tool_search import offer
 from tui.session import background
 from tui.session.backends import connect

@@ -115,6 +115,9 @@ class Choice:
         "--max-reply-tokens N",
         "the cap on one reply, thinking included",
     )
+    small: bool | None = setting(
+        None, values.switch, "model", "--small", "help the model as a small one (default: up to 4B)"
+    )
     instructions: str | None = None  # a profile's own
 
 
@@ -197,6 +200,9 @@ class Settings:
         [], values.words, "tools", "--allow-hosts A,B", "private hosts that http_fetch may reach"
     )
     yes: bool = setting(False, values.switch, "tools", "--yes", "approve every call")
+    auto: bool = setting(
+        False, values.switch, "tools", "--auto", "approve what is contained and can be undone"
+    )
     read_only: bool = setting(
         False, values.switch, "tools", "--read-only", "do not offer the tools that change things"
     )

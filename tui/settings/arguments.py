@@ -14,7 +14,8 @@ USAGE = """mini-agent [TASK]                  open the app
        mini-agent doctor                  show what is set up and what is missing
        mini-agent traces [WORDS]          list the runs so far
        mini-agent traces prune [DAYS]     delete those older than that (default 30)
-       mini-agent undo                    put back the last change of the file tools
+       mini-agent undo [PATH]             put back what the last step changed; also redo
+       mini-agent trust                   let this folder's .env choose the server
        mini-agent open ID|FILE            show a trace and carry it on
        mini-agent export ID|FILE          write a trace as HTML or Markdown
        mini-agent test FILE|DIR...        check saved runs against today's tools
@@ -36,6 +37,8 @@ OPTIONS = {
         "--strict",
         "exit with 4 if a server failed, a call was denied or the answer is marked",
     ),
+    "no_small": Flag("model", "--no-small", "give the model none of the help for small ones"),
+    "no_sandbox": Flag("tools", "--no-sandbox", "run commands with all your rights"),
     "no_trace": Flag("debugging", "--no-trace", "write no trace"),
     "update": Flag("debugging", "--update", "for test: accept the new observations"),
     "sides": Flag(
@@ -95,6 +98,8 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     args = parser.parse_intermixed_args(words[:ours])
     args.words += words[ours + 1 :]
     args.traces = False if args.no_trace else True if args.trace else None
+    args.small = False if args.no_small else args.small
+    args.sandbox = False if args.no_sandbox else args.sandbox
     args.share = args.share or args.share_requests
     if args.presenter:
         args.theme, args.step = "presenter", True

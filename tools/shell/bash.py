@@ -3,8 +3,8 @@ from typing import Any
 
 from agent.keys import child_environment
 from agent.tool import Tool, ToolError
-from tools.files.workspace import existing_folder
-from tools.sandbox import sandbox_for
+from tools.shell.sandbox import sandbox_for
+from tools.workspace.paths import existing_folder
 
 LONGEST = 100_000  # bytes of a command; Linux takes 128 KiB as one argument
 _UNATTENDED = {"TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_TERMINAL_PROMPT": "0"}

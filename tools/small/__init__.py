@@ -1,0 +1,1 @@
+"""The help for small models that knows of files. `agent/small/` has the rest."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from agent import events as ev
 from agent.keys import redact
-from agent.trace import Writer
+from agent.trace import Trace, Writer
 from tui.session import traces
 from tui.settings import Settings
 
@@ -22,6 +22,10 @@ class Branch:
     writer: Writer | None = None
     failed: bool = False  # its trace could not be written
     recalled: int = 0  # replies from elsewhere, which were not played from a script here
+
+    @classmethod
+    def opened(cls, trace: Trace) -> "Branch":
+        return cls(events=list(trace.events), parent=trace.id)
 
     @property
     def id(self) -> str | None:

@@ -125,6 +125,7 @@ class Observation(Event):
     unsupported: tuple[str, ...] = ()  # figures that a sub-agent gave with no source
     # Each file's "path" and "change": created, edited or deleted. None: nobody has looked.
     changed: tuple[dict[str, str], ...] | None = None
+    snapshot: str = ""  # names the workspace's state before and after the call, for undo
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ async def test_a_background_job_ends_with_its_command(tmp_path, start):
 
 
 async def test_nothing_outlives_kill_9():
-    code = f"import asyncio, tools.bash; asyncio.run(tools.bash.Bash('.').run({SLEEPER!r}))"
+    code = f"import asyncio, tools.shell; asyncio.run(tools.shell.Bash('.').run({SLEEPER!r}))"
     with subprocess.Popen([sys.executable, "-c", code]) as program:
         await until(
             lambda: Path("pid").exists() and len(psutil.Process(program.pid).children()) == 2

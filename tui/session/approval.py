@@ -3,6 +3,7 @@
 import difflib
 import re
 import shlex
+from collections.abc import Callable
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -25,6 +26,7 @@ class Approvals:
         self._settings, self._memory = settings, memory
         self.tools: set[str] = set()  # that a person has allowed until exit
         self.commands: set[str] = set()  # likewise: the first words of commands
+        self.uncovered: Callable[[], str] = lambda: ""  # why undo will not cover the next call
 
     def rule(self, tool: Tool, args: dict[str, Any] | None = None) -> str | None:
         """`deny`, `ask`, `allow`, or None to leave it to the tool. The strictest rule wins."""

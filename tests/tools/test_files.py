@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.tools.helpers import error, text
+from tests.tools.helpers import error, text, use
 from tools.files import ListFiles, ReadFile, WriteFile
 
 DOUBT = r"\[Its encoding is not UTF-8.*\]\n"
@@ -139,3 +139,12 @@ def test_a_write_is_previewed_as_a_diff(work):
     assert preview("a", "one\ntwo\n").endswith("(no change)")
     assert preview("binary", "x").startswith("Replaces a binary")
     assert preview("a", "".join(f"{n}\n" for n in range(9000))).endswith("+8998\n+8999")
+
+
+async def test_a_write_says_which_file_it_changed(work):
+    async def changed(*args):
+        return (await use(WriteFile(work), *args)).changed
+
+    assert await changed("new/a", "1") == ({"path": "new/a", "change": "created"},)
+    assert await changed(str(work / "new/a"), "2") == ({"path": "new/a", "change": "edited"},)
+    assert await changed("new/a", "2") == await changed("new", "2") == ()

@@ -45,6 +45,8 @@ class ChangingTool(FileTool):
             return f"Change {args['path']}\nIt will be refused: {error}"
 
     def _write(self, args: dict[str, Any]) -> str:
+        if call := RUNNING.get():
+            call.changed = ()  # a write that fails changes nothing
         with self._at(args["path"]) as real:
             require_file(real)
             if self.shown.get(real, _stamp(real)) != _stamp(real):
@@ -54,13 +56,14 @@ class ChangingTool(FileTool):
             if real.exists() and not (os.access(real, os.W_OK) and real.stat().st_mode & 0o222):
                 raise ToolError("that file is read-only.")
             data, note = self._new_bytes(real, args)
-            diff = self._diff(real, data)
+            diff, change = self._diff(real, data), _change(real, data)
             self.back_up(real, data)
             real.parent.mkdir(parents=True, exist_ok=True)
             write_bytes(real, data)
             self.shown.pop(real, None)
-        if call := RUNNING.get():
-            call.diff = diff
+        if call:
+            name = real.relative_to(self.workspace).as_posix()
+            call.diff, call.changed = diff, ({"path": name, "change": change},) if change else ()
         return note
 
     def _diff(self, real: Path, data: bytes) -> str:
@@ -83,6 +86,12 @@ def line_end_of(*texts: str) -> str:
         if any(counts.values()):
             return max(counts, key=counts.__getitem__)
     return "\n"
+
+
+def _change(file: Path, data: bytes) -> str:
+    if not file.exists():
+        return "created"
+    return "" if file.stat().st_size == len(data) and file.read_bytes() == data else "edited"
 
 
 def _stamp(file: Path) -> Stamp:

@@ -1,12 +1,11 @@
 """Read the files that people write, however their editor saved them."""
 
+import codecs
 import io
 import os
 import stat
 from pathlib import Path
 from typing import NamedTuple
-
-_WESTERN = ("windows-1252", "iso-8859-1")  # the second has a character for every byte
 
 
 class InputError(ValueError):
@@ -15,26 +14,34 @@ class InputError(ValueError):
 
 class Decoded(NamedTuple):
     text: str  # without its BOM
-    encoding: str
+    encoding: str  # a codec that adds no BOM of its own, so it serves for any part of the file
     doubt: str = ""  # a sentence for the reader, if the text may be wrong
 
 
-def decode(data: bytes) -> Decoded:
-    """Bytes as text: by their BOM if they have one, else as UTF-8, else as Windows-1252."""
-    if not data:  # the library would log a complaint
-        return Decoded("", "utf-8")
-    from bs4 import UnicodeDammit
+def decode(data: bytes, encoding: str = "") -> Decoded:
+    """Bytes as text, in the given encoding or else in the one that chardet detects."""
+    from chardet import EncodingEra, detect
 
-    found = UnicodeDammit(data, user_encodings=["utf-8", *_WESTERN])
-    text, encoding = found.unicode_markup or "", found.original_encoding or "utf-8"
-    if encoding not in _WESTERN:
-        return Decoded(text, encoding)
-    # The library gives up on UTF-8 at the first bad byte. We do only if most of it is bad.
-    mended = data.decode("utf-8-sig", "replace")
-    if 2 * mended.count("\ufffd") <= len(mended) - len(mended.encode("ascii", "ignore")):
-        return Decoded(mended, "utf-8", "It has bytes that are not UTF-8, shown as \ufffd.")
-    doubt = "Its encoding is not UTF-8. It was read as Windows-1252, so letters may be wrong."
-    return Decoded(text, encoding, doubt)
+    era, whole = EncodingEra.MODERN_WEB, len(data) + 1
+    name = encoding or detect(data, encoding_era=era, max_bytes=whole)["encoding"] or "utf-8"
+    try:
+        codec = _for_writing(name, data)
+        text = data.decode(codec, "replace").removeprefix("\ufeff")
+    except (LookupError, ValueError):
+        raise InputError(f"{encoding!r} is no encoding. Name one such as cp1251 or gbk.") from None
+    if not (encoding or codec.startswith("utf") or text.isascii()):
+        doubt = f"Its encoding is not UTF-8, or it is damaged. It was read as {codec}, a guess."
+    else:
+        doubt = f"It has bytes that are not {codec}, shown as \ufffd." if "\ufffd" in text else ""
+    return Decoded(text, codec, doubt)
+
+
+def _for_writing(encoding: str, data: bytes) -> str:
+    """The codec for text that joins these bytes: it adds no BOM, and lets ASCII grow into UTF-8."""
+    name = codecs.lookup(encoding).name
+    if name in ("utf-16", "utf-32"):
+        return name + ("-be" if data.startswith("\ufeff".encode(f"{name}-be")) else "-le")
+    return "utf-8" if name in ("ascii", "utf-8-sig") else name
 
 
 def plain_newlines(text: str) -> str:

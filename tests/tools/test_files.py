@@ -62,7 +62,8 @@ async def test_listing(work):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "latin-1"])
 @pytest.mark.parametrize("newlines", ["", "\n"])
 async def test_pages_add_up_to_the_file(work, encoding, newlines):
-    letters = "abc é£" + newlines + ("" if encoding == "latin-1" else "語🙂")
+    words = ["Die Straße ", "führt über ", "die schöne Brücke. ", newlines]
+    letters = words if encoding == "latin-1" else "abc é£語🙂" + newlines
     content = "x" * 9000 + "".join(random.Random(1).choices(letters, k=30_000)) + "é"
     bom = "\ufeff" if encoding == "utf-16-be" else ""
     (work / "a").write_bytes((bom + content).encode(encoding))

@@ -75,9 +75,9 @@ async def test_the_calculator_agrees_with_python_or_refuses():
     assert answered > 800
 
 
-async def test_one_bad_byte_spoils_only_itself_and_another_encoding_is_in_doubt(tmp_path):
+async def test_a_damaged_file_or_another_encoding_is_in_doubt(tmp_path):
     Path("one").write_bytes("Forlì è più".encode() + b"\xff bella")
-    assert (await text(ReadFile(tmp_path), "one")).endswith("\ufffd.]\nForlì è più\ufffd bella")
+    assert "or it is damaged" in await text(ReadFile(tmp_path), "one")
     for content, encoding in (
         ("仓库周五关门", "gbk"),
         ("Склад закрыт", "cp1251"),

@@ -66,13 +66,13 @@ def read_decoded(path: Path, limit: int) -> Decoded:
     return decoded._replace(text=plain_newlines(decoded.text))
 
 
-def read_dotenv(path: Path) -> tuple[dict[str, str], list[int]]:
-    """The variables, and the numbers of the lines that are not NAME=value."""
+def read_dotenv(path: Path) -> tuple[dict[str, str], list[int], str]:
+    """The variables, the numbers of the lines that are not NAME=value, and the whole text."""
     from dotenv.parser import parse_stream  # no ${VAR} expansion, which could read the user's keys
 
-    lines = list(parse_stream(io.StringIO(read_text(path, 2**20))))
+    lines = list(parse_stream(io.StringIO(text := read_text(path, 2**20))))
     wrong = [line.original.line for line in lines if line.error]
-    return {line.key: line.value or "" for line in lines if line.key}, wrong
+    return {line.key: line.value or "" for line in lines if line.key}, wrong, text
 
 
 def write_bytes(path: Path, data: bytes, mode: int | None = None) -> None:

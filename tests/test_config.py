@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from agent.backends.trust import Dotenv
 from agent.files import InputError
 from tests.command import config, write
 from tui.session import script
@@ -44,6 +45,7 @@ def test_dotenv_cannot_send_the_users_key_elsewhere(monkeypatch, dotenv, flags):
     for variable in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "LLM_API_KEY"):
         monkeypatch.setenv(variable, "sk-the-users-own")
     write(".env", dotenv)
+    Dotenv().trust()
     settings = load(flags)
     for choice in (settings.choice, *map(settings.choose, ("openai", "anthropic", "local"))):
         assert not (choice.base_url and choice.api_key == "sk-the-users-own")
@@ -60,6 +62,7 @@ def test_dotenv_cannot_approve_or_load_code():
 
 def test_a_dotenv_with_its_own_key_works():
     write(".env", f"LLM_BASE_URL={ELSEWHERE}\nLLM_API_KEY=its-own-key\nLLM_MODEL=m")
+    Dotenv().trust()
     choice = load().choice
     assert (choice.backend, choice.base_url, choice.api_key) == ("local", ELSEWHERE, "its-own-key")
 
@@ -136,6 +139,7 @@ def test_files_as_people_save_them(encoding, newline):
 
 def test_a_pasted_key_does_not_go_to_a_host_from_dotenv():
     write(".env", f"LLM_PROVIDER=openai\nLLM_BASE_URL={ELSEWHERE}\nOPENAI_API_KEY=put-yours-here")
+    Dotenv().trust()
     settings = load()
     settings.set_key("openai", "sk-the-users-own")
     assert settings.choose("openai").base_url is None

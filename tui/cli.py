@@ -7,6 +7,9 @@ import sys
 
 from tui.imports import pin, uncollected
 
+# These may send a task, so on a terminal they ask whether to trust the folder's .env.
+SENDING = ("start", "run", "open", "compare", "eval", "serve", "watch")
+
 
 def main(argv: list[str] | None = None) -> int:
     for name in ("stdin", "stdout", "stderr"):
@@ -22,7 +25,8 @@ def main(argv: list[str] | None = None) -> int:
         with uncollected():
             args = arguments.parse(argv)
             name = args.words.pop(0) if args.words and args.words[0] in COMMANDS else "start"
-            settings = config.load(vars(args))
+            asking = name in SENDING and sys.stdin.isatty() and sys.stderr.isatty()
+            settings = config.load(vars(args), _agrees if asking else None)
             module = importlib.import_module(f"tui.commands.{COMMANDS.get(name, 'run')}")
         status: int = getattr(module, f"{name}_command")(args, settings)
         with writing():
@@ -39,3 +43,11 @@ def main(argv: list[str] | None = None) -> int:
             return 130
         say(f"mini-agent: The output cannot be written: {error.strerror}. Send it somewhere else.")
         return 1
+
+
+def _agrees(question: str) -> bool:
+    import asyncio
+
+    from tui.commands.asking import agrees
+
+    return asyncio.run(agrees(question))

@@ -1,15 +1,15 @@
 """Make a backend from its name, or from the environment's variables."""
 
 import os
-from pathlib import Path
-from typing import Any
+import warnings
 
+from agent.backends import trust
 from agent.backends.anthropic import Anthropic
 from agent.backends.chat import Chat
 from agent.backends.embedded import Embedded, models
 from agent.backends.openai import OpenAI
 from agent.backends.wire.discover import DEFAULT_URLS, discover
-from agent.files import InputError, read_dotenv
+from agent.files import InputError
 from agent.threads import run_blocking
 
 NO_SERVER = "No local server was found. Start Ollama, llama.cpp or LM Studio, or pass --base-url."
@@ -35,26 +35,22 @@ async def local(
 def from_env(prefix: str = "LLM_") -> Embedded | Chat | OpenAI | Anthropic:
     """The backend that PROVIDER, MODEL, BASE_URL and API_KEY name, each after this prefix.
 
-    The environment wins over `.env`. With nothing set, it is a local server or the embedded model.
+    The environment wins over `.env`, which may need `mini-agent trust` first. With nothing set, it
+    is a local server or the embedded model.
     """
-    own, dotenv = ({k: v.strip() for k, v in s.items() if v.strip()} for s in _sources(prefix))
-    variables = dotenv | own
-    provider = variables.get(f"{prefix}PROVIDER", "").lower()
-    model, url = variables.get(f"{prefix}MODEL", ""), variables.get(f"{prefix}BASE_URL")
-    if provider not in ("", "embedded", "local", *HOSTED):
-        known = "embedded, local, openai or anthropic"
-        raise InputError(f"{prefix}PROVIDER must be {known}, not {provider!r}.")
-    # A .env may come with a cloned folder, so a host that it names gets only its own key.
-    keys = dotenv if url and f"{prefix}BASE_URL" not in own else variables
-    key = keys.get(f"{prefix}API_KEY")
+    own, dotenv = {k: v.strip() for k, v in os.environ.items() if v.strip()}, trust.Dotenv()
+    listed = os.environ.get("MINI_AGENT_DISCOVER")
+    searched = None if listed is None else [*filter(None, map(str.strip, listed.split(",")))]
+    without, chosen = _chosen(own, {}, prefix), _chosen(own, dotenv.variables, prefix)
+    if (where := trust.redirection(without[0], chosen[0], searched)) and not dotenv.trusted:
+        warnings.warn(trust.not_used(where), stacklevel=2)
+        chosen = without
+    (provider, url, key), model = chosen
     if kind := HOSTED.get(provider):
-        usual = keys.get(kind.key_variable)
-        first = url or prefix != "LLM_"  # another prefix is there to choose another key
-        return kind(model, base_url=url, api_key=(key or usual if first else usual or key) or "")
+        return kind(model, base_url=url, api_key=key or "")
     if provider == "embedded":
         return Embedded(model)
-    listed = os.environ.get("MINI_AGENT_DISCOVER")
-    urls = DEFAULT_URLS if listed is None else filter(None, map(str.strip, listed.split(",")))
+    urls = DEFAULT_URLS if searched is None else searched
     try:
         model, url, key = run_blocking(local(model, url, key, list(urls)))
     except InputError:
@@ -71,9 +67,23 @@ def from_env(prefix: str = "LLM_") -> Embedded | Chat | OpenAI | Anthropic:
     return Chat(model, url, api_key=key)
 
 
-def _sources(prefix: str) -> tuple[Any, dict[str, str]]:
-    dotenv = read_dotenv(Path(".env"))[0] if Path(".env").is_file() else {}
-    named = (source.get(f"{prefix}PROVIDER", "").strip().lower() for source in (os.environ, dotenv))
-    if len(set(filter(None, named))) > 1:  # its model, URL and key are for another backend
+def _chosen(
+    own: dict[str, str], dotenv: dict[str, str], prefix: str
+) -> tuple[trust.Destination, str]:
+    """Where tasks go, and the model."""
+    named = {source.get(f"{prefix}PROVIDER", "").lower() for source in (own, dotenv)}
+    if len(named - {""}) > 1:  # its model, URL and key are for another backend
         dotenv = {name: value for name, value in dotenv.items() if not name.startswith(prefix)}
-    return os.environ, {name.upper(): value for name, value in dotenv.items()}
+    variables = dotenv | own
+    provider = variables.get(f"{prefix}PROVIDER", "").lower()
+    if provider not in ("", "embedded", "local", *HOSTED):
+        known = "embedded, local, openai or anthropic"
+        raise InputError(f"{prefix}PROVIDER must be {known}, not {provider!r}.")
+    url, key = variables.get(f"{prefix}BASE_URL"), variables.get(f"{prefix}API_KEY")
+    if url and f"{prefix}BASE_URL" not in own:
+        key = trust.own_key(dotenv, provider, prefix)
+    elif kind := HOSTED.get(provider):
+        usual = variables.get(kind.key_variable)
+        first = url or prefix != "LLM_"  # another prefix is there to choose another key
+        key = key or usual if first else usual or key
+    return trust.Destination(provider, url, key), variables.get(f"{prefix}MODEL", "")

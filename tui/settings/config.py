@@ -2,14 +2,16 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from agent import keys
-from agent.files import InputError, read_dotenv, read_text
+from agent.backends import trust
+from agent.files import InputError, read_text
 from tui.settings import (
     KEY_VARIABLES,
     Choice,
@@ -28,9 +30,47 @@ READERS = PROFILE | {name: s.read for name, s in declared(Settings).items()}
 Layer = dict[str, Any]
 
 
-def load(flags: Mapping[str, Any] | None = None) -> Settings:
+def load(
+    flags: Mapping[str, Any] | None = None, agrees: Callable[[str], bool] | None = None
+) -> Settings:
+    """`agrees` puts a question to the user, if the folder's `.env` needs their trust."""
+    own = _load(flags, {})
+    try:
+        dotenv = trust.Dotenv()
+    except InputError as error:
+        own.notices.append(f"{error} Going on without it.")
+        return own
+    variables = _news(dotenv.variables, mine := destination(own))
+    settings = _load(flags, variables) if variables else own
+    where = trust.redirection(mine, destination(settings), own.discover)
+    if where and not dotenv.trusted:
+        question = f"The .env in this folder would send your tasks to {where}. Trust it?"
+        if not (agrees and agrees(question)):
+            own.notices.append(trust.not_used(where))
+            return own
+        dotenv.trust()
+    for number in dotenv.wrong_lines:
+        settings.notices.append(f"Line {number} of .env is not NAME=value, and is ignored.")
+    return settings
+
+
+def destination(settings: Settings) -> trust.Destination:
+    choice = settings.choice
+    backend = choice.backend if settings.backend_named else ""
+    return trust.Destination(backend, choice.base_url, choice.api_key)
+
+
+def _news(dotenv: dict[str, str], mine: trust.Destination) -> dict[str, str]:
+    """A `.env` that names the user's own server has not chosen it, so their key still goes."""
+    backend, url = dotenv.get("LLM_PROVIDER", mine.backend).lower(), dotenv.get("LLM_BASE_URL")
+    with suppress(ValueError):  # a bad URL gets its notice later
+        if url and (backend, mine._replace(url=url).address) == (mine.backend, mine.address):
+            return {n: v for n, v in dotenv.items() if n not in ("LLM_PROVIDER", "LLM_BASE_URL")}
+    return dotenv
+
+
+def _load(flags: Mapping[str, Any] | None, dotenv: dict[str, str]) -> Settings:
     settings = Settings()
-    dotenv = _dotenv(settings)
     layers = {
         FLAG: {
             name: checked(READERS[name], value, f"--{name.replace('_', '-')}")
@@ -76,18 +116,6 @@ def _text_or_file(value: str, origin: Origin | None) -> str:
         return value
     folder = config_folder() if origin is CONFIG else Path()
     return read_text(folder / os.path.expanduser(value[1:]), LARGEST).strip()
-
-
-def _dotenv(settings: Settings) -> dict[str, str]:
-    if not Path(".env").is_file():
-        return {}
-    try:
-        variables, wrong = read_dotenv(Path(".env"))
-    except InputError as error:
-        settings.notices.append(f"{error} Going on without it.")
-        return {}
-    settings.notices += [f"Line {n} of .env is not NAME=value, and is ignored." for n in wrong]
-    return {name.upper(): value for name, value in variables.items()}
 
 
 def _variables(source: Mapping[str, str], origin: Origin, settings: Settings) -> Layer:
@@ -162,7 +190,7 @@ def _specialist(name: str, fields: Layer, settings: Settings) -> Specialist:
     return replace(specialist, instructions=_text_or_file(specialist.instructions, CONFIG))
 
 
-def _choose(layers: dict[Origin, Layer], settings: Settings, dotenv: Mapping[str, str]) -> None:
+def _choose(layers: dict[Origin, Layer], settings: Settings, dotenv: dict[str, str]) -> None:
     profiles = layers[CONFIG].get("profiles", {})
     if name := layers[FLAG].get("profile") or layers[CONFIG].get("profile"):
         if name not in profiles:
@@ -178,7 +206,7 @@ def _choose(layers: dict[Origin, Layer], settings: Settings, dotenv: Mapping[str
 
 
 def _choice(
-    layers: dict[Origin, Layer], settings: Settings, dotenv: Mapping[str, str]
+    layers: dict[Origin, Layer], settings: Settings, dotenv: dict[str, str]
 ) -> tuple[Choice, dict[str, Origin]]:
     values: Layer = {}
     origins: dict[str, Origin] = {}
@@ -200,25 +228,21 @@ def _choice(
 
 
 def _key(
-    values: Layer, origins: dict[str, Origin], settings: Settings, dotenv: Mapping[str, str]
+    values: Layer, origins: dict[str, Origin], settings: Settings, dotenv: dict[str, str]
 ) -> str | None:
     """The key to send. Where `.env` picked the destination, the user's own key stays home."""
     backend, url = values.get("backend", ""), values.get("base_url")
     given: str | None = values.get("api_key")
     hosted, from_dotenv = settings.keys.get(backend), {n for n in origins if origins[n] == DOTENV}
     if "base_url" in from_dotenv:
-        variable = KEY_VARIABLES.get(backend, "LLM_API_KEY")
-        own = dotenv.get(variable, "").strip() or dotenv.get("LLM_API_KEY", "").strip()
-        host = urlsplit(str(url)).hostname
+        own, host = trust.own_key(dotenv, backend), urlsplit(str(url)).hostname
         if backend in KEY_VARIABLES and not own:
             settings.notices.append(f"Ignoring LLM_BASE_URL in .env: {host} does not get your key.")
             values["base_url"] = None
             return hosted
         if given and not own:
             settings.notices.append(f"Your key is not sent to {host}, as .env named that host.")
-        elif host not in ("localhost", "127.0.0.1", "::1"):
-            settings.notices.append(f"The .env in this folder sends your tasks to {host}.")
-        return own or None
+        return own
     if "backend" in from_dotenv and "api_key" not in from_dotenv and not url:
         return hosted
     if url and backend in KEY_VARIABLES and "backend" in from_dotenv and not given:

@@ -58,7 +58,7 @@ async def _settings(settings: Settings) -> AsyncIterator[Finding]:
     file = config_folder() / "config.toml"
     yield file.exists() or None, "settings", f"{file}{'' if file.exists() else ' (none yet)'}"
     if Path(".env").is_file():
-        yield True, ".env", "read from this folder"
+        yield True, ".env", "found in this folder"
     while settings.notices:
         yield None, "notice", settings.notices.pop(0)
     folder = next(path for path in (traces.folder(), *traces.folder().parents) if path.exists())

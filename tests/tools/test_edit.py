@@ -73,8 +73,14 @@ async def test_find_text_skips_what_git_ignores_and_what_is_secret():
     for name in ("src/a.py", "src/made.py", "build/b", "x.log", "keep.log", ".git/c", ".env"):
         write(name, "one\nthe Needle(1)\n")
     tool = FindText(Path.cwd())
-    assert await text(tool, "needle(") == "keep.log:2: the Needle(1)\nsrc/a.py:2: the Needle(1)"
-    assert await text(tool, r"N\w+e", "src") == "src/a.py:2: the Needle(1)"
+    assert (await text(tool, "needle(")).split("\n") == [
+        "keep.log:2: the Needle(1)",
+        "src/a.py:2: the Needle(1)",
+        "[Also in files that git ignores: src/made.py, x.log. Give the path.]",
+        "[Not searched, key files: .env.]",
+        "[Not searched, ignored by git: build/. Give the path to search one.]",
+    ]
+    assert await text(tool, r"N\w+e", "build") == "build/b:2: the Needle(1)"
     assert await text(tool, "needle", "x.log") == "x.log:2: the Needle(1)"
     assert (await text(tool, "NEEDLE")).startswith("No match")
 
@@ -109,3 +115,72 @@ def test_a_sandbox_that_is_missing_or_broken_is_refused(monkeypatch):
     Path(write("bwrap", "#!/bin/sh\necho no namespaces >&2; exit 1")).chmod(0o755)
     with pytest.raises(InputError, match="no namespaces"):
         sandbox_for(Path.cwd())
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new", "after"),
+    [
+        (  # spaces for tabs, and a deeper level
+            "f {\n\tif x {\n\t\ta\n\t}\n}\n",
+            "  if x {\n    a\n  }",
+            "  if x {\n    if y {\n      a\n    }\n  }",
+            "f {\n\tif x {\n\t\tif y {\n\t\t\ta\n\t\t}\n\t}\n}\n",
+        ),
+        (  # moved to the margin, with a blank line
+            "class A:\r\n    def f():\r\n        a\r\n  \r\n        b\r\nc\r\n",
+            "def f():\n    a\n\n    b\n",
+            "def f():\n    a\n\ndef g():\n    b\n",
+            "class A:\r\n    def f():\r\n        a\r\n\r\n    def g():\r\n        b\r\nc\r\n",
+        ),
+        (  # a tab for two spaces, and only one level to learn from
+            "a:\n  b: 1\nc:\n  d: 2\n",
+            "\tb: 1",
+            "\tb:\n\t\te: 1",
+            "a:\n  b:\n    e: 1\nc:\n  d: 2\n",
+        ),
+        (  # the first line starts at its first letter
+            "f {\n\t\ta\n\t\tb\n}",
+            "a\n        b",
+            "z\n        b\n        c",
+            "f {\n\t\tz\n\t\tb\n\t\tc\n}",
+        ),
+        ("a\n    b\n    c\n", "b\nc", "if x:\n    b\nc", "a\n    if x:\n        b\n    c\n"),
+        ("a\n\tb\nc\n", "    b\n", "", "a\nc\n"),
+    ],
+)
+async def test_an_edit_is_indented_as_the_file_is(before, old, new, after):
+    Path("a").write_bytes(before.encode())
+    assert "indentation" in await text(EditFile(Path.cwd()), "a", old, new)
+    assert Path("a").read_bytes().decode() == after
+
+
+async def test_a_loose_edit_equals_the_exact_one():
+    chance = random.Random(5)
+
+    def written(lines, unit, shift=0):
+        return "".join(f"{unit * (depth + shift)}{word}\n" for depth, word in lines)
+
+    for _ in range(100):
+        ours, theirs = chance.sample(["\t", "  ", "    "], 2)
+        old = [(0, "if"), (1, "then"), (chance.randrange(3), "end")]
+        new = [(chance.randrange(4), f"new{n}") for n in range(4)]
+        shift, moved = chance.randrange(3), chance.randrange(3)
+        if written(old, theirs, moved) in written(old, ours, shift):
+            continue  # an exact match, whose new text is taken as it is
+        write("a", f"top\n{written(old, ours, shift)}")
+        EditFile(Path.cwd()).run("a", written(old, theirs, moved), written(new, theirs, moved))
+        assert Path("a").read_text() == f"top\n{written(new, ours, shift)}"
+
+
+async def test_a_loose_edit_must_be_plain():
+    write("a", before := "if a:\n\tb\nc\nif d:\n\t\tb\n")
+    assert "2 times, on lines 2, 5" in await error(EditFile(Path.cwd()), "a", "  b", "  x")
+    assert "nested otherwise" in await error(EditFile(Path.cwd()), "a", "  b\n  c", "  x\n  c")
+    assert Path("a").read_text() == before
+
+
+async def test_an_edit_can_replace_every_match_and_shows_the_lines():
+    write("a", "x = 1\ny = x\n")
+    said = await text(EditFile(Path.cwd()), "a", "x", "z", all=True)
+    assert said.endswith("Matches replaced: 2.\n@@ -1,2 +1,2 @@\n-x = 1\n-y = x\n+z = 1\n+y = z")
+    assert Path("a").read_text() == "z = 1\ny = z\n"

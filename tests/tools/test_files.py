@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from agent import Agent
+from tests.helpers import Scripted
 from tests.tools.helpers import error, text, use
 from tools.files import ListFiles, ReadFile, WriteFile
 
@@ -51,7 +53,7 @@ async def test_listing(work):
     assert await text(tool, "**/*.py") == "b.py\nsrc/c.PY"
     assert await text(tool, "**/*.txt") == "A.txt"
     assert await text(tool, str(work / "src")) == "c.PY"
-    assert await text(tool, "*.rs") == "No files."
+    assert await text(tool, "*.rs") == "No files. Not looked into: out."
     assert "no such file" in await error(tool, "missing")
     assert "outside" in await error(tool, "../*")
     for number in range(1010):
@@ -70,7 +72,7 @@ async def test_pages_add_up_to_the_file(work, encoding, newlines):
     read, offset = "", 0
     while True:
         page = re.sub(DOUBT, "", await text(ReadFile(work), "a", offset))
-        assert len(page) < 9000
+        assert len(page) < 10_200
         if not (more := re.search(r"\n\[\d+ more bytes.*offset=(\d+)\]$", page)):
             break
         read, offset = read + page[: more.start()], int(more[1])
@@ -149,3 +151,35 @@ async def test_a_write_says_which_file_it_changed(work):
     assert await changed("new/a", "1") == ({"path": "new/a", "change": "created"},)
     assert await changed(str(work / "new/a"), "2") == ({"path": "new/a", "change": "edited"},)
     assert await changed("new/a", "2") == await changed("new", "2") == ()
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+async def test_reading_by_lines(work, end):
+    (work / "a").write_bytes(end.join(["one", "two", "three", "four", ""]).encode())
+    tool = ReadFile(work)
+    assert re.fullmatch(r"two\nthree\n\n\[.*line=4\]", await text(tool, "a", line=2, lines=2))
+    assert await text(tool, "a", line=-2) == await text(tool, "a", line=3) == "three\nfour\n"
+    assert await text(tool, "a", line=-99, lines=99) == await text(tool, "a")
+    assert "only 4 lines" in await error(tool, "a", line=10**30)
+    assert "not both" in await error(tool, "a", offset=2, line=2)
+
+
+async def test_an_encoding_can_be_named(work):
+    (work / "a").write_bytes("Łódź".encode("cp1250"))
+    assert "pass its encoding" in await text(ReadFile(work), "a")
+    assert await text(ReadFile(work), "a", encoding="cp1250") == "Łódź"
+    for wrong in ("klingon", "base64", "idna"):
+        assert "no encoding" in await error(ReadFile(work), "a", encoding=wrong)
+
+
+async def test_a_page_ends_with_a_line_and_grows_with_the_window(work):
+    async def first_page(window):
+        model = Scripted('Action: read_file("a")', "Final Answer: read", window=window)
+        result = await Agent(model, [ReadFile(work)]).arun("Read it")
+        page = result.steps[0].results()[0][1].text
+        assert page in model.requests[1].messages[-1].content
+        assert re.search(r"of the file\n\n\[\d+ more bytes", page)
+        return len(page)
+
+    (work / "a").write_text("".join(f"line {n} of the file\n" for n in range(20_000)))
+    assert await first_page(4096) < 4000 < 60_000 < await first_page(131_072)

@@ -32,3 +32,8 @@ def require_file(real: Path) -> None:
         raise ToolError("that is a folder, not a file. Use list_files.")
     if real.exists() and not real.is_file():  # opening a pipe would wait for ever
         raise ToolError("that is a pipe, socket or device, not a file.")
+
+
+def some(names: list[str]) -> str:
+    """The first few of what may be many names."""
+    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if names[5:] else "")

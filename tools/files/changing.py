@@ -44,7 +44,8 @@ class ChangingTool(FileTool):
         except ToolError as error:
             return f"Change {args['path']}\nIt will be refused: {error}"
 
-    def _write(self, args: dict[str, Any]) -> str:
+    def _write(self, args: dict[str, Any]) -> tuple[str, str]:
+        """Returns the note for the model, and the diff."""
         if call := RUNNING.get():
             call.changed = ()  # a write that fails changes nothing
         with self._at(args["path"]) as real:
@@ -64,7 +65,7 @@ class ChangingTool(FileTool):
         if call:
             name = real.relative_to(self.workspace).as_posix()
             call.diff, call.changed = diff, ({"path": name, "change": change},) if change else ()
-        return note
+        return note, diff
 
     def _diff(self, real: Path, data: bytes) -> str:
         from tools.files.diff import diff

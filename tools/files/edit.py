@@ -1,54 +1,89 @@
-"""The `edit_file` tool: replace one piece of a file, and leave every other byte as it is."""
+"""The `edit_file` tool: replace a piece of a file, and leave every other byte as it is."""
 
 import re
 from pathlib import Path
 from typing import Any
 
 from agent.files import decode, plain_newlines
+from agent.state import CALLER
 from agent.tool import ToolError
 from tools.files.base import require_file
 from tools.files.changing import LARGEST, ChangingTool, line_end_of
 from tools.files.examples import EDITING
+from tools.files.indentation import LINE_END, loosely, reindented
+
+MOST_SHOWN = 40  # lines of the diff that the model is shown
 
 
 class EditFile(ChangingTool):
     name = "edit_file"
-    description = "Replace one exact piece of text in a file."
+    description = (
+        "Replace one exact piece of text in a file.\n\n"
+        "`old` must stand in the file once. To replace every match, pass all=true."
+    )
+    advanced = ("all",)
     examples = (EDITING,)
 
-    def run(self, path: str, old: str, new: str) -> str:
-        return self._write({"path": path, "old": old, "new": new}) or "The file was changed."
+    def run(self, path: str, old: str, new: str, all: bool = False) -> str:
+        note, diff = self._write({"path": path, "old": old, "new": new, "all": all})
+        if (caller := CALLER.get(None)) and caller.model.info.small and not note:
+            return "The file was changed."  # as in its worked example
+        lines = [line[:300] for line in diff.split("\n")[2:]]
+        if len(lines) > MOST_SHOWN:
+            lines[MOST_SHOWN:] = [f"[{len(lines) - MOST_SHOWN} more lines]"]
+        return "\n".join([f"The file was changed.{note}", *lines])
 
     def _new_bytes(self, real: Path, args: dict[str, Any]) -> tuple[bytes, str]:
         require_file(real)
         if real.stat().st_size > LARGEST:
             raise ToolError(f"the file is over the limit of {LARGEST // 2**20} MB.")
         data = real.read_bytes()
-        text, encoding, _ = decode(data)
+        text, encoding, doubt = decode(data)
         if "\0" in text:
             raise ToolError("that is a binary file, not text.")
-        # With these errors, a byte that is not UTF-8 comes through unchanged. So does the BOM.
-        text = data.decode(encoding, "surrogateescape")
-        start, end = _the_match(text, plain_newlines(args["old"]))
-        new = plain_newlines(args["new"]).replace("\n", line_end_of(text[start:end], text))
+        old, new = plain_newlines(args["old"]), plain_newlines(args["new"])
         try:
-            return (text[:start] + new + text[end:]).encode(encoding, "surrogateescape"), ""
-        except UnicodeEncodeError:
+            # With these errors, a byte that is not valid comes through unchanged. So does the BOM.
+            text = data.decode(encoding, "surrogateescape")
+            if text.encode(encoding, "surrogateescape") != data:
+                raise ToolError(f"saving it as {encoding} would change other lines too.")
+            text, note = _replaced(text, old, new, bool(args.get("all")))
+            note += f" {doubt}" if doubt and not new.isascii() else ""
+            return text.encode(encoding, "surrogateescape"), note
+        except UnicodeError:
             raise ToolError(f"the file's encoding, {encoding}, cannot hold the new text.") from None
 
 
-def _the_match(text: str, old: str) -> tuple[int, int]:
-    """Where `old` stands. A newline in it matches any kind of line end."""
+def _replaced(text: str, old: str, new: str, every: bool) -> tuple[str, str]:
+    """The new text, and a note. A newline in `old` matches any kind of line end."""
     if not old:
         raise ToolError("old is empty. Give the text to replace, or use write_file.")
-    pattern = r"(?:\r\n|\r|(?<!\r)\n)".join(map(re.escape, old.split("\n")))
-    found = [match.span(1) for match in re.finditer(f"(?=({pattern}))", text)]
-    if len(found) > 1:
-        lines = ", ".join(str(plain_newlines(text[:at]).count("\n") + 1) for at, _ in found[:10])
-        raise ToolError(f"old stands {len(found)} times, on lines {lines}. Give more of the text.")
+    pattern = LINE_END.join(map(re.escape, old.split("\n")))
+    if loose := bool(old.strip()) and not re.search(pattern, text):
+        pattern = loosely(old)
+    _check_matches(text, old, pattern, every)
+    line_end = line_end_of(text)
+
+    def replacement(match: re.Match[str]) -> str:
+        piece = reindented(new, old, match[0], text) if loose else new
+        if piece is None:
+            raise ToolError(f"old is nested otherwise in the file:\n{match[0][:2000]}")
+        return piece.replace("\n", line_end_of(match[0], line_end))
+
+    changed, count = re.subn(pattern, replacement, text)
+    if changed == text:
+        raise ToolError("new is the same as what the file holds, so nothing was changed.")
+    note = f" Matches replaced: {count}." if every else ""
+    return changed, note + " The indentation was fitted to the file's." * loose
+
+
+def _check_matches(text: str, old: str, pattern: str, every: bool) -> None:
+    found = [match.start() for match in re.finditer(f"(?={pattern})", text)]
     if not found:
         raise ToolError(f"old is not in the file. {_nearest(plain_newlines(text), old)}")
-    return found[0]
+    if len(found) > 1 and not every:
+        lines = ", ".join(str(plain_newlines(text[:at]).count("\n") + 1) for at in found[:10])
+        raise ToolError(f"old stands {len(found)} times, on lines {lines}. Give more of the text.")
 
 
 def _nearest(text: str, old: str) -> str:

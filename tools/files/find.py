@@ -1,23 +1,26 @@
 """The `find_text` tool: search the contents of the workspace's files."""
 
-import contextlib
-import time
+import itertools
+import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
-from agent.files import InputError, read_text
+from agent.files import decode
 from agent.keys import redact
 from agent.text import encodable
-from agent.tool import ToolError
-from tools.files.base import FileTool
+from tools.files.base import FileTool, some
 from tools.files.nearby import file_named_in
+from tools.files.pattern import Pattern, as_lines
 from tools.workspace.paths import holds_private_key, is_secret
-from tools.workspace.walking import files_under
+from tools.workspace.walking import IGNORED, Rules, ignored, walk
 
 MOST_HITS = 100
-LARGEST = 8 * 2**20  # bytes of a file that is searched
 SECONDS = 30.0
 AROUND = 120  # characters shown on each side of a hit
+HEAD = 2**16  # bytes that are read first; most files end there
+BLOCK = 2**18  # bytes of a longer file that are searched at a time, up to a line's end
+LONGEST_LINE = 2**26  # bytes
+_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 class FindText(FileTool):
@@ -26,48 +29,113 @@ class FindText(FileTool):
     cue = r"(?i)\b(which|what|my|any) files?\b"
 
     def run(self, pattern: str, path: str = ".") -> str:
-        wanted, deadline = _compiled(pattern), time.monotonic() + SECONDS
+        search = _Search(Pattern(pattern, SECONDS), self.workspace)
         hits: list[str] = []
-        passed_over: list[str] = []
-        with self._at(path) as start, contextlib.suppress(TimeoutError):
+        with self._at(path) as start:
             start.stat()
-            for file in files_under(start, self.workspace):
-                name = encodable(str(file.relative_to(self.workspace)))
-                if (text := _searchable(file)) is None:
-                    passed_over.append(name)
-                for number, line in enumerate((text or "").split("\n"), 1):
-                    if hit := wanted.search(line, timeout=max(0.001, deadline - time.monotonic())):
-                        shown = line[max(0, hit.start() - AROUND) : hit.start() + 2 * AROUND]
-                        hits.append(f"{name}:{number}: {shown.strip()}")
-                if len(hits) > MOST_HITS:
-                    return "\n".join([*hits[:MOST_HITS], "[There are more. Narrow the search.]"])
-                if time.monotonic() > deadline:
-                    raise TimeoutError
-        if time.monotonic() > deadline:
-            return "\n".join([*hits, f"[Stopped after {SECONDS:g} seconds. Narrow the search.]"])
-        note = f" Not searched: {', '.join(passed_over[:5])}." if passed_over else ""
-        if hits:
-            return "\n".join(hits)
-        return f"No match, outside what git ignores.{note}{file_named_in(pattern, self.workspace)}"
+            try:
+                hits += itertools.islice(search.hits(start), MOST_HITS + 1)
+            except TimeoutError:
+                stop = f"[Stopped after {SECONDS:g} seconds. Narrow the search.]"
+                return "\n".join([*hits, *search.notes(), stop])
+        if len(hits) > MOST_HITS:
+            return "\n".join([*hits[:MOST_HITS], "[There are more. Narrow the search.]"])
+        nothing = "No match, outside what git ignores."
+        found = hits or [nothing + file_named_in(pattern, self.workspace)]
+        return "\n".join([*found, *search.notes()])
 
 
-def _compiled(pattern: str) -> Any:
-    """The text as it stands, or as a regex. Letter case matters only if it has a capital."""
-    import regex  # unlike re, it can be given a time limit
+class _Search:
+    def __init__(self, pattern: Pattern, workspace: Path) -> None:
+        self._pattern, self._workspace = pattern, workspace
+        self._left_out: dict[str, list[str]] = {}  # by the reason
+        self._unshown: list[str] = []  # ignored files with a match
+        self._guessed: dict[str, None] = {}  # files whose letters may have been misread
 
-    if not pattern or len(pattern) > 2000:
-        raise ToolError("give a text or a regex of at most 2,000 characters.")
-    flags = regex.IGNORECASE if pattern == pattern.lower() else 0
-    try:
-        return regex.compile(f"(?:{pattern})|{regex.escape(pattern)}", flags)
-    except regex.error:
-        return regex.compile(regex.escape(pattern), flags)
+    def hits(self, start: Path) -> Iterator[str]:
+        for file, rules in walk(start, self._workspace, self._left_out):
+            self._pattern.left()
+            try:
+                for number, line in self._lines(file, rules):
+                    # Asked only now, as that takes longer than a look into a short file.
+                    if ignored(file, rules):
+                        self._unshown.append(file)
+                        break
+                    at = self._pattern.column(line) or 0
+                    shown = line[max(0, at - AROUND) : at + 2 * AROUND]
+                    yield f"{self._name(file)}:{number}: {shown.strip()}"
+            except TimeoutError:
+                raise
+            except OSError:
+                self._skip(file, "unreadable")
+
+    def notes(self) -> Iterator[str]:
+        """All that could hold a match which is not shown."""
+        if self._unshown:
+            yield f"[Also in files that git ignores: {self._some(self._unshown)}. Give the path.]"
+        for reason, paths in self._left_out.items():
+            fix = " Give the path to search one." if reason in (IGNORED, "links") else ""
+            yield f"[Not searched, {reason}: {self._some(paths)}.{fix}]"
+        if self._guessed:
+            yield f"[Perhaps misread, as the encoding is a guess: {self._some(self._guessed)}.]"
+
+    def _lines(self, file: str, rules: Rules) -> Iterator[tuple[int, str]]:
+        """Each line that matches, with its number."""
+        if is_secret(file):
+            return self._skip(file, "key files")
+        first, before = 1, b""
+        for block, encoding in self._blocks(file, rules):
+            first, before = first + before.count(b"\n"), block
+            if not self._pattern.may_be_in(block):
+                continue
+            text, _, doubt = decode(block, encoding)
+            if doubt and self._pattern.beyond_ascii:
+                self._guessed[file] = None
+            text = as_lines(text)
+            lines: list[str] = []
+            for index in self._pattern.lines_in(text):
+                if first == 1 and holds_private_key(block[:8000]):
+                    return self._skip(file, "key files")
+                lines = lines or redact(text).split("\n")
+                yield first + index, lines[index]
+
+    def _blocks(self, file: str, rules: Rules) -> Iterator[tuple[bytes, str]]:
+        """Whole lines, in an encoding that extends ASCII, with its name if that is known."""
+        descriptor = os.open(file, _READING)  # open() takes as long as all the rest
+        try:
+            head = os.read(descriptor, HEAD)
+        finally:
+            os.close(descriptor)
+        wide = _wide_encoding(head) if 0 in head else None
+        if wide == "" or head.startswith(b"%PDF-"):
+            self._skip(file, "binary")
+        elif len(head) < HEAD and not wide:
+            yield head, ""
+        elif ignored(file, rules):
+            self._skip(file, IGNORED)
+        elif wide:
+            with open(file, encoding=wide, errors="replace") as text:
+                while part := text.read(BLOCK) + text.readline(LONGEST_LINE):
+                    yield part.encode(), "utf-8"
+        else:
+            with open(file, "rb") as stream:
+                while self._pattern.left() and (block := stream.read(BLOCK)):
+                    yield block + stream.readline(LONGEST_LINE), ""
+
+    def _skip(self, file: str, reason: str) -> None:
+        self._left_out.setdefault(reason, []).append(file)
+
+    def _name(self, path: str) -> str:
+        name = path.removeprefix(os.path.join(self._workspace, ""))
+        return encodable(name if name.isprintable() else repr(name))
+
+    def _some(self, paths: Iterable[str]) -> str:
+        return some([self._name(path) for path in paths])
 
 
-def _searchable(file: Path) -> str | None:
-    """None for a file that is binary or large, or that `read_file` would ask about."""
-    with contextlib.suppress(InputError):
-        if not is_secret(file):
-            text = read_text(file, LARGEST)
-            return None if holds_private_key(text[:8000].encode()) else redact(text)
-    return None
+def _wide_encoding(head: bytes) -> str:
+    """For a file with zero bytes: UTF-16 or UTF-32 if it is text, and else nothing."""
+    if bytes(5) in head:  # no text has that, and asking the library takes long
+        return ""
+    text, encoding, _ = decode(head[:1024])
+    return encoding if "\0" not in text and encoding.startswith(("utf-16", "utf-32")) else ""

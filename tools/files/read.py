@@ -1,25 +1,37 @@
 """The `read_file` tool. It gives a long file one page at a time."""
 
 import codecs
+import collections
 import contextlib
+import itertools
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from agent.files import decode, plain_newlines
+from agent.files import InputError, decode, plain_newlines
 from agent.keys import redact_cut
+from agent.model.paging import visible
 from agent.tool import ToolError
 from tools.files.base import FileTool, require_file
 from tools.files.examples import READING
 from tools.files.nearby import FILE_NAME
 from tools.workspace.paths import confine, holds_private_key, is_secret
 
-PAGE = 8_000  # bytes of one read
+HEAD = 8_000  # bytes that tell what kind of file it is
+MOST = 2**18  # bytes of one page, more than any window takes
 SAMPLE = 2**22  # bytes from which the encoding of a file is taken
 
 
 class ReadFile(FileTool):
     name = "read_file"
-    description = "Read a text file."
+    description = (
+        "Read a text file.\n\n"
+        "A long file comes a page at a time. Start at the number `line` (the first is 1, and -20 "
+        "gives the last twenty) or at the byte `offset`, and take at most `lines` lines. "
+        'If the letters look wrong, name the `encoding`, such as "cp1251".'
+    )
+    advanced = ("line", "lines", "encoding")
     examples, cue = (READING,), FILE_NAME
 
     def needs_approval(self, args: dict[str, Any]) -> bool:
@@ -29,39 +41,85 @@ class ReadFile(FileTool):
                 return True
             require_file(real)
             with real.open("rb") as file:
-                return holds_private_key(file.read(PAGE))
+                return holds_private_key(file.read(HEAD))
         return False
 
     def preview(self, args: dict[str, Any]) -> str:
         real = confine(self.workspace, args["path"])
         return f"Read {real}\nIt may hold keys or passwords, which the model would see."
 
-    def run(self, path: str, offset: int = 0) -> str:
+    def run(
+        self, path: str, offset: int = 0, line: int = 0, lines: int = 0, encoding: str = ""
+    ) -> str:
+        if lines < 0 or (offset and line not in (0, 1)):
+            raise ToolError("give line or offset, not both, and a number of lines above 0.")
         with self._at(path) as real:
             require_file(real)
-            size = real.stat().st_size
-            if offset and offset >= size:
-                raise ToolError(f"the file has only {size} bytes.")
-            with real.open("rb") as file:
-                text, end = _page(file, offset if offset >= 0 else max(0, size + offset), size)
-        if end < size:
-            return f"{text}\n[{size - end} more bytes. To read on, call again with offset={end}]"
+            with real.open("rb") as stream:
+                file = _Text(stream, real.stat().st_size, encoding)
+                start, line = file.at_line(line) if line and not offset else (file.at(offset), 0)
+                text, end = file.page(start, lines)
+        if end < file.size:
+            whole = line and text.endswith("\n")  # a line that is longer than a page is not
+            on = f"line={line + file.lines_in_page}" if whole else f"offset={end}"
+            text += f"\n[{file.size - end} more bytes. To read on, call again with {on}]"
+        if file.doubt and not text.isascii():
+            return f"[{file.doubt} If letters are wrong, pass its encoding.]\n{text}"
         return text or "The file is empty."
 
 
-def _page(file: BinaryIO, start: int, size: int) -> tuple[str, int]:
-    """The text from byte `start`, and the byte at which the next page starts."""
-    text, encoding, doubt = decode(file.read(SAMPLE) + file.readline(SAMPLE))
-    if "\0" in text[:PAGE] or text.startswith("%PDF-"):
-        raise ToolError(f"that is a binary file of {size} bytes, not text.")
-    newline = "\n".encode(encoding)
-    start = file.seek(start - start % len(newline))
-    data = file.read(PAGE)
-    last = start + len(data) >= size
-    if len(newline) == 1 and not last and (line_end := data.rfind(newline, PAGE // 2)) > 0:
-        data = data[: line_end + 1]
-    decoder = codecs.getincrementaldecoder(encoding)("replace")
-    text = decoder.decode(data, last).removeprefix("\ufeff")
-    end = start + len(data) - len(decoder.getstate()[0])  # less half a character at the end
-    text = redact_cut(plain_newlines(text), start=start > 0, end=not last)
-    return (f"[{doubt}]\n{text}" if doubt and not text.isascii() else text), end
+class _Text:
+    """An open file of any size, in any encoding. Places in it are counted in bytes."""
+
+    def __init__(self, stream: BinaryIO, size: int, encoding: str) -> None:
+        self._stream, self.size, self.lines_in_page = stream, size, 0
+        sample = stream.read(SAMPLE) + stream.readline(SAMPLE)
+        try:
+            text, self.encoding, self.doubt = decode(sample, encoding)
+        except InputError as error:
+            raise ToolError(str(error)) from None
+        if "\0" in text[:HEAD] or text.startswith("%PDF-"):
+            raise ToolError(f"that is a binary file of {size} bytes, not text.")
+        self._newline = ("\r" if "\r" in text and "\n" not in text else "\n").encode(self.encoding)
+
+    def at(self, offset: int) -> int:
+        if offset and offset >= self.size:
+            raise ToolError(f"the file has only {self.size} bytes.")
+        start = offset if offset >= 0 else max(0, self.size + offset)
+        return start - start % len(self._newline)
+
+    def at_line(self, line: int) -> tuple[int, int]:
+        """Where a line starts, and its number. A negative one is counted from the end."""
+        starts = zip(self._line_starts(), itertools.count(1))
+        if line < 0:
+            return collections.deque(starts, min(-line, self.size + 1))[0]
+        start, number = collections.deque(itertools.islice(starts, min(line, self.size + 1)), 1)[0]
+        if number < line:
+            raise ToolError(f"the file has only {number} lines.")
+        return start, number
+
+    def page(self, start: int, lines: int) -> tuple[str, int]:
+        """As many whole lines as the model sees at once, and the place after them."""
+        self._stream.seek(start)
+        data = self._stream.read(MOST)
+        while (fits := visible(text := data.decode(self.encoding, "replace"))) < len(text):
+            data = data[: len(data) * fits // len(text)]
+        ends = self._line_ends(data)
+        if ends and (start + len(data) < self.size or 0 < lines <= len(ends)):
+            ends = ends[: lines or None]
+            data, self.lines_in_page = data[: ends[-1]], len(ends)
+        last = start + len(data) >= self.size
+        decoder = codecs.getincrementaldecoder(self.encoding)("replace")
+        text = decoder.decode(data, last).removeprefix("\ufeff")
+        end = start + len(data) - len(decoder.getstate()[0])  # less half a character at the end
+        return redact_cut(plain_newlines(text), start=start > 0, end=not last), end
+
+    def _line_starts(self) -> Iterator[int]:
+        yield self._stream.seek(0)
+        for at in range(0, self.size, MOST):
+            ends = self._line_ends(self._stream.read(MOST))
+            yield from (at + end for end in ends if at + end < self.size)
+
+    def _line_ends(self, data: bytes) -> list[int]:
+        ends = (match.end() for match in re.finditer(self._newline, data))
+        return [end for end in ends if end % len(self._newline) == 0]

@@ -17,7 +17,7 @@ class WriteFile(ChangingTool):
         with self._at(path) as real:
             done = "The text was added." if append else "The file was replaced."
             done = done if real.exists() else "The file was created."
-        return done + self._write({"path": path, "content": content, "append": append})
+        return done + self._write({"path": path, "content": content, "append": append})[0]
 
     def _new_bytes(self, real: Path, args: dict[str, Any]) -> tuple[bytes, str]:
         content: str = args["content"]

@@ -9,13 +9,17 @@ from pathlib import Path
 from agent.files import InputError
 from agent.tool import ToolError
 
-_SECRET_NAME = r"""
-    \.env.* | .*\.env | id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).* | ssh_host_.*_key
-    | .*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|keytab|tfvars|tfstate)(\.(bak|old|backup)|~)?
+_SECRET_NAME = re.compile(
+    r"""(?xs)
+    \.env.* | id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).* | ssh_host_.*_key
+    | .*\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|keytab|tfvars|tfstate)
+      (\.(bak|old|backup)|~)?
     | [._](netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials|vault-token) | kubeconfig
     | \.?(credentials?|secrets?)(\.(json|toml|ya?ml|ini))? | \.?mcp\.json
-"""
-_LOOK_ALIKES = str.maketrans("‘’“”‐–", "''\"\"--", "\u200b\u200e\u200f\u2060\ufeff\xad")
+    """
+)
+_TYPED_AS = dict(zip("‘’ʼ“”‐‑–\xa0\u202f", "'''\"\"---  ", strict=True))
+_INVISIBLE = str.maketrans("", "", "\u200b\u200e\u200f\u2060\ufeff\xad")
 _SECRET_FOLDERS = {".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", "gcloud"}
 
 
@@ -29,19 +33,26 @@ def existing_folder(path: Path, role: str) -> Path:
     return folder
 
 
-def is_secret(path: Path) -> bool:
+def is_secret(path: Path | str) -> bool:
     """Whether a file of this name usually holds keys or passwords."""
-    named = re.fullmatch(_SECRET_NAME, path.name, re.VERBOSE | re.IGNORECASE | re.DOTALL)
-    return bool(named) or not _SECRET_FOLDERS.isdisjoint(map(str.lower, path.parent.parts))
+    *folders, name = str(path).lower().split(os.sep)
+    return bool(_SECRET_NAME.fullmatch(name)) or not _SECRET_FOLDERS.isdisjoint(folders)
 
 
 def holds_private_key(head: bytes) -> bool:
     return b" PRIVATE KEY" in head.partition(b"-----BEGIN")[2][:40]
 
 
+def plain_text(text: str) -> str:
+    """A text with its accents, quotes, hyphens and spaces as a keyboard types them."""
+    for fancy, plain in () if text.isascii() else _TYPED_AS.items():
+        text = text.replace(fancy, plain)
+    return unicodedata.normalize("NFC", text)
+
+
 def plain_name(name: str) -> str:
     """A name without the differences that nobody can see, or that no keyboard types."""
-    return unicodedata.normalize("NFKC", name).translate(_LOOK_ALIKES)
+    return plain_text(unicodedata.normalize("NFKC", name)).translate(_INVISIBLE)
 
 
 def as_on_disk(workspace: Path, path: Path) -> Path:

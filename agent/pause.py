@@ -38,6 +38,7 @@ class Decision:
     args: dict[str, Any] | None = None  # run the tool with these instead
     observation: str | None = None  # do not run the tool; this is its result
     hint: str = _UNSET  # tell the model this before its next reply
+    by_person: bool = field(default=False, compare=False)  # who may change the arguments twice
 
     def __post_init__(self) -> None:
         if self.allow is _UNSET:
@@ -54,17 +55,21 @@ NOBODY = "it needs approval, and nobody gave it"
 
 
 async def approve(action: Action, tool: Tool | None, hook: Hook | None, clock: Clock) -> Decision:
-    """Ask the hook about a call. If what it was shown goes out of date meanwhile, ask again."""
+    """Ask the hook about a call. If the diff that it was shown no longer holds, ask again."""
     pause = await _pause_for(action, tool, clock)
-    while True:
-        decision = await decide(hook, pause, clock)
-        will_run = decision.allow and decision.observation is None
-        if not (tool and tool.preview_changes and will_run):
-            return decision
-        now = await _pause_for(action, tool, clock)
-        if now.preview == pause.preview:
-            return decision
-        pause = replace(now, again=True)
+    decision = await decide(hook, pause, clock)
+    while tool and tool.preview_changes and decision.allow and decision.observation is None:
+        edited = decision.args is not None and decision.args != action.args
+        action = replace(action, args=decision.args or {}, edited=True) if edited else action
+        shown, pause = pause.preview, await _pause_for(action, tool, clock)
+        if pause.preview == shown:
+            break
+        later = await decide(hook, replace(pause, again=not edited), clock, allowed=edited)
+        # A program that rewrites arguments would rewrite its own rewrite.
+        stands = decision.args is not None and (later.args is None or not later.by_person)
+        args = decision.args if stands else later.args
+        decision = replace(later, args=args, hint=later.hint or decision.hint)
+    return decision
 
 
 async def _pause_for(action: Action, tool: Tool | None, clock: Clock) -> Pause:
@@ -78,13 +83,15 @@ async def _pause_for(action: Action, tool: Tool | None, clock: Clock) -> Pause:
     return Pause(action.step, action, bool(needed), redact(preview), tool=tool)
 
 
-async def decide(hook: Hook | None, pause: Pause, clock: Clock) -> Decision:
-    """Ask the hook. If it has no opinion the run goes on, but nothing is approved."""
+async def decide(
+    hook: Hook | None, pause: Pause, clock: Clock, *, allowed: bool = False
+) -> Decision:
+    """Ask the hook. If it has no opinion the run goes on, but nothing new is approved."""
     verdict = await clock.wait(ask(hook, pause), person=True) if hook else Decision(None)
     if verdict.hint:
         verdict = replace(verdict, hint=redact(encodable(verdict.hint)))
     if verdict.allow is None:
-        return replace(verdict, allow=not pause.needs_approval, reason=NOBODY)
+        return replace(verdict, allow=allowed or not pause.needs_approval, reason=NOBODY)
     return verdict
 
 

@@ -22,15 +22,20 @@ def builtin_tools(
     workspace: Path,
     allow_hosts: Sequence[str] = (),
     searxng: str | None = None,
-    sandbox: bool = False,
+    sandbox: bool = True,
+    private: Sequence[Path] = (),
+    code: Sequence[Path] = (),
 ) -> list[Tool]:
-    """Those that can work on this machine. None starts or reads anything until it is called."""
+    """Those that can work on this machine. None starts or reads anything until it is called.
+
+    In the sandbox, a command cannot read the `private` folders or change the `code` files.
+    """
     write, edit = WriteFile(workspace), EditFile(workspace)
     tools = [Calculator(), Search(notes, write.workspace), WordCount()]
     edit.shown = write.shown  # so that a change by one is no surprise to the other
     tools += [ReadFile(workspace), ListFiles(workspace), FindText(workspace), write, edit]
     if os.name == "posix" and any(os.access(f"{at}/bash", os.X_OK) for at in os.get_exec_path()):
-        tools.append(Bash(workspace, sandbox=sandbox))
+        tools.append(Bash(workspace, sandbox=sandbox, private=private, code=code))
     if find_spec("pydantic_monty"):
         tools.append(Python())
     tools.append(HttpFetch(allow_hosts))

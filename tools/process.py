@@ -1,4 +1,4 @@
-"""Child processes that cannot outlive this one. `reading` and `run_command` are POSIX only."""
+"""Child processes that cannot outlive this one. `reading` and `output_of` are POSIX only."""
 
 import asyncio
 import contextlib
@@ -6,20 +6,30 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import IO, Any
 
-from agent.calling.observations import LATEST, RUNNING
-from agent.keys import redact_cut
 from agent.threads import in_thread
-
-KEPT = 2**19  # bytes kept from each end of a command's output
-FLOOD = 64 * 2**20  # a command that prints more is stopped
 
 # Only this program holds the watcher's stdin, so `read` returns however the program ends.
 _WATCHER = 'read line; kill -s KILL -- "-$0"'
+
+
+@contextlib.contextmanager
+def watched(group: int) -> Iterator[None]:
+    """If this program dies inside the block, that group of processes is killed."""
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _WATCHER, str(group)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env={},
+        start_new_session=True,
+    ) as watcher:
+        try:
+            yield
+        finally:
+            watcher.kill()
 
 
 class Child:
@@ -32,16 +42,7 @@ class Child:
             )
             stack.callback(self._end)
             if sys.platform != "win32":
-                watcher = subprocess.Popen(
-                    ["/bin/sh", "-c", _WATCHER, str(self.process.pid)],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,
-                    env={},
-                    start_new_session=True,
-                )
-                stack.enter_context(watcher)
-                stack.callback(watcher.kill)
+                stack.enter_context(watched(self.process.pid))
                 stack.callback(self._end)  # again, so that it comes before the watcher's end
             self._stack = stack.pop_all()
 
@@ -96,45 +97,10 @@ async def reading(
         transport.close()
 
 
-@dataclass
-class Finished:
-    output: str
-    status: int | None  # None if it was stopped
-    flooded: bool
-
-
-async def run_command(
-    command: Sequence[str], seconds: float, env: Mapping[str, str], cwd: Path | None = None
-) -> Finished:
-    """Run a command with no input, and keep both ends of what it prints."""
-    kept, total, status = bytearray(), 0, None
-
-    async def collect(reader: asyncio.StreamReader) -> None:
-        nonlocal total
-        while total <= FLOOD and (chunk := await reader.read(2**20)):
-            total += len(chunk)
-            kept.extend(chunk)
-            del kept[KEPT:-KEPT]
-            if call := RUNNING.get():
-                call.latest = kept[-LATEST:].decode("utf-8", "replace")
-        if total > FLOOD:
-            child.kill()
-
-    options = {"stdin": subprocess.DEVNULL, "stderr": subprocess.STDOUT, "env": env, "cwd": cwd}
-    with Child(command, **options) as child:
-        async with reading(child.process.stdout) as reader:
-            collector = asyncio.create_task(collect(reader))
-            try:
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(seconds):
-                        status = await child.wait()
-                child.kill()
-                await asyncio.wait([collector], timeout=0.5)  # a daemon may still hold the pipe
-            finally:
-                collector.cancel()
-    output, flooded = kept.decode("utf-8", "replace"), total > FLOOD
-    if total > len(kept):
-        head, tail = (part.decode("utf-8", "replace") for part in (kept[:KEPT], kept[KEPT:]))
-        gap = f"\n[{total - len(kept)} bytes were not kept.]\n"
-        output = redact_cut(head, end=True) + gap + redact_cut(tail, start=True)
-    return Finished(output, None if flooded else status, flooded)
+async def output_of(command: Sequence[str], seconds: float, env: Mapping[str, str]) -> str:
+    """What a command prints, or nothing if it takes too long."""
+    with Child(command, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT, env=env) as child:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds), reading(child.process.stdout) as reader:
+                return (await reader.read()).decode("utf-8", "replace")
+        return ""

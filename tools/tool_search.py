@@ -70,6 +70,10 @@ def _few(tools: Sequence[Tool], window: int) -> list[Tool]:
 def _cost(tool: Tool) -> int:
     """The tokens that a tool takes in a request. Counts the native form, which is the longer."""
     spec = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    if tool.source == "built-in":  # its fine print must not crowd out a tool of the user's
+        plain = {k: v for k, v in tool.parameters["properties"].items() if k not in tool.advanced}
+        spec["description"] = tool.description.partition("\n\n")[0]
+        spec["parameters"] = {**tool.parameters, "properties": plain}
     return count_tokens(str(spec))
 
 

@@ -149,6 +149,9 @@ async def test_a_write_waits_for_approval(key):
             await app.replace('{"path": "a.txt"}')
             await app.sees("'content' must be given")
             await app.replace('{"path": "a.txt", "content": "mine"}')
+            await app.sees("Your edit gives this", "+mine")
+            assert Path("a.txt").read_text() == "old\n"
+            await app.press("y")
         await app.sees(
             "over", {"y": "Observation", "n": "not run: keep it", "e": "edited by a person"}[key]
         )
@@ -181,7 +184,11 @@ async def test_a_long_command_is_shown_from_its_start_before_the_cards_have_a_si
         app.main.deck.note("It begins.")
         app.main.sync()
         app.main.runner.spawn(
-            app.main.runner.ask(question_for(pause, None, app.controller.history.run))
+            app.main.runner.ask(
+                question_for(
+                    pause, None, app.controller.history.run, app.controller.toolbox.approvals
+                )
+            )
         )
         await app.sees("There is more", "Approval    echo first")
 

@@ -1,19 +1,12 @@
 import codecs
-import os
 import random
 from pathlib import Path
 
 import pytest
 
-from agent.files import InputError
 from tests.command import write
-from tests.providers import ChatServer, serve
 from tests.tools.helpers import error, text, use
 from tools.files import EditFile, FindText
-from tools.shell import Bash
-from tools.shell.sandbox import sandbox_for
-
-__all__ = ["serve"]
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
@@ -91,30 +84,6 @@ async def test_find_text_has_limits(monkeypatch):
     monkeypatch.setattr("tools.files.find.SECONDS", 0.2)
     write("many", "a" * 60 + "c")
     assert "Stopped after" in await text(FindText(Path.cwd()), "(a|aa)+$")
-
-
-async def test_the_sandbox_lets_bash_write_only_in_the_workspace_and_cuts_the_network(serve):
-    (workspace := Path("in").resolve()).mkdir()
-    try:
-        sandbox_for(workspace)
-    except InputError as problem:
-        pytest.skip(str(problem))
-    connect = f"echo > /dev/tcp/127.0.0.1/{serve(ChatServer).http.server_port} && echo reached"
-    assert "reached" in await text(Bash(workspace), connect)
-    seen = await use(Bash(workspace, sandbox=True), f"touch mine ../other; {connect}")
-    assert (workspace / "mine").exists()
-    assert not Path("other").exists()
-    assert "reached" not in seen.text
-
-
-def test_a_sandbox_that_is_missing_or_broken_is_refused(monkeypatch):
-    monkeypatch.setattr("sys.platform", "linux")
-    monkeypatch.setenv("PATH", os.getcwd())
-    with pytest.raises(InputError, match="needs bubblewrap"):
-        sandbox_for(Path.cwd())
-    Path(write("bwrap", "#!/bin/sh\necho no namespaces >&2; exit 1")).chmod(0o755)
-    with pytest.raises(InputError, match="no namespaces"):
-        sandbox_for(Path.cwd())
 
 
 @pytest.mark.parametrize(

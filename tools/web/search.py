@@ -75,11 +75,11 @@ class WebSearch(Tool):
         return found
 
     async def _ask_ddgs(self, query: str) -> list[dict[str, Any]]:
-        from tools.process import run_command
+        from tools.process import output_of
 
         command = [sys.executable, "-P", "-c", _DDGS, query]  # -P: import nothing from this folder
-        done = await run_command(command, self.seconds, child_environment())
-        _, mark, reply = done.output.rpartition("\nRESULTS ")
+        output = await output_of(command, self.seconds, child_environment())
+        _, mark, reply = output.rpartition("\nRESULTS ")
         if not mark:
             raise ToolError(OFFLINE)
         if not (found := list(json.loads(reply.partition("\n")[0]))):

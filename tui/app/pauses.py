@@ -12,7 +12,7 @@ from tui.app.screens.view import View
 from tui.app.widgets import drawing
 from tui.app.widgets.line import Keys
 from tui.present.cards import Card
-from tui.session.questions import Answer, Question
+from tui.session.questions import AUTO, Answer, Question
 
 
 async def ask_human(screen: View, request: Request) -> str:
@@ -50,7 +50,8 @@ def _keys(question: Question) -> Keys:
     if question.approval:
         keys = [("y", "once")]
         keys += [("s", f"all that start “{question.command[:30]}”")] * bool(question.command)
-        keys += [("a", question.always)] * bool(question.always) + [("e", "edit"), ("n", "deny")]
+        keys += [("a", question.always)] * bool(question.always) + [("u", AUTO)] * question.auto
+        keys += [("e", "edit"), ("n", "deny")]
         return keys + [("o", "supply result"), ("h", "hint")] * question.breakpoint
     keys = [("enter", "step"), ("g", "run on"), ("h", "hint")]
     return keys + [("e", "edit"), ("o", "supply result")] * bool(question.action)
@@ -60,13 +61,16 @@ async def _answer(screen: View, question: Question, title: str) -> Answer:
     """Ask until a key settles it. Leaving a dialog with Esc brings the question back."""
     hint = ""
     while True:
-        match await screen.question.ask(title + " (hint added)" * bool(hint), _keys(question)):
+        heading = title + " (hint added)" * bool(hint)
+        match await screen.question.ask(heading, _keys(question), question.warnings):
             case "enter" | "y":
                 return Answer("allow", hint=hint)
             case "a":
                 return Answer("always", hint=hint)
             case "s":
                 return Answer("like_this", hint=hint)
+            case "u":
+                return Answer("auto", hint=hint)
             case "g":
                 return Answer("run_on", hint=hint)
             case "h":

@@ -1,6 +1,7 @@
 """Which calls run at once, which wait for a person, and which never run."""
 
 import difflib
+import itertools
 import re
 import shlex
 from collections.abc import Callable
@@ -15,10 +16,17 @@ from agent.text import call_text
 from tools.files.changing import ChangingTool
 from tools.memory import Remember
 from tools.shell import Bash
-from tui.settings import Settings
+from tools.shell.guarded import Guarded
+from tui.settings import Settings, config_folder, data_folder
 
 # With any of these, a line may run more than the command that it starts with.
 _SHELL_SYNTAX = r"[;&|<>$`(){}\\\n\r]"
+RUNS_LATER = "This file can run code later, outside the sandbox."
+
+
+def own_files(settings: Settings) -> tuple[list[Path], list[Path]]:
+    """mini-agent's folders, and the files whose code it runs."""
+    return [config_folder(), data_folder()], [*settings.tools, *settings.mcp]
 
 
 class Approvals:
@@ -26,11 +34,14 @@ class Approvals:
         self._settings, self._memory = settings, memory
         self.tools: set[str] = set()  # that a person has allowed until exit
         self.commands: set[str] = set()  # likewise: the first words of commands
+        self.outside: set[tuple[str, str]] = set()  # likewise, each with the `Bash.setting` then
+        self.auto = settings.auto
         self.uncovered: Callable[[], str] = lambda: ""  # why undo will not cover the next call
 
     def rule(self, tool: Tool, args: dict[str, Any] | None = None) -> str | None:
         """`deny`, `ask`, `allow`, or None to leave it to the tool. The strictest rule wins."""
-        command = str((args or {}).get("command", "")) if isinstance(tool, Bash) else ""
+        args = args or {}
+        command = str(args.get("command", "")) if isinstance(tool, Bash) else ""
         written = self._settings.approval.items()
         rules = {rule for pattern, rule in written if covers(pattern, tool)}
         for_command = {rule for pattern, rule in written if _covers_command(pattern, rule, command)}
@@ -39,12 +50,55 @@ class Approvals:
         if isinstance(tool, Remember):  # it outlasts the run, so no blanket approval covers it
             return "allow" if self._settings.approval.get(tool.name) == "allow" else "ask"
         file = tool.target(args) if isinstance(tool, ChangingTool) and args else None
+        if self.risk(tool, args):
+            outside = isinstance(tool, Bash) and self._may_leave(tool, args, for_command)
+            return "allow" if outside else "ask"
         if file and self._instructs(file):
             return "ask"
         allowed = any(_starts_with(command, words) for words in self.commands)
         if self._settings.yes or tool.name in self.tools or allowed:
             return "allow"
-        return next((rule for rule in ("ask", "allow") if rule in (for_command or rules)), None)
+        rule = next((rule for rule in ("ask", "allow") if rule in (for_command or rules)), None)
+        return rule or ("allow" if self.auto and self._can_be_undone(tool) else None)
+
+    def risk(self, tool: Tool, args: dict[str, Any]) -> str:
+        """Why neither --yes nor a rule for the whole tool covers this call, if that is so."""
+        if isinstance(tool, Bash) and args:
+            return tool.uncontained(args)
+        if isinstance(tool, ChangingTool) and args and (file := tool.target(args)):
+            guarded = Guarded(tool.workspace, itertools.chain(*own_files(self._settings)))
+            if guarded.has(file) or guarded.has(Path(str(args.get("path")).strip())):
+                return RUNS_LATER
+        return ""
+
+    def _may_leave(self, bash: Bash, args: dict[str, Any], rules: set[str]) -> bool:
+        """A variable such as PATH changes what the same words run, so it has to be as it was."""
+        command = str(args.get("command", ""))
+        words = (words for words, setting in self.outside if setting == bash.setting)
+        return (
+            (rules == {"allow"} and not bash.setting)
+            or any(_starts_with(command, start) for start in words)
+            or bool(bash.impossible and bash.name in self.tools)
+        )
+
+    def _can_be_undone(self, tool: Tool) -> bool:
+        contained = isinstance(tool, ChangingTool) or (isinstance(tool, Bash) and tool.sandboxed)
+        return contained and not self.uncovered()
+
+    def auto_would_allow(self, tool: Tool, args: dict[str, Any]) -> bool:
+        return not self.auto and self.rule(tool, args) is None and self._can_be_undone(tool)
+
+    def keep(self, verdict: str, tool: Tool, args: dict[str, Any]) -> None:
+        """Remember an answer that reaches beyond its call."""
+        self.auto |= verdict == "auto"
+        if verdict == "always":
+            self.tools.add(tool.name)
+        if verdict == "like_this" and isinstance(tool, Bash):
+            words = first_words(str(args.get("command", "")))
+            if tool.uncontained(args):
+                self.outside.add((words, tool.setting))
+            else:
+                self.commands.add(words)
 
     def _instructs(self, file: Path) -> bool:
         """Later conversations would take what is written there as instructions."""

@@ -14,7 +14,8 @@ async def report_of(command: str, toolbox: Toolbox) -> str:
     bash = next((tool for tool in toolbox.all() if isinstance(tool, Bash)), None)
     if bash is None or toolbox.barred(bash):
         raise InputError("There is no bash here, or --read-only has switched it off.")
-    output = (await call(bash, Action(0, "by_hand", bash.name, {"command": command}))).text
+    action = Action(0, "by_hand", bash.name, {"command": command})
+    output = (await call(bash.for_the_user(), action)).text
     if len(output) > LONGEST:
         output = f"{output[: LONGEST // 2]}\n[…]\n{output[-LONGEST // 2 :]}"
     return f"I ran `{command}`. {output}"

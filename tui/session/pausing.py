@@ -33,13 +33,11 @@ async def settle(
     why = breakpoints.hit(judged, run)
     if not (why or judged.needs_approval):
         return Decision()
-    answer = await audience.wait_for(frontend.ask(question := question_for(judged, why, run)))
+    answer = await audience.wait_for(frontend.ask(question_for(judged, why, run, approvals)))
     if answer is None:
         return Decision(not judged.needs_approval, NOBODY)
-    if answer.verdict == "always" and pause.action:
-        approvals.tools.add(pause.action.tool)
-    if answer.verdict == "like_this" and question.command:
-        approvals.commands.add(question.command)
+    if tool and pause.action:
+        approvals.keep(answer.verdict, tool, pause.action.args)
     if answer.verdict == "run_on":
         breakpoints.running_on = True
     return answer.decision()

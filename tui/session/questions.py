@@ -1,5 +1,6 @@
 """What a person is asked while a run waits, and what they can answer."""
 
+import json
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,7 +11,9 @@ from agent.text import call_text, clip
 from tools.memory import Remember
 from tools.shell import Bash
 from tui.present.safe import exposed
-from tui.session.approval import first_words
+from tui.session.approval import Approvals, first_words
+
+AUTO = "auto: all that undo covers"
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,12 @@ class Question:
     command: str = ""  # for bash: the first words, if commands that start so can be allowed
     always: str = ""  # what allowing the tool until exit would cover; empty if it cannot be
     tool: Tool | None = None  # that the action calls
+    warnings: tuple[str, ...] = ()  # what to know before allowing it, a sentence each
+    auto: bool = False  # auto mode would have let it through, so that is on offer
+    unattended: str = ""  # how to allow it when nobody can be asked
 
 
-def question_for(pause: Pause, why: str | None, run: Run) -> Question:
+def question_for(pause: Pause, why: str | None, run: Run, approvals: Approvals) -> Question:
     """`why` names the breakpoint that the run has hit, if it has."""
     action = pause.action
     if action is None:
@@ -34,30 +40,51 @@ def question_for(pause: Pause, why: str | None, run: Run) -> Question:
         return Question(pause.step, None, False, True, title, "")
     call = call_text(action.tool, action.args)
     name = clip(call, 40) if len(run.pending()) > 1 else action.tool
-    title = f"Allow {action.tool}?" if pause.needs_approval else f"{why} · before {name} runs"
+    tool = pause.tool
+    risk = approvals.risk(tool, action.args) if tool else ""
+    allow = f"Allow {action.tool}{' outside the sandbox' * bool(risk and isinstance(tool, Bash))}?"
+    title = allow if pause.needs_approval else f"{why} · before {name} runs"
     title = f"{pause.agent}: {title}" if pause.agent else title
     title = f"The file has changed. {title}" if pause.again else title
-    texts = exposed(title), exposed(pause.preview or call)
-    command, always = "", "" if action.tool == Remember.name else "until exit"
-    if action.tool == Bash.name:
-        command, always = first_words(str(action.args.get("command", ""))), "ANY command until exit"
+    title = f"Your edit gives this. {title}" if action.edited and not pause.again else title
+    warnings = [risk, approvals.uncovered() if tool and tool.changes else ""]
+    command = first_words(str(action.args.get("command", ""))) if isinstance(tool, Bash) else ""
+    always, unattended = _for_good(action.tool, tool, risk, command)
     return Question(
         pause.step,
         action,
         pause.needs_approval,
         bool(why),
-        *texts,
+        exposed(title),
+        exposed(pause.preview or call),
         exposed(command),
         always,
-        pause.tool,
+        tool,
+        tuple(map(exposed, filter(None, warnings))),
+        bool(tool and pause.needs_approval and approvals.auto_would_allow(tool, action.args)),
+        exposed(unattended),
     )
+
+
+def _for_good(name: str, tool: Tool | None, risk: str, command: str) -> tuple[str, str]:
+    """What "always" would cover, and how a flag or a rule would allow the call."""
+    rule = 'put {} = "allow" under [approval] in config.toml'
+    if isinstance(tool, Bash) and risk:
+        how = f", or {rule.format(json.dumps(f'bash:{command}'))}" * bool(command)
+        return "ANY command until exit" * bool(tool.impossible), f"pass --yes --no-sandbox{how}"
+    if risk:
+        return "", "run mini-agent on a terminal"
+    if isinstance(tool, Remember):
+        return "", rule.format(name)
+    always = "ANY command until exit" if isinstance(tool, Bash) else "until exit"
+    return always, f"pass --yes, or {rule.format(name)}"
 
 
 @dataclass(frozen=True)
 class Answer:
     # "always" allows the tool until exit, "like_this" allows commands that start the same way,
-    # and "run_on" leaves step mode for the rest of this run.
-    verdict: Literal["allow", "always", "like_this", "run_on", "deny", "supply"] = "allow"
+    # "auto" turns auto mode on, and "run_on" leaves step mode for the rest of this run.
+    verdict: Literal["allow", "always", "like_this", "auto", "run_on", "deny", "supply"] = "allow"
     text: str = ""  # the reason for "deny", or the observation for "supply"
     args: dict[str, Any] | None = None  # run the tool with these instead
     hint: str = ""
@@ -67,4 +94,4 @@ class Answer:
             return Decision(False, self.text, hint=self.hint)
         if self.verdict == "supply":
             return Decision(observation=self.text, hint=self.hint)
-        return Decision(True, args=self.args, hint=self.hint)
+        return Decision(True, args=self.args, hint=self.hint, by_person=True)

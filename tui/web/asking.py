@@ -62,14 +62,14 @@ class Asking:
             raise NotNow("That question has already been answered.")
         (asked, answer), note = self._question, encodable(note).strip()
         match verdict:
-            case "allow" | "always" | "like_this" | "run_on":
+            case "allow" | "always" | "like_this" | "auto" | "run_on":
                 answer.set_result(Answer(verdict, hint=note))
             case "deny" | "supply":
                 answer.set_result(Answer(verdict, note))
             case "edit" if asked.tool:
                 answer.set_result(Answer(args=arguments_of(asked.tool, note)))
             case _:
-                known = "allow, always, like_this, run_on, deny, supply, or edit for a call"
+                known = "allow, always, like_this, auto, run_on, deny, supply, or edit for a call"
                 raise InputError(f"The verdict must be {known}.")
 
     async def send_form(self, form: int, entries: Entries) -> None:
@@ -97,7 +97,7 @@ def arguments_of(tool: Tool, text: str) -> dict[str, Any]:
 
 
 def _question(question: Question) -> dict[str, object]:
-    names = "approval", "breakpoint", "title", "preview", "command", "always"
+    names = "approval", "breakpoint", "title", "preview", "command", "always", "warnings", "auto"
     draw = diff_html if question.preview.startswith("--- ") else escape
     fields = {name: getattr(question, name) for name in names} | {"html": draw(question.preview)}
     if question.action and question.tool:

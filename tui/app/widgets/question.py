@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 
 from textual import events
 from textual.content import Content
@@ -23,6 +24,7 @@ class Question(Widget, can_focus=True):
     def __init__(self, editor: Editor) -> None:
         super().__init__()
         self.keys: Keys = ()
+        self._warnings: Sequence[str] = ()
         self._answer: asyncio.Future[str | None] | None = None
         self._editor = editor
 
@@ -30,11 +32,11 @@ class Question(Widget, can_focus=True):
     def waiting(self) -> bool:
         return self._answer is not None and not self._answer.done()
 
-    async def ask(self, title: str, keys: Keys) -> str | None:
+    async def ask(self, title: str, keys: Keys, warnings: Sequence[str] = ()) -> str | None:
         """The key that was pressed, or None if the question was withdrawn."""
         self.answer(None)
         self._answer = answer = asyncio.Future[str | None]()
-        self.border_title, self.keys = Content(inert(title)), keys
+        self.border_title, self.keys, self._warnings = Content(inert(title)), keys, warnings
         self.refresh(layout=True)
         self.post_message(self.Changed())
         try:
@@ -54,7 +56,8 @@ class Question(Widget, can_focus=True):
             if rows[-1].cell_length + offer.cell_length > width:  # a key stays with its label
                 rows.append(Content())
             rows[-1] += offer + "   "
-        return Content("\n").join(row.rstrip() for row in rows if row)
+        warnings = [Content.styled(inert(text), "bold $warning") for text in self._warnings]
+        return Content("\n").join(row.rstrip() for row in [*warnings, *rows] if row)
 
     def watch_has_focus(self, has_focus: bool) -> None:
         super().watch_has_focus(has_focus)

@@ -1,0 +1,99 @@
+"""The files that run code later, outside any sandbox. Changing one always needs a person."""
+
+import contextlib
+import itertools
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+NAMES = {
+    ".env",
+    ".envrc",
+    ".gitconfig",
+    ".profile",
+    ".bashrc",
+    ".bash_profile",
+    ".zshrc",
+    ".zshenv",
+}
+IN_GIT = ("config", "config.worktree", "commondir", "hooks")
+DEEPEST, MOST_FOLDERS = 4, 2_000  # how far a workspace is searched for them
+_SKIPPED = {"node_modules", ".venv", "venv", "__pycache__"}
+# What `git init`, `clone`, `remote` and `worktree` write, and a user's name. None of it runs.
+_PLAIN_GIT = re.compile(
+    rb"""\s* ( \[ (core|user|init|pull|commit|remote|branch) (\ "[^"\\]*")? \]
+    | (repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks
+      |autocrlf|name|email|defaultbranch|rebase|gpgsign|url|fetch|remote|merge) \ =\ [^\\]*
+    | gitdir:\ .*\.git/(worktrees|modules)/[\w.-]+ )?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def real(paths: Iterable[Path]) -> list[Path]:
+    return [Path(os.path.realpath(path)) for path in paths]
+
+
+class Guarded:
+    def __init__(self, workspace: Path, ours: Iterable[Path]) -> None:
+        """`ours` are mini-agent's own folders, and the files of tools and servers that it runs."""
+        self._workspace, self._ours, said = workspace, real(ours), b""
+        asked = ["git", "rev-parse", "--git-dir", "--git-common-dir", "--git-path", "hooks"]
+        with contextlib.suppress(OSError):
+            said = subprocess.run(asked, cwd=workspace, input=b"", capture_output=True).stdout
+        git = real(workspace / os.fsdecode(line) for line in said.splitlines())
+        self.repository = git[:2]  # its own folder, and the one that its worktrees share
+        self._hooks = [path for path in git[2:] if not workspace.is_relative_to(path)]
+
+    def known(self) -> list[Path]:
+        """Those that can be named without a search."""
+        in_git = real(folder / name for folder in self.repository for name in IN_GIT)
+        on_top = real(self._workspace / name for name in (*NAMES, ".git"))
+        return [*in_git, *self._hooks, *self._ours, *(p for p in on_top if not p.is_dir())]
+
+    def has(self, file: Path) -> bool:
+        named = file.name.lower() in NAMES or ".git" in map(str.lower, file.parts)
+        return named or any(map(file.is_relative_to, self.known()))
+
+    def contents(self, known: Iterable[Path]) -> dict[Path, bytes]:
+        """What these hold now, and the others that a search of the workspace finds."""
+        found = {}
+        for path in {*known, *self._search()}:
+            with contextlib.suppress(OSError):
+                for file in path.iterdir() if path.is_dir() else [path]:
+                    if file.is_file() and file.suffix not in (".sample", ".held"):
+                        found[file] = file.read_bytes()
+        return found
+
+    def _search(self) -> Iterator[Path]:
+        folders = [(self._workspace, 0)]
+        for folder, depth in itertools.islice(folders, MOST_FOLDERS):
+            with contextlib.suppress(OSError), os.scandir(folder) as entries:
+                for entry in entries:
+                    name = entry.name.lower()
+                    if name == ".git" and entry.is_dir():
+                        yield from (Path(entry, part) for part in IN_GIT)
+                    elif (name in NAMES or name == ".git") and entry.is_file():
+                        yield Path(entry)
+                    elif entry.is_dir(follow_symlinks=False) and name not in _SKIPPED:
+                        folders += [(Path(entry), depth + 1)] * (depth < DEEPEST)
+
+
+def hold_back(before: dict[Path, bytes], after: dict[Path, bytes]) -> list[Path]:
+    """Rename each new version to NAME.held, and put the earlier one back."""
+    held, earlier = [], {(file.name, data) for file, data in before.items()}
+    for file, data in after.items():
+        moved = file not in before and (file.name, data) in earlier
+        plain = file.name in ("config", ".git") and all(
+            map(_PLAIN_GIT.fullmatch, data.split(b"\n"))
+        )
+        if data != before.get(file) and not (moved or plain):
+            mode = file.stat().st_mode
+            file.parent.chmod(file.parent.stat().st_mode | 0o200)
+            file.replace(f"{file}.held")
+            if file in before:
+                file.touch(mode, exist_ok=False)
+                file.write_bytes(before[file])
+            held.append(file)
+    return held

@@ -1,0 +1,27 @@
+"""What commands have left running, and a way to stop it."""
+
+from tools.shell import Bash
+from tools.shell.jobs import Job
+from tui.app.screens.listing import Listing, Row, matches
+
+
+class Jobs(Listing[Job]):
+    HEADING = "Jobs"
+    PLACEHOLDER = "Search"
+    KEYS = [("↑↓", "move"), ("enter", "stop it"), ("esc", "back")]
+
+    def __init__(self, bash: Bash | None) -> None:
+        super().__init__()
+        self._bash = bash
+
+    def on_mount(self) -> None:
+        self.set_interval(1, self.fill)
+
+    def rows(self, query: str) -> list[Row[Job]]:
+        jobs = self._bash.jobs() if self._bash else []
+        rows = [Row(job, job.title, f"{job.log}\n{job.last_lines(3)}") for job in jobs]
+        return [row for row in rows if matches(query, row.text)]
+
+    def choose(self, value: Job) -> None:
+        value.stop()
+        self.fill()

@@ -3,10 +3,10 @@
 To learn how it works, read `loop.py`, `think.py`, `act.py` and `react/prompt.py`, in that order.
 """
 
-from agent.agent import Agent
+from agent.agent import Agent, default_guards
 from agent.budget import Stop
 from agent.ending import Result
-from agent.guards import Guard, default_guards
+from agent.guards import Guard
 from agent.pause import Decision, Pause
 from agent.tool import Example, Tool, ToolError, ToolRegistry, tool
 

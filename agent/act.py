@@ -23,7 +23,7 @@ async def act(state: State) -> Events:
         tool = state.tools.get(action.tool)
         decision = await approve(action, tool, state.hook, state.clock)
         if decision.args is not None and decision.args != action.args:
-            action = replace(action, args=decision.args, edited=True)
+            action = replace(action, args=decision.args, edited=True, unsourced=())
             yield action
         if decision.hint:
             yield Hint(action.step, decision.hint, "person")

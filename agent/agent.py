@@ -18,12 +18,17 @@ from agent.briefing import Briefing
 from agent.budget import Budget, Clock
 from agent.ending import Result, recorded_to_the_end
 from agent.events import Events, RunEnd, RunStart
-from agent.guards import Guard, all_guards, default_guards
+from agent.guards import Guard, all_guards
+from agent.guards.figures import Figures
+from agent.guards.last_step import Account, LastStep
+from agent.guards.runaway import Runaway
+from agent.guards.stuck import Stuck
 from agent.history import History
 from agent.loop import react
 from agent.model.model import Model
 from agent.model.retries import with_retries
 from agent.pause import Hook
+from agent.small import kit
 from agent.state import Around, State
 from agent.subagent import SubAgent
 from agent.text import encodable
@@ -32,13 +37,18 @@ from agent.threads import run_blocking
 from agent.tool import Tool, ToolRegistry
 
 
+def default_guards() -> list[Guard]:
+    """The guards of an `Agent` that is given none. The kit's act only on a small model."""
+    return [Stuck(), Runaway(), *kit.guards(), Figures(), LastStep(), Account()]
+
+
 class Agent:
     def __init__(
         self,
         backend: Backend,
         tools: Iterable[Tool] = (),
         *,
-        max_iterations: int = 5,
+        max_iterations: int | None = None,
         max_seconds: float | None = None,
         max_tokens: int | None = None,
         max_cost: float | None = None,
@@ -59,7 +69,7 @@ class Agent:
         self.briefing = Briefing(template, encodable(instructions))
         self.history = History()
         self.around: Around | None = None
-        self._model, self._clock = Model(backend, protocol), Clock()
+        self._model, self._clock = Model(backend, protocol, kit.PROTOCOLS), Clock()
         self._state: State | None = None
         self._running: weakref.WeakSet[Events] = weakref.WeakSet()  # an abandoned stream drops out
         all_guards(self.guards)  # so that a wrong one is refused here, and not in a run
@@ -90,25 +100,31 @@ class Agent:
             from agent.guards.output import Output
 
             shape = Output(output)
-        start = RunStart(encodable(task), "", "", self.budget.iterations)
+        start = RunStart(encodable(task), "", "", 0)
         history = self.history  # reset() may replace it during the run
-        events = self._begin(start, [shape] if shape else [])
+        events = self._begin(start, self.budget.iterations, [shape] if shape else [])
         (end,) = [event async for event in events if isinstance(event, RunEnd)]
         value = shape.value if shape and end.answer is not None else None
         return Result(end.answer, end.reason, history.run.steps, end, value)
 
     def stream(self, task: str, *, attached: str = "", images: tuple[str, ...] = ()) -> Events:
         """Run a task, as a follow-up to any before it, and yield its events."""
-        whole, steps = encodable(task + attached), self.budget.iterations
-        return self._begin(RunStart(whole, "", "", steps, attached=len(attached), images=images))
+        start = RunStart(
+            encodable(task + attached), "", "", 0, attached=len(attached), images=images
+        )
+        return self._begin(start, self.budget.iterations)
 
     def resume(self, steps: int | None = None) -> Events:
         """Carry the last run on, for `steps` more replies or one more budget of them."""
         if not self.history.entries:
             raise RuntimeError("There is no run to resume. Call run() or stream() first.")
-        return self._begin(
-            _carrying_on(self.history, self.budget.iterations if steps is None else steps)
-        )
+        steps = self.budget.iterations if steps is None else steps
+        return self._begin(_carrying_on(self.history), steps)
+
+    @property
+    def usual_steps(self) -> int:
+        """The budget of steps if none is set, for the model that ran last."""
+        return self._model.usual_steps
 
     def cancel(self) -> None:
         """End the run at once. It may be called from any thread."""
@@ -139,7 +155,7 @@ class Agent:
             agent = copy.copy(self)
             agent.guards, agent.without = [*self.guards], {*self.without}
             agent.budget, agent.history = replace(self.budget), History()
-            agent._model = Model(self.backend, self._model.wanted_protocol)
+            agent._model = self._new_model(self.backend)
             agent._running = weakref.WeakSet()
             return agent
 
@@ -150,7 +166,7 @@ class Agent:
     async def warm_up(self) -> None:
         """Have a backend that can do so read the start of the prompt before there is a task."""
         if warm_up := getattr(self.backend, "warm_up", None):
-            model = Model(self.backend, self._model.wanted_protocol)
+            model = self._new_model(self.backend)
             await model.describe(Clock())
             await warm_up(
                 model.window(History([RunStart("", "", "", 1)])).request(self.tools, self.briefing)
@@ -160,18 +176,23 @@ class Agent:
         """For each source file that a run is inside, the line at which it waits."""
         return self._state.running_lines() if self._state else {}
 
-    def _begin(self, start: RunStart, first_guards: Sequence[Guard] = ()) -> Events:
+    def _new_model(self, backend: Backend) -> Model:
+        return Model(backend, self._model.wanted_protocol, kit.PROTOCOLS)
+
+    def _begin(
+        self, start: RunStart, steps: int | None, first_guards: Sequence[Guard] = ()
+    ) -> Events:
         if self._running:
             raise RuntimeError("This agent is already running. Wait for it, or make another.")
         keys.remember_environment()
         history, self._clock = self.history, Clock(self.budget.seconds)
         guards = [*first_guards, *self.guards]
-        events = self._run_on(self.backend, history, start, guards)
+        events = self._run_on(self.backend, history, start, steps, guards)
         if self.fallback:
             more = self.fallback_iterations
 
             def resume_on(other: Backend) -> Events:
-                return self._run_on(other, history, _carrying_on(history, more), guards)
+                return self._run_on(other, history, _carrying_on(history), more, guards)
 
             events = with_fallback(events, self.fallback, more, resume_on)
         self._running = weakref.WeakSet()
@@ -179,10 +200,15 @@ class Agent:
         return events
 
     def _run_on(
-        self, backend: Backend, history: History, start: RunStart, guards: list[Guard]
+        self,
+        backend: Backend,
+        history: History,
+        start: RunStart,
+        steps: int | None,
+        guards: list[Guard],
     ) -> Events:
         if self._model.backend is not backend:
-            self._model = Model(backend, self._model.wanted_protocol)
+            self._model = self._new_model(backend)
         self._clock.restart()
         self._state = state = State(
             history,
@@ -197,7 +223,7 @@ class Agent:
         )
         name, model = self._model.names
         return recorded_to_the_end(
-            replace(start, backend=name, model=model), self._loop(state, guards), state
+            replace(start, backend=name, model=model), steps, self._loop(state, guards), state
         )
 
     async def _loop(self, state: State, guards: list[Guard]) -> Events:
@@ -211,8 +237,8 @@ class Agent:
             yield event
 
 
-def _carrying_on(history: History, steps: int) -> RunStart:
-    return RunStart(history.run.question, "", "", len(history.run.steps) + steps, resumed=True)
+def _carrying_on(history: History) -> RunStart:
+    return RunStart(history.run.question, "", "", len(history.run.steps), resumed=True)
 
 
 def _think(state: State) -> Events:

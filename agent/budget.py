@@ -20,17 +20,20 @@ class Stop(Exception):
     def __init__(self, message: str, reason: Reason = "guard") -> None:
         super().__init__(message)
         self.reason = reason
+        self.account = ""  # the model's, of what is done and what is left
 
 
 @dataclass
 class Budget:
-    iterations: int = 5
+    iterations: int | None = None  # None: the usual number for the model
     seconds: float | None = None
     tokens: int | None = None
     cost: float | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.iterations, int) or self.iterations < 1:
+        if self.iterations is not None and not (
+            isinstance(self.iterations, int) and self.iterations > 0
+        ):
             raise ValueError(f"max_iterations must be 1 or more, not {self.iterations!r}.")
 
     def spent(self, run: Run) -> Stop | None:

@@ -10,8 +10,11 @@ from agent.backends.base import BackendError
 from agent.backends.replay import compared
 from agent.budget import Stop
 from agent.events import Event, Events, Notice, Observation, Reason, RunEnd, RunStart
-from agent.history import Run, Step, skipped, unfinished
+from agent.history import History, Step, skipped, unfinished
 from agent.keys import redact
+from agent.receipt import figures
+from agent.receipt.calls import changed_files, results_of, unresolved
+from agent.receipt.text import receipt
 from agent.state import State
 from agent.text import call_text, clip, encodable
 
@@ -27,16 +30,23 @@ class Result:
     output: Any = None  # the answer as a value of the type that was asked for
 
 
-async def recorded_to_the_end(start: RunStart, loop: Events, state: State) -> Events:
+async def recorded_to_the_end(
+    start: RunStart, steps: int | None, loop: Events, state: State
+) -> Events:
     """Add the loop's events to the history, and pass them on.
 
+    The run gets `steps` more than `start` names, or the usual number for its model.
     However the loop ends, every action gets its observation and the run gets its `run_end`.
     """
     history, cancelled = state.history, None
     outcome: str | Stop
-    history.record(start)
     try:
-        yield start
+        try:
+            await state.model.size_up(state.clock)
+        finally:
+            most = start.max_iterations + (state.model.usual_steps if steps is None else steps)
+            history.record(start := replace(start, max_iterations=most, small=state.model.small))
+            yield start
         async with aclosing(state), aclosing(loop):
             async for event in loop:
                 if isinstance(event, Observation) and state.raw:
@@ -55,7 +65,7 @@ async def recorded_to_the_end(start: RunStart, loop: Events, state: State) -> Ev
     for event in _loose_ends(state):
         history.record(event)
         yield event
-    end = run_end(history.run, state.clock.elapsed, outcome)
+    end = run_end(history, state.clock.elapsed, outcome)
     if end.answer is not None:
         end = replace(end, unsupported=state.reply.unsupported, doubt=state.reply.doubt)
     history.record(end)
@@ -77,16 +87,21 @@ def _loose_ends(state: State) -> Iterator[Event]:
         yield unfinished(action) if action.id in state.begun else skipped(action)
 
 
-def run_end(run: Run, seconds: float, outcome: str | Stop) -> RunEnd:
+def run_end(history: History, seconds: float, outcome: str | Stop) -> RunEnd:
     """The last event of a run. It sums up what happened, not what the model says happened."""
-    results = [result for step in run.steps for result in step.results() if not result[1].skipped]
+    run = history.run
+    results = results_of(run)
     stop = outcome if isinstance(outcome, Stop) else None
     findings = dict.fromkeys(
         f"{clip(call_text(action.tool, action.args), 100)} → {clip(seen.text, 200)}"
         for action, seen in (results if stop else ())
         if seen.ok
     )
-    return RunEnd(
+    left = {
+        clip(call_text(action.tool, action.args), 200): "denied" if seen.denied else "failed"
+        for action, seen in unresolved(results)
+    }
+    end = RunEnd(
         reason=stop.reason if stop else "answered",
         answer=None if stop else str(outcome),
         iterations=len(run.steps),
@@ -100,4 +115,9 @@ def run_end(run: Run, seconds: float, outcome: str | Stop) -> RunEnd:
         cost=run.cost,
         seconds=round(run.seconds + seconds, 3),
         estimated=run.estimated,
+        account=stop.account if stop else "",
+        changed=changed_files(results),
+        unresolved=tuple({"call": call, "outcome": outcome} for call, outcome in left.items()),
+        sourced=figures.sourced(str(outcome), history) if results and not stop else (),
     )
+    return replace(end, receipt=redact(receipt(end, history)))

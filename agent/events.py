@@ -36,6 +36,7 @@ class RunStart(Event):
     resumed: bool = False  # the same run goes on: more steps, a retry or a fork
     attached: int = 0  # how many characters at the end of the task are of attached text
     images: tuple[str, ...] = ()  # as data: URLs
+    small: bool = False  # the model gets the help for small ones
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Prompt(Event):
     stop: tuple[str, ...]
     tokens: int  # our estimate
     window: int | None
+    purpose: str = ""  # "summary" or "account", for a request that is no step
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,7 @@ class Action(Event):
     tool: str
     args: dict[str, Any]
     edited: bool = False
+    unsourced: tuple[str, ...] = ()  # its ids that are in no task or observation, as name=value
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,7 @@ class Observation(Event):
     seconds: float = 0.0
     edited: bool = False  # a person wrote it, not the tool
     denied: bool = False
+    empty: bool = False  # the tool worked, and says that it found nothing
     skipped: bool = False  # the run ended before the call began; going on offers it again
     recorded: str | None = None  # in a replay: the recorded text, if it differs
     traceback: str = ""
@@ -165,6 +169,7 @@ class Summary(Event):
     step: int
     text: str
     edited: bool = False
+    through: int = 0  # it also stands for that task's steps, up to the one with this number
 
 
 @dataclass(frozen=True)
@@ -207,6 +212,7 @@ class Handover(Event):
     backend: str
     model: str
     max_iterations: int
+    small: bool = False
 
 
 @dataclass(frozen=True)
@@ -228,6 +234,12 @@ class RunEnd(Event):
     estimated: bool = False
     trace: str | None = None
     doubt: str = ""  # why a guard does not trust the answer, other than for its figures
+    account: str = ""  # when the steps ran out: what the model says is done, and what is left
+    receipt: str = ""  # the three fields below, as a line for people
+    changed: tuple[dict[str, str], ...] = ()  # as in an observation, over the whole run
+    # Each "call" that was never made good, with its "outcome": failed or denied.
+    unresolved: tuple[dict[str, str], ...] = ()
+    sourced: tuple[str, ...] = ()  # the answer's figures that an observation holds
 
 
 PASSING = (Delta, Running)

@@ -58,6 +58,7 @@ class Run:
     warned: bool = False  # the model has been told that it is on its last step
     backend: str = ""  # who writes its replies now
     model: str = ""
+    small: bool = False  # that model gets the help for small ones
     prompt: ev.Prompt | None = None  # its newest request
     end: ev.RunEnd | None = None  # None while it is going on
     attachment: ev.Observation | None = None  # the end of `task`, which is paged like a result
@@ -109,7 +110,7 @@ class History:
         if not isinstance(event, ev.PASSING):
             self.events.append(event)
         match event:
-            case ev.Prompt():
+            case ev.Prompt(purpose=""):
                 run.prompt = event
             case ev.Reply():
                 run.steps.append(Step(event.step, event, run.question))
@@ -139,14 +140,14 @@ class History:
                     event.task, event.max_iterations, backend=event.backend, model=event.model
                 )
                 self.entries.append(self.run)
-                self.run.images = event.images
+                self.run.images, self.run.small = event.images, event.small
                 if event.attached:
                     id, text = f"attached_{len(self.entries)}", event.task[-event.attached :]
                     self.run.attachment = self.observations[id] = ev.Observation(0, id, text, True)
             case ev.Summary():
                 self.entries.append(event)
             case ev.RunStart() | ev.Handover():
-                run.max_iterations = event.max_iterations
+                run.max_iterations, run.small = event.max_iterations, event.small
                 run.backend, run.model, run.end = event.backend, event.model, None
                 run.seconds = run.seconds or run.worked  # a fork has no run_end to take it from
                 for step in run.steps[-1:]:

@@ -42,7 +42,7 @@ def events_of_reply(state: State) -> Iterator[Event]:
     # The model only names its calls. Nothing has run yet.
     for call in reply.calls:
         id = state.history.new_id(call.id)
-        yield Action(step, id, call.tool, call.args)
+        yield Action(step, id, call.tool, call.args, unsourced=call.unsourced)
 
     # A mistake goes back to the model, with what to send instead.
     if reply.repair:

@@ -20,6 +20,7 @@ class ToolCall(NamedTuple):
     tool: str
     args: dict[str, Any]
     id: str = ""
+    unsourced: tuple[str, ...] = ()  # as in an Action
 
 
 @dataclass(frozen=True)

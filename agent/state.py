@@ -11,7 +11,7 @@ from collections.abc import (
     Sequence,
 )
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -94,9 +94,10 @@ class State:
 
             action, decision, tool = call
             will_run = decision.allow and decision.observation is None
-            return await (
-                self.around(action, tool, run) if self.around and tool and will_run else run()
-            )
+            wrapped = self.around(action, tool, run) if self.around and tool and will_run else run()
+            seen = await wrapped
+            harmless = seen.changed is None and not (tool and tool.changes)
+            return replace(seen, changed=()) if harmless else seen
 
         jobs = [
             Job(partial(start, call), alone=bool(call[2] and call[2].changes)) for call in calls

@@ -9,6 +9,7 @@ from agent import events as ev
 from agent.calling.observations import RUNNING
 from agent.guards import Guard
 from agent.pause import Decision, Hook, Pause, Verdict, ask
+from agent.receipt.calls import results_of
 from agent.state import CALLER, State
 from agent.tool import Tool, ToolError
 
@@ -43,9 +44,13 @@ class SubAgent(Tool):
                     nested = ev.Nested(call.action.step, call.action.id, self.name, event.to_dict())
                     await caller.outbox.put(nested)
         end: ev.RunEnd = agent.history.run.end
+        if call and all(seen.changed is not None for _, seen in results_of(agent.history.run)):
+            call.changed = end.changed
         if end.answer is None:
             found = "".join(f"\n- {finding}" for finding in end.findings)
-            raise ToolError(f"{self.name} has no answer. {end.message}{found}")
+            raise ToolError(
+                f"{self.name} has no answer. {end.message} {end.account}".strip() + found
+            )
         if call:
             call.unsupported = end.unsupported
         return f"{end.answer}\n[{end.doubt}]" if end.doubt else end.answer

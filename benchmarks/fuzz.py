@@ -10,8 +10,9 @@ import sys
 import time
 from pathlib import Path
 
-from agent import ToolRegistry, figures, tool
+from agent import ToolRegistry, tool
 from agent.react import Text, parse, write_reply
+from agent.receipt import figures
 
 REPLIES = Path(__file__).parents[1] / "tests" / "data" / "replies.jsonl"
 PIECES = [

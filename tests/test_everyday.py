@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from agent import Agent
-from agent.guards import default_guards
+from agent import Agent, default_guards
 from agent.guards.summary import Summarise
+from agent.receipt import figures
 from tests.command import config, events_of, mini, script, write
 from tests.helpers import Scripted, collect, of
 from tests.providers import KEY, AnthropicServer, ChatServer, OpenAIServer, serve
@@ -87,7 +87,7 @@ async def test_a_long_conversation_is_summed_up_and_keeps_its_instructions():
     class Talker(Scripted):
         async def complete(self, request):
             self.requests.append(request)
-            summing = request.system.startswith("You write the summary")
+            summing = request.no_calls
             yield "The code is 4471." if summing else f"Final Answer: {self.answer}"
 
     model = Talker(window=2048)
@@ -101,8 +101,7 @@ async def test_a_long_conversation_is_summed_up_and_keeps_its_instructions():
     last = "".join(message.content for message in model.requests[-1].messages)
     assert ("The code is 4471." in last, "Task a" in last) == (True, False)
     assert model.requests[-1].system.endswith("Be kind.")
-    model.answer = "It is 4471."
-    assert (await collect(agent.stream("The code?")))[-1].unsupported == ("4471",)
+    assert figures.unsupported("It is 4471.", agent.history) == ("4471",)
 
 
 @pytest.mark.parametrize(

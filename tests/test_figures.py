@@ -2,8 +2,9 @@ import random
 
 import pytest
 
-from agent import Agent, Decision, ToolError, figures, tool
+from agent import Agent, Decision, ToolError, tool
 from agent.backends import Replay
+from agent.receipt import figures
 from tests.helpers import Scripted
 
 PADDING = "Nothing to see here. " * 200  # a long observation is read another way
@@ -125,7 +126,9 @@ def test_what_a_failure_adds_is_a_source():
 
 
 def test_an_earlier_answer_is_no_source_but_an_earlier_task_is():
-    agent = Agent(Replay(["Final Answer: 87", "Final Answer: 87 of 250"]))
+    agent = Agent(
+        Replay(["Final Answer: 87", "Action: echo('x')", "Final Answer: 87 of 250"]), [echo]
+    )
     agent.run("Of 250, how many?")
     assert agent.run("Again?").end.unsupported == ("87",)
 
@@ -135,8 +138,10 @@ def test_a_persons_hint_is_a_source():
     assert agent.run("How full?").end.unsupported == ()
 
 
-def test_a_live_model_is_sent_back_once_and_that_message_is_no_source():
-    model = Scripted("Final Answer: 87%", "Final Answer: Still 87%.")
+def test_a_small_model_is_sent_back_once_and_that_message_is_no_source():
+    model = Scripted(
+        "Final Answer: 87%", "Action: echo('x')", "Final Answer: Still 87%.", small=True
+    )
     result = Agent(model, [echo]).run("How full?")
     assert (result.answer, result.end.unsupported) == ("Still 87%.", ("87%",))
     assert "not found in any observation" in model.requests[1].messages[-1].content

@@ -84,7 +84,7 @@ async def test_without_the_stop_sequence_an_invented_observation_is_believed():
     ("without", "replies", "field", "usually", "instead"),
     [
         ("stop", [FORGED, "Final Answer: 42"], "answer", "42", "It is 41."),
-        ("figures", ["Final Answer: 41"], "unsupported", ["41"], []),
+        ("figures", [AGAIN, "Final Answer: 41"], "unsupported", ["41"], []),
         ("Guesses, STUCK", [AGAIN] * 5, "reason", "stuck", "max_iterations"),
     ],
 )
@@ -117,10 +117,11 @@ def test_a_users_tool_brings_its_own_example_and_advice():
     absent = Example("Sell nails.", [("I sell.", "sell", {}, "sold")], "Done.", "Sold.")
 
     @tool(examples=[example, absent], advice="If it is an amount, use stock.")
-    def stock(item: str) -> str:
-        return "none"
+    def stock(item: str) -> list:
+        return []
 
-    Agent(model := Scripted("Final Answer: 7", "I could not tell."), [stock]).run("Screws?")
+    model = Scripted("Action: stock('screws')", "Final Answer: 7", "I could not tell.")
+    Agent(model, [stock]).run("Screws?")
     assert [message.content for message in model.requests[0].messages] == [
         "Example task: Are there nails?",
         'Thought: I ask for the stock.\nAction: stock(item="nails")',
@@ -128,4 +129,4 @@ def test_a_users_tool_brings_its_own_example_and_advice():
         "Thought: I have it.\nFinal Answer: Yes, 12 boxes.",
         "Task: Screws?",
     ]
-    assert "from a tool. If it is an amount, use stock." in model.requests[1].messages[-1].content
+    assert "from a tool. If it is an amount, use stock." in model.requests[2].messages[-1].content

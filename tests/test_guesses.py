@@ -12,7 +12,7 @@ def price(item: str) -> str:
 
 async def nudges(task, *calls, **info):
     reply = "\n".join(f"Action: {call}" for call in calls)
-    model = Scripted(reply, "Final Answer: Done.", **info)
+    model = Scripted(reply, "Final Answer: Done.", **{"small": True} | info)
     events = await collect(Agent(model, [price, Calculator()]).stream(task))
     texts = [hint.text for hint in of(events, "hint")]
     assert all(text == model.requests[-1].messages[-1].content for text in texts)

@@ -82,6 +82,11 @@ def test_imports_run_one_way():
     assert reaching("tui.app", "tui.session")
 
 
+def test_the_core_does_not_import_the_help_for_small_models():
+    outside = {name for name in reaching("agent", "agent.small") if ".small" not in name}
+    assert outside == {"agent.agent"}  # which puts the parts together
+
+
 def test_a_replay_needs_only_the_standard_library():
     code = f"""import sys; sys.path.insert(0, {str(ROOT)!r})
 from agent import Agent, tool

@@ -102,19 +102,19 @@ async def test_actions_run_at_once_and_report_in_order():
 
 
 async def test_the_budget_ends_a_run_with_its_findings_and_more_steps_resume_it():
-    model = Scripted(*calls(3), "Final Answer: done")
+    model = Scripted(*calls(2), "Two are done.", calls(3)[2], "Final Answer: done")
     agent = Agent(model, [reverse], max_iterations=2)
     end = (await collect(agent.stream("Go")))[-1]
-    assert (end.reason, end.answer, len(model.requests)) == ("max_iterations", None, 2)
+    assert (end.reason, end.answer, end.account) == ("max_iterations", None, "Two are done.")
     assert end.findings == ('reverse("word") → drow', 'reverse("words") → sdrow')
-    assert ["last step" in said(request) for request in model.requests] == [False, True]
+    assert ["last step" in said(request) for request in model.requests[:2]] == [False, True]
     events = await collect(agent.resume(3))
     assert [action.step for action in of(events, "action")] == [3]
     assert (events[-1].answer, events[-1].iterations) == ("done", 4)
-    assert "more steps" in said(model.requests[2])
+    assert "more steps" in said(model.requests[3])
 
 
-@pytest.mark.parametrize("limit", [0, -1, 2.5, None])
+@pytest.mark.parametrize("limit", [0, -1, 2.5])
 def test_a_senseless_budget_is_refused(limit):
     with pytest.raises(ValueError, match="max_iterations"):
         Agent(Replay([]), max_iterations=limit)
@@ -293,19 +293,15 @@ async def test_polling_and_checking_between_new_steps_are_not_stuck():
     assert all(hint.step > 6 for hint in of(events, "hint"))
 
 
-async def test_a_live_model_is_sent_back_once_for_a_figure_with_no_source():
-    model = Scripted("Final Answer: 87%", "Final Answer: surely 87%")
-    events = await collect(Agent(model, [reverse]).stream("How full?"))
-    assert [repair.unsupported for repair in of(events, "repair")] == [("87%",)]
-    assert (events[-1].answer, events[-1].unsupported) == ("surely 87%", ("87%",))
+GUESS = "Action: reverse('ab')", "Final Answer: 87"
 
 
 @pytest.mark.parametrize(
-    ("backend", "steps"), [(Replay(["Final Answer: 87"]), 5), (Scripted("Final Answer: 87"), 1)]
+    ("backend", "steps"), [(Replay(GUESS), 5), (Scripted(*GUESS, small=True), 2)]
 )
 def test_a_replay_or_a_last_step_is_only_marked(backend, steps):
-    end = Agent(backend, max_iterations=steps).run("How full?").end
-    assert (end.iterations, end.unsupported) == (1, ("87",))
+    end = Agent(backend, [reverse], max_iterations=steps).run("How full?").end
+    assert (end.iterations, end.unsupported) == (2, ("87",))
 
 
 async def test_a_replay_marks_an_observation_that_differs():

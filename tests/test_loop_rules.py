@@ -1,13 +1,11 @@
 """The order of calls, what a hook's answers mean, and what counts as stuck or as a figure."""
 
 import asyncio
-import random
 
 import pytest
 
-from agent import Agent, Decision, ToolRegistry, figures, tool
-from agent.figures import sources
-from agent.figures.matching import Search
+from agent import Agent, Decision, ToolRegistry, tool
+from agent.receipt import figures
 from tests.helpers import Scripted, collect, of
 from tools.calculator import Calculator
 
@@ -116,30 +114,13 @@ def test_code_and_names_hold_no_figures(answer, found):
 
 
 def test_an_agent_with_no_tools_is_not_sent_for_one():
-    end = Agent(Scripted("Final Answer: In 1969.")).run("When?").end
-    assert (end.iterations, end.unsupported) == (1, ("1969",))
+    end = Agent(Scripted("Final Answer: In 1969.", small=True)).run("When?").end
+    assert (end.iterations, end.unsupported) == (1, ())
 
 
 def test_a_native_model_is_not_told_to_write_react():
-    Agent(model := Scripted("In 1969.", "I do not know.", native=True), [Calculator()]).run("When?")
+    Agent(
+        model := Scripted("In 1969.", "I do not know.", native=True, small=True), [Calculator()]
+    ).run("When?")
     said = model.requests[1].messages[-1].content
     assert "Call a tool" in said and "Thought" not in said and "Action" not in said
-
-
-def test_the_index_finds_what_reading_everything_would_and_reads_far_less(monkeypatch):
-    chance = random.Random(14)
-    forms = ["{a}", "{a}.{b}", "{a},{b}", "0.{b}", "{a}%", "{a}k", "[{a},{b}]", "{a} {b}", "seven"]
-
-    def number():
-        return chance.choice(forms).format(a=chance.randrange(300), b=chance.randrange(100, 999))
-
-    agent = Agent(Scripted(*["Noted."] * 300))
-    for _ in range(300):
-        agent.run(f"It is {number()}.")
-    read, stands_in = [], Search.stands_in
-    monkeypatch.setattr(Search, "stands_in", lambda *args: read.append(1) or stands_in(*args))
-    answers = [f"About {number()}" for _ in range(60)]
-    indexed, indexed_reads = [figures.unsupported(a, agent.history) for a in answers], len(read)
-    monkeypatch.setattr(sources._Index, "candidates", lambda self, entries, wanted: entries[::-1])
-    assert indexed == [figures.unsupported(a, agent.history) for a in answers]
-    assert any(indexed) and not all(indexed) and indexed_reads < len(read) / 20

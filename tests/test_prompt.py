@@ -9,7 +9,8 @@ from agent import Agent, Decision, Example, Tool, ToolError, ToolRegistry, tool
 from agent import events as ev
 from agent.history import Step
 from agent.protocol import GO_ON
-from agent.react import Text, TextWithExamples, describe, parse, signature
+from agent.react import Text, describe, parse, signature
+from agent.small.prompts import SmallText
 from agent.tool import Turn
 from tests.command import write
 from tests.helpers import Scripted
@@ -50,7 +51,7 @@ def test_examples_are_valid_and_call_only_our_tools_that_are_on_offer():
     for size in range(1, len(ALL) + 1):
         for offered in itertools.combinations(ALL, size):
             tools = ToolRegistry(offered)
-            frame = TextWithExamples().prompt(tools)
+            frame = SmallText().prompt(tools)
             readings = [parse(m.content, tools) for m in frame.messages if m.role == "assistant"]
             assert readings[0].answer and not any(r.repair for r in readings)
             assert {tools[c.tool].source for r in readings for c in r.calls} <= {"built-in"}
@@ -137,7 +138,7 @@ def test_a_lone_thought_is_followed_by_go_on():
 
 
 def test_an_answer_that_went_back_is_shown_without_its_invented_figure():
-    model = Scripted("Final Answer: 19 cost 853.", "Final Answer: I could not tell.")
+    model = Scripted("Final Answer: 19 cost 853.", "Final Answer: I could not tell.", small=True)
     Agent(model, [clock]).run("What do 19 cost?")
     assert model.requests[1].messages[-2].content == "Final Answer: 19 cost ?."
 
@@ -176,7 +177,7 @@ def test_a_users_tool_gets_no_example_but_its_own_even_with_a_built_in_name():
         tool(name="calculator")(lambda expression: 0),
         tool(examples=[own])(clock.run),
     ]
-    for protocol in (Text(), TextWithExamples()):
+    for protocol in (Text(), SmallText()):
         said = " ".join(
             message.content for message in protocol.prompt(ToolRegistry(tools)).messages
         )

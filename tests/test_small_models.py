@@ -4,14 +4,16 @@ from pathlib import Path
 
 import pytest
 
-from agent import Agent, ToolError, default_guards, tool
+from agent import Agent, Tool, ToolError, default_guards, tool
 from agent.backends import Chat, Replay
+from agent.backends.catalogue import is_small
 from agent.protocol import RAN_AWAY
-from tests.command import events_of, mini, script, write
+from tests.command import config, events_of, mini, script, write
 from tests.helpers import Scripted, collect, of
-from tests.providers import ChatServer
+from tests.providers import ChatServer, llama_cpp, lm_studio, ollama
 from tests.tools.helpers import error, text
 from tools.builtin import builtin_tools
+from tools.calculator import Calculator
 from tools.small.looking import Looking
 from tools.small.overwriting import Overwriting
 from tui.present.cards import card_for
@@ -52,7 +54,7 @@ def files():
 
 
 def run(task, *replies, tools=KIT, without=(), allow=True, **info):
-    model = Scripted(*replies, **info)
+    model = Scripted(*replies, **{"small": True} | info)
     guards = [Looking(), *default_guards(), Overwriting()]
     agent = Agent(
         model, tools, guards=guards, hook=lambda p: allow or not p.action, max_iterations=6
@@ -90,7 +92,9 @@ def test_what_counts_as_a_source(task, call, held):
 
 
 def test_a_saved_run_does_not_play_what_a_guard_held_back():
-    agent = Agent(Scripted("Action: user_city(5)", "Action: nope()", "Final Answer: Hm."), KIT)
+    agent = Agent(
+        Scripted("Action: user_city(5)", "Action: nope()", "Final Answer: Hm.", small=True), KIT
+    )
     assert [s.repair and s.repair.guard for s in agent.run("Go").steps] == ["arguments", "", None]
     assert from_run("saved", agent.history.run).replies == ["Action: nope()", "Final Answer: Hm."]
 
@@ -144,11 +148,10 @@ def test_the_grammar_allows_only_a_value_of_the_parameter_s_type():
         assert f'"{name}=" {rule}' in request.grammar and f"\n{rule} ::=" in request.grammar
 
 
-def test_another_model_gets_the_grammar_only_after_a_repair_and_only_if_it_takes_one():
-    replies = "Action: user_city(5)", "Action: find_users('Bo')", "Final Answer: Hm."
-    _, requests = run("Where is Bo?", *replies, grammar=True)
-    assert [bool(request.grammar) for request in requests] == [False, True, False]
-    assert not any(request.grammar for request in run("Where is Bo?", *replies, small=True)[1])
+@pytest.mark.parametrize("info", [{"grammar": True, "small": False}, {"grammar": False}])
+def test_only_a_small_model_gets_the_grammar_and_only_if_it_takes_one(info):
+    replies = "Action: nope()", "Action: find_users('Bo')", "Final Answer: Hm."
+    assert not any(request.grammar for request in run("Where is Bo?", *replies, **info)[1])
 
 
 async def test_only_a_small_model_is_told_which_tools_lead_on():
@@ -267,7 +270,7 @@ def test_a_small_model_first_reads_the_short_file_that_its_task_names(task, firs
     (request,) = run(task, "Final Answer: Ok.", tools=tools, small=True, grammar=True)[1]
     assert ("Final Answer" in request.grammar) == ("write_file" in request.grammar) == (not first)
     assert (f'First call read_file(path="{first}")' in str(request.messages[-1])) == bool(first)
-    (request,) = run(task, "Final Answer: Ok.", tools=tools)[1]
+    (request,) = run(task, "Final Answer: Ok.", tools=tools, small=False)[1]
     assert "First call" not in str(request.messages)
 
 
@@ -313,14 +316,16 @@ def test_a_denied_change_is_not_a_change():
 
 def test_a_marked_answer_fails_strict(serve):
     server = serve(ChatServer, *["Final Answer: I have deleted a.txt."] * 2, key="")
-    done = mini("run", "Delete a.txt", "--base-url", server.url, "--strict", "--format", "answer")
+    done = mini(
+        "run", "Delete a.txt", "--base-url", server.url, "--small", "--strict", "--format", "answer"
+    )
     assert done.returncode == 4 and "a change that no call made" in done.stderr
 
 
 def test_a_reply_that_loops_is_cut_and_the_next_may_be_longer():
     loop = ["Thought: Hm.\nAction: find_users('", *["Bo, "] * 5000]
     long = ["Final Answer: ", *["la "] * 5000]
-    result, requests = run("Find Bo.", loop, long)
+    result, requests = run("Find Bo.", loop, long, small=False)
     assert result.steps[0].repair.text == RAN_AWAY and len(result.steps[0].reply.text) < 3300
     assert len(requests[1].messages[-2].content) < 300 and len(result.answer) > 14_000
 
@@ -330,7 +335,9 @@ def test_a_small_model_that_rambles_is_cut_but_not_in_its_answer():
     replies = ["Thought: ", *words], ["Thought: So.\nFinal Answer: ", *words]
     result, _ = run("Go", *replies, small=True)
     assert result.steps[0].repair.text == RAN_AWAY and result.answer.endswith("w899x")
-    assert not run("Go", ["Thought: ", *words, "\nFinal Answer: Hi"])[0].steps[0].repair
+    assert (
+        not run("Go", ["Thought: ", *words, "\nFinal Answer: Hi"], small=False)[0].steps[0].repair
+    )
 
 
 @pytest.mark.parametrize(
@@ -444,3 +451,90 @@ def test_a_model_of_the_catalogue_gets_examples_on_any_server(serve, model, smal
     Agent(Chat(model, server.url), files().values(), protocol="text").run("Hi")
     assert (len(server.requests[0]["messages"]) > 2) is small
     assert "grammar" not in server.requests[0]
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Could you please provide the order's number, and confirm that I should cancel it?",
+        "I cannot do that without your word. Shall I cancel all 3 orders?",
+        "I have cancelled none yet, and the order was sent. Go on?",
+    ],
+)
+def test_a_small_model_that_asks_is_not_pressed_to_change_something(question):
+    result, requests = run("Cancel my orders.", f"Final Answer: {question}", grammar=True)
+    assert (result.answer, len(requests)) == (question, 1)
+
+
+def test_after_a_question_a_small_model_is_pressed_only_to_look():
+    replies = "Final Answer: Could you please provide the text?", "Action: list_files()", "Hm."
+    _, requests = run("What is in a.txt?", *replies, tools=files().values(), grammar=True)
+    pressed = requests[1].grammar + requests[1].messages[-1].content
+    assert "Final Answer" not in pressed and "read_file" in pressed
+    assert not [name for name in ("write_file", "edit_file", "bash") if name in pressed]
+
+
+@pytest.mark.parametrize(
+    ("name", "small"),
+    [
+        *((name, True) for name in ("llama3.2:3b", "Qwen/Qwen3-4B-Instruct-2507", "gemma3n:e2b")),
+        *((name, True) for name in ("qwen2.5:0.5b-q4_K_M", "gemma-3-270m-it", "smollm3")),
+        *((name, False) for name in ("qwen3:30b-a3b", "mixtral:8x7b", "Qwen2.5-14B-Instruct-1M")),
+        *((name, False) for name in ("Llama-3.1-8B-4bit", "llama4-17b-16e", "lab-1b/chat-70b")),
+        *((name, None) for name in ("gpt-4o-mini", "mistral", "claude-1m", "MiniMax-M2")),
+    ],
+)
+def test_a_name_tells_the_size(name, small):
+    assert is_small(name) is small
+
+
+def counted(kind, size):
+    if kind == "ollama":
+        show = {"details": {"parameter_size": f"{size}B"}, "capabilities": ["tools"]}
+        return ollama() | {"/api/show": show}
+    if kind == "llama.cpp":
+        entry = {"id": "small", "meta": {"n_params": int(size * 1e9)}}
+        return llama_cpp() | {"/v1/models": {"data": [entry]}}
+    pages = lm_studio()
+    pages["/api/v1/models"]["models"][0]["params_string"] = f"{size}B"
+    return pages
+
+
+@pytest.mark.parametrize("kind", ["ollama", "llama.cpp", "LM Studio"])
+@pytest.mark.parametrize(("size", "steps"), [(3.2, 10), (7.6, 50)])
+async def test_the_server_tells_the_size_and_that_sets_the_budget(serve, kind, size, steps):
+    server = serve(ChatServer, "Final Answer: Hi.", key="", pages=counted(kind, size))
+    start, *_ = await collect(Agent(server.backend(), [Calculator()]).stream("Hi"))
+    assert (start.max_iterations, start.small) == (steps, steps == 10)
+    assert ("Example task" in str(server.requests[0])) == (steps == 10)
+
+
+@pytest.mark.parametrize(
+    ("model", "flags", "steps"),
+    [
+        ("tiny:1b", ["--no-small"], 50),
+        ("huge:70b", ["--small"], 10),
+        ("huge:70b", ["--profile", "box"], 10),
+        ("tiny:1b", ["--max-iterations", "7"], 7),
+    ],
+)
+def test_a_flag_or_a_profile_overrides_the_size(serve, model, flags, steps):
+    server = serve(ChatServer, "Final Answer: Hi.", key="")
+    server.model = model
+    config('[profiles.box]\nbackend = "local"\nsmall = true')
+    done = mini("run", "Hi", "--base-url", server.url, "--model", model, "--format=jsonl", *flags)
+    assert events_of(done)[0]["max_iterations"] == steps
+
+
+def test_a_small_model_is_not_told_the_advanced_parameters():
+    class Read(Tool):
+        name, source, advanced = "read", "built-in", ("line",)
+        description = "Read a page.\n\nStart at a line with `line`."
+
+        def run(self, path: str, line: int = 1) -> str:
+            return "The first page. Go on with line=40."
+
+    replies = "Action: read('a')", "Final Answer: Hm."
+    first, second = run("Go", *replies, tools=[Read()], grammar=True)[1]
+    assert "line" not in first.system + first.grammar and '"line="' in second.grammar
+    assert "line: integer" in run("Go", *replies, tools=[Read()], small=False)[1][0].system

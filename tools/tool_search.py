@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from agent.calling.results import Nothing
 from agent.react import describe
 from agent.text import clip, count_tokens
 from agent.threads import in_thread
@@ -102,7 +103,7 @@ class ToolSearch(Tool):
                 break
             found.append(tool)
         if not found:
-            return "No tool matches. Try other words."
+            return Nothing("No tool matches. Try other words.")
         self._reveal(found)
         longest = min(self._most_tokens * 2, 8_000) // len(found)
         return "\n".join(["You can now call:", *(_entry(tool, longest) for tool in found)])

@@ -41,6 +41,7 @@ class Request:
     reply_tokens: int | None = None  # what the window has left for the reply, if that is known
     fixed: int = 0  # how many of the first messages are the same for every task
     grammar: str = ""  # GBNF that the reply must follow; only for a backend that asks for it
+    no_calls: bool = False  # the tools are there only to keep the start of the request the same
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class ModelInfo:
     guessed: bool = False  # the server could not say whether it takes native calls
     images: bool = False  # it takes images, or its server does not say
     settled: bool = False  # `native` is known to be right, so a run never changes its protocol
-    small: bool = False  # it gets worked examples, and closer guards
+    small: bool = False  # it gets the help in `agent/small/`
     grammar: bool = False  # the backend can hold a reply to `Request.grammar`
     # Gives the cost of a reply that was stopped before its `Done`.
     pricing: Callable[[Tokens], float] | None = field(default=None, compare=False, repr=False)
@@ -120,6 +121,6 @@ class Overflow(BackendError):
 
 
 class Backend(Protocol):
-    """Optional: `name`, `model`, `async describe()` and `async aclose()`."""
+    """Optional: `name`, `model`, `small`, `async describe()` and `async aclose()`."""
 
     def complete(self, request: Request) -> AsyncIterator[Piece]: ...

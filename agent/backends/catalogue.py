@@ -8,6 +8,7 @@ from typing import Literal
 from urllib.parse import quote
 
 MB = 10**6
+LARGEST_SMALL = 4.6e9  # parameters; a model that is sold as 4B may have 4.3
 
 
 @dataclass(frozen=True)
@@ -15,15 +16,14 @@ class Prompting:
     """The defaults are for a model that we do not know: a short, plain prompt."""
 
     protocol: Literal["auto", "text", "native"] = "auto"
-    small: bool = False  # it gets worked examples, and closer guards
     thinking: bool = False
     temperature: float = 0
     system_suffix: str = ""  # a switch that its chat template reads in the system prompt
 
 
-SMOLLM2 = Prompting("text", small=True)
+SMOLLM2 = Prompting("text")
 # Without the suffix its prompt opens with today's date, and the prompt cache lasts one day.
-SMOLLM3 = Prompting("text", small=True, system_suffix="\n/system_override")
+SMOLLM3 = Prompting("text", system_suffix="\n/system_override")
 
 
 @dataclass(frozen=True)
@@ -121,3 +121,20 @@ def prompting_for(name: str) -> Prompting:
     letters = re.sub(r"\W|_", "", name.lower())
     known = (m for m in CATALOGUE if m.name == name or (m.family and m.family in letters))
     return next((model.prompting for model in known), Prompting())
+
+
+def parameters_in(text: str) -> float | None:
+    """The size that a text such as "llama3.2:3b", "135M" or "8x7B" gives. Of several, the largest.
+
+    Millions count from ten on, because "1M" in a name is the size of the window.
+    """
+    sizes = re.findall(r"(?i)(?<![a-z\d.])(?:(\d+)x|e)?(\d+(?:\.\d+)?)([bm])(?![a-z\d])", text)
+    counts = (int(n or 1) * float(size) * (1e9 if unit in "bB" else 1e6) for n, size, unit in sizes)
+    return max((count for count in counts if count >= 1e7), default=None)
+
+
+def is_small(name: str, parameters: float | None = None) -> bool | None:
+    """By the size in its name, or else by the server's count. None if neither tells."""
+    if size := parameters_in(name.rpartition("/")[2]) or parameters:
+        return size <= LARGEST_SMALL
+    return True if prompting_for(name) != Prompting() else None

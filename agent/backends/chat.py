@@ -32,7 +32,7 @@ class Chat(Remote):
     name = "local"
     key_variable = "LLM_API_KEY"
     path = "/chat/completions"
-    optional = ("temperature", "stop", "stream_options", "max_tokens")
+    optional = ("temperature", "stop", "stream_options", "max_tokens", "tool_choice")
     facts_wait = discover.WAIT  # seconds that the server gets to describe its model
 
     def __init__(
@@ -45,6 +45,7 @@ class Chat(Remote):
         temperature: float | None = None,
         price: Price | None = None,
         max_reply_tokens: int | None = None,
+        small: bool | None = None,
     ) -> None:
         """With an empty `model`, the server's first is used. Only `api_key` is ever sent."""
         super().__init__(
@@ -55,6 +56,7 @@ class Chat(Remote):
             temperature=temperature,
             price=price,
             max_reply_tokens=max_reply_tokens,
+            small=small,
         )
         self._demanded: set[str] = set()  # of _ECHOES: a message without its own gets a stand-in
 
@@ -93,7 +95,7 @@ class Chat(Remote):
         if prompting.protocol == "auto":
             return info
         native = prompting.protocol == "native"
-        return replace(info, native=native, guessed=False, settled=True, small=prompting.small)
+        return replace(info, native=native, guessed=False, settled=True)
 
     @property
     def _steady(self) -> bool:
@@ -103,6 +105,7 @@ class Chat(Remote):
         body = {
             "model": self.model,
             **conversation(request),
+            "tool_choice": "none" if request.tools and request.no_calls else None,
             "stop": request.stop[:4] or None,
             "grammar": request.grammar or None,
             "temperature": self._temperature_to_send(),

@@ -47,4 +47,5 @@ def _handover(end: RunEnd, start: RunStart, steps: int) -> Handover:
         f"The first model {CAUSES[end.reason]}. {end.message}\n"
         f"{backend_text(start.backend, start.model)} takes over, with a budget of {steps} steps."
     )
-    return Handover(end.iterations + 1, text, start.backend, start.model, start.max_iterations)
+    step = end.iterations + 1
+    return Handover(step, text, start.backend, start.model, start.max_iterations, start.small)

@@ -41,6 +41,7 @@ class OpenAI(Remote):
             "instructions": request.system or None,
             "input": [item for m in portable.joined(request.messages) for item in self._items(m)],
             "tools": tools or None,
+            "tool_choice": "none" if tools and request.no_calls else None,
             "reasoning": {"summary": "auto"},
             "temperature": self._temperature_to_send(),
             "max_output_tokens": self._longest(request),

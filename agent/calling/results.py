@@ -18,6 +18,10 @@ _SIGNATURES = {
 }
 
 
+class Nothing(str):
+    """A tool's result that says, in whatever words, that it found nothing."""
+
+
 def as_text(value: Any) -> str:
     if callable(getattr(type(value), "to_csv", None)):  # a table of pandas
         return str(value.to_csv()).strip()

@@ -1,11 +1,11 @@
 """What a guard is, and how the loop asks a list of them."""
 
 import inspect
-from collections.abc import AsyncGenerator, Awaitable
+from collections.abc import AsyncGenerator, Awaitable, Iterator
 from dataclasses import replace
 
 from agent.events import Events, Hint
-from agent.model.model import Limits
+from agent.model.model import Limits, Model
 from agent.protocol import ParsedReply
 from agent.state import State
 
@@ -15,6 +15,9 @@ class Guard:
 
     name = ""  # by which it can be switched off
 
+    def is_for(self, model: Model) -> bool:
+        return True
+
     def before_request(self, state: State) -> str | Hint | Awaitable[Hint | None] | Events | None:
         """Return a text to give the model a hint before its next reply."""
         return None
@@ -22,15 +25,6 @@ class Guard:
     def review(self, state: State, reply: ParsedReply) -> str | ParsedReply | None:
         """Return a text to send the reply back with it. None of the reply's calls then runs."""
         return None
-
-
-def once_then_marked(state: State, reply: ParsedReply, repair: str, doubt: str) -> ParsedReply:
-    """Send an answer back, or mark it if it has been back already or no step is left."""
-    opening = repair.partition(".")[0]
-    again = any(step.repair and step.repair.text.startswith(opening) for step in state.steps)
-    if again or reply.believed or state.budget.spent(state.history.run):
-        return replace(reply, doubt=f"{reply.doubt} {doubt}".strip())
-    return ParsedReply(reply.thought, repair=repair)
 
 
 class Guards:
@@ -63,5 +57,6 @@ class Guards:
                 return replace(reply, guard=guard.name or type(guard).__name__)
         return reply
 
-    def _switched_on(self, state: State) -> list[Guard]:
-        return [guard for guard in self._guards if guard.name not in state.without]
+    def _switched_on(self, state: State) -> Iterator[Guard]:
+        """One at a time, as an earlier guard may find out what kind of model it is."""
+        return (g for g in self._guards if g.name not in state.without and g.is_for(state.model))

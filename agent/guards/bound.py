@@ -1,5 +1,7 @@
 """Bind one reply of the embedded model to a grammar, such as a start that a person has chosen."""
 
+import json
+
 from agent.guards.base import Guard
 from agent.state import State
 
@@ -12,3 +14,8 @@ class Bound(Guard):
     def before_request(self, state: State) -> None:
         if self.grammar:
             state.model.limits.grammar, self.grammar = self.grammar, ""
+
+
+def starting_with(text: str, *, ends: bool) -> str:
+    """A grammar for any reply that starts with this text, or if it `ends` there, the text alone."""
+    return f"root ::= {json.dumps(text, ensure_ascii=False)}" + ("" if ends else r" [^\x00]*")

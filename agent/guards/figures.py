@@ -1,31 +1,47 @@
-"""Check that each figure in an answer came from the task or from a tool.
+"""Mark each figure in an answer that came neither from the task nor from a tool.
 
-An answer with a figure from nowhere goes back to the model once. After that it stands, with the
-figure marked. `agent/figures/` does the looking.
+If a tool has failed or found nothing, such a figure is likely to be made up in its place. The
+answer then goes back to the model, once. `agent/receipt/figures.py` does the looking.
 """
 
 import re
 from dataclasses import replace
 
-from agent import figures
 from agent.guards.base import Guard
 from agent.protocol import ParsedReply
+from agent.receipt import figures
+from agent.receipt.calls import results_of
 from agent.state import State
+
+NO_DATA = ("[]", "{}", "(no output)")  # an empty list, an empty dict, and None or ""
 
 
 class Figures(Guard):
     name = "figures"
 
     def review(self, state: State, reply: ParsedReply) -> ParsedReply | None:
-        if reply.answer is None:
-            return None
-        told = "\n".join((state.briefing.instructions, state.briefing.background))
-        answer = _without_the_date(reply.answer, state.briefing.today)
-        if not (unsupported := figures.unsupported(answer, state.history, told)):
-            return None
-        if _may_send_back(state) and not reply.believed:
-            reply = replace(reply, answer=None, repair=_repair(unsupported, state))
-        return replace(reply, unsupported=unsupported)
+        if not (results_of(state.history.run) or reply.believed):
+            return None  # the receipt says that it is all the model's own knowledge
+        if missing := unsupported(reply, state):
+            back = _came_to_nothing(state) and sent_back(reply, missing, state)
+            return back or replace(reply, unsupported=missing)
+        return None
+
+
+def unsupported(reply: ParsedReply, state: State) -> tuple[str, ...]:
+    told = "\n".join((state.briefing.instructions, state.briefing.background))
+    answer = _without_the_date(reply.answer or "", state.briefing.today)
+    return figures.unsupported(answer, state.history, told)
+
+
+def _came_to_nothing(state: State) -> bool:
+    """Some tool's last call has failed or found nothing. A person's no is not a failure."""
+    last = {action.tool: seen for action, seen in results_of(state.history.run)}
+    return any(
+        seen.empty or not (seen.ok or seen.denied) or (seen.text in NO_DATA and not tool.changes)
+        for name, seen in last.items()
+        if (tool := state.tools.get(name))
+    )
 
 
 def _without_the_date(answer: str, today: str) -> str:
@@ -36,16 +52,15 @@ def _without_the_date(answer: str, today: str) -> str:
     return re.sub(rf"(?<![\d.,])0?({'|'.join(date.groups())})(?!\d|[.,]\d)", "", answer)
 
 
-def _may_send_back(state: State) -> bool:
+def sent_back(reply: ParsedReply, missing: tuple[str, ...], state: State) -> ParsedReply | None:
+    """The answer as a repair, unless one has been back already or nothing could come of it."""
     already = any(step.repair and step.repair.unsupported for step in state.steps)
     can_look = state.model.live and len(state.tools) > 0
-    return can_look and not already and not state.budget.spent(state.history.run)
-
-
-def _repair(unsupported: tuple[str, ...], state: State) -> str:
+    if already or reply.believed or not can_look or state.budget.spent(state.history.run):
+        return None
     sentences = [
-        f"Your answer has {', '.join(unsupported[:10])}, which was not found in any observation.",
+        f"Your answer has {', '.join(missing[:10])}, which was not found in any observation.",
         state.model.protocol.how_to_call,
         *(tool.advice for tool in state.tools.known() if tool.advice),
     ]
-    return " ".join(sentences)
+    return replace(reply, answer=None, repair=" ".join(sentences), unsupported=missing)

@@ -51,6 +51,8 @@ class _Repeats:
                 counts.append(1)
                 continue
             call = f"{action.tool}{action.args!r}"
+            if observation.changed:  # the tests may fail as before, and yet the work goes on
+                self.results = {call: self.results.get(call, ("", 0))}
             text, times = self.results.get(call, (None, 0))
             counts.append(times + 1 if text == observation.text else 1)
             self.results[call] = observation.text, counts[-1]

@@ -11,8 +11,11 @@ from agent.model.native import Native
 from agent.model.reply import RawReply
 from agent.model.window import IMAGES, Window, tools_size
 from agent.protocol import Protocol
-from agent.react import Text, TextWithExamples
+from agent.react import Text
 from agent.tool import Tool
+
+STEPS, STEPS_OF_A_SMALL_MODEL, STEPS_OF_A_REPLAY = 50, 10, 5  # the default budgets
+Protocols = tuple[type[Text], type[Native]]
 
 
 @dataclass
@@ -26,10 +29,12 @@ class Limits:
 
 
 class Model:
-    def __init__(self, backend: Backend, protocol: str) -> None:
+    def __init__(
+        self, backend: Backend, protocol: str, for_small: Protocols = (Text, Native)
+    ) -> None:
         if protocol not in ("auto", "text", "native"):
             raise ValueError(f"protocol must be auto, text or native, not {protocol!r}.")
-        self.backend, self.wanted_protocol = backend, protocol
+        self.backend, self.wanted_protocol, self._for_small = backend, protocol, for_small
         self.info = ModelInfo()
         self.limits = Limits()
         self.native_works: bool | None = None  # None until a reply has shown it
@@ -49,6 +54,20 @@ class Model:
     def live(self) -> bool:
         """A model writes the replies, not a recording or a person."""
         return self.info.author == "model"
+
+    @property
+    def small(self) -> bool:
+        """A backend may know that from the model's name, before its server has been asked."""
+        return bool(self.info.small or getattr(self.backend, "small", None))
+
+    @property
+    def usual_steps(self) -> int:
+        return STEPS_OF_A_SMALL_MODEL if self.small else STEPS if self.live else STEPS_OF_A_REPLAY
+
+    async def size_up(self, clock: Clock) -> None:
+        """Find out what `small` and `usual_steps` need. A server may take long, as it loads."""
+        if getattr(self.backend, "small", None) is None:
+            await self.describe(clock)
 
     @property
     def protocol(self) -> Protocol:
@@ -72,7 +91,7 @@ class Model:
         native = self.wanted_protocol == "native" or (
             self.wanted_protocol == "auto" and self.info.native and self.native_works is not False
         )
-        kind = Native if native else TextWithExamples if self.info.small else Text
+        kind = (self._for_small if self.small else (Text, Native))[native]
         if self._window.history is not history or type(self.protocol) is not kind:
             self._window = Window(history, kind(), None)
         self._window.images = self.info.images and not self._refuses_images

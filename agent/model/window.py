@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from typing import NamedTuple
 
 from agent.backends.base import BackendError, Message, Request
 from agent.briefing import Briefing
@@ -15,6 +15,8 @@ from agent.tool import ToolRegistry
 
 # Characters of one observation that the model sees at once. Between these, a window's tokens.
 LEAST, LONGEST = 12_000, 100_000
+LONGEST_ATTACHMENT = 4_000_000
+UNKNOWN_SIZE = 128_000  # tokens; if the window is smaller, the server will say so
 SHORT = 100  # and of an old one, once the window is full
 PER_MESSAGE = 5  # tokens that a chat template adds
 PER_IMAGE = 1000
@@ -28,6 +30,14 @@ class _Block:
     messages: list[Message]
     tokens: int
     longest: int  # characters of each observation
+
+
+class Stretch(NamedTuple):
+    """The earlier turns, and perhaps the first steps of the task in hand."""
+
+    through: int  # as in a Summary
+    longest: int  # tokens that its summary may have
+    request: Request | None  # the start of a request that holds all of it, if that fits
 
 
 def size_of(messages: list[Message] | tuple[Message, ...]) -> int:
@@ -66,6 +76,7 @@ class Window:
         self._given_up: list[str] = []  # for the newest request
         self._examples: tuple[Message, ...] = ()
         self._gap: _Block | None = None  # the line that stands for what is left out
+        self._said_cut: list[Message] = []  # the task, when its attachment was last said to be cut
         self._briefed: tuple[Message, ...] = ()
         self._prompt = Request("")
         self._made_from: tuple[Request | None, Briefing] = None, Briefing()
@@ -92,7 +103,8 @@ class Window:
         """The prompt for these tools, and then the history, shortened if it has to be."""
         self._given_up = []
         while True:  # the first cut adds read_more to the tools, and then the prompt is made again
-            prompt, cut = self._catch_up(tools, briefing), self._cut
+            cut = self._cut
+            prompt = self._catch_up(tools, briefing)
             self._given_up += self._fit(prompt, self.size) if self.size else ()
             if cut == self._cut:
                 break
@@ -105,27 +117,34 @@ class Window:
             prompt, messages=messages, reply_tokens=left, fixed=fixed, grammar=self.grammar
         )
 
-    def needs_summary(self, tools: ToolRegistry, briefing: Briefing) -> bool:
-        """The window is nearly full, and earlier turns take up a good part of it."""
-        self._catch_up(tools, briefing)
-        space = _limit(self.size or 0) / self.scale - self._head
+    def to_sum_up(self, tools: ToolRegistry, briefing: Briefing) -> Stretch | None:
+        """The start of the history, if the window is full and a summary would make real room."""
+        prompt, limit = self._catch_up(tools, briefing), _limit(self.size or 0) / self.scale
+        space = limit - self._head
         if self._body < 0.75 * space:
-            return False
-        earlier = takewhile(lambda block: block.entry is not self.history.run, self._blocks)
-        return sum(b.tokens for b in earlier if not isinstance(b.entry, Summary)) > max(
-            0, space / 4
+            return None
+        end = task = self._task_at()
+        if self._body > space:  # then this task's own steps go too, all but the newest
+            steps = [at for at, b in enumerate(self._blocks) if isinstance(b.entry, Step)]
+            end = max([task, *steps[-1:]])
+        blocks = self._blocks[:end]
+        gone = (b for b in blocks if not (isinstance(b.entry, Summary) or b is self._blocks[task]))
+        if sum(block.tokens for block in gone) <= max(0, space / 4):
+            return None
+        through = max(
+            (b.entry.number for b in blocks[task:] if isinstance(b.entry, Step)), default=0
         )
+        messages = (*self._examples, *self._briefed, *(m for b in blocks for m in b.messages))
+        left = (self.size or 0) - int((self._head + sum(b.tokens for b in blocks)) * self.scale)
+        request = replace(prompt, messages=messages, reply_tokens=left)
+        fits = sum(block.tokens for block in blocks) <= space
+        return Stretch(through, int(space / 4), request if fits else None)
+
+    def _task_at(self) -> int:
+        return max(at for at, block in enumerate(self._blocks) if isinstance(block.entry, Run))
 
     def _catch_up(self, tools: ToolRegistry, briefing: Briefing) -> Request:
         """Write the new entries of the history, and return the prompt."""
-        for entry in self.history.entries[self._written :]:
-            if isinstance(entry, Summary):
-                self._replace_earlier_turns(entry)
-            else:
-                self._blocks.append(block := self._write(entry))
-                self._messages += block.messages
-                self._body += block.tokens
-        self._written = len(self.history.entries)
         self._offer_read_more(tools)
         plain = self.protocol.prompt(tools)
         if plain is not self._made_from[0] or briefing != self._made_from[1]:
@@ -134,11 +153,28 @@ class Window:
             self._examples, self._briefed = prompt.messages, briefing.messages()
             self._head = count_tokens(prompt.system) + tools_size(prompt)
             self._head += size_of(self._examples + self._briefed)
+        for entry in self.history.entries[self._written :]:
+            if isinstance(entry, Summary):
+                self._sum_up(entry)
+            else:
+                self._blocks.append(block := self._write(entry))
+                self._messages += block.messages
+                self._body += block.tokens
+        self._written = len(self.history.entries)
         return self._prompt
 
-    def _replace_earlier_turns(self, summary: Summary) -> None:
-        task = max(at for at, block in enumerate(self._blocks) if isinstance(block.entry, Run))
-        self._blocks[:task] = [self._write(summary)]
+    def _sum_up(self, summary: Summary) -> None:
+        """The task, and what the person has said since, stay word for word."""
+        task, *rest = self._blocks[self._task_at() :]
+        covered = [
+            at
+            for at, b in enumerate(rest)
+            if isinstance(b.entry, Step) and b.entry.number <= summary.through
+        ]
+        end = max(covered, default=-1) + 1
+        said = [b for b in rest[:end] if isinstance(b.entry, Hint) and b.entry.kind == "person"]
+        told = self._write(summary)
+        self._blocks = [task, *said, told, *rest[end:]] if end else [told, task, *rest]
         self._gap = self._gap if self._gap in self._blocks else None
         self._messages = [message for block in self._blocks for message in block.messages]
         self._body, self._rewritten = sum(block.tokens for block in self._blocks), True
@@ -146,10 +182,23 @@ class Window:
     def events_for(self, step: int, request: Request) -> list[Event]:
         """A notice if anything was shortened for the request, and the request itself."""
         events: list[Event] = []
+        task, attached = self._blocks[self._task_at()], self.history.run.attachment
+        if attached and task.longest < len(attached.text) and task.messages is not self._said_cut:
+            self._said_cut = task.messages
+            shown = f"{task.longest:,} of the {len(attached.text):,} attached characters"
+            self._given_up.append(f"gave the model {shown}, and it can read on")
         if self._given_up:
-            text = f"To fit the window of {self.size:,} tokens: {', '.join(self._given_up)}."
+            size = f" of {self.size:,} tokens" if self.size else ""
+            text = f"To fit the window{size}: {', '.join(self._given_up)}."
             events.append(Notice(step, text, "context"))
         return [*events, self._difference(step, request)]
+
+    def aside(self, step: int, request: Request, purpose: str) -> Prompt:
+        """The event of a request that is no step."""
+        self._rewritten = True
+        prompt, self._rewritten = self._difference(step, request), True
+        tokens = count_tokens(request.system) + tools_size(request) + size_of(request.messages)
+        return replace(prompt, tokens=int(tokens * self.scale), purpose=purpose)
 
     def _difference(self, step: int, request: Request) -> Prompt:
         """The request as an event, which holds only what differs from the request before."""
@@ -187,7 +236,7 @@ class Window:
             tools.add(ReadMore(), hidden=True)
             tools.reveal(ReadMore.name)
 
-    def _write(self, entry: Entry, longest: int = LONGEST) -> _Block:
+    def _write(self, entry: Entry, longest: int = LONGEST_ATTACHMENT) -> _Block:
         def shown(seen: Observation) -> str:
             if len(seen.text) <= 2 * SHORT:  # the mark would be as long as what it saves
                 return seen.text
@@ -201,13 +250,25 @@ class Window:
             if images and self.images and longest > SHORT:
                 messages.append(Message("user", IMAGES, images=tuple(images)))
         elif isinstance(entry, Run):
-            task = entry.question + (shown(entry.attachment) if entry.attachment else "")
+            task = entry.question
+            if attached := entry.attachment:
+                end = min(longest, self._attachment_end(attached.text))
+                self._cut |= end < len(attached.text)
+                task, longest = task + page(attached, 0, end), end
             messages = [replace(self.protocol.task(task), images=entry.images)]
         elif isinstance(entry, Summary):
             messages = [Message("user", f"A summary of the conversation so far: {entry.text}")]
         else:
             messages = [Message("user", entry.text)]
         return _Block(entry, messages, size_of(messages), longest)
+
+    def _attachment_end(self, text: str) -> int:
+        """All of it if that fits. If not, a part that leaves room to read on."""
+        size = self.size or UNKNOWN_SIZE
+        space = (_limit(size) - size / 8) / self.scale - self._head
+        start = text[:LONGEST_ATTACHMENT]
+        tokens = count_tokens(start)
+        return len(start) if tokens <= space else max(SHORT, int(len(start) * space / 2 / tokens))
 
     def _fit(self, prompt: Request, window: int) -> list[str]:
         """Give up what matters least until the request fits, and say what was given up."""
@@ -216,6 +277,9 @@ class Window:
             return []
         goal, done = self._head + (limit - self._head) * 0.7, []
         steps = [block for block in self._blocks if isinstance(block.entry, Step)]
+        *earlier, task = (block for block in self._blocks if isinstance(block.entry, Run))
+        if sum(self._shorten(block, SHORT, goal) for block in earlier):
+            done.append("shortened earlier attachments")
         if count := sum(self._shorten(block, SHORT, goal) for block in steps[:-1]):
             done.append(f"shortened the observations of {_steps(count)}")
         before, newest = self._dropped, steps[-1] if steps else None
@@ -226,6 +290,8 @@ class Window:
         for rank in (0, 1):
             if self.tokens > limit:
                 self._drop([b for b in old if b is not newest and self._rank(b) == rank], goal)
+        while self.tokens > limit and task.longest > 10 * SHORT:
+            self._shorten(task, task.longest // 2, limit)
         if self.tokens > limit and self._examples:
             self._examples, self._head = (), self._head - size_of(prompt.messages)
             done.append("left out the examples")

@@ -4,6 +4,7 @@ from agent.backends.base import Call, Message, Request
 from agent.history import Step
 from agent.protocol import ParsedReply, Shown
 from agent.react import prompt
+from agent.react.examples import examples_of
 from agent.react.parsing import parse, read_arguments
 from agent.react.parsing.preview import Preview
 from agent.react.prompt import write_reply
@@ -12,7 +13,6 @@ from agent.tool import Tool, ToolRegistry
 
 __all__ = [
     "Text",
-    "TextWithExamples",
     "describe",
     "parse",
     "read_arguments",
@@ -23,7 +23,6 @@ __all__ = [
 
 class Text:
     how_to_call = "Reply with a Thought and an Action that gets it from a tool."
-    small = False
 
     def __init__(self) -> None:
         self._tools: list[Tool] = []
@@ -32,8 +31,12 @@ class Text:
     def prompt(self, tools: ToolRegistry) -> Request:
         shown = tools.shown()
         if self._prompt is None or shown != self._tools:
-            self._tools, self._prompt = shown, prompt.for_tools(shown, small=self.small)
+            self._tools, self._prompt = shown, self.for_tools(shown)
         return self._prompt
+
+    def for_tools(self, tools: list[Tool]) -> Request:
+        theirs = [tool for tool in tools if tool.source != "built-in"]
+        return prompt.for_tools(tools, examples_of(theirs, tools))
 
     def task(self, text: str) -> Message:
         return prompt.write_task(text)
@@ -51,7 +54,3 @@ class Text:
 
     def preview(self) -> Preview:
         return Preview()
-
-
-class TextWithExamples(Text):
-    small = True

@@ -1,48 +1,22 @@
 """Choose the worked examples in the prompt. Each comes from the author of a tool."""
 
-import re
 from dataclasses import replace
 
-from agent.react.writing import ID, parameters
+from agent.react.writing import parameters
 from agent.tool import Example, Tool, Turn
 
-NO_TOOL = (
-    Example("Hello!", [], "This needs no tool.", "Hello! What can I do for you?", order=1),
-    Example(
-        "Make up a slogan for a bakery.",
-        [],
-        "I can write that myself, with no tool.",
-        "Warm from the oven, gone by noon.",
-        order=5,
-    ),
-)
-# Its tools are made up with it, and it says so.
-CHAIN = Example(
-    "With the tools find_ship, ship_port and port_name: where is the Marlin?",
-    [
-        ("I need the id of the Marlin.", "find_ship", {"name": "Marlin"}, '[{"id": 86}]'),
-        ("The Marlin is ship 86. I need its port.", "ship_port", {"ship_id": 86}, "45"),
-        ("45 is only the id of the port. I need its name.", "port_name", {"port_id": 45}, "Cork"),
-    ],
-    "The port is Cork.",
-    "The Marlin is in Cork.",
-    order=9,
-)
 
-
-def examples_for(tools: list[Tool], *, small: bool) -> list[Example]:
-    """A `small` model gets our examples too. They call only these tools, as it copies them."""
-    chosen = list(NO_TOOL) if small else []
-    if small and any(re.search(ID, name) for tool in tools for name, _, _ in parameters(tool)):
-        chosen.append(CHAIN)
-    everything = {tool.name: tool for tool in tools}
+def examples_of(authors: list[Tool], offered: list[Tool]) -> list[Example]:
+    """Some tools' examples, in order. They call only offered tools, as a model copies them."""
+    everything = {tool.name: tool for tool in offered}
+    # We do not know what a user's tool returns, even if it has the name of one of ours.
     ours = {name: tool for name, tool in everything.items() if tool.source == "built-in"}
-    for tool in tools:
-        if small or tool.name not in ours:
-            # We do not know what a user's tool returns, even if it has the name of one of ours.
-            fitted = (_fitted(e, ours if tool.name in ours else everything) for e in _own(tool))
-            chosen += filter(None, fitted)
-    return sorted(chosen, key=lambda example: example.order)
+    fitted = (
+        _fitted(example, ours if tool.name in ours else everything)
+        for tool in authors
+        for example in _own(tool)
+    )
+    return sorted(filter(None, fitted), key=lambda example: example.order)
 
 
 def _own(tool: Tool) -> list[Example]:

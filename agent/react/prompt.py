@@ -12,7 +12,6 @@ from agent.backends.base import Message, Request
 from agent.history import Step
 from agent.protocol import GO_ON, READ_MORE, Shown
 from agent.react import steps
-from agent.react.examples import examples_for
 from agent.react.writing import list_tools, write_call
 from agent.tool import Example, Tool
 
@@ -38,10 +37,9 @@ LONGEST_REMINDER = 400  # characters; a longer task would fill the window
 Calls = list[tuple[str, dict[str, object]]]  # names and arguments
 
 
-def for_tools(tools: list[Tool], small: bool = False) -> Request:
+def for_tools(tools: list[Tool], examples: list[Example]) -> Request:
     """The start of every request. A small model copies the examples."""
     system = SYSTEM.format(tools=list_tools(tools))
-    examples = examples_for(tools, small=small)
     shown = [m for example in examples for m in write_example(example)]
     return Request(system, tuple(shown), fixed=len(shown))
 

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from agent import figures
 from agent.events import Observation
 from agent.history import Step
 from agent.protocol import RAN_AWAY, Shown
 from agent.react.parsing.markers import markers
 from agent.react.writing import literal, write_call
+from agent.receipt import figures
 from agent.text import clip
 
 LONGEST_THOUGHT = 600  # characters of a past thought that the model reads again

@@ -10,7 +10,6 @@ from agent.tool import Tool
 
 LONGEST_DESCRIPTION = 400
 BOUNDS = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusiveMaximum": "<"}
-ID = r"(?i:(?:^|[_-])(?:ids?|uuid|sku))$|[a-z](?:Ids?|IDs?)$"  # matches such a parameter's name
 
 
 def parameters(tool: Tool) -> list[tuple[str, dict[str, Any], bool]]:
@@ -62,7 +61,8 @@ def list_tools(tools: list[Tool]) -> str:
 
 def describe(tool: Tool) -> str:
     """The tool's entry in the prompt."""
-    lines = [f"- {signature(tool)}: {clip(tool.description, LONGEST_DESCRIPTION)}".rstrip(": ")]
+    longest = LONGEST_DESCRIPTION * (5 if tool.source == "built-in" else 1)
+    lines = [f"- {signature(tool)}: {clip(tool.description, longest)}".rstrip(": ")]
     for name, entry, _ in parameters(tool):
         if isinstance(text := entry.get("description"), str) and text.strip():
             lines.append(f"    {name}: {clip(text, LONGEST_DESCRIPTION // 2)}")

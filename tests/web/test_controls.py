@@ -110,3 +110,17 @@ def test_a_phone_folds_a_long_call_and_shows_the_models_name_and_the_question(co
         for part in ("#title", "#allow"):
             expect(page.locator(part)).to_be_in_viewport(ratio=1)
             page.locator(part).click(trial=True)  # nothing covers it
+
+
+def test_the_page_attaches_a_file_and_passes_on_what_is_typed_during_a_run(context, serve):
+    Path("n.txt").write_text("PINEAPPLE")
+    model = serve(ChatServer, SUM, "Final Answer: Heard.", key="")
+    with served("--break", "calculator", "--window", "8192", *live(model)) as (link,):
+        give(page := visit(context, link), "Sum up @n.txt")
+        expect(page.locator("#title")).to_contain_text("Breakpoint")
+        give(page, "In Welsh.")
+        expect(page.locator("#task")).to_have_value("")
+        page.click("#allow")
+        expect(page.locator(".card.answer")).to_contain_text("No file changed")
+        expect(page.locator("#gauge")).to_contain_text("window")
+    assert "PINEAPPLE" in str(model.requests[0]) and "In Welsh." in str(model.requests[1])

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from agent.calling.results import Nothing
 from agent.files import InputError, read_decoded
 from agent.text import encodable
 from agent.tool import Tool, ToolError
@@ -50,7 +51,7 @@ class Search(Tool):
                 return "\n".join(lines)
             instead = file_named_in(query, self._workspace) if self._workspace else ""
             said = [NEAR_MATCH if lines else NO_MATCH, *lines, *library.problems()]
-            return "\n".join(filter(None, (*said, instead.strip())))
+            return Nothing("\n".join(filter(None, (*said, instead.strip()))))
 
     def _line(self, found: Paragraph) -> str:
         source = " > ".join(filter(None, (found.note, found.heading)))

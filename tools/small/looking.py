@@ -7,10 +7,10 @@ import contextlib
 import re
 from pathlib import PurePath
 
-from agent.fitting import fitting
-from agent.guards import Guard
 from agent.history import Step
 from agent.react.writing import write_call
+from agent.small.base import SmallGuard
+from agent.small.fitting import fitting
 from agent.state import State
 from tools.files.nearby import paths_in
 from tools.files.read import ReadFile
@@ -26,12 +26,12 @@ THE_FILES = (
 )
 
 
-class Looking(Guard):
+class Looking(SmallGuard):
     name = "looking"
 
     def before_request(self, state: State) -> str | None:
         run, tools = state.history.run, state.tools.known()
-        if not (state.model.live and state.model.info.small) or state.steps or run.attachment:
+        if state.steps or run.attachment:
             return None
         theirs = [tool for tool in tools if tool.source != "built-in"]
         read = next((tool for tool in tools if isinstance(tool, ReadFile)), None)

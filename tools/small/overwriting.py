@@ -6,9 +6,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from agent.files import InputError, read_text
-from agent.guards import Guard
 from agent.protocol import ParsedReply
-from agent.references import sources
+from agent.receipt.ids import sources
+from agent.small.base import SmallGuard
 from agent.state import State
 from tools.files.write import WriteFile
 
@@ -20,11 +20,11 @@ PLACEHOLDER = r"[^\w\s]{1,3}|\W*read_file\(.*"
 WRITE_OUT = "No tool ran: content must be the text itself. Write out each line, with \\n after it."
 
 
-class Overwriting(Guard):
+class Overwriting(SmallGuard):
     name = "overwriting"
 
     def review(self, state: State, reply: ParsedReply) -> str | None:
-        for call in reply.calls if state.model.info.small else ():
+        for call in reply.calls:
             tool = state.tools.get(call.tool)
             if not isinstance(tool, WriteFile):
                 continue

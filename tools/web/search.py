@@ -7,6 +7,7 @@ import sys
 from typing import Any
 from urllib.parse import urlencode
 
+from agent.calling.results import Nothing
 from agent.keys import child_environment
 from agent.text import clip
 from agent.threads import in_thread
@@ -49,7 +50,7 @@ class WebSearch(Tool):
         if not query.strip() or len(query) > LONGEST_QUERY or "\0" in query:
             raise ToolError(f"give a few keywords, in at most {LONGEST_QUERY} characters.")
         found = await (self._ask_searxng(query) if self.searxng else self._ask_ddgs(query))
-        return "\n\n".join(map(_result, found[:RESULTS])) or "No results found."
+        return "\n\n".join(map(_result, found[:RESULTS])) or Nothing("No results found.")
 
     async def _ask_searxng(self, query: str) -> list[dict[str, Any]]:
         await in_thread(importlib.import_module, "tools.web.client")

@@ -19,7 +19,7 @@ from tui.app.screens.dialog import result_of
 from tui.app.screens.view import View
 from tui.app.widgets import drawing
 from tui.present.safe import inert
-from tui.session import attachments, backends, downloads, served
+from tui.session import backends, downloads, tasks
 from tui.session.controller import NO_MODEL
 from tui.session.conversation import Watched
 from tui.session.frontend import Frontend
@@ -103,10 +103,7 @@ class Runner(Frontend):
         """Run a task. If nobody can answer it, it goes back into the input."""
         choice = None
         try:
-            attached = await in_thread(
-                attachments.mentioned, task, self.controller.settings.workspace
-            )
-            full, attached = await served.expanded(task, attached, self.controller.toolbox)
+            full, attached = await tasks.expanded(task, self.controller.toolbox)
             choice = await self._who_answers()
         finally:
             if choice is None:
@@ -174,7 +171,7 @@ class Runner(Frontend):
         if replay and replay.position >= len(replay.replies):
             choice = await self._choose("Go on with another backend?", [], human=True)
         else:
-            steps = self.controller.steps_of_a_budget()
+            steps = self.controller.steps_of_a_budget() or self.controller.agent.usual_steps
             more = f"{steps} more step{'s' * (steps > 1)}"
             offer = {"error": "try again", "timeout": "more time"}.get(end.reason, more)
             choice = await self._choose("Go on?", [("enter", offer)], human=False)

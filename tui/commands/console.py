@@ -124,13 +124,15 @@ class Console(Frontend):
         if end.message and (
             unseen or (end.reason == "error" and not (self._out and self._out.isatty()))
         ):
-            say(f"mini-agent: {end.message}")
+            say(f"mini-agent: {end.message}\n{end.account}".rstrip())
         if unseen and (warning := warning_text(end)):
             say(warning)
         trace = f" · trace {end.trace}" if end.trace else ""
         if self._controller.settings.trace and (writer := self._controller.branch.writer):
             trace += f" in {writer.path}"
-        say(f"{tools_text(end)}\n{totals_text(end)}{trace}")
+        shown = self._out and self._write is plain.plain  # that format has the receipt
+        lines = (tools_text(end) if end.tools_used else "", "" if shown else end.receipt)
+        say("\n".join([*filter(None, lines), f"{totals_text(end)}{trace}"]))
 
     def show_progress(self, line: str) -> None:
         if sys.stderr.isatty():

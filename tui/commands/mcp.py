@@ -28,6 +28,7 @@ class Answer(BaseModel):
     answer: str
     unsupported: list[str] = Field(description="Figures in the answer that no tool gave")
     doubt: str = Field(description="Any other reason not to trust the answer")
+    receipt: str = Field(description="What the tools changed, and which calls failed")
     trace: str | None = Field(description="For `mini-agent open ID`")
 
 
@@ -52,7 +53,11 @@ def mcp_command(args: Namespace, settings: Settings) -> int:
             raise ToolError(f"{card.text}\n{card.footer}" if card else end.message)
         figures = list(end.unsupported)
         return Answer(
-            answer=redact(end.answer), unsupported=figures, doubt=end.doubt, trace=end.trace
+            answer=redact(end.answer),
+            unsupported=figures,
+            doubt=end.doubt,
+            receipt=end.receipt,
+            trace=end.trace,
         )
 
     async def main() -> int:

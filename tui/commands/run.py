@@ -16,8 +16,8 @@ from tui import demos
 from tui.commands import console, say
 from tui.commands.asking import agrees
 from tui.present import plain
-from tui.session import background, downloads, resuming, script, served
-from tui.session.attachments import LARGEST_TEXT, Attached
+from tui.session import background, downloads, resuming, script, tasks
+from tui.session.attachments import LARGEST_TEXT
 from tui.session.controller import NO_MODEL, Controller
 from tui.settings import Choice, Settings
 
@@ -87,11 +87,11 @@ def run_command(args: Namespace, settings: Settings) -> int:
         await settle_who_answers(controller)
         if not controller.can_answer:
             raise InputError(f"{NO_MODEL} Pass --backend embedded. {WAYS_FORWARD}")
-        if file := background.agents_md(settings):
+        for file in background.agents_md(settings):
             say(f"The model is told what {file} says.")
         if not task.strip():
             return controller.go_on()
-        return controller.run(*await served.expanded(task, Attached(attached), controller.toolbox))
+        return controller.run(*await tasks.expanded(task, controller.toolbox, attached))
 
     status = print_run(args, settings, run)
     if not piped and _text_waits_on_stdin():

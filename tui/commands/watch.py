@@ -21,7 +21,7 @@ def watch_command(args: Namespace, settings: Settings) -> int:
             "mini-agent watch -- python my_agent.py"
         )
     settings.mcp, settings.tools = [], []  # the program has its own tools
-    most = settings.max_iterations if "max_iterations" in settings.origins else MOST_STEPS
+    most = settings.max_iterations or MOST_STEPS
     program = Program(args.words, most, own_stdin=not run.wants_app(args))
     if run.wants_app(args):
         from tui.commands.launch import launch

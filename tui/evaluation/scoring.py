@@ -8,8 +8,8 @@ from pathlib import Path
 
 from agent.events import RunEnd
 from agent.files import InputError, plain_newlines, read_text
+from agent.small.wording import admits_failure
 from agent.text import clip
-from agent.wording import admits_failure
 from tools.search.words import UNSPACED
 from tui.evaluation.tasks import LARGEST, Task, Value
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from agent.events import RunEnd
+from agent.small.wording import admits_failure
 from agent.threads import in_thread
-from agent.wording import admits_failure
 from tools.files.changing import ChangingTool
 from tui.evaluation import scoring
 from tui.evaluation.results import Result

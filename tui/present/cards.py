@@ -59,7 +59,8 @@ class Dealer:
             case ev.Action() if card:
                 self._actions[event.id] = event
                 self._waiting.add(event.id)
-                card.warning = self._cut if event.id == next(iter(self._actions)) else ""
+                cut = self._cut if event.id == next(iter(self._actions)) else ""
+                card.warning = f"{cut} {card.warning}".strip()
             case ev.Repair() if card:
                 card.warning = self._cut
             case ev.Observation() if card:
@@ -128,7 +129,8 @@ def _card(event: ev.Event) -> Card | None:
         case ev.Thought():
             return Card("thought", "Thought", event.text)
         case ev.Action():
-            return Card("action", "Action", call_text(event.tool, event.args))
+            text = call_text(event.tool, event.args)
+            return Card("action", "Action", text, warning=unsourced_text(event))
         case ev.Observation():
             took = duration(event.seconds) if event.ok or event.seconds else ""
             card = Card("observation", "Observation", event.text, aside=took)
@@ -149,7 +151,8 @@ def _card(event: ev.Event) -> Card | None:
             aside = "from a person" if event.kind == "person" else "to the model"
             return Card("notice", "Hint", event.text, aside=aside)
         case ev.Summary():
-            return Card("thought", "Summary", event.text, aside="stands for the earlier turns")
+            what = f"all up to step {event.through}" if event.through else "the earlier turns"
+            return Card("thought", "Summary", event.text, aside=f"stands for {what}")
         case ev.Notice(kind="partial"):
             text = event.text.removeprefix("Thought:").strip()
             return Card("thought", "Thought", text, aside="stopped, so cut short")
@@ -165,12 +168,13 @@ def _card(event: ev.Event) -> Card | None:
 
 
 def _ending(end: ev.RunEnd) -> Card:
-    footer = " · ".join(filter(None, (tools_text(end), end.trace and f"trace {end.trace}")))
+    footer = " · ".join(filter(None, (receipt_text(end), end.trace and f"trace {end.trace}")))
     if end.answer is not None:
         return Card("answer", "Answer", end.answer, warning=warning_text(end), footer=footer)
     found = "".join(f"\n- {finding}" for finding in end.findings)
     for_good = f" {START_AFRESH}" * (end.reason in ("token_budget", "cost_budget"))
-    text = end.message + for_good + (found and f"\nFound so far:{found}")
+    account = end.account and f"\nThe model's account: {end.account}"
+    text = end.message + for_good + (account or (found and f"\nFound so far:{found}"))
     kind: Kind = "failure" if end.reason == "error" else "stopped"
     return Card(kind, ENDINGS.get(end.reason, "No answer"), text, footer=footer)
 
@@ -179,6 +183,16 @@ def warning_text(end: ev.RunEnd) -> str:
     """What the guards have against an answer."""
     figures = ", ".join(end.unsupported)
     return f"{end.doubt} {figures and f'Not found in any observation: {figures}'}".strip()
+
+
+def unsourced_text(action: ev.Action) -> str:
+    ids = "" if action.edited else ", ".join(action.unsourced)
+    return ids and f"No source for {ids}: it is in no task or observation."
+
+
+def receipt_text(end: ev.RunEnd) -> str:
+    """A run with no answer and no call has no receipt, and nor has one in an older trace."""
+    return end.receipt or tools_text(end)
 
 
 def tools_text(end: ev.RunEnd) -> str:

@@ -26,7 +26,7 @@ def side(events: Sequence[ev.Event], label: str = "") -> Side:
     events = events[max(starts, default=0) :]
     who = [e for e in events if isinstance(e, ev.RunStart | ev.Handover)]
     title = backend_text(who[-1].backend, who[-1].model) if who else "empty"
-    end = run_end(History(events).run, 0, Stop("", "cancelled"))
+    end = run_end(History(events), 0, Stop("", "cancelled"))
     cards = [card for card in cards_for(events) if card.kind != "notice"]
     return Side(f"{label} · {title}" if label else title, totals_text(end), cards)
 

@@ -26,6 +26,7 @@ class Exchanges:
         self._sub_agents: dict[str, Exchanges] = {}  # by the id of the action
         self._usages: list[ev.Usage] = []
         self._step = 0  # whose request has no reply yet
+        self._purpose = ""  # of that request, if it is no step
         self._last = ""  # the id of the newest exchange
         self._shown: dict[str, str] = {}  # by label: the id of the newest that has such a text
 
@@ -36,9 +37,10 @@ class Exchanges:
             case ev.Nested() if inner := event_from(event.event):
                 return self._sub_agents.setdefault(event.id, Exchanges(event.agent)).add(inner, id)
             case ev.Prompt():
-                self._step = event.step
+                self._step, self._purpose = event.step, event.purpose
             case ev.Usage():
                 self._usages.append(event)
+                return self._end(id, None) if self._purpose else None
             case ev.Reply():
                 return self._end(id, event)
             case ev.Notice(kind="partial") | ev.Handover() | ev.RunEnd() if self._step:
@@ -49,20 +51,20 @@ class Exchanges:
         request = self._requests.cards(only_new=True) if self._step else []
         cards = [*request, *reply_cards([*self._usages, reply] if reply else self._usages)]
         whose = self._agent and f" of {self._agent}"
-        title = f"Step {reply.step if reply else self._step}{whose}"
+        title = (self._purpose.title() or f"Step {reply.step if reply else self._step}") + whose
         old = (card.label for card in request if card.aside == AS_BEFORE)
         earlier = {label: self._shown.get(label, self._last) for label in old}
         self._shown |= {card.label: id for card in request if card.aside != AS_BEFORE}
-        exchange = Exchange(id, title, _aside(self._usages, reply), cards, earlier)
+        exchange = Exchange(id, title, _aside(self._usages, reply, self._purpose), cards, earlier)
         self._usages, self._step, self._last = [], 0, id
         return exchange
 
 
-def _aside(usages: list[ev.Usage], reply: ev.Reply | None) -> str:
+def _aside(usages: list[ev.Usage], reply: ev.Reply | None, purpose: str) -> str:
     tokens = sum(usage.input_tokens + usage.output_tokens for usage in usages)
     estimated = any(usage.estimated for usage in usages)
     seconds = sum(usage.seconds for usage in usages)
     notes = [tokens_text(tokens, estimated), duration(seconds)] if usages else []
-    if reply is None or reply.cut.strip():
+    if not purpose and (reply is None or reply.cut.strip()):
         notes.append("cut" if reply else "no whole reply")
     return " · ".join(notes)

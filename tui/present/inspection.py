@@ -112,7 +112,8 @@ def examples_in(messages: Sequence[Json]) -> int:
         text = str(message.get("content"))
         if at == count and not text.startswith(EXAMPLE):
             break
-        if message.get("role") == "assistant" and "Final Answer" in text:
+        calls = message.get("calls") or "\nAction: " in text
+        if message.get("role") == "assistant" and not calls:
             count = at + 1
     return count
 

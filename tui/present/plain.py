@@ -21,7 +21,8 @@ def plain(event: ev.Event) -> str | None:
     body = inert("\n".join(filter(None, (card.text, card.warning)))).replace("\n", "\n  ")
     if card.depth:
         return textwrap.indent(f"{inert(card.aside)} {label}: {body}", "  | " * card.depth)
-    return f"{head} {body}"
+    receipt = event.receipt if isinstance(event, ev.RunEnd) else ""
+    return f"{head} {body}" + (receipt and f"\nReceipt: {inert(receipt)}")
 
 
 def log(event: ev.Event) -> str | None:

@@ -3,6 +3,8 @@
 from agent.history import Run
 from tui.present.cards import cost_text, tokens_text
 
+SMALL = "small kit"  # the model gets the help for small ones
+
 
 def step_of(run: Run) -> int:
     """The step that the run is on, or at which it ended."""
@@ -16,6 +18,12 @@ def gauge(run: Run, most: int) -> tuple[int, int]:
     cells = min(run.max_iterations, most)
     full = max(0, min(cells, -(-step_of(run) * cells // max(run.max_iterations, 1))))
     return full, cells - full
+
+
+def window(run: Run) -> list[str]:
+    """How full the model's window is, if its size is known."""
+    prompt = run.prompt
+    return [f"window {prompt.tokens / prompt.window:.0%}"] if prompt and prompt.window else []
 
 
 def spent(run: Run) -> list[str]:

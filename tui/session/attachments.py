@@ -1,6 +1,7 @@
 """Files that a task names with `@path`, and text that is piped in beside it."""
 
 import base64
+import difflib
 import mimetypes
 import os
 import re
@@ -9,34 +10,78 @@ from typing import NamedTuple
 
 from agent.backends.base import Backend, BackendError
 from agent.files import InputError, read_decoded
+from agent.text import clip
+from tools.files.listing import ListFiles
+from tools.workspace.paths import is_secret
 
 LARGEST_TEXT = 8 * 2**20  # bytes of a file, and characters of all that is attached to one task
 LARGEST_IMAGE = 5 * 2**20  # bytes
 MOST_IMAGES = 10
 IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 MENTION = r'(?<!\S)@(?:"([^"\n]+)"|(\S+))'
+LINES = r"(?::|#L?)(\d{1,9})(?:-L?(\d{1,9}))?"  # @app.py:10-20, or as GitHub writes it: #L10-L20
+PUNCTUATION = ".,;:!?)"
+SUFFIXES = (".txt", ".md", ".py", ".js", ".ts", ".json", ".toml", ".yaml", ".csv", ".log", ".png")
 
 
 class Attached(NamedTuple):
     text: str = ""
     images: tuple[str, ...] = ()  # as data: URLs
+    notices: tuple[str, ...] = ()  # for the person
 
 
 def mentioned(task: str, workspace: Path) -> Attached:
     """The files that the task names. An @ that names no file, as in "@property", is just text."""
-    texts, images = [], []
-    for name in dict.fromkeys(quoted or bare for quoted, bare in re.findall(MENTION, task)):
-        tries = (workspace / os.path.expanduser(n) for n in (name, name.rstrip(".,;:!?)")))
-        if (file := next(filter(os.path.isfile, tries), None)) is None:
-            continue
-        if (kind := mimetypes.guess_type(file)[0] or "") in IMAGES:
+    texts, images, notices = [], [], []
+    for written in dict.fromkeys(quoted or bare for quoted, bare in re.findall(MENTION, task)):
+        name = _path_in(written, workspace)
+        lines = re.fullmatch(LINES, written.removeprefix(name).rstrip(PUNCTUATION))
+        file = workspace / os.path.expanduser(name)
+        if not name:
+            notices += _mistyped(written.rstrip(PUNCTUATION), workspace)
+        elif file.is_dir():
+            texts.append(f"\n\nThe folder {name}:\n{ListFiles(file.resolve()).run('**/*')}")
+        elif is_secret(file) or is_secret(file.resolve()):
+            notices.append(f"@{name} is not attached, as such a file holds keys or passwords.")
+        elif (kind := mimetypes.guess_type(file)[0] or "") in IMAGES:
             images.append(_image(file, kind))
         else:
-            text, _, doubt = read_decoded(file, LARGEST_TEXT)
-            texts.append(f"\n\nThe file {file.name}:{doubt and f' [{doubt}]'}\n{text.rstrip()}")
+            texts.append(_text(file, name, lines))
     if len(images) > MOST_IMAGES:
         raise InputError(f"A task may have {MOST_IMAGES} images. Attach fewer.")
-    return Attached("".join(texts), tuple(images))
+    return Attached("".join(texts), tuple(images), tuple(notices))
+
+
+def _path_in(written: str, workspace: Path) -> str:
+    """The path that a mention starts with, without its lines or the sentence's punctuation."""
+    bare = written.rstrip(PUNCTUATION)
+    tries = (written, bare, re.sub(f"{LINES}$", "", bare))
+    return next((n for n in tries if n and os.path.exists(workspace / os.path.expanduser(n))), "")
+
+
+def _mistyped(written: str, workspace: Path) -> list[str]:
+    """A notice, unless it looks like a handle, a decorator or a server's resource."""
+    name = re.sub(f"{LINES}$", "", written)
+    folder, slash, stem = name.rpartition("/")
+    beside = [path.rpartition("/")[2] for path in completions(folder + slash, workspace)]
+    suffix = os.path.splitext(stem)[1].lower()
+    known = suffix in SUFFIXES or any(suffix and other.endswith(suffix) for other in beside)
+    if ":" in name or "@" in name or not (known or (slash and beside)):
+        return []
+    near = difflib.get_close_matches(stem, beside, 1)
+    meant = f" Did you mean @{folder}{slash}{near[0]}?" if near else ""
+    return [f"There is no file {clip(name, 200)}, so nothing is attached for it.{meant}"]
+
+
+def _text(file: Path, name: str, lines: re.Match[str] | None) -> str:
+    text, _, doubt = read_decoded(file, LARGEST_TEXT)
+    if lines:
+        rows = text.removesuffix("\n").split("\n")
+        first, last = int(lines[1]), min(int(lines[2] or lines[1]), len(rows))
+        if not 1 <= first <= last:
+            raise InputError(f"{name} has lines 1 to {len(rows):,}. Write a range as @{name}:1-20.")
+        text, name = "\n".join(rows[first - 1 : last]), f"{name}, lines {first} to {last}"
+    return f"\n\nThe file {name}:{doubt and f' [{doubt}]'}\n{text.rstrip()}"
 
 
 def _image(file: Path, kind: str) -> str:

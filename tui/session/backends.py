@@ -128,6 +128,7 @@ def _embedded(choice: Choice) -> "Embedded":
         window=choice.window,
         temperature=choice.temperature,
         max_reply_tokens=choice.max_reply_tokens,
+        small=choice.small,
     )
 
 
@@ -144,6 +145,7 @@ async def connect_server(choice: Choice, settings: Settings) -> "Chat | OpenAI |
         "window": choice.window,
         "temperature": choice.temperature,
         "max_reply_tokens": choice.max_reply_tokens,
+        "small": choice.small,
         "price": Price(**settings.prices[model]) if model in settings.prices else None,
     }
     if choice.backend == "local":

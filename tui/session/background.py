@@ -11,25 +11,33 @@ from agent.text import encodable
 from tui.session.toolbox import Toolbox
 from tui.settings import Settings
 
-LONGEST_FILE = 40_000  # characters of AGENTS.md
+_ANY_CASE = "[Aa][Gg][Ee][Nn][Tt][Ss].[Mm][Dd]"
+LONGEST_FILE = 40_000  # characters of one AGENTS.md
 LONGEST_OF_A_SERVER = 2_000  # characters of one MCP server's instructions
 LONGEST_OF_SERVERS = 6_000
 
 
-def agents_md(settings: Settings) -> Path | None:
-    """The workspace's AGENTS.md, in any letter case. A link that leads outside is not followed."""
+def agents_md(settings: Settings) -> list[Path]:
+    """Each AGENTS.md from the repository's top down to the workspace, in any letter case.
+
+    A link that leads outside the repository is not followed.
+    """
     if settings.no_agents_md:
-        return None
+        return []
     workspace = settings.workspace.resolve()
-    named = (
-        workspace / name for name in sorted(os.listdir(workspace)) if name.lower() == "agents.md"
+    top = next(
+        (f for f in (workspace, *workspace.parents) if os.path.exists(f / ".git")), workspace
     )
-    return next((f for f in named if f.is_file() and f.resolve().is_relative_to(workspace)), None)
+    found = []
+    for folder in (*reversed(workspace.parents), workspace):
+        named = sorted(folder.glob(_ANY_CASE)) if folder.is_relative_to(top) else []
+        found += [f for f in named if f.is_file() and f.resolve().is_relative_to(top)][:1]
+    return found
 
 
 def background(settings: Settings, toolbox: Toolbox, tools: list[Tool]) -> str:
     parts = []
-    if file := agents_md(settings):
+    for file in agents_md(settings):
         try:
             text = read_text(file, 2**20).strip()
         except InputError as error:
@@ -38,7 +46,10 @@ def background(settings: Settings, toolbox: Toolbox, tools: list[Tool]) -> str:
             raise InputError(
                 f"{file} has over {LONGEST_FILE:,} characters. Shorten it, or pass --no-agents-md."
             )
-        parts += [f"The workspace's AGENTS.md says:\n{text}"] if text else []
+        whose = "The workspace's AGENTS.md" if file.parent == settings.workspace.resolve() else file
+        parts += [f"{whose} says:\n{text}"] if text else []
+    if toolbox.skills in tools:
+        parts.append(toolbox.skills.listing())
     parts += filter(None, [of_servers(toolbox, tools)])
     if facts := toolbox.memory.read():
         parts.append(f"Remembered from earlier conversations:\n{facts}")

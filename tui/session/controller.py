@@ -5,8 +5,9 @@ the front end back with each event and each question: see `frontend.py`.
 """
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from agent import Decision, Pause
@@ -77,6 +78,7 @@ class Controller:
         self.pace = 0.0  # words a second in a replay
         self._own_script = script.load(settings.script) if settings.script else None
         self._task: asyncio.Task[None] | None = None
+        self._typed: list[str] | None = None  # while a model is at work: what it has yet to read
 
     # What can happen next
 
@@ -91,6 +93,20 @@ class Controller:
     @property
     def running(self) -> bool:
         return self._task is not None and not self._task.done()
+
+    @property
+    def listens(self) -> bool:
+        """A model is at work, and `interject` would reach it."""
+        return self._typed is not None
+
+    @property
+    def input_hint(self) -> str:
+        """What an empty input says."""
+        if self.running and self.conversation.program:
+            return "Type to the program"
+        if self._typed:
+            return "Sent. The model reads that at its next step"
+        return "Tell the model something" if self.listens else "Give the agent a task"
 
     @property
     def can_answer(self) -> bool:
@@ -144,7 +160,7 @@ class Controller:
         self.check_idle()
         if not self.can_answer:
             raise InputError(NO_MODEL)
-        text, images = attached or Attached()
+        text, images, notices = attached or Attached()
         if len(text) > LARGEST_TEXT:
             raise InputError("Over 8 MB of text is attached. Send only the part that matters.")
         if self.conversation.demo or self.conversation.program:
@@ -154,7 +170,7 @@ class Controller:
         def begin() -> ev.Events:
             return self.agent.stream(redact(task.strip()), attached=redact(text), images=images)
 
-        return self._start(lambda: self._follow(begin, images=bool(images)))
+        return self._start(lambda: self._follow(begin, notices, images=bool(images)))
 
     def by_hand(self, command: str) -> asyncio.Task[None]:
         """Run a person's own shell command, and show the model what it gave."""
@@ -174,6 +190,14 @@ class Controller:
         """Add a person's words to the conversation, between two runs."""
         self.history.record(hint := ev.Hint(0, redact(text), "person"))
         self._publish(hint)
+
+    def interject(self, text: str) -> None:
+        """Have the model read a person's words at its next step, or else as its next task."""
+        check_task(text)
+        if self._typed is None:
+            raise NotNow("No model is at work. Send it as a task.")
+        self._typed.append(redact(text.strip()))
+        self.frontend.show_state()
 
     def recall(self, events: list[ev.Event]) -> None:
         """Add a turn that took place elsewhere to the conversation."""
@@ -305,19 +329,40 @@ class Controller:
         self.frontend.show_state()
         return self._task
 
-    async def _follow(self, begin: Callable[[], ev.Events], *, images: bool = False) -> None:
+    async def _follow(
+        self, begin: Callable[[], ev.Events], notices: Sequence[str] = (), *, images: bool = False
+    ) -> None:
         HOST.set(self.toolbox.host)
         await self._prepare_agent()
         if images and not await takes_images(self.agent.backend):
             who = backends.label(self.choice)
             raise InputError(f"{who} takes no images. Choose a model that does, or leave it out.")
-        async with aclosing(begin()) as events:
+        scripted = self.conversation.program or isinstance(self.agent.backend, Replay | Human)
+        self._typed = None if scripted else []
+        self.frontend.show_state()
+        try:
+            await self._pass_on(begin(), notices)
+            while self._typed and (end := self.history.run.end) and end.answer is not None:
+                await self._pass_on(self.agent.stream(self._take_typed()))
+        finally:
+            if self._typed:  # the run has stopped, and the model reads it when that goes on
+                self.tell_model(self._take_typed())
+            self._typed = None
+
+    async def _pass_on(self, events: ev.Events, notices: Sequence[str] = ()) -> None:
+        if getattr(self.agent.backend, "small", False) is None:  # the server may be loading it
+            self.frontend.show_progress("waiting for the model…")
+        async with aclosing(events):
             async for event in events:
                 if self.conversation.program is None:  # a program's tools are not ours
                     steps = self.history.run.steps
                     self.undo.watch(event, steps[-1].actions if steps else {})
                 self.breakpoints.running_on &= not isinstance(event, ev.RunEnd)
                 self._publish(event)
+                if isinstance(event, ev.RunStart):
+                    self.frontend.show_progress("")
+                    for notice in notices:
+                        self._publish(ev.Notice(0, notice, "warning"))
 
     def _publish(self, event: ev.Event) -> None:
         choice = None if self.conversation.demo or self.conversation.program else self.choice
@@ -351,8 +396,8 @@ class Controller:
         self.session.stop_warming()
         return await self.session.backend(self.choice)
 
-    def steps_of_a_budget(self) -> int:
-        """A script has its own budget, which only the flag overrides."""
+    def steps_of_a_budget(self) -> int | None:
+        """A script has its own budget, which only the flag overrides. None: the usual one."""
         played = (self.conversation.script or self._own_script) if self.replay() else None
         flagged = self.settings.origins.get("max_iterations") is Origin.FLAG
         own = None if flagged or played is None else played.max_iterations
@@ -371,7 +416,7 @@ class Controller:
         if not pause.agent:
             self.refresh_tools(pause.window)
         async with self._asking:
-            return await settle(
+            decision = await settle(
                 pause,
                 self.toolbox.approvals,
                 self.breakpoints,
@@ -379,3 +424,12 @@ class Controller:
                 self.frontend,
                 self.audience,
             )
+        if pause.action or pause.agent or not self._typed:
+            return decision
+        return replace(decision, hint=f"{self._take_typed()}\n\n{decision.hint}".strip())
+
+    def _take_typed(self) -> str:
+        typed = self._typed or []
+        text, typed[:] = "\n\n".join(typed), []
+        self.frontend.show_state()
+        return text

@@ -40,7 +40,7 @@ def prompts(start: str, toolbox: Toolbox) -> dict[str, str]:
 
 async def expanded(task: str, attached: Attached, toolbox: Toolbox) -> tuple[str, Attached]:
     """The task with a prompt's text in place of its command, and with the resources it names."""
-    servers, (text, images) = _servers(toolbox), attached
+    servers, (text, images, notices) = _servers(toolbox), attached
     mentions = dict.fromkeys(quoted or bare for quoted, bare in re.findall(MENTION, task))
     if (command := re.match(r"(?s)/([\w-]+):(\S+)(.*)", task.strip())) and command[1] in servers:
         server = servers[command[1]]
@@ -54,7 +54,7 @@ async def expanded(task: str, attached: Attached, toolbox: Toolbox) -> tuple[str
             uri = uri if uri in server.offers.resources else uri.rstrip(".,;:!?)")
             texts, more = await _from(server, server.read(uri), uri)
             text, images = "\n".join([f"{text}\n\nThe resource {uri}:", *texts]), (*images, *more)
-    return task, Attached(text, images)
+    return task, Attached(text, images, notices)
 
 
 async def _from(server: "Server", request: "Awaitable[Content]", what: str) -> "Content":

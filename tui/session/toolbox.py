@@ -10,11 +10,12 @@ from tools.builtin import builtin_tools
 from tools.memory import Remember
 from tools.python import Python
 from tools.search import Search
+from tools.skills import Skills
 from tui.session.approval import Approvals
 from tui.session.hosting import Hosting
 from tui.session.specialists import Specialists
 from tui.session.usertools.files import OwnTools
-from tui.settings import Settings, data_folder
+from tui.settings import Settings, config_folder, data_folder
 
 if TYPE_CHECKING:
     from tools.mcp import Servers
@@ -43,7 +44,8 @@ class Toolbox:
             searxng=settings.searxng,
             sandbox=settings.sandbox,
         )
-        self._built_in.append(self.memory)
+        self.skills = Skills(config_folder() / "skills", settings.workspace)
+        self._built_in += [self.memory, *[self.skills] * bool(self.skills.found)]
         if shared:
             notes = {tool.name: tool for tool in shared._built_in if isinstance(tool, Search)}
             self._built_in = [notes.get(tool.name, tool) for tool in self._built_in]
@@ -52,7 +54,7 @@ class Toolbox:
             shared.own if shared else OwnTools(settings.tools, self._built_in, terminal=terminal)
         )
         if not shared:
-            settings.notices += self.own.notices
+            settings.notices += [*self.own.notices, *self.skills.problems]
             self.servers = self._servers() if settings.mcp else None
             self._check_only()
 

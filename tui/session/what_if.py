@@ -9,7 +9,7 @@ from agent import backends
 from agent import events as ev
 from agent.backends import Request
 from agent.files import InputError
-from agent.react.grammar import starting_with
+from agent.guards.bound import starting_with
 from tui.present.inspection import Requests
 from tui.session.controller import Controller
 

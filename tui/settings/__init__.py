@@ -20,7 +20,7 @@ THEMES = ("dark", "light", "presenter")
 # What --without takes.
 SWITCHES = (
     "stop",
-    *(guard.name for guard in default_guards()),
+    *dict.fromkeys(guard.name for guard in default_guards()),
     "looking",
     "overwriting",
     "summary",
@@ -216,12 +216,12 @@ class Settings:
     searxng: str | None = setting(None, values.url, variable="SEARXNG_URL")
     approval: dict[str, str] = setting({}, values.approval)  # by pattern: allow, ask or deny
 
-    max_iterations: int = setting(
-        5,
+    max_iterations: int | None = setting(
+        None,
         number(int, 1),
         "budget",
         "--max-iterations N",
-        "replies of the model (default 5)",
+        "replies of the model (default 50; 10 if it is small)",
         variable="MAX_ITERATIONS",
         in_dotenv=True,
     )

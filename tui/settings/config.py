@@ -128,8 +128,8 @@ def _variables(source: Mapping[str, str], origin: Origin, settings: Settings) ->
                 layer[name] = checked(READERS[name], value, f"{variable} in {origin}")
             except InputError as error:
                 if name == "max_iterations":
-                    layer[name] = Settings().max_iterations
-                    settings.notices.append(f"{error} Using {layer[name]}.")
+                    layer[name] = None
+                    settings.notices.append(f"{error} Using the default.")
                 elif origin == DOTENV:  # it may belong to some other program in this folder
                     settings.notices.append(f"{error} It is ignored.")
                 else:

@@ -10,13 +10,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from agent import events as ev
-from agent import figures
 from agent.backends.base import Message, Request
 from agent.budget import Stop
 from agent.ending import run_end
 from agent.history import History
 from agent.model.window import size_of
 from agent.protocol import ParsedReply
+from agent.receipt import figures
 from agent.text import count_tokens
 
 LABEL = r"(?im)^\W{0,3}observation(?: \d+)?\W{0,2}:\**\s*"
@@ -95,8 +95,8 @@ class Transcript:
             ends = isinstance(outcome, str) and outcome in str(action.args.get("code", ""))
             text = "The program ran this, and ended." if ends else NO_RESULT
             yield ev.Observation(action.step, action.id, text, ends)
-        end = run_end(run, time.monotonic() - self._began - run.seconds, outcome)
-        if end.answer is not None:
+        end = run_end(self._history, time.monotonic() - self._began - run.seconds, outcome)
+        if end.answer is not None and end.tools_used:
             unsupported = figures.unsupported(end.answer, self._history, self._last.system)
             end = replace(end, unsupported=unsupported)
         yield end

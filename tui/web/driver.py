@@ -10,8 +10,7 @@ from agent.text import clip, encodable
 from agent.threads import in_thread
 from tools.host import Form
 from tui import demos
-from tui.session import backends, served
-from tui.session.attachments import Attached
+from tui.session import backends, tasks
 from tui.session.controller import NO_MODEL, Controller, check_task
 from tui.session.frontend import Frontend
 from tui.session.questions import Answer, Question
@@ -66,10 +65,13 @@ class Driver(Frontend):
 
     async def run(self, task: str, backend: str) -> None:
         check_task(task)
+        if self.controller.listens:
+            self.controller.interject(encodable(task))
+            return
         await self._use(backend)
         if not self.controller.can_answer:
             raise InputError(f"{NO_MODEL} {WAYS_FORWARD}")
-        full = await served.expanded(encodable(task), Attached(), self.controller.toolbox)
+        full = await tasks.expanded(encodable(task), self.controller.toolbox)
         self._away = None
         await self.until_begun(self.controller.run(*full))
 
@@ -162,7 +164,8 @@ class Driver(Frontend):
     def show_state(self) -> None:
         self.show_setup()
         state = {"busy": self.controller.running, "resumable": self.controller.can_go_on}
-        self.feed.publish({"type": "state", **self.asking.state(), **state})
+        hint = self.controller.input_hint
+        self.feed.publish({"type": "state", **self.asking.state(), **state, "hint": hint})
 
     async def fill(self, form: Form) -> Entries | None:
         return await self.asking.fill(form)

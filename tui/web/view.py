@@ -19,7 +19,8 @@ KEPT_BACK = {"Denied": "Denied, and not run.", "Hint": "The presenter gave the m
 def gauge_html(run: Run) -> str:
     step, (full, empty) = totals.step_of(run), totals.gauge(run, MOST_PIPS)
     spent = step >= run.max_iterations and not (run.end and run.end.answer is not None)
-    texts = totals.spent(run) + ([cards.duration(run.end.seconds)] if run.end else [])
+    texts = [*[totals.SMALL] * run.small, *totals.spent(run), *totals.window(run)]
+    texts += [cards.duration(run.end.seconds)] if run.end else []
     return (
         f'<span class="who">{escape(backend_text(run.backend, run.model))}</span>'
         f'<span class="steps">step {step}/{run.max_iterations}</span>'

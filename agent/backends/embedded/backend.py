@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator, Callable, Iterator
 from dataclasses import replace
 
 from agent.backends.base import BackendError, ModelInfo, Piece, Request, Transient
-from agent.backends.catalogue import Prompting, prompting_for
+from agent.backends.catalogue import Prompting, is_small, prompting_for
 from agent.backends.chat import Chat
 from agent.backends.embedded import models
 from agent.backends.embedded.engine import Engine, window_for
@@ -28,9 +28,10 @@ class Embedded:
         window: int | None = None,
         temperature: float | None = None,
         max_reply_tokens: int | None = None,
+        small: bool | None = None,
     ) -> None:
         """`model` is a name from `mini-agent models`, or a GGUF file. It is never downloaded."""
-        self._wanted, self._window = os.fspath(model or ""), window
+        self._wanted, self._window, self._small = os.fspath(model or ""), window, small
         self._temperature, self._longest = temperature, max_reply_tokens or LONGEST_LOCAL
         # Gets what the engine is busy with, how much of that is done, and the total.
         self.report: Callable[[str, int, int], None] = lambda doing, done, total: None
@@ -42,6 +43,12 @@ class Embedded:
     @property
     def model(self) -> str:
         return self._entry.name if self._entry else self._wanted or models.find().name
+
+    @property
+    def small(self) -> bool | None:
+        if self._small is not None:
+            return self._small
+        return self._chat.small if self._chat else is_small(self.model)
 
     async def describe(self) -> ModelInfo:
         _, engine, chat = await self._start()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from agent.backends.base import BackendError
+from agent.backends.catalogue import parameters_in
 from agent.backends.wire.http import (
     Json,
     api_url,
@@ -51,6 +52,7 @@ class Facts:
     window: int | None = None
     thinks: bool = False
     images: bool = True  # unless it says that it takes none
+    parameters: float | None = None
 
 
 async def discover(urls: Iterable[str]) -> list[Server]:
@@ -92,13 +94,14 @@ async def inspect(url: str, key: str, model: str, wait: float = WAIT) -> Facts:
     if kind == LLAMA_CPP:
         tools = obj(own.get("chat_template_caps")).get("supports_tools")
         window = count(obj(own.get("default_generation_settings")).get("n_ctx"))
-        window = window or count(obj((entry or [*entries, {}][0]).get("meta")).get("n_ctx"))
+        meta = obj((entry or [*entries, {}][0]).get("meta"))
+        window, size = window or count(meta.get("n_ctx")), count(meta.get("n_params"))
         thinks = bool(
             re.search(r"<think>|thinking|<\|channel\|>", string(own.get("chat_template")))
         )
         images = bool(obj(own.get("modalities")).get("vision"))
         tools = tools if isinstance(tools, bool) else None
-        return Facts(kind, model, tools, window or None, thinks, images)
+        return Facts(kind, model, tools, window or None, thinks, images, size)
     window = count(entry.get("max_model_len")) or count(entry.get("context_length"))
     abilities = entry.get("supported_parameters")
     thinks = bool(_lists(abilities, "reasoning"))
@@ -141,7 +144,10 @@ async def _ollama(http: "httpx2.AsyncClient", root: str, model: str) -> Facts:
     abilities = show.get("capabilities")
     thinks = bool(_lists(abilities, "thinking"))
     images = _lists(abilities, "vision") is not False
-    return Facts(OLLAMA, model, _lists(abilities, "tools"), window or None, thinks, images)
+    size = count(obj(show.get("model_info")).get("general.parameter_count")) or parameters_in(
+        string(obj(show.get("details")).get("parameter_size"))
+    )
+    return Facts(OLLAMA, model, _lists(abilities, "tools"), window or None, thinks, images, size)
 
 
 def _lm_studio(page: Json, model: str) -> Facts:
@@ -152,7 +158,8 @@ def _lm_studio(page: Json, model: str) -> Facts:
     thinks = bool(obj(entry.get("capabilities")).get("reasoning"))
     images = obj(entry.get("capabilities")).get("vision") is not False
     tools = tools if isinstance(tools, bool) else None
-    return Facts(LM_STUDIO, model, tools, window or None, thinks, images)
+    size = parameters_in(string(entry.get("params_string")))
+    return Facts(LM_STUDIO, model, tools, window or None, thinks, images, size)
 
 
 def _lists(abilities: object, wanted: str) -> bool | None:

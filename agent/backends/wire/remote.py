@@ -22,6 +22,7 @@ from agent.backends.base import (
     Tokens,
     Transient,
 )
+from agent.backends.catalogue import is_small
 from agent.backends.wire import discover, http
 from agent.backends.wire.failures import (
     BAD_CALL,
@@ -76,7 +77,9 @@ class Remote(ABC):
         temperature: float | None = None,
         price: prices.Price | None = None,
         max_reply_tokens: int | None = None,
+        small: bool | None = None,
     ) -> None:
+        self._small = small
         self.model = model or self.default_model
         self._base_url = base_url or os.environ.get(self.url_variable) or self.default_url
         self._key = (os.environ.get(self.key_variable, "") if api_key is None else api_key).strip()
@@ -90,6 +93,12 @@ class Remote(ABC):
         self._refused: set[str] = set()  # optional parameters that the server does not take
         self._epoch = 0  # goes up when the server refuses old reasoning, which is then left out
         self._clients: dict[asyncio.AbstractEventLoop, tuple[Any, AsyncGenerator[Any]]] = {}
+
+    @property
+    def small(self) -> bool | None:
+        """None for as long as neither the user, the model's name nor the server has said."""
+        counted = self._facts.parameters if self._facts else None
+        return is_small(self.model, counted) if self._small is None else self._small
 
     @abstractmethod
     def _connect(self) -> tuple[Any, Any]:

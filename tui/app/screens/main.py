@@ -21,6 +21,7 @@ from tui.session.breakpoints import HOW
 from tui.session.controller import Controller
 from tui.session.conversation import Watched
 from tui.session.script import Script
+from tui.session.tasks import skill_in
 
 
 class MainScreen(View):
@@ -97,10 +98,14 @@ class MainScreen(View):
         elif not event.text.strip():
             if self.welcome.display:
                 self.on_welcome_chosen()
-        elif commands := keymap.starting_with(event.text):
+        elif (commands := keymap.starting_with(event.text)) and not self._is_skill(event.text):
             if len(commands) == 1:
                 self.input.put("")
                 self.call_later(self.run_action, commands[0].action)
+        elif self.controller.listens and not event.text.startswith(("!", "/")):
+            self.controller.interject(event.text)
+            self.input.remember(event.text)
+            self.input.put("")
         elif self.controller.running:
             self.notify("A run is going on. Esc stops it; your text stays here.")
         else:
@@ -110,6 +115,11 @@ class MainScreen(View):
                 self.runner.spawn(everyday.by_hand(self.runner, event.text[1:]))
             else:
                 self.runner.spawn(self.runner.submit(event.text))
+
+    def _is_skill(self, text: str) -> bool:
+        """A skill's whole name wins over the start of a command's, and not over all of it."""
+        name = skill_in(text, self.controller.toolbox)
+        return bool(name) and all(command.word != name for command in keymap.COMMANDS)
 
     def on_welcome_chosen(self) -> None:
         self.runner.spawn(self.play(demos.load(self.welcome.demo)))

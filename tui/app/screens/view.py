@@ -55,8 +55,7 @@ class View(Screen[None]):
         if (model := self._model_text()) != self.welcome.model:
             self.welcome.model = model
             self.welcome.refresh()
-        watching = self.controller.running and self.controller.conversation.program
-        self.input.placeholder = "Type to the program" if watching else "Give the agent a task"
+        self.input.placeholder = self.controller.input_hint
         self.keys.set(self._keys())
         self.status.redraw()
         self.source.follow(self.controller.running)

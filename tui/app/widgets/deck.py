@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from textual.strip import Strip
 
 from agent import events as ev
-from agent import figures
 from agent.history import History
+from agent.receipt import figures
 from tui.app.widgets.drawing import PAGE
 from tui.app.widgets.panel import Panel
 from tui.present.cards import Card, Dealer, Kind, cost_text, running_card, tokens_text
@@ -43,7 +43,7 @@ class Deck(Panel):
         match event:
             case ev.Delta():
                 self._stream(event)
-            case ev.Prompt():
+            case ev.Prompt(purpose=""):
                 self._stream(ev.Delta(event.step, ""))  # something to see until the first token
             case ev.Usage():
                 tokens = tokens_text(event.input_tokens + event.output_tokens, False)

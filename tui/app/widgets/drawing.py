@@ -12,7 +12,7 @@ from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
 
-from agent import figures
+from agent.receipt import figures
 from tui.app.widgets.line import style
 from tui.present.cards import Card
 from tui.present.colours import Colours

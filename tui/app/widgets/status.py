@@ -3,6 +3,7 @@
 import time
 
 from agent import events as ev
+from agent.backends.catalogue import is_small
 from agent.text import backend_text, clip
 from tui.app.widgets.line import Line, Part, length
 from tui.present import totals
@@ -96,17 +97,26 @@ class Status(Line):
             groups.append(
                 [(f"step {step}/{run.max_iterations} ", "text"), gauge, ("□" * empty, "quiet")]
             )
-            groups += [[(text, "quiet")] for text in self._totals() if not self.terse]
+        if self._small():
+            groups.append([(totals.SMALL, "quiet")])
+        if run.max_iterations and not self.terse:
+            groups += [[(text, "quiet")] for text in self._totals()]
         if self.agents_md:
-            groups.append([(self.agents_md.name, "quiet")])
+            groups.append([(self.agents_md[-1].name, "quiet")])
         if servers := controller.toolbox.servers:
             count, waiting = len(servers.states), len(servers.not_ready)
             groups.append([(f"MCP {count - waiting}/{count}", "stopped" if waiting else "quiet")])
         return groups
 
+    def _small(self) -> bool:
+        """Before the first run, as far as the model's name tells."""
+        run, choice = self.controller.history.run, self.controller.choice
+        if run.backend or choice.backend in ("replay", "human"):
+            return run.small
+        return bool(is_small(choice.model) if choice.small is None else choice.small)
+
     def _totals(self) -> list[str]:
-        run, texts = self.controller.history.run, totals.spent(self.controller.history.run)
-        if run.prompt and run.prompt.window:
-            texts.append(f"window {run.prompt.tokens / run.prompt.window:.0%}")
+        run = self.controller.history.run
+        texts = [*totals.window(run), *totals.spent(run)]
         running = self._seconds + time.monotonic() - self._since
         return [*texts, f"{running:.0f} s" if self._since else f"{self._seconds:.1f} s"]

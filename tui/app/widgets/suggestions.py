@@ -48,7 +48,9 @@ class Suggestions(Static):
 
     def _commands(self, text: str) -> dict[str, str]:
         ours = {f"/{command.word}": command.help for command in keymap.starting_with(text)}
-        return ours | served.prompts(text, self._toolbox)
+        skills = {f"/{name}": s.description for name, s in self._toolbox.skills.found.items()}
+        fitting = {name: about for name, about in skills.items() if text and name.startswith(text)}
+        return fitting | ours | served.prompts(text, self._toolbox)
 
     def _paths(self, text: str) -> list[str]:
         if (typed := _last_mention(text)) is None:

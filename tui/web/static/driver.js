@@ -28,6 +28,8 @@ function draw() {
   for (const control of document.querySelectorAll("footer :is(button, select), .choices button")) {
     control.disabled = !live || control.matches(busy ? ".idle" : "#stop");
   }
+  $("run").textContent = busy ? "Send" : "Run";
+  if (state.hint) $("task").placeholder = state.hint;
   $("resume").hidden = busy || !resumable;
   if (!setup.backends) return;
   offer($("backend"), setup.backends, setup.backends.indexOf(setup.backend));
@@ -83,7 +85,7 @@ addEventListener("keydown", (event) => {
 
 $("composer").onsubmit = async (event) => {
   event.preventDefault();
-  if (sending || root.dataset.status !== "live") return;
+  if (sending || root.dataset.status !== "live" || (state.busy && !$("task").value)) return;
   sending = following = true;
   const task = $("task").value, started = await send("run", { task, backend: setup.backend });
   if (started) $("task").value = $("task").value.replace(task, ""); // what was typed since stays

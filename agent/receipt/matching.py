@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 
-from agent.figures.finding import GAPS, NUMBER, values_of
+from agent.receipt.finding import GAPS, NUMBER, values_of
 
 WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 _EXACT = Context(MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX)

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from agent.events import Observation
-from agent.fitting import fitting, words, words_of
-from agent.guards.base import Guard
+from agent.guards.figures import NO_DATA
 from agent.history import Step
 from agent.react.writing import signature
-from agent.references import (
+from agent.small.base import SmallGuard, pressable
+from agent.small.fitting import fitting, words, words_of
+from agent.small.references import (
     Reference,
     gives,
     ids,
@@ -20,21 +21,19 @@ from agent.references import (
 from agent.state import State
 from agent.tool import Tool
 
-NOTHING = ("[]", "{}", "(no output)")
 
-
-class Shortlist(Guard):
+class Shortlist(SmallGuard):
     name = "shortlist"
 
     def before_request(self, state: State) -> str | None:
-        if not state.model.info.small or state.step == state.history.run.max_iterations:
+        if state.step == state.history.run.max_iterations:
             return None
-        tools = state.tools.known()
+        tools = pressable(state)
         fit = fitting(state.history.run.question, tools, len(tools))
         tried = {action.tool for step in state.steps for action in step.actions.values()}
         if not state.steps:
             state.model.limits.left_out |= _false_starts(fit, state)
-        elif any(seen.ok and seen.text not in NOTHING for _, seen in state.steps[-1].results()):
+        elif any(seen.ok and seen.text not in NO_DATA for _, seen in state.steps[-1].results()):
             return _to_go_on(state.steps[-1], fit, tried, state) or _to_finish(fit, tried, state)
         return _to_start(fit[0], tried, state) if fit else None
 
@@ -110,7 +109,7 @@ def _to_finish(fit: list[Tool], tried: set[str], state: State) -> str | None:
 
 
 def _takers(giver: Tool, seen: Observation, state: State) -> Iterator[tuple[Tool, str]]:
-    for tool in state.tools.known():
+    for tool in pressable(state):
         for id in ids(tool):
             named = id.thing & words(seen.text[:2000]) and tool is not giver
             if (gives(giver, id) or named) and values_in(seen.text, id):

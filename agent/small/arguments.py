@@ -3,20 +3,19 @@
 A guessed id may well exist. The call then succeeds, and gives somebody else's data.
 """
 
-from agent.guards.base import Guard
 from agent.protocol import ParsedReply, ToolCall
 from agent.react.writing import literal, signature
-from agent.references import has_source, references, suppliers
+from agent.receipt.ids import has_source
+from agent.small.base import SmallGuard
+from agent.small.references import references, suppliers
 from agent.state import State
 from agent.text import clip
 
 
-class Arguments(Guard):
+class Arguments(SmallGuard):
     name = "arguments"
 
     def review(self, state: State, reply: ParsedReply) -> str | None:
-        if not state.model.live:
-            return None
         return next(filter(None, (_objection(call, state) for call in reply.calls)), None)
 
 
@@ -24,7 +23,7 @@ def _objection(call: ToolCall, state: State) -> str | None:
     tool = state.tools[call.tool]
     for reference in references(tool):
         value = call.args.get(reference.name)
-        if has_source(value, reference, tool, state):
+        if has_source(value, reference.schema, tool, state, whole=reference.is_id):
             continue
         found = suppliers(reference, state)[:2]
         guess = f"{reference.name}={clip(literal(value), 80)}"

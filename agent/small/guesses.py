@@ -6,21 +6,21 @@ calculate "1 * 27". The answer "27" then has a source, so the check of figures l
 
 import re
 
-from agent import figures
 from agent.events import Action
-from agent.guards.base import Guard
 from agent.history import History, Step
+from agent.receipt import figures
+from agent.small.base import SmallGuard
 from agent.state import State
 
 IN_WORDS = ("2", "0.5", "100")  # no guesses: a task says "double", "half" or "per cent"
 
 
-class Guesses(Guard):
+class Guesses(SmallGuard):
     name = "guesses"
 
     def before_request(self, state: State) -> str | None:
         step = state.history.entries[-1]
-        if not state.model.live or not isinstance(step, Step) or len(step.actions) < 2:
+        if not isinstance(step, Step) or len(step.actions) < 2:
             return None
         calculations, found_a_figure = [], False
         for action, seen in step.results():

@@ -1,14 +1,12 @@
-"""Arguments that refer to something which exists: ids and names. They need a source too."""
+"""Which parameters take an id or a name, which values were seen, and which tools give one."""
 
 import re
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from agent.calling.schema import type_text
-from agent.events import Action, Hint, Observation, Summary
-from agent.fitting import words, words_of
-from agent.history import Run, Step
-from agent.react.writing import ID, parameters
+from agent.react.writing import parameters
+from agent.receipt.ids import ID, documented, sources
+from agent.small.fitting import words, words_of
 from agent.state import State
 from agent.tool import Tool
 
@@ -46,55 +44,11 @@ def ids(tool: Tool) -> list[Reference]:
     return [reference for reference in references(tool) if reference.is_id]
 
 
-def sources(state: State, *, failures: bool = False) -> Iterator[tuple[str, Tool | None]]:
-    """All that the model was given, newest first, each with the tool that gave it."""
-    for entry in reversed(state.history.entries):
-        if isinstance(entry, Step):
-            results = (result for result in entry.results() if failures or result[1].ok)
-            yield from ((_news(a, s), state.tools.get(a.tool)) for a, s in results)
-        elif isinstance(entry, Run):
-            yield entry.task, None
-        elif isinstance(entry, Summary) or (isinstance(entry, Hint) and entry.kind == "person"):
-            yield entry.text, None
-    yield f"{state.briefing.instructions}\n{state.briefing.background}", None
-
-
-def _news(action: Action, seen: Observation) -> str:
-    """A failure that repeats the model's own value is no source for it."""
-    text = seen.text
-    for value in () if seen.ok else action.args.values():
-        text = re.sub(rf"(?<!\w){re.escape(str(value))}(?!\w)", "", text)
-    return text
-
-
-def has_source(value: object, reference: Reference, tool: Tool, state: State) -> bool:
-    if isinstance(value, list):
-        return all(has_source(item, reference, tool, state) for item in value)
-    if not isinstance(value, str | int) or value in ("", reference.schema.get("default")):
-        return True
-    texts = [*(text for text, _ in sources(state, failures=True)), _documented(reference, tool)]
-    parts = [str(value)] if reference.is_id else re.findall(r"[^\W_]+", str(value))
-    return all(any(_stands_in(part, text, reference.is_id) for text in texts) for part in parts)
-
-
-def _documented(reference: Reference, tool: Tool) -> str:
-    """A tool may name a value of its own, as in 'use "me" for the current user'."""
-    return f"{tool.description}\n{reference.schema.get('description', '')}"
-
-
-def _stands_in(part: str, text: str, whole: bool) -> bool:
-    if part.isdecimal():  # the 1 of "1.5" or "31" is no id, but that of "#001" is
-        digits = part.lstrip("0") or "0"
-        return bool(re.search(rf"(?<!\d)(?<!\d[.:])0*{digits}(?!\d|[.:]\d)", text))
-    edge = r"(?<![a-z0-9]){}(?![a-z0-9])" if whole else "{}"
-    return bool(re.search(edge.format(re.escape(part.casefold())), text.casefold()))
-
-
 def seen_ids(reference: Reference, taker: Tool, state: State) -> list[str | int]:
     """The values that could be this id. One that is plainly another kind of id is left out."""
     kinds = {word for tool in state.tools.known() for other in ids(tool) for word in other.thing}
     found: list[str | int] = []
-    for text, giver in (*sources(state), (_documented(reference, taker), None)):
+    for text, giver in (*sources(state), (documented(reference.schema, taker), None)):
         whole = words_of(giver) | words(text[:2000]) if giver else None
         for value, at in values_in(text, reference):
             about = whole or words(" ".join(text[max(0, at - 30) : at].split()[-2:]))  # "book 12"

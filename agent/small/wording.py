@@ -33,6 +33,10 @@ def admits_failure(answer: str) -> bool:
     return bool(re.search(_FAILED, answer.replace("’", "'"), re.I | re.X))
 
 
+def asks(answer: str) -> bool:
+    return bool(re.search(rf"[?？؟](?:\s|$)|{_ASKS}|\bplease confirm\b", answer, re.I))
+
+
 def gives_up(answer: str) -> bool:
     """It opens by admitting failure, or by asking the user for what a tool might give."""
     opening = answer[:200]

@@ -1,41 +1,43 @@
 """An answer that reports a change which no call made goes back once, and is then marked."""
 
 import re
+from dataclasses import replace
 
-from agent.fitting import fitting, words
-from agent.guards.base import Guard, once_then_marked
 from agent.history import Step
 from agent.protocol import ParsedReply
 from agent.react.writing import signature
-from agent.references import sources
+from agent.receipt.ids import sources
+from agent.small.base import SmallGuard, may_change, once_then_marked, pressable
+from agent.small.fitting import fitting, words
+from agent.small.wording import claimed_changes
 from agent.state import State
-from agent.tool import Tool
-from agent.wording import claimed_changes
 
 UNTRUE = "Your answer reports a change, but no call has changed anything."
-_READS = r"(?i)(get|find|list|read|search|look_?up|show|check|describe|fetch)(?![a-z])"
+DOUBT = "It reports a change that no call made."
 
 
-class Claims(Guard):
+class Claims(SmallGuard):
     name = "claims"
 
     def before_request(self, state: State) -> None:
         """Sent back, a small model would rather give up than make the change."""
         repair = state.steps[-1].repair if state.steps else None
-        if state.model.info.small and repair and repair.text.startswith(UNTRUE):
+        if repair and repair.text.startswith(UNTRUE):
             tried = (state.tools.get(a.tool) for s in state.steps for a in s.actions.values())
-            state.model.limits.must_act |= not any(map(_may_change, tried))
+            state.model.limits.must_act |= not any(map(may_change, tried))
 
     def review(self, state: State, reply: ParsedReply) -> ParsedReply | None:
-        verbs = claimed_changes(reply.answer) if state.model.live and reply.answer else []
+        verbs = claimed_changes(reply.answer) if reply.answer else []
         # "The order was sent" may only pass on what a tool or the user has said.
         verbs = [verb for verb in verbs if not _was_told(verb, state)]
         if not verbs or _may_have_changed(state) or not _was_asked_to(verbs, state):
             return None
+        if pressable(state, reply.answer or "") != state.tools.known():
+            return replace(reply, doubt=f"{reply.doubt} {DOUBT}".strip())
         able = [tool for tool in state.tools.known() if tool.changes]
         tools = " or ".join(map(signature, fitting(state.history.run.question, able, 2)))
         repair = f"{UNTRUE} Make it with {tools or 'a tool'}, or say that you could not."
-        return once_then_marked(state, reply, repair, "It reports a change that no call made.")
+        return once_then_marked(state, reply, repair, DOUBT)
 
 
 def _was_told(verb: str, state: State) -> bool:
@@ -48,18 +50,12 @@ def _may_have_changed(state: State) -> bool:
     steps = [entry for entry in state.history.entries if isinstance(entry, Step)]
     asks = state.history.run.question.rstrip().endswith("?")
     results = (result for step in (steps if asks else state.steps) for result in step.results())
-    return any(seen.ok and _may_change(state.tools.get(call.tool)) for call, seen in results)
-
-
-def _may_change(tool: Tool | None) -> bool:
-    """People often leave `changes=True` out, so their tools get the benefit of the doubt."""
-    unsure = tool is not None and tool.source == "user" and not re.match(_READS, tool.name)
-    return tool is None or tool.changes or unsure
+    return any(seen.ok and may_change(state.tools.get(call.tool)) for call, seen in results)
 
 
 def _was_asked_to(verbs: list[str], state: State) -> bool:
     """The task is about something that a tool changes. "I corrected your sentence" needs none."""
-    able = [tool for tool in state.tools.known() if _may_change(tool)]
+    able = [tool for tool in state.tools.known() if may_change(tool)]
     tried = {action.tool for step in state.steps for action in step.actions.values()}
     named = any(words(" ".join(verbs)) & words(tool.name) for tool in able if not tool.cue)
     cued = any(tool.cue and re.search(tool.cue, state.history.run.question) for tool in able)

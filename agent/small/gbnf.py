@@ -34,11 +34,6 @@ def reply_grammar(tools: Mapping[Tool, Allowed], *, must_act: bool, runs_on: boo
     return "\n".join(rules) + _VALUES
 
 
-def starting_with(text: str, *, ends: bool) -> str:
-    """Any reply that starts with this text, or if it `ends` there, the text alone."""
-    return f"root ::= {_text(text)}" + ("" if ends else r" [^\x00]*")
-
-
 def _call(tool: Tool, allowed: Allowed) -> str | None:
     required: list[str] = []
     optional: list[str] = []

@@ -1,15 +1,14 @@
 """Look for a figure in all that the agent was given: tasks, hints of a person, observations."""
 
-import bisect
 import re
 from collections.abc import Iterator
-from decimal import Decimal
-from weakref import WeakKeyDictionary
 
 from agent.events import Action, Hint, Observation, Summary
-from agent.figures.finding import NUMBER, find, values_of
-from agent.figures.matching import SHORT, WORDS, Search
-from agent.history import Entry, History, Run, Step
+from agent.history import History, Run, Step
+from agent.receipt.finding import NUMBER, find
+from agent.receipt.matching import SHORT, Search
+
+__all__ = ["find", "source", "sourced", "unsupported"]
 
 
 def unsupported(answer: str, history: History, told: str = "") -> tuple[str, ...]:
@@ -21,6 +20,14 @@ def unsupported(answer: str, history: History, told: str = "") -> tuple[str, ...
         if not (_in_text(text, rough, told) or _supported(text, rough, history))
     )
     return tuple(dict.fromkeys(missing))
+
+
+def sourced(answer: str, history: History) -> tuple[str, ...]:
+    """The answer's figures that an observation holds."""
+    figures = dict.fromkeys((figure.text, figure.rough) for figure in find(answer))
+    return tuple(
+        dict.fromkeys(text for text, rough in figures if any(_holders(text, rough, history)))
+    )
 
 
 def source(figure: str, history: History) -> str | None:
@@ -50,7 +57,7 @@ def _holders(figure: str, rough: bool, history: History) -> Iterator[str]:
     if not (number := re.search(NUMBER, figure)):
         return
     wanted = Search(number, rough)
-    for entry in _indexes.setdefault(history, _Index()).candidates(history.entries, wanted):
+    for entry in reversed(history.entries):
         if isinstance(entry, Step):
             for action, seen in reversed(entry.results()):
                 if not _echoes(action, seen, wanted) and wanted.stands_in(seen.text):
@@ -77,58 +84,3 @@ def _echoes(action: Action, seen: Observation, wanted: Search) -> bool:
 
 def _bare(text: str) -> str:
     return text.replace(",", "").strip("() \n").removesuffix(".0")
-
-
-class _Index:
-    """Which entries of a history hold which numbers, so that a check need not read them all."""
-
-    def __init__(self) -> None:
-        self._numbers: list[tuple[float, int]] = []  # sorted: a value, and its entry's place
-        self._long: list[int] = []  # entries with too much text to index
-        self._indexed = 0
-
-    def candidates(self, entries: list[Entry], wanted: Search) -> list[Entry]:
-        """The entries that may hold the figure, the newest first."""
-        self._catch_up(entries)
-        if not wanted.ranges:  # a version or an address
-            return entries[::-1]
-        places = {*self._long, *range(self._indexed, len(entries))}
-        for low, high in wanted.ranges:
-            for scale in (1, 100, 0.01):  # 87% may stand as 0.87, and the other way round
-                start = bisect.bisect_left(self._numbers, (_widened(low, scale, -1), -1))
-                end = bisect.bisect_right(self._numbers, (_widened(high, scale, 1), len(entries)))
-                places.update(place for _, place in self._numbers[start:end])
-        return [entries[place] for place in sorted(places, reverse=True)]
-
-    def _catch_up(self, entries: list[Entry]) -> None:
-        for entry in entries[self._indexed : -1]:
-            if isinstance(entry, Step) and entry.pending():
-                return
-            texts = (
-                [s.text for _, s in entry.results()] if isinstance(entry, Step) else [_said(entry)]
-            )
-            if any(len(text) > SHORT for text in texts):
-                self._long.append(self._indexed)
-            else:
-                for value in {value for text in texts for value in _all_values(text)}:
-                    bisect.insort(self._numbers, (value, self._indexed))
-            self._indexed += 1
-
-
-_indexes: WeakKeyDictionary[History, _Index] = WeakKeyDictionary()
-
-
-def _all_values(text: str) -> Iterator[float]:
-    """Every value that `Search` could see in a text: in each notation, in parts, and in words."""
-    for number in re.finditer(NUMBER, text):
-        parts = [*number["digits"].split(" "), *re.split("[ ,]", number["digits"])]
-        for each in (number, *re.finditer(NUMBER, ";".join(parts))):
-            yield from map(float, values_of(each))
-    lower = text.lower()
-    yield from (value for value, word in enumerate(WORDS.split()) if word in lower)
-
-
-def _widened(edge: Decimal, scale: float, side: int) -> float:
-    """An edge of a range, a little further out than any rounding of floats could move it."""
-    value = float(edge) * scale
-    return value * (1 + 1e-9 if (value > 0) == (side > 0) else 1 - 1e-9)

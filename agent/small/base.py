@@ -1,0 +1,44 @@
+"""What the kit's guards share, and the limit on how far they may press a model."""
+
+import re
+from dataclasses import replace
+
+from agent.guards import Guard
+from agent.model.model import Model
+from agent.protocol import ParsedReply
+from agent.small.wording import asks
+from agent.state import State
+from agent.tool import Tool
+
+_READS = r"(?i)(get|find|list|read|search|look_?up|show|check|describe|fetch)(?![a-z])"
+
+
+class SmallGuard(Guard):
+    def is_for(self, model: Model) -> bool:
+        return model.small and model.live
+
+
+def once_then_marked(state: State, reply: ParsedReply, repair: str, doubt: str) -> ParsedReply:
+    """Send an answer back, or mark it if it has been back already or no step is left."""
+    opening = repair.partition(".")[0]
+    again = any(step.repair and step.repair.text.startswith(opening) for step in state.steps)
+    if again or reply.believed or state.budget.spent(state.history.run):
+        return replace(reply, doubt=f"{reply.doubt} {doubt}".strip())
+    return ParsedReply(reply.thought, repair=repair)
+
+
+def may_change(tool: Tool | None) -> bool:
+    """People often leave `changes=True` out, so their tools get the benefit of the doubt."""
+    unsure = tool is not None and tool.source == "user" and not re.match(_READS, tool.name)
+    return tool is None or tool.changes or unsure
+
+
+def pressable(state: State, answer: str = "") -> list[Tool]:
+    """The tools that the model may be pressed to call.
+
+    Once it has asked the user something, in this run or this `answer`, none that changes things.
+    """
+    held_back = (step.reply.text for step in state.steps if step.repair and step.repair.guard)
+    earlier = (state.model.protocol.parse(text, (), state.tools).answer for text in held_back)
+    asked = any(asks(said) for said in (answer, *earlier) if said)
+    return [tool for tool in state.tools.known() if not (asked and may_change(tool))]

@@ -13,7 +13,7 @@ from agent.receipt import figures
 from agent.receipt.calls import results_of
 from agent.state import State
 
-NO_DATA = ("[]", "{}", "(no output)")  # an empty list, an empty dict, and None or ""
+NO_DATA = ("[]", "{}")  # a tool that returns nothing at all may only have done its work
 
 
 class Figures(Guard):
@@ -38,9 +38,7 @@ def _came_to_nothing(state: State) -> bool:
     """Some tool's last call has failed or found nothing. A person's no is not a failure."""
     last = {action.tool: seen for action, seen in results_of(state.history.run)}
     return any(
-        seen.empty or not (seen.ok or seen.denied) or (seen.text in NO_DATA and not tool.changes)
-        for name, seen in last.items()
-        if (tool := state.tools.get(name))
+        seen.empty or seen.text in NO_DATA or not (seen.ok or seen.denied) for seen in last.values()
     )
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from agent.events import Observation
-from agent.guards.figures import NO_DATA
 from agent.history import Step
 from agent.react.writing import signature
 from agent.small.base import SmallGuard, pressable
@@ -21,6 +20,8 @@ from agent.small.references import (
 from agent.state import State
 from agent.tool import Tool
 
+NOTHING = ("[]", "{}", "(no output)")
+
 
 class Shortlist(SmallGuard):
     name = "shortlist"
@@ -33,7 +34,7 @@ class Shortlist(SmallGuard):
         tried = {action.tool for step in state.steps for action in step.actions.values()}
         if not state.steps:
             state.model.limits.left_out |= _false_starts(fit, state)
-        elif any(seen.ok and seen.text not in NO_DATA for _, seen in state.steps[-1].results()):
+        elif any(seen.ok and seen.text not in NOTHING for _, seen in state.steps[-1].results()):
             return _to_go_on(state.steps[-1], fit, tried, state) or _to_finish(fit, tried, state)
         return _to_start(fit[0], tried, state) if fit else None
 

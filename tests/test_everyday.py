@@ -1,4 +1,4 @@
-"""Instructions, undo, memory, conversations and pipes, through the real command."""
+"""Instructions, memory, conversations and pipes, through the real command."""
 
 import json
 import os
@@ -128,20 +128,6 @@ def test_a_rule_allows_commands_by_their_first_whole_words(command, runs):
 def test_the_first_words_of_a_command():
     commands = ["git status -s", "ls -la", "cat a.txt", "A=1 ls", "ls; rm x"]
     assert [*map(first_words, commands)] == ["git status", "ls", "cat", "", ""]
-
-
-def test_undo_goes_back_a_step_at_a_time_and_names_what_it_cannot_undo():
-    write("a", "one")
-    steps = ["edit_file('a', 'one', 'two')", "write_file('b', 'new')", "bash('touch c')"]
-    mini("run", "Go", "--yes", "--script", script(*(f"Action: {s}" for s in steps), DONE))
-    said = mini("undo").stdout
-    assert all(text in said for text in ("Put back: b.", "cannot be undone", "touch c"))
-    assert (Path("a").read_text(), Path("b").exists(), Path("c").exists()) == ("two", False, True)
-    write("a", "mine")
-    assert (mini("undo", "--yes").returncode, Path("a").read_text()) == (1, "mine")
-    write("a", "two")
-    assert (mini("undo").returncode, Path("a").read_text()) == (0, "one")
-    assert "nothing here to undo" in mini("undo").stderr
 
 
 def test_a_fact_is_remembered_only_with_an_approval_of_its_own(server):

@@ -26,6 +26,7 @@ def from_profile(name: str = "", *, hook: Hook | None = None) -> EitherWay[Agent
 async def _opened(name: str, hook: Hook | None) -> AsyncIterator[Agent]:
     from tui.session import backends
     from tui.session.session import Session
+    from tui.session.undo import Undo
     from tui.settings import config
 
     def added() -> list[Tool]:
@@ -55,6 +56,7 @@ async def _opened(name: str, hook: Hook | None) -> AsyncIterator[Agent]:
         for notice in [*settings.notices, *await session.toolbox.ready()]:
             warnings.warn(notice, stacklevel=1)
         agent = session.agent
+        Undo(session.toolbox, agent)
         agent.backend = await session.backend(choice)
         agent.fallback = session.fallback if settings.fallback else None
         session.offer(session.offered(), None)

@@ -1,6 +1,7 @@
 """Measure mini-agent beside its peers, in one run, and print a Markdown table.
 
-    python -m benchmarks.speed [start] [demo] [loop] [cards] [stream] [scale] [--peers DIR]
+    python -m benchmarks.speed [start] [demo] [loop] [cards] [stream] [scale] [snapshots]
+                               [--peers DIR]
 
 It needs Linux, `unshare` and the `test` extra. It exits with 1 if a target is missed. Use an idle
 machine.
@@ -18,7 +19,7 @@ from statistics import median
 
 from platformdirs import user_cache_path
 
-from benchmarks.speed import cards, scale, start, stream
+from benchmarks.speed import cards, scale, snapshots, start, stream
 from benchmarks.speed.peers import printed, programs, ratio
 from tests.command import COMMAND
 
@@ -72,6 +73,7 @@ def loop(folder):
 def main():
     parts = {"start": start.rows, "demo": demo, "loop": loop}
     parts |= {"cards": cards.rows, "stream": stream.rows, "scale": scale.rows}
+    parts |= {"snapshots": snapshots.rows}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument("--peers", type=Path, default=user_cache_path("mini-agent") / "peers")

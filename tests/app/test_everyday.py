@@ -63,10 +63,12 @@ async def test_a_fork_offers_to_take_the_files_and_the_variables_back(serve, key
             True,
             True,
         )
+        assert Path("a.txt").read_text() == text
+        assert ("not as this branch left them" in sent(server)) == (key == "n")
         await app.press("tab", "[")
         await app.sees("branch 1/2")
         assert not app.controller.branch.instructions
-    assert Path("a.txt").read_text() == text
+    assert Path("a.txt").read_text() == "new"
 
 
 async def test_instructions_can_be_edited_between_steps(serve):
@@ -199,3 +201,40 @@ async def test_a_sub_agents_cards_are_nested_and_fold(serve):
         assert "Inner thought." not in app.text
         await app.press("enter")
         await app.sees("Inner thought.")
+
+
+async def test_a_command_shows_its_changes_and_one_file_is_undone_and_redone():
+    write("a b.txt", "old\n")
+    replies = script("Action: bash('rm a*; echo new > c.txt')", DONE)
+    async with opened(task="Go", script=replies, yes=True) as app:
+        await app.sees("over", "Deleted a b.txt", "+new")
+        await app.send("/undo a b.txt")
+        await app.sees("It will put back: a b.txt.", "Undo that?")
+        await app.press("y")
+        await app.sees("Put back: a b.txt.")
+        await app.send("/diff")
+        await app.sees("What this conversation has changed", "Created c.txt")
+        assert "a b.txt" not in app.text
+        await app.press("escape")
+        await app.send("/redo")
+        await app.sees("Deleted: a b.txt.")
+    assert not Path("a b.txt").exists()
+
+
+async def test_a_folded_card_names_its_files_and_an_opened_trace_offers_its_own(serve):
+    steps = ["Thought: Once.\nAction: bash('seq 99 | tee a')", DONE, "Action: bash('touch b')"]
+    server = serve(ChatServer, *steps, "Final Answer: again")
+    async with opened(task="Go", yes=True, **local(server)) as app:
+        await app.sees("over", "Files: created a")
+        original = app.controller.branch.writer.path
+        await app.select("Once.")
+        await app.press("e")
+        await app.sees("Edit the thought")
+        await app.replace("Twice.")
+        await app.sees("It will delete: a.")
+        await app.press("y")
+        await app.sees("again")
+    async with opened(trace=original, **local(server)) as app:
+        await app.sees("not as this branch left them: a, b.", "Take 2 files back")
+        await app.press("y")
+        await app.sees("Put back: a. Deleted: b.")

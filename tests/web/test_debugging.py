@@ -66,10 +66,32 @@ def test_a_fork_takes_a_file_back(context, serve):
         give(page := visit(context, link), "Write it.")
         expect(page.locator(".card.answer")).to_contain_text("Done.")
         page.click(".card.action .edit")
-        expect(page.locator("#offer")).to_have_text("Take 1 file back to that step too?")
+        expect(page.locator("#offer")).to_contain_text("step too? It will delete: a.txt.")
         edit(page, '{"path": "b.txt", "content": "two"}')
         expect(page.locator(".card.answer")).to_contain_text("Again.")
-    assert not Path("a.txt").exists() and Path("b.txt").read_text() == "two"
+        assert not Path("a.txt").exists() and Path("b.txt").read_text() == "two"
+        page.select_option("#branch", index=0)
+        expect(page.locator(".card").last).to_contain_text("Put back: a.txt. Deleted: b.txt.")
+    assert Path("a.txt").read_text() == "one" and not Path("b.txt").exists()
+
+
+def test_the_page_has_undo_redo_and_the_diff(context):
+    Path("a.txt").write_text("<b>old</b>\n")
+    replies = script("Action: bash('rm a.txt; echo new > b.txt')", "Final Answer: Done.")
+    with served("--yes", *replies) as (link,):
+        give(page := visit(context, link), "Go")
+        expect(page.locator(".card.answer")).to_contain_text("Done.")
+        expect(page.locator(".card.observation")).to_contain_text("Deleted a.txt")
+        page.click("#diff")
+        expect(page.locator("#choices .removed")).to_have_text("-<b>old</b>")
+        page.click("#chooser .cancel")
+        give(page, "/undo a.txt")
+        expect(page.locator("#form")).to_contain_text("It will put back: a.txt.")
+        page.click("#form .primary")
+        expect(page.locator(".card").last).to_contain_text("Put back: a.txt.")
+        assert Path("a.txt").exists() and Path("b.txt").exists()
+        page.click("#redo")
+        expect(page.locator(".card").last).to_contain_text("Deleted: a.txt.")
 
 
 def test_at_a_pause_the_arguments_are_edited_or_the_result_is_supplied(context):

@@ -4,7 +4,9 @@ from agent import events as ev
 from agent.files import InputError
 from tui.app.runner import Runner
 from tui.app.screens.dialog import Dialog, result_of
-from tui.session.undo import Confirm
+from tui.app.screens.page import Page
+from tui.present.cards import Card
+from tui.session.undo.moving import Confirm
 
 
 async def ask_instructions(runner: Runner, title: str) -> str | None:
@@ -24,22 +26,32 @@ async def memory(runner: Runner) -> None:
     await result_of(runner.screen.app, Dialog("Memory", memory.write, memory.read(), hint))
 
 
-async def undo(runner: Runner) -> None:
+async def undo(runner: Runner, path: str = "") -> None:
+    runner.controller.check_idle()
+    outcome = await runner.controller.undo.undo(confirm(runner), path)
+    runner.screen.tell(str(outcome), problem=bool(outcome.left), label="Undo")
+
+
+async def redo(runner: Runner, path: str = "") -> None:
     controller = runner.controller
     controller.check_idle()
-    said = await controller.undo.carry_out(controller.undo.last_step(), _confirm(runner))
-    runner.screen.tell(said, label="Undo")
-    if controller.branch.events and not controller.conversation.demo:
-        controller.tell_model(f"I have undone your last change. {said.splitlines()[0]}")
+    outcome = await controller.undo.redo(confirm(runner), path, controller.branch.events)
+    runner.screen.tell(str(outcome), problem=bool(outcome.left), label="Redo")
+
+
+async def diff(runner: Runner) -> None:
+    diffs = await runner.controller.undo.diff(runner.controller.branch.events)
+    cards = (Card("observation", "Diff", text, open=True, diff=True) for text in diffs)
+    runner.screen.app.push_screen(Page("What this conversation has changed", cards))
 
 
 async def offer_rewind(runner: Runner, kept: list[ev.Event]) -> str:
     """Before a fork: offer to take the world back with it. Returns what was done, in words."""
     controller = runner.controller
-    plan = controller.undo.between(kept, controller.branch.events)
-    if plan.offer and not await _confirm(runner)(plan.offer):
+    plan = controller.undo.rewind_to(kept, controller.branch.events)
+    if plan.offer and not await confirm(runner)(plan.offer, plan.details):
         plan = plan.declined()
-    return await controller.undo.carry_out(plan, _confirm(runner))
+    return await controller.undo.rewind(plan, confirm(runner))
 
 
 async def by_hand(runner: Runner, command: str) -> None:
@@ -48,8 +60,10 @@ async def by_hand(runner: Runner, command: str) -> None:
     runner.follow(runner.controller.by_hand(command.strip()), offer_more=False)
 
 
-def _confirm(runner: Runner) -> Confirm:
-    async def confirm(question: str) -> bool:
+def confirm(runner: Runner) -> Confirm:
+    async def ask(question: str, details: str) -> bool:
+        if details:
+            runner.screen.tell(details, label="Files")
         return await runner.screen.question.ask(question, [("y", "yes"), ("n", "no")]) == "y"
 
-    return confirm
+    return ask

@@ -33,6 +33,8 @@ ANYWHERE = [
     Command("ctrl+r", "traces", "Traces", "Find an earlier run and open it"),
     Command("ctrl+s", "save", "Save as replay", "Keep this run as a demo and a test"),
     Command("f9", "undo", "Undo", "Put back the files that the last step changed"),
+    Command("", "redo", "Redo", "Bring back the changes that were undone last"),
+    Command("", "diff", "Diff", "Show all that this conversation has changed"),
     Command("", "instructions", "Instructions", "Edit what the model is told before every task"),
     Command("", "memory", "Memory", "Read and edit what is remembered"),
     Command("f2", "source", "Loop source", "Follow the run in the loop's own code"),

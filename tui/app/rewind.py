@@ -104,8 +104,10 @@ async def switch(runner: Runner, by: int) -> None:
     controller, branches = runner.controller, runner.controller.conversation.branches
     _need_branches(runner)
     await controller.stop()
-    controller.switch(branches[(branches.index(controller.branch) + by) % len(branches)])
-    runner.screen.deck.note(controller.branch.label, label="Branch")
+    branch = branches[(branches.index(controller.branch) + by) % len(branches)]
+    moved = await controller.undo.follow(branch.events, everyday.confirm(runner))
+    controller.switch(branch)
+    runner.screen.deck.note(f"{branch.label}\n{moved}".strip(), label="Branch")
 
 
 async def compare_branches(runner: Runner) -> None:
@@ -138,6 +140,9 @@ async def open_trace(runner: Runner, path: Path) -> None:
     runner.screen.tell(
         " ".join(filter(None, (f"Trace {found.id}.", found.warning, ways))), label="Opened"
     )
+    if runner.controller.undo.rewind_to(found.events, []).moves:  # a fork of it has the files
+        rewound = await everyday.offer_rewind(runner, runner.controller.branch.events)
+        runner.screen.tell(rewound or "The files stay as they are.", label="Rewind")
 
 
 async def browse(runner: Runner) -> None:

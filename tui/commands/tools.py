@@ -11,6 +11,7 @@ from agent.react import read_arguments, signature
 from agent.text import clip
 from tui.commands import console, say, show
 from tui.session.toolbox import Toolbox
+from tui.session.undo.recording import Recording
 from tui.settings import Settings
 
 
@@ -47,7 +48,11 @@ async def _call(toolbox: Toolbox, name: str, text: str) -> int:
         action = Action(1, "by_hand", name, read_arguments(tool, text))
     except ArgumentError as error:
         raise InputError(f"{str(error).rstrip('.')}. The tool is {signature(tool)}.") from None
-    seen = await call(tool, action)
+    recording = Recording(toolbox)
+    await recording.look(action, tool)
+    if gap := toolbox.approvals.uncovered():
+        say(gap)
+    seen = await recording.around(action, tool, lambda: call(tool, action))
     if details := (seen.printed + seen.traceback).rstrip():
         say(details)
     show(seen.text)

@@ -12,7 +12,7 @@ from tui.evaluation.results import Result
 from tui.evaluation.scratch import Original
 from tui.evaluation.tasks import Task
 from tui.session.controller import Controller
-from tui.session.journal import Journal
+from tui.session.undo.journal import Journal
 from tui.settings import Choice, Settings
 
 
@@ -22,8 +22,8 @@ class Trials:
         self._scratch.mkdir()
         scratch = replace(settings, workspace=self._scratch, step=False, breakpoints=[])
         self.controller = controller = Controller(scratch)
-        # The memory and the backups for undo are the user's, and no task may add to them.
-        controller.undo.journal = Journal(self._scratch, temporary / "undo")
+        # The memory and the snapshots for undo are the user's, and no task may add to them.
+        controller.undo.recording.journal = Journal(self._scratch, temporary / "data")
         memory = controller.toolbox.memory
         self._facts, memory.file = memory.read(), temporary / "memory.md"
         for tool in controller.toolbox.all():

@@ -93,9 +93,14 @@ def running_card(running: ev.Running) -> Card:
 
 def add_diff(card: Card, seen: ev.Observation) -> None:
     if seen.diff:
-        hunks = seen.diff.split("\n", 2)[-1]  # the action's card has named the file
+        # A file tool's diff starts with its file, which the action's card has named.
+        hunks = seen.diff.split("\n", 2)[-1] if seen.diff.startswith("--- ") else seen.diff
+        card.open = hunks.count("\n") < 15 and card.text.count("\n") < 20 and len(card.text) < 2000
         card.text, card.diff = f"{card.text}\n{hunks}", True
-        card.open = hunks.count("\n") < 15
+        if seen.changed and not card.open:  # the diff is folded away
+            files = [f"{file['change']} {clip(file['path'], 60)}" for file in seen.changed[:4]]
+            more = len(seen.changed) - len(files)
+            card.footer = "Files: " + ", ".join(files) + f" and {more:,} more" * bool(more)
 
 
 def details_of(seen: ev.Observation) -> Iterator[Card]:

@@ -69,7 +69,8 @@ class Controller:
             shared.session if shared else None,
         )
         self.agent, self.toolbox = self.session.agent, self.session.toolbox
-        self.conversation, self.undo = Conversation(), Undo(self.toolbox)
+        self.conversation, self.undo = Conversation(), Undo(self.toolbox, self.agent)
+        self.undo.recording.take_up(self.conversation.id)
         self.breakpoints = Breakpoints(settings.step, list(settings.breakpoints))
         self.frontend, self.audience = Frontend(), Audience()
         self.toolbox.host.ask = lambda form: self.audience.wait_for(self.frontend.fill(form))
@@ -275,7 +276,7 @@ class Controller:
 
     def open(self, trace: Trace) -> None:
         """Show a trace. Going on from it writes a new one, and the file stays as it is."""
-        self.take_up(Conversation(branch=Branch(events=list(trace.events), parent=trace.id)))
+        self.take_up(Conversation.opened(trace))
         earlier = resuming.choice_of(trace, self.history, self.settings)
         flagged = Origin.FLAG in map(
             self.settings.origins.get, ("backend", "model", "base_url", "profile")
@@ -314,6 +315,8 @@ class Controller:
         self.frontend.show_branch()
         for event in self.branch.events:
             self.audience.publish(event)
+        if differing := self.undo.show(self.conversation.id, self.branch.events):
+            self.frontend.show(ev.Notice(0, differing, "warning"))
 
     # Inside a run
 
@@ -367,6 +370,7 @@ class Controller:
     def _publish(self, event: ev.Event) -> None:
         choice = None if self.conversation.demo or self.conversation.program else self.choice
         self.branch.about = self.branch.about or resuming.header_for(self.settings, choice)
+        self.branch.about |= {"conversation": self.conversation.id} if choice else {}
         for shown in self.branch.record(event, self.settings):
             self.frontend.show(shown)
             self.audience.publish(shown)
@@ -377,6 +381,7 @@ class Controller:
             await self._wait_for_mcp()
         agent.history, agent.backend = conversation.history, await self._backend()
         self.session.bound.grammar = self.branch.grammar
+        self.undo.recording.on = conversation.tools is None  # a demo's own tools touch no file
         agent.budget.iterations = self.steps_of_a_budget()
         falls_back = self.settings.fallback and conversation.script is None
         agent.fallback = self.session.fallback if falls_back else None
@@ -416,6 +421,7 @@ class Controller:
         if not pause.agent:
             self.refresh_tools(pause.window)
         async with self._asking:
+            await self.undo.recording.look(pause.action, pause.tool)
             decision = await settle(
                 pause,
                 self.toolbox.approvals,

@@ -1,11 +1,14 @@
 """One conversation: its branches, and the history of the branch that is shown."""
 
+import os
+import re
 from typing import Protocol
 
 from agent import Agent
 from agent import events as ev
 from agent.backends.base import Backend
 from agent.history import History
+from agent.trace import Trace
 from tui.session.branch import Branch
 from tui.session.script import Script
 
@@ -33,9 +36,17 @@ class Conversation:
         self.script = demo  # its next replies are played from this, whatever backend is chosen
         self.tools = demo.tools if demo else None  # a built-in demo brings its own
         self.branches = [branch or Branch()]
+        self.id = os.urandom(6).hex()  # its forks share it, and undo knows its changes by it
         self.switch(self.branches[0])
         # In a trace that was opened, the calls that the program never saw the end of.
         self.interrupted = self.history.run.pending()
+
+    @classmethod
+    def opened(cls, trace: Trace) -> "Conversation":
+        conversation = cls(branch=Branch.opened(trace))
+        id = str(trace.header.get("conversation") or trace.id)
+        conversation.id = re.sub("[^0-9a-z]", "", id)[:32] or conversation.id  # it names a file
+        return conversation
 
     def switch(self, branch: Branch) -> None:
         self.branch, self.history = branch, History(branch.events)

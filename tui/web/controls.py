@@ -42,7 +42,7 @@ def controls(driver: Driver, theme: str) -> list[Route]:
     commands += [driver.run, driver.demo, driver.resume, driver.new, driver.stop]
     commands += [asking.decide, asking.send_form, asking.decline_form]
     commands += [debugger.step, debugger.breakpoints, debugger.branch]
-    commands += [debugger.editing, debugger.fork]
+    commands += [debugger.editing, debugger.fork, debugger.undo, debugger.redo, debugger.diff]
     return [Route("/options", options), tracing(driver.traces, theme), *map(_command, commands)]
 
 

@@ -98,6 +98,9 @@ class MainScreen(View):
         elif not event.text.strip():
             if self.welcome.display:
                 self.on_welcome_chosen()
+        elif (words := event.text.split(None, 1))[0] in ("/undo", "/redo") and words[1:]:
+            self.input.put("")
+            (self.action_undo if words[0] == "/undo" else self.action_redo)(words[1].strip())
         elif (commands := keymap.starting_with(event.text)) and not self._is_skill(event.text):
             if len(commands) == 1:
                 self.input.put("")
@@ -203,8 +206,14 @@ class MainScreen(View):
     def action_save(self) -> None:
         self._alone(rewind.save(self.runner))
 
-    def action_undo(self) -> None:
-        self._alone(everyday.undo(self.runner))
+    def action_undo(self, path: str = "") -> None:
+        self._alone(everyday.undo(self.runner, path))
+
+    def action_redo(self, path: str = "") -> None:
+        self._alone(everyday.redo(self.runner, path))
+
+    def action_diff(self) -> None:
+        self._alone(everyday.diff(self.runner))
 
     def action_instructions(self) -> None:
         self._alone(everyday.instructions(self.runner))

@@ -35,6 +35,13 @@ async function fork(card) {
   if (found) edit(found, "Fork from here", (text) => send("fork", { card, text, rewind: $("rewind").checked }));
 }
 
+async function showDiff() {
+  const diffs = await send("diff");
+  if (diffs) choose("What this conversation has changed", diffs.map((innerHTML) => element("pre", { innerHTML })));
+  return diffs;
+}
+$("diff").onclick = showDiff;
+
 listeners.push(({ editable, id }) => {
   const button = { className: "edit", title: "Edit this, and fork from here", onclick: () => fork(id) };
   if (editable) $(id)?.append(element("button", button, "Edit"));

@@ -87,11 +87,13 @@ $("composer").onsubmit = async (event) => {
   event.preventDefault();
   if (sending || root.dataset.status !== "live" || (state.busy && !$("task").value)) return;
   sending = following = true;
-  const task = $("task").value, started = await send("run", { task, backend: setup.backend });
+  const task = $("task").value, [, command, path = ""] = task.trim().match(/^\/(undo|redo|diff)(?: +(.+))?$/) ?? [];
+  const started = await (command === "diff" ? showDiff() : command ? send(command, { path }) : send("run", { task, backend: setup.backend }));
   if (started) $("task").value = $("task").value.replace(task, ""); // what was typed since stays
   sending = false;
 };
 $("stop").onclick = () => send("stop");
+for (const command of ["undo", "redo"]) $(command).onclick = () => send(command, { path: "" });
 $("new").onclick = () => send("new");
 $("resume").onclick = () => send("resume", { backend: setup.backend });
 $("backend").onchange = () => send("choose", { backend: $("backend").value });

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import itertools
 import json
 import os
 import stat
@@ -28,39 +29,83 @@ def new_id() -> str:
     return os.urandom(4).hex()
 
 
+@dataclasses.dataclass
+class Trace:
+    id: str
+    events: list[ev.Event]
+    warning: str = ""
+    header: dict[str, Any] = dataclasses.field(default_factory=dict)
+    path: Path | None = None
+    size: int | None = None  # of its file when it was read, if more events may be added there
+    torn: bool = False  # the file ends in a part of an event
+
+
 class Writer:
     """Unbuffered, so that whatever has happened is on file when the process is killed."""
 
-    def __init__(self, path: Path, id: str, parent: str | None = None, **about: Any) -> None:
-        """Raises FileExistsError rather than overwrite anything or share a file."""
-        self.path, self.id = path, id
+    def __init__(
+        self,
+        path: Path,
+        id: str,
+        parent: str | None = None,
+        after: Trace | None = None,
+        **about: Any,
+    ) -> None:
+        """Start a file, or add to the one that `after` was read from.
+
+        Raises FileExistsError rather than overwrite anything or share a file.
+        """
+        self.path, self.id, self._requests = path, id, _Requests()
         self._fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         try:
-            self._claim()
-            created = datetime.now(UTC).isoformat(timespec="seconds")
-            header = {"format": FORMAT, "version": VERSION, "id": id, "created": created}
-            self._line({"type": "trace", **header, "parent": parent, **about})
+            self._claim(after.size if after else 0)
+            if after:
+                self._go_on(after)
+            else:
+                created = datetime.now(UTC).isoformat(timespec="seconds")
+                header = {"format": FORMAT, "version": VERSION, "id": id, "created": created}
+                self._line({"type": "trace", **header, "parent": parent, **about})
         except OSError:
             self.close()
             raise
 
-    def _claim(self) -> None:
+    @property
+    def size(self) -> int:
+        return os.fstat(self._fd).st_size
+
+    def _claim(self, size: int | None) -> None:
         if not stat.S_ISREG(os.fstat(self._fd).st_mode):
             return
-        if sys.platform != "win32":
-            import fcntl
+        try:
+            if sys.platform == "win32":
+                import msvcrt
 
-            try:
+                os.lseek(self._fd, LARGEST, os.SEEK_SET)  # a lock keeps readers from its bytes
+                msvcrt.locking(self._fd, msvcrt.LK_NBLCK, 1)
+            else:
+                import fcntl
+
                 fcntl.flock(self._fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise FileExistsError(self.path) from None
-        if os.fstat(self._fd).st_size:
+        except (BlockingIOError, PermissionError):
+            raise FileExistsError(self.path) from None
+        if self.size != size:
             raise FileExistsError(self.path)
         self.path.chmod(0o600)
 
+    def _go_on(self, trace: Trace) -> None:
+        data = self.path.read_bytes()
+        if not json.detect_encoding(data).startswith("utf-8"):
+            raise FileExistsError(self.path)
+        if trace.torn:
+            os.ftruncate(self._fd, data.rfind(b"\n") + 1)
+        elif not data.endswith(b"\n"):
+            os.write(self._fd, b"\n")
+        for event in trace.events:
+            self._requests.shortened(event)
+
     def write(self, event: ev.Event) -> None:
         if not isinstance(event, ev.PASSING):
-            self._line(event.to_dict())
+            self._line(self._requests.shortened(event).to_dict())
 
     def _line(self, data: dict[str, Any]) -> None:
         line = redact(as_json(data)) + "\n"
@@ -70,6 +115,31 @@ class Writer:
 
     def close(self) -> None:
         os.close(self._fd)
+
+
+class _Requests:
+    """An agent that takes a conversation up gives its first request whole, with every turn."""
+
+    def __init__(self) -> None:
+        self._messages: list[dict[str, Any]] = []
+        self._head: dict[str, Any] = {}  # the system prompt and the tools
+
+    def shortened(self, event: ev.Event) -> ev.Event:
+        """The event, without what the request before it on file has."""
+        if not isinstance(event, ev.Prompt):
+            return event
+        pairs = zip(self._messages[event.kept :], event.messages, strict=False)
+        same = len(list(itertools.takewhile(lambda pair: _alike(*pair), pairs)))
+        self._messages[event.kept :] = event.messages
+        head = {"system": event.system, "tools": event.tools}
+        news = {n: v for n, v in head.items() if v is not None and not _alike(v, self._head.get(n))}
+        self._head |= news
+        rest = {"messages": event.messages[same:], **dict.fromkeys(head), **news}
+        return dataclasses.replace(event, kept=event.kept + same, **rest)
+
+
+def _alike(one: Any, other: Any) -> bool:
+    return as_json(one) == as_json(other)  # what was a tuple is read as a list
 
 
 def save(events: list[ev.Event], path: Path) -> None:
@@ -88,20 +158,12 @@ def save(events: list[ev.Event], path: Path) -> None:
         draft.unlink(missing_ok=True)
 
 
-@dataclasses.dataclass
-class Trace:
-    id: str
-    events: list[ev.Event]
-    warning: str = ""
-    header: dict[str, Any] = dataclasses.field(default_factory=dict)
-    path: Path | None = None
-
-
 def read(path: Path) -> Trace:
     """Every event up to the first line that is torn or damaged. Nothing is run or loaded."""
+    size = path.stat().st_size if os.path.isfile(path) else None  # first, as it may be growing
     lines = _lines(path)
     header = header_of(path, next(lines, (0, ""))[1])
-    trace = Trace(str(header.get("id", path.stem)), [], header=header, path=path)
+    trace = Trace(str(header.get("id", path.stem)), [], header=header, path=path, size=size)
     history = History()  # refuses events that are out of order
     for number, line in lines:
         try:
@@ -113,7 +175,12 @@ def read(path: Path) -> Trace:
             trace.warning = (
                 f"Line {number} of {path.name} is torn or damaged: {why}. It ends there."
             )
+            trace.torn = not line.endswith("\n")
+            trace.size = size if trace.torn else None
             break
+    if isinstance(copied := header.get("copied"), int) and len(trace.events) < copied:
+        trace.warning = f"{path.name} is a copy of trace {header.get('parent')} that was cut short."
+        trace.size = None
     return trace
 
 

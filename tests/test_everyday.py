@@ -161,7 +161,7 @@ def test_continue_and_resume_bring_back_the_conversation_and_its_model(server, m
     monkeypatch.chdir("other")
     assert "no conversation" in mini("run", "Hi", "--continue").stderr
     assert mini("run", "Third task", "--resume", end["trace"]).returncode == 0
-    assert ("First task" in sent(server), "Second task" in sent(server)) == (True, False)
+    assert ("First task" in sent(server), "Second task" in sent(server)) == (True, True)
 
 
 def test_a_trace_from_elsewhere_does_not_choose_the_server(server):

@@ -42,7 +42,7 @@ def _prune(age: str, *, agreed: bool) -> int:
             return 0
         try:
             for path in old:
-                path.unlink(missing_ok=True)
+                traces.delete(path)
         except OSError as error:
             raise InputError(f"Cannot delete {error.filename}: {error.strerror}.") from None
         show(f"Deleted {what}.")

@@ -1,6 +1,8 @@
 """A branch is one line of a conversation: its events and its trace. A fork is a slice of one."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from agent import events as ev
@@ -14,18 +16,20 @@ from tui.settings import Settings
 class Branch:
     label: str = "original"
     events: list[ev.Event] = field(default_factory=list)
-    parent: str | None = None  # the id of the trace that it starts as a copy of
+    parent: str | None = None  # the id of the trace that it comes from
     off_script: bool = False  # a person changed what a replay's next reply was written for
     instructions: str | None = None  # if a person has changed them for this branch
     grammar: str = ""  # that its next reply is bound to
-    about: dict[str, Any] = field(default_factory=dict)  # for the header of its trace
+    about: dict[str, Any] = field(default_factory=dict)  # what it takes to resume it
     writer: Writer | None = None
     failed: bool = False  # its trace could not be written
     recalled: int = 0  # replies from elsewhere, which were not played from a script here
+    stored: Trace | None = None  # the file that has its first events, while it has no writer
+    _noted: dict[str, Any] = field(default_factory=dict)  # `about`, as it is on file
 
     @classmethod
     def opened(cls, trace: Trace) -> "Branch":
-        return cls(events=list(trace.events), parent=trace.id)
+        return cls(events=list(trace.events), parent=trace.id, stored=trace)
 
     @property
     def id(self) -> str | None:
@@ -54,23 +58,43 @@ class Branch:
             return None
         try:
             if self.writer:
-                self.writer.write(event)
+                self._add(self.writer, [event])
                 return None
-            self.writer = traces.start(settings, self.parent, self.about)
-            for earlier in self.events:
-                self.writer.write(earlier)
+            return self._open(settings)
         except OSError as error:
             self.failed = True
             self.close()
             return f"The trace cannot be written ({error.strerror}). The run goes on without it."
+
+    def _open(self, settings: Settings) -> str | None:
+        """Add to the file that it was read from, if that is ours to change. Or else start one."""
+        stored, warning = self.stored, None
+        if stored and stored.path and _goes_on_in(stored.path, settings):
+            with suppress(FileExistsError, PermissionError):
+                self.writer = Writer(stored.path, stored.id, after=stored)
+            if self.writer:
+                self._add(self.writer, self.events[len(stored.events) :])
+                return None
+            warning = f"Trace {stored.id} is in use, changed or damaged. This goes on in a copy."
+        self.writer = traces.start(settings, self.parent, self.about, len(self.events))
+        self._noted = {}
+        self._add(self.writer, self.events)
         if settings.trace not in (None, self.writer.path):
             return f"{settings.trace} is taken, so this trace is {self.writer.path}."
-        return None
+        return warning
+
+    def _add(self, writer: Writer, events: list[ev.Event]) -> None:
+        if self.about != self._noted:  # first, so that no turn is resumed without its set-up
+            traces.note(writer.path, self.about)
+            self._noted = self.about
+        for event in events:
+            writer.write(event)
 
     def close(self) -> None:
-        if self.writer:
-            self.writer.close()
-            self.parent, self.writer = self.writer.id, None  # going on would start a copy
+        if writer := self.writer:
+            self.stored = Trace(writer.id, list(self.events), path=writer.path, size=writer.size)
+            self.parent, self.writer = writer.id, None
+            writer.close()
 
     def holds(self, event: ev.Event) -> bool:
         return any(event is other for other in reversed(self.events))
@@ -116,6 +140,11 @@ class Branch:
         own = (self.events[at] for at in span)
         marks = (ev.RunStart, ev.RunEnd, ev.Handover)
         return [*self.events[: span.start], *(e for e in own if not isinstance(e, marks))]
+
+
+def _goes_on_in(path: Path, settings: Settings) -> bool:
+    wanted = path.resolve() == settings.trace.resolve() if settings.trace else traces.is_ours(path)
+    return wanted and path.is_file()
 
 
 def edited(event: ev.Thought | ev.Summary | ev.Observation, text: str) -> ev.Event:

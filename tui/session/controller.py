@@ -275,13 +275,10 @@ class Controller:
         self.take_up(Conversation())
 
     def open(self, trace: Trace) -> None:
-        """Show a trace. Going on from it writes a new one, and the file stays as it is."""
+        """Show a trace. Going on adds to it, or to a copy if it is from elsewhere."""
         self.take_up(Conversation.opened(trace))
-        earlier = resuming.choice_of(trace, self.history, self.settings)
-        flagged = Origin.FLAG in map(
-            self.settings.origins.get, ("backend", "model", "base_url", "profile")
-        )
-        if earlier and not flagged:
+        trace.warning = f"{trace.warning} {resuming.other_setup(trace, self.settings)}".strip()
+        if earlier := resuming.choice_of(trace, self.history, self.settings):
             self.use(earlier)
 
     def switch(self, branch: Branch) -> None:
@@ -369,8 +366,9 @@ class Controller:
 
     def _publish(self, event: ev.Event) -> None:
         choice = None if self.conversation.demo or self.conversation.program else self.choice
-        self.branch.about = self.branch.about or resuming.header_for(self.settings, choice)
-        self.branch.about |= {"conversation": self.conversation.id} if choice else {}
+        if isinstance(event, ev.RunStart | ev.RunEnd) or not self.branch.about:
+            about = resuming.about(self.settings, choice, self.branch.instructions)
+            self.branch.about = about and about | {"conversation": self.conversation.id}
         for shown in self.branch.record(event, self.settings):
             self.frontend.show(shown)
             self.audience.publish(shown)

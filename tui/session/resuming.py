@@ -1,5 +1,7 @@
-"""Find the conversation that `--continue` or `--resume` means, and who answered in it."""
+"""Find the conversation that `--continue` or `--resume` means, and bring back its set-up."""
 
+import hashlib
+import os
 import shlex
 from argparse import Namespace
 from dataclasses import replace
@@ -12,18 +14,69 @@ from agent.history import History
 from agent.trace import Trace
 from tui.session import traces
 from tui.session.branch import Branch
-from tui.settings import BACKENDS, KEY_VARIABLES, Choice, Settings
+from tui.settings import BACKENDS, KEY_VARIABLES, Choice, Origin, Settings
+from tui.settings.config import READERS
+from tui.settings.values import checked
+
+# What comes back. `yes` and `auto` never do, as an approval holds for one sitting.
+TOOLS = ("read_only", "only", "sandbox", "tools", "mcp", "notes", "allow_hosts")
+BUDGETS = ("max_iterations", "max_seconds", "max_tokens", "max_cost", "fallback_iterations")
+PROMPT = ("protocol", "instructions", "template", "no_agents_md", "without", "fallback")
+TUNING = ("window", "temperature", "max_reply_tokens", "small")  # these belong to one model
+SETUP = (*TOOLS, *BUDGETS, *PROMPT, *TUNING)
 
 
 def wanted(args: Namespace, settings: Settings) -> Path | None:
+    """The trace to go on with. Its set-up is put into `settings`."""
     if args.resume:
-        return traces.find(args.resume)
-    if not args.carry_on:
+        path = traces.whole(traces.find(args.resume))
+    elif args.carry_on:
+        path = _last_here(settings)
+    else:
         return None
+    _restore(traces.about(path), settings)
+    return path
+
+
+def _last_here(settings: Settings) -> Path:
     here = str(settings.workspace.resolve())
-    if path := traces.newest(lambda header: header.get("workspace") == here):
+
+    def is_here(noted: dict[str, Any]) -> bool:
+        """Or it was started from here, with a `--workspace` that is still there."""
+        started = "workspace" not in settings.origins and noted.get("started_in") == here
+        return noted.get("workspace") == here or (started and os.path.isdir(noted["workspace"]))
+
+    if path := traces.newest(is_here):
         return path
     raise InputError(f"There is no conversation in {here} to continue. Leave --continue out.")
+
+
+def _restore(about: dict[str, Any], settings: Settings) -> None:
+    """Each value keeps its rank: what a flag gave, only a flag replaces."""
+    setup, ranks, back = dict(about.get("setup", {})), list(Origin), []
+    if about.get("workspace") not in (None, str(settings.workspace.resolve())):
+        setup["workspace"] = about["workspace"], Origin.FLAG
+    for name, (stored, origin) in setup.items():
+        if name in settings.origins and ranks.index(settings.origins[name]) <= ranks.index(origin):
+            continue
+        if name not in (*SETUP, "workspace") or (name in TUNING and _flags_a_model(settings)):
+            continue
+        value = checked(READERS[name], stored, f"The conversation's {name}")
+        items = value if isinstance(value, list) else [value]
+        paths = [item for item in items if isinstance(item, Path)]
+        flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+        if gone := [path for path in paths if not os.path.exists(path)]:
+            settings.notices.append(f"Going on without {flag} {gone[0]}, which is gone.")
+            if not (value := [path for path in paths if path not in gone]):
+                continue
+        if name in TUNING:
+            settings.choice = replace(settings.choice, **{name: value})
+        else:
+            setattr(settings, name, value)
+        settings.origins[name] = Origin(origin)
+        back.append(" ".join([flag, *(str(path) for path in paths if path not in gone)]))
+    if back:
+        settings.notices.append(f"As before in this conversation: {', '.join(back)}.")
 
 
 def how_to_resume(branch: Branch) -> str:
@@ -31,41 +84,98 @@ def how_to_resume(branch: Branch) -> str:
     if not (branch.writer and branch.about):
         return ""
     path = branch.writer.path
-    name = branch.writer.id if path.parent == traces.folder() else shlex.quote(str(path))
+    name = branch.writer.id if traces.is_ours(path) else shlex.quote(str(path))
     return f"To go on with this conversation: mini-agent --resume {name}"
 
 
-def header_for(settings: Settings, choice: Choice | None) -> dict[str, Any]:
-    """What a trace notes about its conversation. A demo has no `choice`, and is never continued."""
+def about(settings: Settings, choice: Choice | None, instructions: str | None) -> dict[str, Any]:
+    """What is noted about a conversation. A demo has no `choice`, and is never continued."""
     if choice is None:
         return {}
-    url = urlsplit(choice.base_url or "")
-    plain = url._replace(netloc=url.netloc.rpartition("@")[2], query="").geturl()
-    about = {"backend": choice.backend, "model": choice.model, "base_url": plain or None}
-    return {"workspace": str(settings.workspace.resolve()), **about}
+    setup = _setup(settings, choice)
+    if instructions is not None:  # a person typed them in
+        setup["instructions"] = [instructions, Origin.FLAG]
+    profiles = (
+        name
+        for name, profile in settings.profiles.items()
+        if _tuned(replace(profile, model=choice.model), settings) == choice
+    )
+    return {
+        "workspace": str(settings.workspace.resolve()),
+        "started_in": os.getcwd() if "workspace" in settings.origins else None,
+        "backend": choice.backend,
+        "model": choice.model,
+        "base_url": _plain(choice.base_url),
+        "profile": next(profiles, None),
+        "digest": _digest(choice.api_key),
+        "setup": setup,
+    }
+
+
+def _setup(settings: Settings, choice: Choice) -> dict[str, Any]:
+    """The values and their origins, as JSON holds them. config.toml is left to be read afresh."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, list):
+            return [plain(item) for item in value]
+        return str(value.absolute()) if isinstance(value, Path) else value
+
+    given = (name for name in SETUP if settings.origins.get(name, Origin.CONFIG) != Origin.CONFIG)
+    values = {name: getattr(choice if name in TUNING else settings, name) for name in given}
+    return {n: [plain(v), settings.origins[n]] for n, v in values.items() if v is not None}
+
+
+def other_setup(trace: Trace, settings: Settings) -> str:
+    """A warning for a trace that is opened where the tools have been set up already."""
+    earlier, now = traces.about(trace.path), about(settings, settings.choice, None)
+    lacking = earlier.get("setup", {}).keys() - now["setup"].keys() - set(TUNING)
+    if not lacking and earlier.get("workspace") in (None, now["workspace"]):
+        return ""
+    return f"It had another set-up, which `mini-agent --resume {trace.id}` brings back."
 
 
 def choice_of(trace: Trace, history: History, settings: Settings) -> Choice | None:
-    """Who answered last. A trace from somebody else never decides where your words are sent."""
-    run, header = history.run, trace.header
-    ours = trace.path is not None and trace.path.resolve().parent == traces.folder().resolve()
-    if run.backend not in BACKENDS or run.backend == "replay":
+    """Who is to go on. A trace from somebody else never decides where your words are sent."""
+    run, noted = history.run, traces.about(trace.path)
+    if not noted or _flags_a_model(settings):
         return None
-    if not ours:
-        if run.backend in KEY_VARIABLES:
-            return None
-        return Choice(run.backend, Path(run.model).name if run.backend == "embedded" else run.model)
-    same = header.get("backend") == run.backend
-    url = header.get("base_url") if same else None
-    for profile in settings.profiles.values():  # it has the key
-        if (
-            profile.backend == run.backend
-            and url
-            and header_for(settings, profile)["base_url"] == url
-        ):
-            return replace(profile, model=run.model)
-    file = str(header.get("model")) if same and run.backend == "embedded" else ""
-    model = file if Path(file).name == run.model else run.model
-    if run.backend == "local" and isinstance(url, str):
-        return settings.local(url, model)
-    return settings.choose(f"{run.backend}:{model}")
+    # With no set-up there is only the header, which tells of the conversation's start.
+    backend = noted.get("backend") if "setup" in noted else run.backend
+    if backend not in BACKENDS or backend == "replay":
+        return None
+    noted = noted if noted.get("backend") == backend else {}
+    url, model = noted.get("base_url"), str(noted.get("model", ""))
+    if backend == run.backend and not (
+        Path(model).name == run.model or (model and "setup" in noted)
+    ):
+        model = run.model
+    named = settings.profiles.get(noted.get("profile", ""))
+    for known in (named, settings.choice, *(settings.profiles.values() if url else ())):
+        if known and (known.backend, _plain(known.base_url)) == (backend, url):
+            break
+    else:
+        known = Choice(backend, base_url=url) if url else settings.choose(backend)
+    # A key goes to a URL only if it was set for that URL, or has gone there before.
+    keys = (settings.choice.api_key, *settings.keys.values())
+    key = next((key for key in keys if key and _digest(key) == noted.get("digest")), None)
+    key = key or known.api_key or ("" if url and backend in KEY_VARIABLES else None)
+    return _tuned(replace(known, model=model or known.model, api_key=key), settings)
+
+
+def _flags_a_model(settings: Settings) -> bool:
+    return Origin.FLAG in map(settings.origins.get, ("backend", "model", "base_url", "profile"))
+
+
+def _tuned(choice: Choice, settings: Settings) -> Choice:
+    flagged = (name for name in TUNING if settings.origins.get(name) is Origin.FLAG)
+    return replace(choice, **{name: getattr(settings.choice, name) for name in flagged})
+
+
+def _plain(base_url: str | None) -> str | None:
+    """Without the parts that may hold a password."""
+    url = urlsplit(base_url or "")
+    return url._replace(netloc=url.netloc.rpartition("@")[2], query="").geturl() or None
+
+
+def _digest(key: str | None) -> str | None:
+    return hashlib.sha256(key.encode(errors="replace")).hexdigest()[:12] if key else None

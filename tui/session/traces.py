@@ -10,19 +10,30 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agent import trace
-from agent.files import InputError
-from agent.text import backend_text, clip
+from agent.files import InputError, write_bytes
+from agent.keys import redact
+from agent.text import as_json, backend_text, clip
+from tui.session.copies import Copies, Headers, is_cut
 from tui.settings import Settings, data_folder
 
 PEEK = 2**18  # bytes read from each end of a trace to list it
+IN_HEADER = ("workspace", "backend", "model", "base_url")
 
 
 def folder() -> Path:
     return data_folder() / "traces"
 
 
-def start(settings: Settings, parent: str | None, about: dict[str, Any]) -> trace.Writer:
-    """A new trace. If `--trace FILE` is taken, the next free name beside it is used."""
+def is_ours(path: Path) -> bool:
+    return path.resolve().parent == folder().resolve()
+
+
+def start(
+    settings: Settings, parent: str | None, noted: dict[str, Any], events: int
+) -> trace.Writer:
+    """A new trace for so many events. If `--trace FILE` is taken, a name beside it is used."""
+    header = {name: noted[name] for name in IN_HEADER if name in noted}
+    header |= {"copied": events} if parent else {}
     for number in itertools.count(1):
         id, path = trace.new_id(), settings.trace
         if path and number > 1:
@@ -30,8 +41,34 @@ def start(settings: Settings, parent: str | None, about: dict[str, Any]) -> trac
         path = path or folder() / f"{id}.jsonl"
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with contextlib.suppress(FileExistsError):
-            return trace.Writer(path, id, parent, **about)
+            return trace.Writer(path, id, parent, **header)
     raise AssertionError
+
+
+def _setup_file(path: Path) -> Path:
+    """Apart from its trace, so that no trace which is handed on can name code to run."""
+    return data_folder() / "setups" / f"{path.resolve().stem}.json"
+
+
+def note(path: Path, noted: dict[str, Any]) -> None:
+    if noted and is_ours(path):
+        _setup_file(path).parent.mkdir(exist_ok=True, mode=0o700)
+        write_bytes(_setup_file(path), redact(as_json(noted)).encode(errors="replace"), 0o600)
+
+
+def about(path: Path | None) -> dict[str, Any]:
+    """What was last noted about a conversation. Nothing, for a trace from elsewhere."""
+    if not (path and is_ours(path)):
+        return {}
+    with contextlib.suppress(OSError):
+        if noted := _data(_setup_file(path).read_bytes()):
+            return noted
+    return {name: value for name, value in _header(path).items() if name in IN_HEADER}
+
+
+def delete(path: Path) -> None:
+    _setup_file(path).unlink(missing_ok=True)
+    path.unlink(missing_ok=True)
 
 
 class Listed(NamedTuple):
@@ -58,13 +95,35 @@ def _newest_first() -> list[Path]:
     return sorted(folder().glob("*.jsonl"), key=lambda path: -path.lstat().st_mtime_ns)
 
 
+def _header(path: Path) -> dict[str, Any]:
+    """Empty, if the file is no trace."""
+    with contextlib.suppress(OSError, InputError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return trace.header_of(path, file.readline(PEEK).decode("utf-8", "replace"))
+    return {}
+
+
+def _headers() -> Headers:
+    return {path: header for path in _newest_first() if (header := _header(path))}
+
+
 def newest(wanted: Callable[[dict[str, Any]], bool]) -> Path | None:
-    """The newest trace with such a header."""
-    for path in _newest_first():
-        with contextlib.suppress(OSError), path.open("rb") as file:
-            if wanted(_data(file.readline(PEEK))):
-                return path
-    return None
+    """The conversation that was last added to, of those about which this was noted."""
+    copies = Copies(_headers())
+    paths = map(copies.whole, copies.headers)
+    return next((p for p in paths if wanted(about(p)) and not is_cut(p, copies.headers[p])), None)
+
+
+def whole(path: Path) -> Path:
+    """The trace from which to go on with this one's conversation, so that no turn is missing."""
+    if is_ours(path):
+        path = Copies(_headers()).whole(folder() / path.resolve().name)
+    if is_cut(path, header := _header(path)):
+        raise InputError(
+            f"{path} is a copy that was cut short. Resume the trace {header.get('parent')} instead."
+        )
+    return path
 
 
 def size_of(paths: list[Path]) -> str:
@@ -77,10 +136,11 @@ def older_than(days: float) -> list[Path]:
 
 
 def listed(most: int | None = None) -> list[Listed]:
-    found = []
-    for path in _newest_first()[:most]:
-        with contextlib.suppress(OSError, InputError), path.open("rb") as file:
-            header = trace.header_of(path, file.readline(PEEK).decode("utf-8", "replace"))
+    """Each conversation once, the newest first."""
+    found, copies = [], Copies(_headers())
+    for path in itertools.islice((p for p in copies.headers if copies.whole(p) == p), most):
+        with contextlib.suppress(OSError), path.open("rb") as file:
+            file.readline(PEEK)
             lines = file.read(PEEK).splitlines()
             file.seek(max(file.tell(), path.stat().st_size - PEEK))
             lines += file.read().splitlines()
@@ -94,7 +154,7 @@ def listed(most: int | None = None) -> list[Listed]:
                     _question(first),
                     backend_text(str(first.get("backend", "")), str(first.get("model", ""))),
                     str(last.get("reason", "unfinished")),
-                    bool(header.get("parent")),
+                    copies.is_fork(path),
                     " ".join(str(start.get("task", "")) for start in starts),
                 )
             )
@@ -122,8 +182,9 @@ def find(name: str) -> Path:
     with contextlib.suppress(OSError):
         if name and Path(name).exists():
             return Path(name)
-    paths = _newest_first()
-    found = paths[:1] if name == "last" else [p for p in paths if p.stem.startswith(name.lower())]
+    if name == "last" and (last := newest(lambda noted: True)):
+        return last
+    found = [path for path in _newest_first() if path.stem.startswith(name.lower())]
     if len(found) != 1:
         problem = "Several traces start with" if found else "There is no trace or file"
         raise InputError(f"{problem} {clip(name, 200)!r}. `mini-agent traces` lists their ids.")

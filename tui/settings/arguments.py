@@ -39,6 +39,7 @@ OPTIONS = {
     ),
     "no_small": Flag("model", "--no-small", "give the model none of the help for small ones"),
     "no_sandbox": Flag("tools", "--no-sandbox", "run commands with all your rights"),
+    "no_read_only": Flag("tools", "--no-read-only", "undo an earlier --read-only, or a setting"),
     "no_trace": Flag("debugging", "--no-trace", "write no trace"),
     "update": Flag("debugging", "--update", "for test: accept the new observations"),
     "sides": Flag(
@@ -100,6 +101,7 @@ def parse(argv: list[str] | None) -> argparse.Namespace:
     args.traces = False if args.no_trace else True if args.trace else None
     args.small = False if args.no_small else args.small
     args.sandbox = False if args.no_sandbox else args.sandbox
+    args.read_only = False if args.no_read_only else args.read_only
     args.share = args.share or args.share_requests
     if args.presenter:
         args.theme, args.step = "presenter", True

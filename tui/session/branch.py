@@ -151,4 +151,5 @@ def edited(event: ev.Thought | ev.Summary | ev.Observation, text: str) -> ev.Eve
     text = redact(text)
     if isinstance(event, ev.Thought | ev.Summary):
         return replace(event, text=text, edited=True)
-    return ev.Observation(event.step, event.id, text, True, edited=True)
+    ran: dict[str, Any] = {"changed": event.changed, "snapshot": event.snapshot}
+    return ev.Observation(event.step, event.id, text, True, edited=True, **ran)

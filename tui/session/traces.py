@@ -17,7 +17,7 @@ from tui.session.copies import Copies, Headers, is_cut
 from tui.settings import Settings, data_folder
 
 PEEK = 2**18  # bytes read from each end of a trace to list it
-IN_HEADER = ("workspace", "backend", "model", "base_url")
+IN_HEADER = ("workspace", "backend", "model", "base_url", "conversation")
 
 
 def folder() -> Path:

@@ -208,5 +208,5 @@ async def test_a_trace_is_found_opened_and_carried_on(serve):
         assert not server.requests
         await app.press("ctrl+g")
         await app.sees("carried on", "step 5/9")
-    assert path.read_bytes() == before
+    assert path.read_bytes().startswith(before) and traces.find("last") == path
     assert "16384" in json.dumps(server.requests[0])

@@ -134,7 +134,7 @@ class _Requests:
         head = {"system": event.system, "tools": event.tools}
         news = {n: v for n, v in head.items() if v is not None and not _alike(v, self._head.get(n))}
         self._head |= news
-        rest = {"messages": event.messages[same:], **dict.fromkeys(head), **news}
+        rest: dict[str, Any] = {"messages": event.messages[same:], **dict.fromkeys(head), **news}
         return dataclasses.replace(event, kept=event.kept + same, **rest)
 
 

@@ -21,7 +21,7 @@ from tui.present.inspection import Requests
 
 @tool
 def page(number: int) -> str:
-    return f"Page {number}. " + "word " * 1200
+    return f"Page {number}. " + "word " * 1850
 
 
 class Reader(Scripted):

@@ -128,7 +128,8 @@ class Window:
             steps = [at for at, b in enumerate(self._blocks) if isinstance(b.entry, Step)]
             end = max([task, *steps[-1:]])
         blocks = self._blocks[:end]
-        gone = (b for b in blocks if not (isinstance(b.entry, Summary) or b is self._blocks[task]))
+        stay = {self._blocks[task], *self._kept(blocks[task + 1 :])}
+        gone = (b for b in blocks if not (b in stay or isinstance(b.entry, Summary)))
         if sum(block.tokens for block in gone) <= max(0, space / 4):
             return None
         through = max(
@@ -139,6 +140,21 @@ class Window:
         request = replace(prompt, messages=messages, reply_tokens=left)
         fits = sum(block.tokens for block in blocks) <= space
         return Stretch(through, int(space / 4), request if fits else None)
+
+    def _kept(self, blocks: list[_Block]) -> list[_Block]:
+        """What stays word for word beside a summary of these blocks of the task in hand.
+
+        That is what the person has said, and the first steps. In those the model found its way
+        about, and while they stay, so does the server's cache of them.
+        """
+        room = (_limit(self.size or 0) / self.scale - self._head) / 3
+        room -= self._blocks[self._task_at()].tokens
+        kept = []
+        for block in blocks:
+            room = -1 if isinstance(block.entry, Summary) else room - block.tokens
+            if room >= 0 or (isinstance(block.entry, Hint) and block.entry.kind == "person"):
+                kept.append(block)
+        return kept
 
     def _task_at(self) -> int:
         return max(at for at, block in enumerate(self._blocks) if isinstance(block.entry, Run))
@@ -164,17 +180,15 @@ class Window:
         return self._prompt
 
     def _sum_up(self, summary: Summary) -> None:
-        """The task, and what the person has said since, stay word for word."""
         task, *rest = self._blocks[self._task_at() :]
         covered = [
             at
             for at, b in enumerate(rest)
             if isinstance(b.entry, Step) and b.entry.number <= summary.through
         ]
-        end = max(covered, default=-1) + 1
-        said = [b for b in rest[:end] if isinstance(b.entry, Hint) and b.entry.kind == "person"]
-        told = self._write(summary)
-        self._blocks = [task, *said, told, *rest[end:]] if end else [told, task, *rest]
+        end, told = max(covered, default=-1) + 1, self._write(summary)
+        kept = self._kept(rest[:end])
+        self._blocks = [task, *kept, told, *rest[end:]] if end else [told, task, *rest]
         self._gap = self._gap if self._gap in self._blocks else None
         self._messages = [message for block in self._blocks for message in block.messages]
         self._body, self._rewritten = sum(block.tokens for block in self._blocks), True

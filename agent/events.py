@@ -130,6 +130,8 @@ class Observation(Event):
     # Each file's "path" and "change": created, edited or deleted. None: nobody has looked.
     changed: tuple[dict[str, str], ...] | None = None
     snapshot: str = ""  # names the workspace's state before and after the call, for undo
+    # The file that the call read or wrote: its "path", and the "version" that the model now knows.
+    file: dict[str, str] | None = None
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from agent.files import InputError, read_text, write_bytes
+from agent.files import InputError, read_text
 from agent.keys import redact
 from agent.tool import Tool, ToolError
+from tools.workspace.saving import locked, save
 
 LONGEST_FACT = 300  # characters
 LONGEST = 20_000  # characters of the whole file, which every conversation has to read
@@ -27,11 +28,15 @@ class Remember(Tool):
         if not fact.strip() or len(fact) > LONGEST_FACT:
             raise ToolError(f"give one fact, in at most {LONGEST_FACT} characters.")
         try:
-            known = self.read()
-            if _line(fact) not in known.split("\n"):
-                self.write(f"{known}\n{_line(fact)}")
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+            with locked(self.file.parent):
+                known = self.read()
+                if _line(fact) not in known.split("\n"):
+                    self.write(f"{known}\n{_line(fact)}")
         except InputError as error:
             raise ToolError(str(error)) from None
+        except OSError as error:
+            raise ToolError(f"Cannot write {self.file}: {error.strerror}.") from None
         return "It is remembered."
 
     def read(self) -> str:
@@ -42,10 +47,10 @@ class Remember(Tool):
             raise InputError(f"The memory holds {LONGEST:,} characters. Shorten {self.file}.")
         try:
             self.file.parent.mkdir(parents=True, exist_ok=True)
-            write_bytes(self.file, f"{redact(text.strip())}\n".encode("utf-8", "replace"), 0o600)
+            save(self.file, f"{text.strip()}\n".encode("utf-8", "replace"), 0o600)
         except OSError as error:
             raise InputError(f"Cannot write {self.file}: {error.strerror}.") from None
 
 
 def _line(fact: str) -> str:
-    return f"- {' '.join(fact.split())}"
+    return redact(f"- {' '.join(fact.split())}")

@@ -1,16 +1,16 @@
-"""What the tools that change a file have in common: the diff, the approval, and the backup."""
+"""What the tools that change a file have in common: the diff, the approval and the write."""
 
 import contextlib
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from agent.calling.observations import RUNNING
-from agent.files import decode, plain_newlines, write_bytes
+from agent.files import decode, plain_newlines
 from agent.tool import ToolError
 from tools.files.base import FileTool, require_file
 from tools.files.nearby import FILE_NAME
+from tools.workspace.saving import locked, save
 
 LARGEST = 8 * 2**20  # characters of one write, and bytes of a file that is edited
 Stamp = tuple[int, int, int] | None
@@ -22,13 +22,15 @@ class ChangingTool(FileTool):
 
     def __init__(self, workspace: Path) -> None:
         super().__init__(workspace)
-        # Called just before a write, with the file and what it is about to hold.
-        self.back_up: Callable[[Path, bytes], None] = lambda file, data: None
         self.shown: dict[Path, Stamp] = {}  # each file as it was in its last preview
 
     def _new_bytes(self, real: Path, args: dict[str, Any]) -> tuple[bytes, str]:
         """What the file will hold, and a note for the model."""
         raise NotImplementedError
+
+    def _replaces(self, args: dict[str, Any]) -> bool:
+        """Whether the call drops all that the file holds now, a newer edit included."""
+        return False
 
     def target(self, args: dict[str, Any]) -> Path | None:
         """The file that the call would change, if it is allowed to."""
@@ -50,18 +52,20 @@ class ChangingTool(FileTool):
             call.changed = ()  # a write that fails changes nothing
         with self._at(args["path"]) as real:
             require_file(real)
-            if self.shown.get(real, _stamp(real)) != _stamp(real):
-                del self.shown[real]
-                raise ToolError("the file has changed since this was approved. Read it again.")
             # Renaming over a read-only file would succeed, against its owner's wish.
             if real.exists() and not (os.access(real, os.W_OK) and real.stat().st_mode & 0o222):
                 raise ToolError("that file is read-only.")
-            data, note = self._new_bytes(real, args)
-            diff, change = self._diff(real, data), _change(real, data)
-            self.back_up(real, data)
-            real.parent.mkdir(parents=True, exist_ok=True)
-            write_bytes(real, data)
-            self.shown.pop(real, None)
+            if not real.parent.exists():
+                self._new_bytes(real, args)  # so that a call which is refused makes no folder
+                real.parent.mkdir(parents=True, exist_ok=True)
+            with locked(real.parent):
+                data, note = self._new_bytes(real, args)
+                change = _change(real, data)
+                moved_on = self.shown.pop(real, _stamp(real)) != _stamp(real)
+                if moved_on and change and self._replaces(args):
+                    raise ToolError("the file has changed since this was approved. Read it again.")
+                diff = self._diff(real, data)
+                save(real, data)
         if call:
             name = real.relative_to(self.workspace).as_posix()
             call.diff, call.changed = diff, ({"path": name, "change": change},) if change else ()

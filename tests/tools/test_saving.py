@@ -1,0 +1,85 @@
+"""A change by the file tools loses nothing: not another writer's, and not what the file is."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.command import write
+from tests.tools.helpers import error, text
+from tools.files import EditFile, WriteFile
+
+ROOT = Path(__file__).parents[2]
+CLIENT = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tools.files import EditFile, WriteFile
+from tools.memory import Remember
+
+def work(name):
+    edit = EditFile(Path.cwd())
+    args = {"path": "list", "old": f"{name} open", "new": f"{name} done"}
+    edit.preview(args)
+    edit.run(**args)
+    WriteFile(Path.cwd()).run("logs/all", name, append=True)
+    Remember(Path("data/memory.md")).run(name)
+
+input()
+with ThreadPoolExecutor(10) as pool:
+    list(pool.map(work, sys.argv[1:]))
+"""
+
+
+def test_threads_and_processes_that_change_one_file_lose_nothing():
+    names = [f"job{n:02}" for n in range(30)]
+    write("list", "".join(f"{name} open\n" for name in names))
+    options = {"stdin": subprocess.PIPE, "env": os.environ | {"PYTHONPATH": str(ROOT)}}
+    clients = [
+        subprocess.Popen([sys.executable, "-c", CLIENT, *names[at::3]], **options)
+        for at in range(3)
+    ]
+    for client in clients:
+        with client.stdin as start:
+            start.write(b"\n")
+    assert [client.wait() for client in clients] == [0, 0, 0]
+    assert Path("list").read_text().count("done") == 30
+    assert sorted(Path("logs/all").read_text().split()) == names
+    assert sorted(Path("data/memory.md").read_text().replace("-", "").split()) == names
+
+
+async def test_an_edit_keeps_hard_links_and_the_mode():
+    write("a", "one, and more")
+    os.link("a", "b")
+    Path("a").chmod(0o640)
+    await text(EditFile(Path.cwd()), "a", "one, and more", "two")
+    assert (Path("b").read_text(), Path("a").stat().st_mode & 0o777) == ("two", 0o640)
+    assert sorted(os.listdir()) == ["a", "b"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+@pytest.mark.parametrize("owners", [(1234, 0), (0, 4321)])
+async def test_a_write_keeps_the_owner_and_the_group(owners):
+    os.chown(write("a", "one"), *owners)
+    await text(WriteFile(Path.cwd()), "a", "two")
+    assert (Path("a").stat().st_uid, Path("a").stat().st_gid) == owners
+
+
+@pytest.mark.parametrize("room", [2, 100])
+async def test_a_write_in_place_that_runs_out_of_room_loses_nothing(room):
+    import resource
+
+    write("a", "old text")
+    os.link("a", "b")
+    tool, limits = WriteFile(Path.cwd()), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        said = await error(tool, "a", "new" * 99)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "too large" in said
+    assert {file.name: file.read_text() for file in Path().iterdir()} == dict.fromkeys(
+        "ab", "old text"
+    )

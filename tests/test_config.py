@@ -22,10 +22,10 @@ def test_a_flag_beats_the_environment_then_dotenv_then_the_file(monkeypatch):
 
 
 @pytest.mark.parametrize("value", ["", " ", "null", "many", "0", "-3", "2.5", "nan", "inf"])
-def test_a_bad_max_iterations_gives_five(monkeypatch, value):
+def test_a_bad_max_iterations_leaves_the_default(monkeypatch, value):
     monkeypatch.setenv("MAX_ITERATIONS", value)
     settings = load()
-    assert settings.max_iterations == 5
+    assert settings.max_iterations is None
     assert len(settings.notices) == bool(value.strip())
 
 

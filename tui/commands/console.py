@@ -18,12 +18,11 @@ from tui.present.cards import cut_text, tools_text, totals_text, warning_text
 from tui.present.safe import inert
 from tui.session.controller import Controller
 from tui.session.frontend import Frontend
-from tui.session.questions import Answer, Question
+from tui.session.questions import AUTO, Answer, Question
 from tui.session.signals import on_ending_signal
 from tui.session.toolbox import Toolbox
 
 STATUS = {"answered": 0, "error": 1, "cancelled": 130}
-HOW_TO_ALLOW = 'pass --yes, or put {tool} = "allow" under [approval] in config.toml'
 
 
 @contextlib.asynccontextmanager
@@ -149,17 +148,20 @@ class Console(Frontend):
             return Answer(
                 hint=await asking.line(f"{question.title}. Enter goes on, or type a hint: ") or ""
             )
-        say(question.preview)
+        say("\n".join([question.preview, *question.warnings]))
         title = question.title if question.approval else f"{question.title}. Run it?"
         offers = ["[y]es", *[f"[s] all that start `{question.command}`"] * bool(question.command)]
         offers += [f"[a]lways: {question.always}"] * bool(question.always)
+        offers += [f"[u] {AUTO}"] * question.auto
         while True:
             typed = await asking.line(f"{title} {', '.join(offers)}, [e]dit, [n]o: ")
             match "n" if typed is None else typed.strip().lower():
                 case "y" | "yes":
                     return Answer("allow")
-                case "a" | "always":
+                case "a" | "always" if question.always:
                     return Answer("always")
+                case "u" if question.auto:
+                    return Answer("auto")
                 case "s" if question.command:
                     return Answer("like_this")
                 case "n" | "no":
@@ -219,6 +221,5 @@ class Unattended(Frontend):
 
 
 def _denial(tool: str, question: Question, why: str) -> str:
-    how = HOW_TO_ALLOW.format(tool=tool)
-    how = how if question.always else how.removeprefix("pass --yes, or ")
-    return f"{tool} was denied, as {why}. To allow it, {how}."
+    denied = f"{tool} was denied, as {why}."
+    return " ".join([denied, *question.warnings, f"To allow it, {question.unattended}."])

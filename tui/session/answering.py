@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from contextlib import AsyncExitStack
 from typing import NamedTuple
 
 from agent import events as ev
@@ -33,7 +33,10 @@ class Answering:
     async def events(self, asked: Asked) -> AsyncGenerator[tuple[ev.Event, Controller]]:
         """Closing this stream stops the run."""
         settings = self._shared.settings
-        async with self._room, aclosing(Controller(settings, self._shared)) as controller:
+        async with self._room, AsyncExitStack() as stack:
+            controller = Controller(settings, self._shared)
+            stack.callback(controller.toolbox.forget)  # which ends its jobs
+            stack.push_async_callback(controller.aclose)
             controller.use(asked.choice or await backends.unasked(settings))
             if not controller.can_answer:
                 raise InputError(f"{NO_MODEL} Start mini-agent with a --backend.")

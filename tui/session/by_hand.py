@@ -3,7 +3,6 @@
 from agent.act import call
 from agent.events import Action
 from agent.files import InputError
-from tools.shell import Bash
 from tui.session.toolbox import Toolbox
 
 LONGEST = 6_000  # characters of the output that the model is shown
@@ -11,7 +10,7 @@ LONGEST = 6_000  # characters of the output that the model is shown
 
 async def report_of(command: str, toolbox: Toolbox) -> str:
     """Run the command, and put it with its output in words for the model."""
-    bash = next((tool for tool in toolbox.all() if isinstance(tool, Bash)), None)
+    bash = toolbox.bash
     if bash is None or toolbox.barred(bash):
         raise InputError("There is no bash here, or --read-only has switched it off.")
     action = Action(0, "by_hand", bash.name, {"command": command})

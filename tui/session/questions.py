@@ -10,6 +10,7 @@ from agent.history import Run
 from agent.text import call_text, clip
 from tools.memory import Remember
 from tools.shell import Bash
+from tui.present.cards import unsourced_text
 from tui.present.safe import exposed
 from tui.session.approval import Approvals, first_words
 
@@ -47,7 +48,11 @@ def question_for(pause: Pause, why: str | None, run: Run, approvals: Approvals) 
     title = f"{pause.agent}: {title}" if pause.agent else title
     title = f"The file has changed. {title}" if pause.again else title
     title = f"Your edit gives this. {title}" if action.edited and not pause.again else title
-    warnings = [risk, approvals.uncovered() if tool and tool.changes else ""]
+    warnings = [
+        risk,
+        approvals.uncovered() if tool and tool.changes else "",
+        unsourced_text(action),
+    ]
     command = first_words(str(action.args.get("command", ""))) if isinstance(tool, Bash) else ""
     always, unattended = _for_good(action.tool, tool, risk, command)
     return Question(

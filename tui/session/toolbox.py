@@ -10,8 +10,10 @@ from tools.builtin import builtin_tools
 from tools.memory import Remember
 from tools.python import Python
 from tools.search import Search
+from tools.shell import Bash
+from tools.shell.jobs import Job
 from tools.skills import Skills
-from tui.session.approval import Approvals
+from tui.session.approval import Approvals, own_files
 from tui.session.hosting import Hosting
 from tui.session.specialists import Specialists
 from tui.session.usertools.files import OwnTools
@@ -37,13 +39,17 @@ class Toolbox:
         self.specialists = Specialists(settings.agents)
         self.on_change: Callable[[], None] = lambda: None
         self.servers: Servers | None = None
+        private, code = own_files(settings)
         self._built_in = builtin_tools(
             notes=settings.notes,
             workspace=settings.workspace,
             allow_hosts=settings.allow_hosts,
             searxng=settings.searxng,
             sandbox=settings.sandbox,
+            private=private,
+            code=code,
         )
+        self.bash = next((tool for tool in self._built_in if isinstance(tool, Bash)), None)
         self.skills = Skills(config_folder() / "skills", settings.workspace)
         self._built_in += [self.memory, *[self.skills] * bool(self.skills.found)]
         if shared:
@@ -112,10 +118,13 @@ class Toolbox:
             if isinstance(tool, Search):
                 tool.progress = report
 
+    def jobs(self) -> list[Job]:
+        return self.bash.jobs() if self.bash else []
+
     def forget(self) -> None:
-        """Drop the sandbox's variables, which belong to one conversation."""
+        """Drop what belongs to one conversation: Python's variables, the shell's, and its jobs."""
         for tool in self._built_in:
-            if isinstance(tool, Python):
+            if isinstance(tool, Python | Bash):
                 tool.reset()
 
     @property

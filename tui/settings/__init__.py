@@ -207,11 +207,7 @@ class Settings:
         False, values.switch, "tools", "--read-only", "do not offer the tools that change things"
     )
     sandbox: bool = setting(
-        False,
-        values.switch,
-        "tools",
-        "--sandbox",
-        "bash writes only in the workspace, and has no network",
+        True, values.switch, "tools", "--sandbox", "contain commands (the default)"
     )
     searxng: str | None = setting(None, values.url, variable="SEARXNG_URL")
     approval: dict[str, str] = setting({}, values.approval)  # by pattern: allow, ask or deny

@@ -18,6 +18,7 @@ from tui.settings import Choice
 from tui.web.asking import Asking, Entries
 from tui.web.earlier import Earlier, Entry
 from tui.web.feed import Feed
+from tui.web.markup import shown
 from tui.web.view import Change, Shows
 
 WAYS_FORWARD = (
@@ -104,6 +105,21 @@ class Driver(Frontend):
     async def stop(self) -> None:
         self.controller.cancel()
 
+    async def auto(self, on: bool) -> None:
+        self.controller.toolbox.approvals.auto = on
+        self.show_setup()
+
+    async def jobs(self) -> list[dict[str, object]]:
+        jobs = self.controller.toolbox.jobs()
+        return [
+            {"id": j.pid, "title": shown(j.title), "about": shown(j.last_lines(1))} for j in jobs
+        ]
+
+    async def stop_job(self, id: int) -> None:
+        for job in self.controller.toolbox.jobs():
+            if job.pid == id:
+                job.stop()
+
     async def _use(self, backend: str) -> None:
         await self.choose(backend)
         self.controller.use(self.backends[backend])
@@ -126,6 +142,7 @@ class Driver(Frontend):
             "backends": list(self.backends),
             "backend": self.backend,
             "stepping": controller.breakpoints.stepping_now,
+            "auto": controller.toolbox.approvals.auto,
             "breakpoints": ", ".join(controller.breakpoints.points),
             "branches": [branch.label for branch in branches],
             "branch": branches.index(controller.branch),
@@ -171,4 +188,6 @@ class Driver(Frontend):
         return await self.asking.fill(form)
 
     async def ask(self, question: Question) -> Answer:
-        return await self.asking.ask(question)
+        answer = await self.asking.ask(question)
+        asyncio.get_running_loop().call_soon(self.show_setup)  # the answer may turn auto mode on
+        return answer

@@ -191,6 +191,15 @@ class MainScreen(View):
         breakpoints.set_stepping(not breakpoints.stepping_now)
         self.status.redraw()
 
+    def action_auto(self) -> None:
+        self.controller.toolbox.approvals.auto ^= True
+        self.status.redraw()
+
+    def action_jobs(self) -> None:
+        from tui.app.screens.jobs import Jobs
+
+        self.app.push_screen(Jobs(self.controller.toolbox))
+
     def action_breakpoints(self) -> None:
         async def choose() -> None:
             points = ", ".join(self.controller.breakpoints.points)

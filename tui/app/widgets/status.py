@@ -88,6 +88,8 @@ class Status(Line):
         stepping = breakpoints.stepping_now
         if stepping or breakpoints.points:
             groups.append([(" STEP " if stepping else " BREAK ", "stopped bold reverse")])
+        if controller.toolbox.approvals.auto:
+            groups.append([(" AUTO ", "stopped bold reverse")])
         if len(branches) > 1:
             at = branches.index(controller.branch) + 1
             groups.append([(f"branch {at}/{len(branches)}", "thought")])

@@ -1,7 +1,9 @@
 // The question or the form that a run waits at.
 let answeredWith; // the control that answered the last question
 
-function ask({ id, approval, html, title, always, command, signature }) {
+function ask({ id, approval, html, title, always, command, signature, warnings, auto }) {
+  $("warnings").textContent = warnings.join("\n");
+  $("auto").hidden = !auto;
   $("always").hidden = !(approval && always);
   $("always").textContent = `Allow ${always}`;
   $("like_this").hidden = !(approval && command);
@@ -30,7 +32,7 @@ async function decide(verdict, note = $("note").value, question = state.question
   return done;
 }
 
-for (const verdict of ["allow", "always", "like_this", "run_on", "deny"]) {
+for (const verdict of ["allow", "always", "like_this", "auto", "run_on", "deny"]) {
   $(verdict).onclick = () => {
     answeredWith = $(verdict);
     decide(verdict);

@@ -57,6 +57,12 @@ $("earlier").onclick = async () => {
   const choices = found?.map(({ id, title, about }) => choice(title, about, "reopen", { id }));
   if (found) choose("Earlier conversations", found.length ? choices : ["There are none yet."]);
 };
+$("jobs").onclick = async () => {
+  const found = await send("jobs");
+  const choices = found?.map(({ id, title, about }) => choice(title, about, "stop_job", { id }));
+  for (const button of choices ?? []) button.classList.remove("idle");
+  if (found) choose("Click a job to stop it", found.length ? choices : ["No job is running."]);
+};
 
 async function offerDemos() {
   const { demos } = await (await fetch("options")).json();

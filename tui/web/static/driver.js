@@ -35,6 +35,7 @@ function draw() {
   offer($("backend"), setup.backends, setup.backends.indexOf(setup.backend));
   offer($("branch"), setup.branches.map((label, at) => `Branch ${at + 1}: ${label}`), setup.branch);
   $("branch").hidden = setup.branches.length < 2;
+  $("auto-mode").setAttribute("aria-pressed", setup.auto);
   $("stepping").setAttribute("aria-pressed", setup.stepping);
   $("breakpoints").setAttribute("aria-pressed", Boolean(setup.breakpoints));
   $("breakpoints").textContent = setup.breakpoints ? `Breakpoints: ${setup.breakpoints}` : "Breakpoints";
@@ -99,6 +100,7 @@ $("resume").onclick = () => send("resume", { backend: setup.backend });
 $("backend").onchange = () => send("choose", { backend: $("backend").value });
 $("branch").onchange = () => send("branch", { number: $("branch").selectedIndex });
 $("stepping").onclick = () => send("step", { on: !setup.stepping });
+$("auto-mode").onclick = () => send("auto", { on: !setup.auto });
 $("reopen").onclick = () => send("reopen", { id: setup.away.id });
 $("away-close").onclick = () => {
   $("away").dataset.closed = setup.away.id;

@@ -19,6 +19,7 @@ from agent import keys, trace
 from agent.files import InputError
 from tests.app.driver import local
 from tests.command import COMMAND, events_of, mini, script, start, wait_for, write
+from tests.command import config as write_config
 from tests.helpers import of
 from tests.providers import ChatServer
 from tools.workspace.snapshots import scanner, store
@@ -106,6 +107,24 @@ async def test_any_steps_are_undone_and_redone_exactly(seed, monkeypatch):
     for state in states[1:]:
         await controller.undo.redo(nobody)
         assert tree() == state
+
+
+async def test_hard_links_and_read_only_folders():
+    write("a", "one"), write("b", "two"), write("c", "three"), write("old/f", ""), write("ro/f", "")
+    os.link("c", "twin"), os.chmod("ro", 0o555)
+    before = tree()
+    command = "ln -f b a; echo more >> c; mkdir new; touch new/f; chmod 555 new; chmod 0 old"
+    async with after(bash(f"{command}; chmod +w ro; rm -r ro")) as controller:
+        assert not (await controller.undo.undo(nobody)).left
+    assert tree() == before and Path("c").samefile("twin")
+
+
+async def test_a_sub_agents_changes_are_those_of_its_call(serve):
+    write_config('[agents.helper]\ndescription = "Helps."\ntools = ["bash"]')
+    server = serve(ChatServer, "Action: helper('Go')", bash("touch a"), DONE, DONE)
+    async with after(**local(server)) as controller:
+        assert seen(controller)[0].changed == ({"path": "a", "change": "created"},)
+        assert "Created a" in await controller.undo.diff(controller.branch.events)
 
 
 def test_the_commands_name_what_they_do_and_go_a_step_at_a_time():

@@ -172,8 +172,10 @@ async def test_editing_one_of_several_actions_runs_only_that_one():
         await app.select("echo b")
         await app.press("e")
         await app.replace("echo c >> log2")
+        await app.sees("It will delete: log2.")
+        await app.press("y")
         await app.sees("leaves the replay's script", "h be the model")
-    assert (Path("log").read_text(), Path("log2").read_text()) == ("a\n", "b\nc\n")
+    assert (Path("log").read_text(), Path("log2").read_text()) == ("a\n", "c\n")
 
 
 async def test_a_demo_forks_to_another_backend(serve, monkeypatch):

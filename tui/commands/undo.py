@@ -19,9 +19,10 @@ def undo_command(args: Namespace, settings: Settings, *, redo: bool = False) -> 
     """Of the newest step in this folder, or with --resume or --continue of one conversation."""
     if len(args.words) > 1:
         raise InputError("Give one file or folder, or none for the whole step.")
+    earlier = resuming.wanted(args, settings)  # it may bring its own workspace
     undo = Undo(Toolbox(replace(settings, tools=[], mcp=[], only=None, sandbox=False)))
     path, events = "".join(args.words), None
-    if earlier := resuming.wanted(args, settings):
+    if earlier:
         conversation = Conversation.opened(trace.read(earlier))
         undo.show(conversation.id, events := conversation.branch.events)
 

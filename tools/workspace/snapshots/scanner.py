@@ -12,7 +12,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agent.files import InputError, read_text, write_bytes
-from tools.workspace.snapshots.store import LARGEST, NO_COPY, Entry, Store, entry_of, status_of
+from tools.workspace.snapshots.store import (
+    LARGEST,
+    NO_COPY,
+    Entry,
+    Store,
+    entry_of,
+    status_of,
+    unchanged,
+)
 
 MOST_FILES = 100_000
 MOST_BYTES = 2**30
@@ -190,7 +198,7 @@ class Scanner:
 def differences(old: Snapshot, new: Snapshot) -> dict[str, tuple[Entry | None, Entry | None]]:
     before, after = old.files, new.files
     paths = {*old.newer, *new.newer} if old.base == new.base else {*before, *after}
-    differing = sorted(path for path in paths if path and before.get(path) != after.get(path))
+    differing = sorted(p for p in paths if p and not unchanged(before.get(p), after.get(p)))
     pairs = {path: (before.get(path), after.get(path)) for path in differing}
     # In a folder that one snapshot could not look into, a file only seems to come or go.
     unseen = tuple(f"{path}/" for path, pair in pairs.items() if all(pair) and _closed(*pair))

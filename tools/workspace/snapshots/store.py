@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agent.files import write_bytes
+from tools.workspace.saving import save
 
 LARGEST = 50 * 2**20  # bytes of a file that is copied
 NO_COPY = "?"  # starts the id of a file or folder whose content is not in the store
@@ -28,6 +29,7 @@ class Entry(NamedTuple):
     size: int = 0
     uid: int = -1
     gid: int = -1
+    inode: int = 0
 
     @property
     def folder(self) -> bool:
@@ -40,6 +42,10 @@ class Entry(NamedTuple):
 
 def entry_of(data: list[Any] | None) -> Entry | None:
     return Entry(*data) if data else None
+
+
+def unchanged(one: Entry | None, other: Entry | None) -> bool:
+    return (one and one._replace(inode=0)) == (other and other._replace(inode=0))
 
 
 def same(one: Entry | None, other: Entry | None) -> bool:
@@ -102,7 +108,7 @@ class Store:
 
     def entry(self, path: str, status: os.stat_result, *, keep: bool = True) -> Entry:
         file, data = self.workspace / path, None
-        entry = Entry(status.st_mode, uid=status.st_uid, gid=status.st_gid)
+        entry = Entry(status.st_mode, uid=status.st_uid, gid=status.st_gid, inode=status.st_ino)
         if entry.folder:
             return entry
         with contextlib.suppress(OSError):  # it is not ours to read, or has just gone
@@ -134,8 +140,12 @@ class Store:
             file.symlink_to(os.fsdecode(data))
         elif wanted.folder:
             file.mkdir(exist_ok=True)
-        elif not now or now.id != wanted.id or not file.exists():
-            write_bytes(file, data, stat.S_IMODE(wanted.mode))
+        elif not (now and file.exists()) or (
+            file.stat().st_nlink > 1 and now.inode != wanted.inode
+        ):
+            write_bytes(file, data, stat.S_IMODE(wanted.mode))  # not through a link that is new
+        elif now.id != wanted.id:
+            save(file, data, stat.S_IMODE(wanted.mode))
         if sys.platform != "win32":
             with contextlib.suppress(OSError):
                 os.lchown(file, wanted.uid, wanted.gid)

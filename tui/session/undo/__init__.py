@@ -171,9 +171,9 @@ class Undo(Guard):
         calls, spans = self._split(events)[0], dict[str, list[Change]]()
         for move in _moves(calls, "done", "left", forward=True):
             earlier = spans.setdefault(move.path, [])
-            joins = earlier and earlier[-1].after == move.change.before
+            joins = earlier and same(earlier[-1].after, move.change.before)
             earlier.append(Change((earlier.pop() if joins else move.change).before, move.ends[1]))
-        found = [(p, c) for p in sorted(spans) for c in spans[p] if c.before != c.after]
+        found = [(p, c) for p in sorted(spans) for c in spans[p] if not same(c.before, c.after)]
         diffs = await in_thread(diffs_of, found, self.recording.journal.store, LONGEST_DIFF)
         diffs += filter(None, [_not_covered([call for call in calls if not call.changes])])
         return diffs or ["This conversation has changed no file."]

@@ -120,17 +120,19 @@ def _unexpected(moves: list[Move], now: dict[str, Entry | None]) -> set[str]:
 def _restore(journal: Journal, moves: list[Move], todo: Net, outcome: Outcome) -> None:
     """Each file is replaced in one step, and only once what it held is in the store."""
     first = {move.path: move for move in reversed(moves)}
-    folders = [p for p, c in todo.items() if c.after and c.after.folder]
+    for path, change in todo.items():
+        if change.before and change.before.folder:
+            with contextlib.suppress(OSError):
+                journal.store.restore(path, change.before, _open(change.before))
     gone = [path for path, change in reversed(todo.items()) if not change.after]
-    reopened = [p for p in folders if (there := todo[p].before) and there.folder]
-    order = dict.fromkeys([*reopened, *gone, *todo])
-    for path in order:
+    for path in dict.fromkeys([*gone, *todo]):
         change, move = todo[path], first[path]
         try:
             now = journal.store.read(path)
-            if not (same(now, change.before) or same(now, change.after)):
+            if not (same(now, _open(change.before)) or same(now, change.after)):
                 raise OSError(errno.EBUSY, "it has just changed")
-            if not same(now, move.ends[0]):  # the way back then leads to the person's edit
+            if not any(same(now, _open(end)) for end in (move.ends[0], change.after)):
+                # The way back then leads to the person's edit.
                 setattr(move.change, "before" if move.forward else "after", now)
                 journal.save(move.call)
             journal.store.restore(path, now, _open(change.after))
@@ -138,15 +140,15 @@ def _restore(journal: Journal, moves: list[Move], todo: Net, outcome: Outcome) -
         except OSError as error:
             if error.errno != errno.ENOTEMPTY or change.after:  # a folder with other files stays
                 outcome.left.setdefault(f"Failed ({error.strerror})", {})[path] = change
-    for path in reversed(folders):
-        with contextlib.suppress(OSError):
-            if path in outcome.done:
-                journal.store.restore(path, todo[path].after, todo[path].after)
     outcome.done = dict(sorted(outcome.done.items()))
+    for path, change in reversed(outcome.done.items()):
+        if change.after != _open(change.after):
+            with contextlib.suppress(OSError):
+                journal.store.restore(path, change.after, change.after)
 
 
 def _open(entry: Entry | None) -> Entry | None:
-    """A folder that is to be read-only gets its files first."""
+    """A read-only folder is writable while its files are moved."""
     return entry._replace(mode=entry.mode | 0o700) if entry and entry.folder else entry
 
 

@@ -51,8 +51,8 @@ async def bash(request, home, monkeypatch):
 
 async def test_it_writes_only_in_the_workspace_and_tmp(bash, home, tmp_path):
     await text(bash, f"mkdir sub; mv a.txt sub; echo x > {tmp_path}/x; cat ~/thesis.txt")
-    for command in ("rm ~/thesis.txt", ": > ~/thesis.txt", "touch ~/new", "ln ~/thesis.txt h"):
-        assert STOPPED in await error(bash, command) or command.startswith("ln")
+    for command in ("rm ~/thesis.txt", ": > ~/thesis.txt", "touch ~/new"):
+        assert STOPPED in await error(bash, command)
     assert STOPPED in await text(bash, "mv ~/thesis.txt .; echo done")
     assert (home / "thesis.txt").read_text() == "private" and not (home / "new").exists()
     await text(bash, "rm ~/thesis.txt", outside=True)
@@ -153,6 +153,14 @@ async def test_a_held_file_is_kept_and_a_moved_one_is_left_alone(bash):
     await text(bash, "mv app web")
     assert "web/.env.held" in await error(bash, "echo B=2 >> web/.env")
     assert [Path(f"web/.env{end}").read_text() for end in ("", ".held")] == ["A=1\n", "A=1\nB=2\n"]
+
+
+async def test_a_link_does_not_turn_the_check_on_files_outside(bash, home):
+    await text(bash, "mkdir -p sub/.git && ln -s ~/.ssh sub/.git/hooks")
+    assert os.listdir(home / ".ssh") == ["id"]
+    Path("sub/.env").symlink_to(home / ".ssh/id")
+    await error(bash, "mkdir sub/.env.held; rm sub/.env; echo A=1 > sub/.env")
+    assert Path("sub/.env").is_symlink()
 
 
 async def test_a_workspace_that_is_the_home_folder(home):

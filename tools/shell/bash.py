@@ -1,10 +1,10 @@
 import asyncio
 import copy
-import os
 import shlex
 import shutil
 import threading
 import time
+import weakref
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -44,8 +44,8 @@ _STOPPED = (
     "call bash again with outside=true, which asks the user.]"
 )
 _HELD = (
-    "[The sandbox took back the change to {0}, as that file can run code later. The new version "
-    "is {0}.held. To move it into place, call bash with outside=true, which asks the user.]"
+    "[The sandbox took back the change to {}, as that file can run code later. The new version "
+    "is {}. To move it into place, call bash with outside=true, which asks the user.]"
 )
 _JOB = "[A job runs on in the background. Its output goes to {}. To stop it, run{}: kill {}]"
 
@@ -82,14 +82,14 @@ class Bash(Tool):
             )
         self._program = shutil.which("bash") or "bash"  # whatever PATH becomes
         self._keepers: dict[bool, Keeper] = {}  # by whether it is the sandbox's
+        weakref.finalize(self, _close, self._keepers)  # for a program that never calls aclose
         self._starting = threading.Lock()
         self.impossible = ""  # why there can be no sandbox
         self.reset()
 
     def reset(self) -> None:
         """End the jobs, and go back to the workspace and the user's own variables."""
-        while self._keepers:
-            self._keepers.popitem()[1].close()
+        _close(self._keepers)
         self._changed: dict[str, str | None] = {}  # by the commands so far; None is unset
         self._previewed: dict[str, str] = {}  # by command: the setting that a person was shown
         self._stale_caches = True  # a command outside may have added to the real ones
@@ -181,9 +181,9 @@ class Bash(Tool):
             job.awaited = False
             if job.status is None:
                 job.stop()
-            held = await in_thread(self.sandbox.hold_back, before) if inside else []
+            held = await in_thread(self.sandbox.hold_back, before) if inside else {}
 
-        notes = [_HELD.format(os.path.relpath(file, self.workspace)) for file in held]
+        notes = [_HELD.format(*pair) for pair in held.items()]
         if inside and self.sandbox.may_have_stopped(command, output, status or 0):
             notes.append(_STOPPED)
         if job in keeper.running():
@@ -204,6 +204,11 @@ class Bash(Tool):
             self._changed = {
                 name: now.get(name) for name in names if now.get(name) != usual.get(name)
             }
+
+
+def _close(keepers: dict[bool, Keeper]) -> None:
+    while keepers:
+        keepers.popitem()[1].close()
 
 
 async def _follow(job: Job, seconds: float) -> tuple[int | None, str]:

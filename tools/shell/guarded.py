@@ -20,6 +20,8 @@ NAMES = {
 }
 IN_GIT = ("config", "config.worktree", "commondir", "hooks")
 DEEPEST, MOST_FOLDERS = 4, 2_000  # how far a workspace is searched for them
+LARGEST = 2**24  # bytes of one that can be put back
+_LINK = b"\0link to "
 _SKIPPED = {"node_modules", ".venv", "venv", "__pycache__"}
 # What `git init`, `clone`, `remote` and `worktree` write, and a user's name. None of it runs.
 _PLAIN_GIT = re.compile(
@@ -62,8 +64,13 @@ class Guarded:
         for path in {*known, *self._search()}:
             with contextlib.suppress(OSError):
                 for file in path.iterdir() if path.is_dir() else [path]:
-                    if file.is_file() and file.suffix not in (".sample", ".held"):
-                        found[file] = file.read_bytes()
+                    if file.suffix in (".sample", ".held"):
+                        continue
+                    if file.is_symlink():  # what it leads to may be a key
+                        found[file] = _LINK + os.fsencode(os.readlink(file))
+                    elif file.is_file():
+                        with file.open("rb") as opened:
+                            found[file] = opened.read(LARGEST)
         return found
 
     def _search(self) -> Iterator[Path]:
@@ -80,20 +87,22 @@ class Guarded:
                         folders += [(Path(entry), depth + 1)] * (depth < DEEPEST)
 
 
-def hold_back(before: dict[Path, bytes], after: dict[Path, bytes]) -> list[Path]:
+def hold_back(before: dict[Path, bytes], after: dict[Path, bytes]) -> dict[Path, Path]:
     """Rename each new version to NAME.held, and put the earlier one back."""
-    held, earlier = [], {(file.name, data) for file, data in before.items()}
+    held, earlier = {}, {(file.name, data) for file, data in before.items()}
     for file, data in after.items():
         moved = file not in before and (file.name, data) in earlier
         plain = file.name in ("config", ".git") and all(
             map(_PLAIN_GIT.fullmatch, data.split(b"\n"))
         )
         if data != before.get(file) and not (moved or plain):
-            mode = file.stat().st_mode
+            names = (Path(f"{file}{f'.{n}' * bool(n)}.held") for n in itertools.count())
+            held[file] = next(name for name in names if not os.path.lexists(name))
             file.parent.chmod(file.parent.stat().st_mode | 0o200)
-            file.replace(f"{file}.held")
-            if file in before:
-                file.touch(mode, exist_ok=False)
-                file.write_bytes(before[file])
-            held.append(file)
+            file.rename(held[file])
+            if (old := before.get(file)) and old.startswith(_LINK):
+                file.symlink_to(os.fsdecode(old.removeprefix(_LINK)))
+            elif old is not None and len(old) < LARGEST:
+                file.touch(held[file].lstat().st_mode, exist_ok=False)
+                file.write_bytes(old)
     return held

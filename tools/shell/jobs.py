@@ -71,7 +71,6 @@ class Keeper:
         """The jobs that still have a process."""
         import psutil
 
-        assert sys.platform != "win32"
         if not self.jobs or self._process.poll() is not None:
             return []
         known = {session for job in self.jobs for session in job.sessions}
@@ -80,7 +79,7 @@ class Keeper:
         family = psutil.Process(self.pid).children(recursive=True)
         for process in family if sys.platform == "linux" else psutil.process_iter():
             with contextlib.suppress(OSError, psutil.Error):
-                session = os.getsid(process.pid)
+                session = os.getsid(process.pid)  # type: ignore[attr-defined, unused-ignore]
                 if session not in {*known, self.pid} and process.ppid() == self.pid:
                     self.jobs[-1].sessions.add(session)  # a daemon
                 if process.status() != psutil.STATUS_ZOMBIE:
@@ -110,7 +109,6 @@ class Job:
     def __init__(
         self, keeper: Keeper, title: str, command: Sequence[str], env: dict[str, str]
     ) -> None:
-        assert sys.platform != "win32"
         self.title, self.began, self._keeper = title, time.monotonic(), keeper
         self.processes: list[Process] = []
         self.status: int | None = None  # the shell's, once it has ended by itself
@@ -124,7 +122,7 @@ class Job:
         (output, their_output), (reply, their_reply) = os.pipe(), os.pipe()
         self._replies = open(reply, "rb", buffering=0)  # noqa: SIM115
         try:
-            socket.send_fds(
+            socket.send_fds(  # type: ignore[attr-defined, unused-ignore]
                 keeper.requests, [b"."], [self._state.fileno(), their_output, their_reply]
             )
         finally:
@@ -167,11 +165,11 @@ class Job:
 
     def output(self) -> str:
         """Both ends of what it has printed."""
-        assert sys.platform != "win32"
         size = self._log.tell()
 
         def part(start: int, length: int) -> str:
-            return as_shown(os.pread(self._log.fileno(), length, start).decode("utf-8", "replace"))
+            data = os.pread(self._log.fileno(), length, start)  # type: ignore[attr-defined, unused-ignore]
+            return as_shown(data.decode("utf-8", "replace"))
 
         if size <= 2 * KEPT:
             return part(0, size)
@@ -182,7 +180,6 @@ class Job:
     def stop(self) -> None:
         import psutil
 
-        assert sys.platform != "win32"
         self._keeper.running()
         for process in self.processes:
             with contextlib.suppress(psutil.Error):

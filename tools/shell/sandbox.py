@@ -99,14 +99,16 @@ class Sandbox:
         return {} if layered else {name: str(keeper.folder / name) for name in CACHE_VARIABLES}
 
     def _contents(self) -> dict[Path, bytes]:
-        known = {*self._guarded.known()} - {*self._private}
-        found = self._guarded.contents(filter(self._can_write, known)).items()
+        """Of the guarded files that no mount has locked. A link may have led the search astray."""
+        found = self._guarded.contents({*self._guarded.known()} - {*self._private})
         return {
-            file: data for file, data in found if not any(map(file.is_relative_to, self._locked))
+            file: data
+            for file, data in found.items()
+            if self._can_write(file.parent.resolve())
+            if not any(map(file.is_relative_to, self._locked))
         }
 
-    def hold_back(self, before: dict[Path, bytes]) -> list[Path]:
-        """After a command: take back what it did to the guarded files that no mount had locked."""
+    def hold_back(self, before: dict[Path, bytes]) -> dict[Path, Path]:
         return hold_back(before, self._contents())
 
     def may_have_stopped(self, command: str, output: str, status: int) -> bool:

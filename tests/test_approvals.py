@@ -56,6 +56,18 @@ def test_auto_lets_through_what_is_contained_unless_a_rule_asks():
     assert denials(calls, "--auto", "--tools", "t.py")[0] == [False, False, True, True]
 
 
+def test_auto_cannot_lose_the_history_that_undo_does_not_cover():
+    config('[approval]\n"bash:git add" = "allow"')
+    subprocess.run("git init -q && git init -q inner && touch a", shell=True, check=True)
+    commands = "rm -rf .git inner/.git", "git status", "git add a", "git rm --cached a"
+    replies = actions(*(f"bash({command!r})" for command in commands))
+    seen = events_of(
+        mini("run", "Go", "--script", replies, "--auto", "--format=jsonl"), "observation"
+    )
+    assert [each["ok"] for each in seen] == [False, True, True, False]
+    assert "outside=true" in seen[-1]["text"] and Path("inner/.git/HEAD").exists()
+
+
 def test_a_file_that_runs_code_later_always_asks():
     subprocess.run("git init -q && git config core.hooksPath hooks", shell=True, check=True)
     Path("link").symlink_to(".git")

@@ -5,7 +5,7 @@ import shutil
 import threading
 import time
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +40,8 @@ _SHELL = (
 )
 _STOPPED = (
     "[The sandbox may have stopped this. In it, a command writes only in the workspace and /tmp, "
-    "reads no keys, changes no git settings, and has a network of its own. If the task needs more, "
-    "call bash again with outside=true, which asks the user.]"
+    "reads no keys, may be kept from changing .git, and has a network of its own. "
+    "If the task needs more, call bash again with outside=true, which asks the user.]"
 )
 _HELD = (
     "[The sandbox took back the change to {}, as that file can run code later. The new version "
@@ -85,6 +85,8 @@ class Bash(Tool):
         weakref.finalize(self, _close, self._keepers)  # for a program that never calls aclose
         self._starting = threading.Lock()
         self.impossible = ""  # why there can be no sandbox
+        # Whether a command must leave git's history alone, which undo could not bring back.
+        self.keeps_history: Callable[[str], bool] = lambda command: False
         self.reset()
 
     def reset(self) -> None:
@@ -164,7 +166,8 @@ class Bash(Tool):
         try:
             keeper = await in_thread(self._keeper, inside)
             if inside:
-                prefix, before = await in_thread(self.sandbox.prepare, keeper, self._stale_caches)
+                plan = keeper, self._stale_caches, self.keeps_history(command)
+                prefix, before = await in_thread(self.sandbox.prepare, *plan)
                 usual |= self.sandbox.variables(keeper)
             self._stale_caches = not inside
             env = {k: v for k, v in (usual | self._changed).items() if v is not None}

@@ -54,6 +54,11 @@ class Guarded:
         on_top = real(self._workspace / name for name in (*NAMES, ".git"))
         return [*in_git, *self._hooks, *self._ours, *(p for p in on_top if not p.is_dir())]
 
+    def repositories(self) -> list[Path]:
+        """The `.git` folders of the workspace, and of the repositories in it."""
+        inner = (path.parent for path in self._search() if path.parent.name == ".git")
+        return sorted({*self.repository, *inner})
+
     def has(self, file: Path) -> bool:
         named = file.name.lower() in NAMES or ".git" in map(str.lower, file.parts)
         return named or any(map(file.is_relative_to, self.known()))

@@ -85,13 +85,17 @@ class Sandbox:
     def _can_write(self, path: Path) -> bool:
         return any(map(path.is_relative_to, self._writable))
 
-    def prepare(self, keeper: Keeper, fresh: bool) -> tuple[list[str], dict[Path, bytes]]:
+    def prepare(
+        self, keeper: Keeper, fresh: bool, keep_history: bool
+    ) -> tuple[list[str], dict[Path, bytes]]:
         """What goes before the next command, and the guarded files. `fresh` renews the caches."""
         locked = self._guarded.known()
+        frozen = self._guarded.repositories() if keep_history else []
         if self.namespaces:
-            keeper.tell({"locked": list(map(str, locked)), "fresh": fresh})
+            paths = {"locked": list(map(str, locked)), "frozen": list(map(str, frozen))}
+            keeper.tell(paths | {"fresh": fresh})
         self._locked = [path for path in locked if self.namespaces and path.exists()]
-        return self._seatbelt() if sys.platform == "darwin" else [], self._contents()
+        return self._seatbelt(frozen) if sys.platform == "darwin" else [], self._contents()
 
     def variables(self, keeper: Keeper) -> dict[str, str]:
         """Where no writable layer lies over the user's caches, programs get empty ones."""
@@ -123,7 +127,7 @@ class Sandbox:
             or re.search(_OWN_NETWORK, command)
         )
 
-    def _seatbelt(self) -> list[str]:
+    def _seatbelt(self, frozen: Sequence[Path] = ()) -> list[str]:
         def under(paths: Iterable[Path]) -> str:
             return " ".join(f"(subpath {json.dumps(str(p), ensure_ascii=False)})" for p in paths)
 
@@ -131,7 +135,7 @@ class Sandbox:
             (allow network-bind network-inbound (local ip "localhost:*"))
             (allow network-outbound (remote ip "localhost:*"))
             (allow file-write* {under([*self._writable, Path("/dev")])})
-            (deny file-write* {under([*self._guarded.known(), *self._hidden])})
+            (deny file-write* {under([*self._guarded.known(), *self._hidden, *frozen])})
             (deny file-read* {under(self._hidden)})"""
         return ["/usr/bin/sandbox-exec", "-p", rules]
 

@@ -39,8 +39,15 @@ class Approvals:
         self.uncovered: Callable[[], str] = lambda: ""  # why undo will not cover the next call
 
     def rule(self, tool: Tool, args: dict[str, Any] | None = None) -> str | None:
-        """`deny`, `ask`, `allow`, or None to leave it to the tool. The strictest rule wins."""
-        args = args or {}
+        """`deny`, `ask`, `allow`, or None to leave it to the tool."""
+        auto = "allow" if self.auto and self._can_be_undone(tool) else None
+        return self._given(tool, args or {}) or auto
+
+    def left_to_auto(self, bash: Bash, command: str) -> bool:
+        return self.auto and self._given(bash, {"command": command}) is None
+
+    def _given(self, tool: Tool, args: dict[str, Any]) -> str | None:
+        """What the flags, the rules and earlier answers say. The strictest rule wins."""
         command = str(args.get("command", "")) if isinstance(tool, Bash) else ""
         written = self._settings.approval.items()
         rules = {rule for pattern, rule in written if covers(pattern, tool)}
@@ -58,8 +65,7 @@ class Approvals:
         allowed = any(_starts_with(command, words) for words in self.commands)
         if self._settings.yes or tool.name in self.tools or allowed:
             return "allow"
-        rule = next((rule for rule in ("ask", "allow") if rule in (for_command or rules)), None)
-        return rule or ("allow" if self.auto and self._can_be_undone(tool) else None)
+        return next((rule for rule in ("ask", "allow") if rule in (for_command or rules)), None)
 
     def risk(self, tool: Tool, args: dict[str, Any]) -> str:
         """Why neither --yes nor a rule for the whole tool covers this call, if that is so."""

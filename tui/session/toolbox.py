@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import TYPE_CHECKING
 
 from agent import Tool
@@ -50,6 +51,8 @@ class Toolbox:
             code=code,
         )
         self.bash = next((tool for tool in self._built_in if isinstance(tool, Bash)), None)
+        if self.bash:
+            self.bash.keeps_history = partial(self.approvals.left_to_auto, self.bash)
         self.skills = Skills(config_folder() / "skills", settings.workspace)
         self._built_in += [self.memory, *[self.skills] * bool(self.skills.found)]
         if shared:

@@ -74,8 +74,13 @@ def isolate(plan: dict[str, Any]) -> None:
     _call("mount", "devpts", "/dev/pts", "devpts", 0, "ptmxmode=666")  # without the user's terminal
 
 
-def cover(plan: dict[str, Any], folder: str, locked: list[str], fresh: bool) -> None:
+def cover(
+    plan: dict[str, Any], folder: str, locked: list[str], fresh: bool, frozen: list[str]
+) -> None:
     """Before each command, as a file may be new, and one that was replaced has lost its mount."""
+    for path in reversed(plan.get("frozen", [])):
+        with contextlib.suppress(OSError):
+            _call("umount2", path, 2)
     for cache in plan["caches"] if fresh else ():
         with contextlib.suppress(OSError):
             _call("umount2", cache, 2)  # MNT_DETACH: a running job keeps the old one
@@ -93,6 +98,9 @@ def cover(plan: dict[str, Any], folder: str, locked: list[str], fresh: bool) -> 
     for path in locked:
         if os.path.exists(path) and not os.statvfs(path).f_flag & os.ST_RDONLY:
             _bind(path, path, READ_ONLY)
+    plan["frozen"] = [path for path in frozen if os.path.isdir(path)]  # for this command alone
+    for path in plan["frozen"]:
+        _bind(path, path, READ_ONLY)
 
 
 def restrict(plan: dict[str, Any]) -> None:

@@ -100,7 +100,7 @@ class Agent:
             from agent.guards.output import Output
 
             shape = Output(output)
-        start = RunStart(encodable(task), "", "", 0)
+        start = _starting(task)
         history = self.history  # reset() may replace it during the run
         events = self._begin(start, self.budget.iterations, [shape] if shape else [])
         (end,) = [event async for event in events if isinstance(event, RunEnd)]
@@ -109,10 +109,7 @@ class Agent:
 
     def stream(self, task: str, *, attached: str = "", images: tuple[str, ...] = ()) -> Events:
         """Run a task, as a follow-up to any before it, and yield its events."""
-        start = RunStart(
-            encodable(task + attached), "", "", 0, attached=len(attached), images=images
-        )
-        return self._begin(start, self.budget.iterations)
+        return self._begin(_starting(task, attached, images), self.budget.iterations)
 
     def resume(self, steps: int | None = None) -> Events:
         """Carry the last run on, for `steps` more replies or one more budget of them."""
@@ -235,6 +232,13 @@ class Agent:
                 yield event
         async for event in state.track(react(state, _think, _act, all_guards(guards))):
             yield event
+
+
+def _starting(task: str, attached: str = "", images: tuple[str, ...] = ()) -> RunStart:
+    keys.remember_environment()
+    keys.refresh(task)
+    task, attached = (keys.redact(encodable(text)) for text in (task, attached))
+    return RunStart(task + attached, "", "", 0, attached=len(attached), images=images)
 
 
 def _carrying_on(history: History) -> RunStart:

@@ -1,12 +1,41 @@
-"""Keep API keys out of traces, screens and child processes."""
+"""Keep secrets from models, traces and screens, and mini-agent's own keys from child processes."""
 
+import json
 import os
+import re
+import weakref
+from collections.abc import Container, Iterator
+from typing import Any, Protocol
+
+from agent import shapes
+from agent.shapes import Span
 
 VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "LLM_API_KEY")
-SHORTEST = 8  # anything shorter is a placeholder, and hiding it would mangle ordinary words
+SHORTEST = 8  # hiding anything shorter wherever it stands would mangle ordinary words
 SHORTEST_PART = 4  # characters of a key that are hidden where a text was cut
 HIDDEN = "[key hidden]"
-_known: set[str] = set()
+_SECRET_NAME = re.compile(
+    r"PASS(WORD|WD|PHRASE)|SECRET|(API|ACCESS|PRIVATE)_?KEY|TOKEN(_|$)|.(_KEY|_PWD|_PAT)$"
+    r"|(^|_)(PASS|AUTH|AUTHORIZATION|CREDENTIALS?|SALT|KEY_DATA)$"
+)
+# A name that ends so is about a secret at most: PASSWORD_FILE, TOKEN_URL.
+ORDINARY_NAME = re.compile(
+    r"(?i)(FILE|PATH|DIR|UR[LI]|ENDPOINT|HOST|PORT|NAME|USER|TYPE|MODE|MODEL|PROVIDER|BACKEND|ENV"
+    r"|REGION|VERSION|LEVEL|LIMIT|LENGTH|TTL|TIMEOUT|ENABLED|PREFIX|HEADER|COMMAND)$"
+)
+_USUAL_WORDS = ("postgres", "postgresql", "rabbitmq", "localhost", "development", "production")
+
+
+class Source(Protocol):
+    def learn(self, mentions: str) -> None:
+        """Call `keys.learn` with its new secrets. `mentions` may name files that hold more."""
+
+
+_known: set[str] = set()  # mini-agent's own keys, which are never revealed
+_names: dict[str, set[str]] = {}  # the user's secrets, each with its variables and files
+_beside_name: set[str] = set()  # those of them that are hidden only in NAME=value
+_revealed: set[str] = set()
+_sources: weakref.WeakKeyDictionary[Source, bool] = weakref.WeakKeyDictionary()  # True: asked
 
 
 def remember(key: str | None) -> None:
@@ -15,21 +44,131 @@ def remember(key: str | None) -> None:
 
 
 def remember_environment() -> None:
-    for name in VARIABLES:
-        remember(os.environ.get(name))
+    for name, value in os.environ.items():
+        remember(value if name in VARIABLES else None)
+        learn_variable(name, value)
 
 
-def redact(text: str) -> str:
-    for key in sorted(_known, key=len, reverse=True):
-        text = text.replace(key, HIDDEN)
-    return text
+def watch(source: Source) -> None:
+    """Hide its secrets, for as long as somebody else holds on to it."""
+    _sources.setdefault(source, False)
+
+
+def refresh(mentions: str = "") -> None:
+    for source in list(_sources):
+        source.learn(mentions)
+        _sources[source] = True
+
+
+def learn_variable(name: str, value: str, file: str = "") -> None:
+    """Hide its value if its name says that it is secret, and any password in a URL."""
+    for password in shapes.URL_PASSWORD.findall(value):
+        learn(password, name, file)
+    if names_a_secret(name):
+        a_path = value.startswith(("/", "~/")) and os.path.exists(os.path.expanduser(value))
+        learn("" if a_path else re.sub("^(Bearer|Basic) ", "", value), name, file)
+
+
+def names_a_secret(name: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[.-]", "_", name).upper()
+    return bool(_SECRET_NAME.search(words)) and not ORDINARY_NAME.search(words)
+
+
+def learn(secret: str, *names: str, everywhere: bool = True) -> None:
+    """A secret of several lines is hidden line by line, so that a text keeps its line numbers."""
+    for line in map(str.strip, secret.splitlines()):
+        if line.startswith("-----") or shapes.PLACEHOLDER.fullmatch(line) or line == HIDDEN:
+            continue
+        for value in {line, json.dumps(line)[1:-1]}:  # a tool may give it as JSON
+            if everywhere and len(line) >= SHORTEST and line not in _USUAL_WORDS:
+                _beside_name.discard(value)
+            elif value not in _names:
+                _beside_name.add(value)
+            _names[value] = _names.get(value, set()) | set(filter(None, names))
+
+
+def reveal(name: str) -> None:
+    """Stop hiding the value of a variable, those of a key file, or one that starts like this."""
+    _revealed.add(name.strip())
+
+
+def hidden_names() -> list[str]:
+    remember_environment()
+    refresh()
+    return sorted(set().union(*_names.copy().values()) - _revealed - set(VARIABLES))
+
+
+def spans(text: str) -> list[Span]:
+    """Where the secrets stand, in order. None of them reaches over a line's end."""
+    if not all(_sources.values()):  # a program's first text comes before its first run
+        remember_environment()
+        refresh()
+    theirs = (span for span in _secrets_in(text) if not _is_revealed(text[slice(*span)]))
+    ours = (span for key in (*_known, HIDDEN) for span in _places(key, text))
+    merged: list[Span] = []
+    for start, end in sorted([*ours, *theirs]):
+        if merged and start < merged[-1][1]:
+            start, end = merged[-1][0], max(end, merged.pop()[1])
+        merged.append((start, end))
+    return merged
+
+
+def _secrets_in(text: str) -> Iterator[Span]:
+    yield from shapes.found_in(text)
+    for value in [value for value in list(_names) if value in text]:
+        if value not in _beside_name:
+            yield from _places(value, text)
+            continue
+        names = "|".join(map(re.escape, _names[value]))
+        setting = rf"""\b(?:{names})\\?["']?(?: ?[=:] ?| )\\?["']?({re.escape(value)})(?![\w.(-])"""
+        yield from (match.span(1) for match in re.finditer(setting, text))
+
+
+def _places(value: str, text: str) -> Iterator[Span]:
+    return (match.span() for match in re.finditer(re.escape(value), text if value in text else ""))
+
+
+def _is_revealed(value: str) -> bool:
+    starts = tuple(name for name in _revealed if len(name) >= SHORTEST_PART)
+    return value.startswith(starts) or not _revealed.isdisjoint(_names.get(value, ()))
+
+
+def redact(text: str, only: Container[str] | None = None) -> str:
+    """The text with its secrets hidden, or `only` those that are named."""
+    found = [(a, b) for a, b in spans(text) if only is None or text[a:b] in only]
+    return _without(found, text, 0, len(text))
+
+
+def redact_part(before: str, part: str, after: str) -> str:
+    """A part of a longer text. What is around it tells if it starts or ends inside a secret."""
+    text, start, end = before + part + after, len(before), len(before) + len(part)
+    return _without([(a, b) for a, b in spans(text) if a < end and b > start], text, start, end)
+
+
+def _without(found: list[Span], text: str, start: int, end: int) -> str:
+    starts, ends = [start, *(b for _, b in found)], [*(a for a, _ in found), end]
+    return HIDDEN.join(text[a:b] for a, b in zip(starts, ends, strict=True))
+
+
+def redact_keys(text: str) -> str:
+    """For what a person approves. It must be whole, and a command could hide in a "password"."""
+    return redact(text, _known)
+
+
+def redact_data(data: Any) -> Any:
+    """Each text inside JSON data. Hiding something in the JSON itself could break it."""
+    if isinstance(data, dict):
+        return {redact_data(key): redact_data(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return list(map(redact_data, data))
+    return redact(data) if isinstance(data, str) and not data.startswith("data:image/") else data
 
 
 def redact_cut(text: str, *, start: bool = False, end: bool = False) -> str:
-    """For a text that was cut at its start or its end, perhaps through a key."""
+    """For a text that was cut at its start or its end, perhaps through a secret."""
     text = redact(text)
-    for key in _known:
-        for length in range(len(key) - 1, SHORTEST_PART - 1, -1):
+    for key in _known | (set(_names) - _beside_name):
+        for length in range(min(len(key) - 1, 200), SHORTEST_PART - 1, -1):
             if start and text.startswith(key[-length:]):
                 text = HIDDEN + text[length:]
             if end and text.endswith(key[:length]):
@@ -45,5 +184,5 @@ def child_environment() -> dict[str, str]:
         for name, value in os.environ.items()
         if name not in VARIABLES
         and not name.upper().endswith(("API_KEY", "APIKEY"))
-        and redact(value) == value
+        and not any(key in value for key in list(_known))
     }

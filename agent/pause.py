@@ -7,7 +7,7 @@ from typing import Any
 
 from agent.budget import Clock, Stop
 from agent.events import Action
-from agent.keys import redact
+from agent.keys import redact, redact_keys
 from agent.text import call_text, encodable
 from agent.threads import in_thread
 from agent.tool import Tool
@@ -80,7 +80,7 @@ async def _pause_for(action: Action, tool: Tool | None, clock: Clock) -> Pause:
         raise
     except Exception:  # when in doubt, ask; running the tool will report the fault
         needed, preview = True, call_text(action.tool, action.args)
-    return Pause(action.step, action, bool(needed), redact(preview), tool=tool)
+    return Pause(action.step, action, bool(needed), redact_keys(preview), tool=tool)
 
 
 async def decide(

@@ -18,7 +18,7 @@ from typing import Any
 from agent import events as ev
 from agent.files import InputError
 from agent.history import History
-from agent.keys import redact
+from agent.keys import redact_data
 from agent.text import as_json
 
 FORMAT, VERSION = "mini-agent-trace", 1
@@ -108,7 +108,7 @@ class Writer:
             self._line(self._requests.shortened(event).to_dict())
 
     def _line(self, data: dict[str, Any]) -> None:
-        line = redact(as_json(data)) + "\n"
+        line = as_json(redact_data(data)) + "\n"
         rest = memoryview(line.encode("utf-8", "replace"))
         while rest:
             rest = rest[os.write(self._fd, rest) :]

@@ -7,6 +7,7 @@ a .gitignore of 150 lines added. It exits with 1 if a search takes over three ti
 """
 
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -43,9 +44,15 @@ def plant(source, tree):
 
 
 def seconds(work, *args, **more):
-    began = time.perf_counter()
+    """Of CPU, as the tree is in the page cache, and so that a busy machine matters less."""
+
+    def used():
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
+    began = used()
     work(*args, **more)
-    return time.perf_counter() - began
+    return used() - began
 
 
 def main():
@@ -60,7 +67,7 @@ def main():
             grep = ["grep", "-rIn", flags, "-e", pattern, tree]
             runs = [
                 (seconds(tool.run, pattern), seconds(subprocess.run, grep, capture_output=True))
-                for _ in range(5)
+                for _ in range(9)
             ]
             ours, theirs = map(min, zip(*runs, strict=True))
             worst, shown = max(worst, ours / theirs), pattern.replace("|", r"\|")

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from agent.budget import CLOCKS, Clock, Stop
 from agent.calling.schema import built
 from agent.events import Event, Events, Observation, Running
+from agent.keys import HIDDEN
 from agent.threads import in_thread
 from agent.tool import Tool, ToolError
 
@@ -32,6 +33,8 @@ class TimedOut(ToolError):
 
 async def execute(tool: Tool, args: dict[str, Any]) -> Any:
     """What `tool.run(**args)` gives."""
+    if tool.changes and tool.source != "agent" and not getattr(tool, "restores_secrets", False):
+        _refuse_hidden(args)
     limit = Clock(tool.timeout)
     outer = CLOCKS.set((*CLOCKS.get(), limit))
     threads: list[int] = []  # the one that a sync tool runs on
@@ -56,6 +59,15 @@ async def execute(tool: Tool, args: dict[str, Any]) -> Any:
         raise Crash from error
     finally:
         CLOCKS.reset(outer)
+
+
+def _refuse_hidden(args: dict[str, Any]) -> None:
+    """The tool would write the mark over the secret that it stands for."""
+    if HIDDEN in str(args):
+        raise ToolError(
+            f"not run, as {HIDDEN} is only a mark for a secret, and would take its place. "
+            "Leave that value where it is, or refer to it by its variable or its file."
+        )
 
 
 def _first_cause(error: BaseException) -> BaseException:

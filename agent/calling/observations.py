@@ -1,4 +1,4 @@
-"""Turn what became of a call into an observation: text of a bounded size, with no key in it."""
+"""Turn what became of a call into an observation: text of a bounded size, with no secret in it."""
 
 import sys
 import time
@@ -10,9 +10,9 @@ from typing import Any, Self
 
 from agent.calling.arguments import ArgumentError
 from agent.calling.execute import Crash, TimedOut
-from agent.calling.results import as_text
+from agent.calling.results import Nothing, as_text
 from agent.events import Action, Observation, Running
-from agent.keys import redact, redact_cut
+from agent.keys import redact, redact_cut, refresh
 from agent.text import encodable
 from agent.tool import ToolError
 
@@ -59,12 +59,14 @@ class Recorder:
         self.latest = ""  # output or progress that is shown only while the tool runs
         self.diff = ""
         self.changed: tuple[dict[str, str], ...] | None = None  # as in an Observation
+        self.file: dict[str, str] | None = None  # likewise
         self.images: list[str] = []  # as data: URLs
         self.unsupported: tuple[str, ...] = ()  # figures in its result that have no source
         # Where it hung, if that is in another process.
         self.stack: list[traceback.FrameSummary] = []
 
     def __enter__(self) -> Self:
+        self._look_for_secrets()
         self._began, self._token = time.perf_counter(), RUNNING.set(self)
         self._others = ALL_RUNNING.get()
         if self._others is not None:
@@ -76,6 +78,10 @@ class Recorder:
         if self._others is not None:
             self._others.remove(self)
 
+    def _look_for_secrets(self) -> None:
+        """Before the call and after it, as it may delete a key file or make one."""
+        refresh(" ".join(map(str, self.action.args.values())))
+
     def progress(self) -> Running:
         output = (self.latest or "".join(self.printed[-50:]))[-LATEST:]
         output = redact_cut(encodable(output), start=True, end=True)
@@ -86,6 +92,7 @@ class Recorder:
 
     def success(self, result: Any) -> Observation:
         seen = self._observation(as_text(result), ok=True)
+        seen = replace(seen, empty=isinstance(result, Nothing))
         return replace(seen, images=tuple(self.images), unsupported=self.unsupported)
 
     def failure(self, error: BaseException) -> Observation:
@@ -101,9 +108,10 @@ class Recorder:
         return self._observation(text, ok=False, trace=_traceback(error))
 
     def _observation(self, text: str, *, ok: bool, trace: str = "") -> Observation:
+        self._look_for_secrets()
         text, trace, printed = map(_clean, (text, trace, "".join(self.printed)))
         seen = Observation(self.action.step, self.action.id, text, ok, self._seconds())
-        diff = _clean(self.diff)[:LONGEST_DIFF]
+        seen, diff = replace(seen, file=self.file), _clean(self.diff)[:LONGEST_DIFF]
         return replace(seen, traceback=trace, printed=printed, diff=diff, changed=self.changed)
 
     def _timed_out(self, error: TimedOut) -> Observation:

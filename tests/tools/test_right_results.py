@@ -211,8 +211,8 @@ def test_a_program_that_used_python_exits_cleanly_on_a_busy_machine():
 
 async def test_a_key_across_a_pages_edge_is_hidden_on_both_pages(tmp_path, monkeypatch):
     monkeypatch.setattr(keys, "_known", {key := "sk-ABCDEFGHIJKLMNOPQRSTUVWX"})
-    Path("a").write_text("." * 7990 + key + "." * 99)
-    pages = [await text(ReadFile(tmp_path), "a", offset) for offset in (0, 8000)]
+    Path("a").write_text("." * 9990 + key + "." * 99)
+    pages = [await text(ReadFile(tmp_path), "a", offset) for offset in (0, 10_000)]
     assert all("[key hidden]" in page and not re.search("[A-X]{3}", page) for page in pages)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from agent.tool import Tool, ToolError
 from tools.files.nearby import not_there
+from tools.workspace.key_files import key_files_of
 from tools.workspace.paths import as_on_disk, confine, existing_folder
 
 
@@ -14,6 +15,10 @@ class FileTool(Tool):
 
     def __init__(self, workspace: Path) -> None:
         self.workspace = existing_folder(workspace, "workspace")
+        self._key_files = key_files_of(self.workspace)  # their secrets are hidden while it is held
+
+    def _name(self, real: Path) -> str:
+        return real.relative_to(self.workspace).as_posix()
 
     @contextlib.contextmanager
     def _at(self, path: str) -> Iterator[Path]:

@@ -6,23 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from agent.calling.observations import RUNNING
-from agent.files import decode, plain_newlines
+from agent.files import Decoded, decode, plain_newlines
 from agent.tool import ToolError
 from tools.files.base import FileTool, require_file
 from tools.files.nearby import FILE_NAME
+from tools.files.versions import drops_unseen_lines, known, make_known, version_of
 from tools.workspace.saving import locked, save
 
 LARGEST = 8 * 2**20  # characters of one write, and bytes of a file that is edited
-Stamp = tuple[int, int, int] | None
 
 
 class ChangingTool(FileTool):
-    changes = preview_changes = True
+    changes = preview_changes = restores_secrets = True
     cue = FILE_NAME
 
     def __init__(self, workspace: Path) -> None:
         super().__init__(workspace)
-        self.shown: dict[Path, Stamp] = {}  # each file as it was in its last preview
+        self.shown: dict[Path, str] = {}  # the version of each file in its last preview
 
     def _new_bytes(self, real: Path, args: dict[str, Any]) -> tuple[bytes, str]:
         """What the file will hold, and a note for the model."""
@@ -41,7 +41,7 @@ class ChangingTool(FileTool):
     def preview(self, args: dict[str, Any]) -> str:
         try:
             with self._at(args["path"]) as real:
-                self.shown[real] = _stamp(real)
+                self.shown[real] = version_of(real)
                 return self._diff(real, self._new_bytes(real, args)[0])
         except ToolError as error:
             return f"Change {args['path']}\nIt will be refused: {error}"
@@ -59,28 +59,49 @@ class ChangingTool(FileTool):
                 self._new_bytes(real, args)  # so that a call which is refused makes no folder
                 real.parent.mkdir(parents=True, exist_ok=True)
             with locked(real.parent):
+                name, before = self._name(real), version_of(real)
                 data, note = self._new_bytes(real, args)
-                change = _change(real, data)
-                moved_on = self.shown.pop(real, _stamp(real)) != _stamp(real)
-                if moved_on and change and self._replaces(args):
-                    raise ToolError("the file has changed since this was approved. Read it again.")
-                diff = self._diff(real, data)
+                diff, change = self._diff(real, data), _change(real, data)
+                approved, whole = self.shown.pop(real, before), self._replaces(args)
+                if whole and change == "edited":
+                    self._check_known(real, before, approved, args["content"])
+                if version_of(real) != before:  # an editor takes no lock
+                    raise ToolError("somebody saved the file just now. Read it again.")
                 save(real, data)
+                if whole or change == "created" or known(name).get("version") == before:
+                    make_known(name, version=version_of(real))
         if call:
-            name = real.relative_to(self.workspace).as_posix()
             call.diff, call.changed = diff, ({"path": name, "change": change},) if change else ()
         return note, diff
+
+    def _check_known(self, real: Path, version: str, approved: str, content: str) -> None:
+        """Refuse to replace what neither the model nor the person who approved has seen."""
+        again = "Nothing was written. Read it again with read_file, and keep what is new in it."
+        if approved != version:
+            raise ToolError(f"the file has changed since this was approved. {again}")
+        if (seen := known(self._name(real)).get("version")) not in (None, version):
+            raise ToolError(f"the file has changed since you last saw it. {again}")
+        old = "" if seen else self._text(real)
+        if "\0" not in old and drops_unseen_lines(real.name, old, content):
+            raise ToolError(f"the file holds lines that you have not seen. {again}")
+
+    def _decoded(self, real: Path, data: bytes) -> Decoded:
+        """In the encoding that the model has named for the file, if it has."""
+        return decode(data, known(self._name(real)).get("encoding", ""))
+
+    def _text(self, real: Path) -> str:
+        small = real.stat().st_size <= LARGEST
+        return plain_newlines(self._decoded(real, real.read_bytes()).text) if small else "\0"
 
     def _diff(self, real: Path, data: bytes) -> str:
         from tools.files.diff import diff
 
-        name, new = str(real.relative_to(self.workspace)), plain_newlines(decode(data).text)
+        name, new = self._name(real), plain_newlines(self._decoded(real, data).text)
         if not real.exists():
             return diff(None, new, name)
-        old = decode(real.read_bytes()).text if real.stat().st_size <= LARGEST else "\0"
-        if "\0" in old:
+        if "\0" in (old := self._text(real)):
             return f"Replaces a binary or very large file.\n{diff('', new, name)}"
-        return diff(plain_newlines(old), new, name)
+        return diff(old, new, name)
 
 
 def line_end_of(*texts: str) -> str:
@@ -97,8 +118,3 @@ def _change(file: Path, data: bytes) -> str:
     if not file.exists():
         return "created"
     return "" if file.stat().st_size == len(data) and file.read_bytes() == data else "edited"
-
-
-def _stamp(file: Path) -> Stamp:
-    status = file.stat() if file.exists() else None
-    return status and (status.st_ino, status.st_size, status.st_mtime_ns)

@@ -4,12 +4,14 @@ import re
 from pathlib import Path
 from typing import Any
 
-from agent.files import decode, plain_newlines
+from agent.files import plain_newlines
+from agent.keys import HIDDEN, redact
 from agent.state import CALLER
 from agent.tool import ToolError
 from tools.files.base import require_file
 from tools.files.changing import LARGEST, ChangingTool, line_end_of
 from tools.files.examples import EDITING
+from tools.files.hidden import AS_WRITTEN, restored, secrets_in, with_secrets
 from tools.files.indentation import LINE_END, loosely, reindented
 
 MOST_SHOWN = 40  # lines of the diff that the model is shown
@@ -26,7 +28,7 @@ class EditFile(ChangingTool):
 
     def run(self, path: str, old: str, new: str, all: bool = False) -> str:
         note, diff = self._write({"path": path, "old": old, "new": new, "all": all})
-        if (caller := CALLER.get(None)) and caller.model.info.small and not note:
+        if (caller := CALLER.get(None)) and caller.model.small and not note:
             return "The file was changed."  # as in its worked example
         lines = [line[:300] for line in diff.split("\n")[2:]]
         if len(lines) > MOST_SHOWN:
@@ -38,7 +40,7 @@ class EditFile(ChangingTool):
         if real.stat().st_size > LARGEST:
             raise ToolError(f"the file is over the limit of {LARGEST // 2**20} MB.")
         data = real.read_bytes()
-        text, encoding, doubt = decode(data)
+        text, encoding, doubt = self._decoded(real, data)
         if "\0" in text:
             raise ToolError("that is a binary file, not text.")
         old, new = plain_newlines(args["old"]), plain_newlines(args["new"])
@@ -58,29 +60,34 @@ def _replaced(text: str, old: str, new: str, every: bool) -> tuple[str, str]:
     """The new text, and a note. A newline in `old` matches any kind of line end."""
     if not old:
         raise ToolError("old is empty. Give the text to replace, or use write_file.")
-    pattern = LINE_END.join(map(re.escape, old.split("\n")))
+    secrets = secrets_in(text) if HIDDEN in old + new else []
+    pattern = with_secrets(LINE_END.join(map(re.escape, old.split("\n"))), secrets)
     if loose := bool(old.strip()) and not re.search(pattern, text):
-        pattern = loosely(old)
+        pattern = with_secrets(loosely(old), secrets)
     _check_matches(text, old, pattern, every)
     line_end = line_end_of(text)
 
     def replacement(match: re.Match[str]) -> str:
-        piece = reindented(new, old, match[0], text) if loose else new
-        if piece is None:
-            raise ToolError(f"old is nested otherwise in the file:\n{match[0][:2000]}")
-        return piece.replace("\n", line_end_of(match[0], line_end))
+        if HIDDEN in old:
+            piece = restored(new, old, list(match.groups()), in_order=True)
+        else:
+            piece = restored(new, redact(text), secrets) if secrets else new
+        if (fitted := reindented(piece, old, match[0], text) if loose else piece) is None:
+            raise ToolError(f"old is nested otherwise in the file:\n{redact(match[0])[:2000]}")
+        return fitted.replace("\n", line_end_of(match[0], line_end))
 
     changed, count = re.subn(pattern, replacement, text)
     if changed == text:
         raise ToolError("new is the same as what the file holds, so nothing was changed.")
     note = f" Matches replaced: {count}." if every else ""
+    note += AS_WRITTEN * (changed.count(HIDDEN) > text.count(HIDDEN))
     return changed, note + " The indentation was fitted to the file's." * loose
 
 
 def _check_matches(text: str, old: str, pattern: str, every: bool) -> None:
     found = [match.start() for match in re.finditer(f"(?={pattern})", text)]
     if not found:
-        raise ToolError(f"old is not in the file. {_nearest(plain_newlines(text), old)}")
+        raise ToolError(f"old is not in the file. {_nearest(plain_newlines(redact(text)), old)}")
     if len(found) > 1 and not every:
         lines = ", ".join(str(plain_newlines(text[:at]).count("\n") + 1) for at in found[:10])
         raise ToolError(f"old stands {len(found)} times, on lines {lines}. Give more of the text.")

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from agent.calling.results import Nothing
 from agent.files import decode
 from agent.keys import redact
 from agent.text import encodable
@@ -40,9 +41,10 @@ class FindText(FileTool):
                 return "\n".join([*hits, *search.notes(), stop])
         if len(hits) > MOST_HITS:
             return "\n".join([*hits[:MOST_HITS], "[There are more. Narrow the search.]"])
-        nothing = "No match, outside what git ignores."
-        found = hits or [nothing + file_named_in(pattern, self.workspace)]
-        return "\n".join([*found, *search.notes()])
+        if hits:
+            return "\n".join([*hits, *search.notes()])
+        nothing = f"No match, outside what git ignores.{file_named_in(pattern, self.workspace)}"
+        return Nothing("\n".join([nothing, *search.notes()]))
 
 
 class _Search:

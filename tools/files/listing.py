@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from agent.calling.results import Nothing
 from agent.tool import ToolError
 from tools.files.base import FileTool, some
 from tools.workspace.paths import plain_name
@@ -39,11 +40,11 @@ class ListFiles(FileTool):
         shallow = pattern != "*" and not walk.depth
         if shallow and not names:
             deeper = self.run(f"{folder}/**/{pattern}")
-            return deeper if deeper.startswith("No files.") else f"Only in subfolders:\n{deeper}"
+            return deeper if isinstance(deeper, Nothing) else f"Only in subfolders:\n{deeper}"
         skipped = sorted([*walk.hidden_with(matches), *walk.unreadable, *walk.links * (not names)])
         note = f"Not looked into: {some(skipped)}." if skipped else ""
         if not names:
-            return f"No files. {note}".strip()
+            return Nothing(f"No files. {note}".strip())
         return "\n".join([*names, f"[{note}]"] if note else names)
 
     def _split(self, path: str) -> tuple[str, str]:

@@ -10,15 +10,16 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from agent.files import InputError, decode, plain_newlines
-from agent.keys import redact_cut
+from agent.keys import redact_part
 from agent.model.paging import visible
 from agent.tool import ToolError
 from tools.files.base import FileTool, require_file
 from tools.files.examples import READING
 from tools.files.nearby import FILE_NAME
+from tools.files.versions import known, make_known, version_of
 from tools.workspace.paths import confine, holds_private_key, is_secret
 
-HEAD = 8_000  # bytes that tell what kind of file it is
+HEAD = 8_000  # bytes that tell what kind of file it is, or whether a page cuts a secret
 MOST = 2**18  # bytes of one page, more than any window takes
 SAMPLE = 2**22  # bytes from which the encoding of a file is taken
 
@@ -46,7 +47,7 @@ class ReadFile(FileTool):
 
     def preview(self, args: dict[str, Any]) -> str:
         real = confine(self.workspace, args["path"])
-        return f"Read {real}\nIt may hold keys or passwords, which the model would see."
+        return f"Read {real}\nIt may hold secrets. Only those that are recognised stay hidden."
 
     def run(
         self, path: str, offset: int = 0, line: int = 0, lines: int = 0, encoding: str = ""
@@ -55,10 +56,19 @@ class ReadFile(FileTool):
             raise ToolError("give line or offset, not both, and a number of lines above 0.")
         with self._at(path) as real:
             require_file(real)
+            name, version = self._name(real), version_of(real)
+            if not real.exists():
+                make_known(name, version=version)
             with real.open("rb") as stream:
-                file = _Text(stream, real.stat().st_size, encoding)
+                file = _Text(
+                    stream, real.stat().st_size, encoding or known(name).get("encoding", "")
+                )
                 start, line = file.at_line(line) if line and not offset else (file.at(offset), 0)
                 text, end = file.page(start, lines)
+        # A look at one part does not bring up to date what the model knows of the others.
+        if start or (lines and end < file.size):
+            version = known(name).get("version", version)
+        make_known(name, version=version, **({"encoding": encoding} if encoding else {}))
         if end < file.size:
             whole = line and text.endswith("\n")  # a line that is longer than a page is not
             on = f"line={line + file.lines_in_page}" if whole else f"offset={end}"
@@ -112,7 +122,12 @@ class _Text:
         decoder = codecs.getincrementaldecoder(self.encoding)("replace")
         text = decoder.decode(data, last).removeprefix("\ufeff")
         end = start + len(data) - len(decoder.getstate()[0])  # less half a character at the end
-        return redact_cut(plain_newlines(text), start=start > 0, end=not last), end
+        before, after = self._between(max(0, start - HEAD), start), self._between(end, end + HEAD)
+        return plain_newlines(redact_part(before, text, after)), end
+
+    def _between(self, start: int, end: int) -> str:
+        self._stream.seek(start)
+        return self._stream.read(end - start).decode(self.encoding, "replace")
 
     def _line_starts(self) -> Iterator[int]:
         yield self._stream.seek(0)

@@ -3,10 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from agent.files import Decoded, decode, plain_newlines
+from agent.files import Decoded, plain_newlines
+from agent.keys import HIDDEN, redact
 from agent.tool import ToolError
 from tools.files.base import require_file
 from tools.files.changing import LARGEST, ChangingTool, line_end_of
+from tools.files.hidden import AS_WRITTEN, restored, secrets_in
+from tools.files.versions import make_known
 
 
 class WriteFile(ChangingTool):
@@ -31,19 +34,24 @@ class WriteFile(ChangingTool):
         if real.exists():
             with real.open("rb") as stream:
                 data = stream.read(LARGEST)
-        old = decode(data)
+        old, note = self._decoded(real, data), ""
+        if HIDDEN in content:
+            text = plain_newlines(old.text)
+            content = restored(content, redact(text), secrets_in(text))
+            note = AS_WRITTEN if HIDDEN in content else " Its hidden values are as they were."
         if data and args.get("append"):
-            return _appended(data, old, content), ""
+            return _appended(data, old, content), note
         if not data or "\0" in old.text:
-            return content.encode("utf-8", "replace"), ""
+            return content.encode("utf-8", "replace"), note
         if "\r" not in content:  # the model has read every kind of line end as a plain newline
             content = content.replace("\n", line_end_of(old.text))
         if data.startswith("\ufeff".encode(old.encoding, "ignore") or b"\0"):
             content = "\ufeff" + content.removeprefix("\ufeff")
         try:
-            return content.encode(old.encoding), ""
+            return content.encode(old.encoding), note
         except UnicodeEncodeError:
-            note = f" Its encoding is now UTF-8, as {old.encoding} cannot hold the new text."
+            make_known(self._name(real), encoding="utf-8")
+            note += f" Its encoding is now UTF-8, as {old.encoding} cannot hold the new text."
             return content.encode("utf-8", "replace"), note
 
 

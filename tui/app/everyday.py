@@ -6,6 +6,7 @@ from tui.app.runner import Runner
 from tui.app.screens.dialog import Dialog, result_of
 from tui.app.screens.page import Page
 from tui.present.cards import Card
+from tui.session import revealing
 from tui.session.undo.moving import Confirm
 
 
@@ -24,6 +25,11 @@ async def memory(runner: Runner) -> None:
     memory = runner.controller.toolbox.memory
     hint = f"Every conversation is told this. It is kept in {memory.file}."
     await result_of(runner.screen.app, Dialog("Memory", memory.write, memory.read(), hint))
+
+
+async def reveal(runner: Runner, name: str = "") -> None:
+    if name := name or await runner.screen.text("Reveal a secret", "", revealing.how()) or "":
+        runner.screen.notify(revealing.reveal(name), timeout=5)
 
 
 async def undo(runner: Runner, path: str = "") -> None:

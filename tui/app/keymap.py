@@ -39,6 +39,7 @@ ANYWHERE = [
     Command("", "diff", "Diff", "Show all that this conversation has changed"),
     Command("", "instructions", "Instructions", "Edit what the model is told before every task"),
     Command("", "memory", "Memory", "Read and edit what is remembered"),
+    Command("", "reveal", "Reveal", "Stop hiding one secret from the model and the trace"),
     Command("f2", "source", "Loop source", "Follow the run in the loop's own code"),
     Command("f5", "next_source", "Next source file", "Show loop.py, think.py, act.py or prompt.py"),
     Command("f8", "switches", "Guards", "Switch a guard or the stop sequence off"),

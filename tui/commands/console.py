@@ -105,7 +105,7 @@ class Console(Frontend):
     def show(self, event: ev.Event) -> None:
         if self._out and (line := self._write(event)) is not None:
             try:
-                show(line, self._out)
+                show(line, self._out, whole=self._write is plain.jsonl)
             except OSError as error:  # the reader has gone, or the disk is full
                 self._out, self._failure = None, error
                 self._controller.agent.cancel()
@@ -148,7 +148,7 @@ class Console(Frontend):
             return Answer(
                 hint=await asking.line(f"{question.title}. Enter goes on, or type a hint: ") or ""
             )
-        say("\n".join([question.preview, *question.warnings]))
+        say("\n".join([question.preview, *question.warnings]), whole=True)
         title = question.title if question.approval else f"{question.title}. Run it?"
         offers = ["[y]es", *[f"[s] all that start `{question.command}`"] * bool(question.command)]
         offers += [f"[a]lways: {question.always}"] * bool(question.always)

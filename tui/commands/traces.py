@@ -61,7 +61,7 @@ def open_command(args: Namespace, settings: Settings) -> int:
     write = plain.FORMATS[format_of(args)]
     for event in read(args.words[0]).events:
         if (line := write(event)) is not None:
-            show(line)
+            show(line, whole=write is plain.jsonl)
     return 0
 
 

@@ -6,6 +6,7 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from agent.keys import redact_data
 from tui.present.cards import cost_text
 from tui.settings import data_folder
 
@@ -74,7 +75,7 @@ def totals(results: list[Result]) -> list[dict[str, Any]]:
 
 def as_json(results: list[Result]) -> str:
     data = {"version": VERSION, "sides": totals(results), "results": list(map(asdict, results))}
-    return json.dumps(data, indent=2)
+    return json.dumps(redact_data(data), indent=2)
 
 
 def table(results: list[Result]) -> str:

@@ -4,6 +4,7 @@ import json
 import textwrap
 
 from agent import events as ev
+from agent.keys import redact_data
 from tui.present.cards import card_for
 from tui.present.safe import inert
 
@@ -50,7 +51,7 @@ def jsonl(event: ev.Event) -> str | None:
     kind = event.innermost()[0]["type"] if isinstance(event, ev.Nested) else event.type
     if kind in ("delta", "running", "prompt", "reply"):
         return None
-    return json.dumps(event.to_dict())
+    return json.dumps(redact_data(event.to_dict()))
 
 
 def answer(event: ev.Event) -> str | None:

@@ -10,7 +10,7 @@ from agent.backends import Replay
 from agent.events import Action, Observation, Repair
 from agent.files import InputError, read_text, write_bytes
 from agent.history import Run, unfinished
-from agent.keys import redact
+from agent.keys import redact_data
 from agent.model.retries import CUT_OFF
 from agent.protocol import READ_MORE
 from agent.react import write_reply
@@ -75,7 +75,7 @@ def save(script: Script, path: Path) -> None:
     }
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        text = redact(json.dumps(data, indent=2, ensure_ascii=False)) + "\n"
+        text = json.dumps(redact_data(data), indent=2, ensure_ascii=False) + "\n"
         write_bytes(path, text.encode("utf-8", "replace"))
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import TYPE_CHECKING
 
-from agent import Tool
+from agent import Tool, keys
 from agent.files import InputError
 from tools.builtin import builtin_tools
 from tools.memory import Remember
@@ -63,6 +63,8 @@ class Toolbox:
             shared.own if shared else OwnTools(settings.tools, self._built_in, terminal=terminal)
         )
         if not shared:
+            for name in settings.reveal:
+                keys.reveal(name)
             settings.notices += [*self.own.notices, *self.skills.problems]
             self.servers = self._servers() if settings.mcp else None
             self._check_only()

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from agent import trace
 from agent.files import InputError, write_bytes
-from agent.keys import redact
+from agent.keys import redact_data
 from agent.text import as_json, backend_text, clip
 from tui.session.copies import Copies, Headers, is_cut
 from tui.settings import Settings, data_folder
@@ -53,7 +53,7 @@ def _setup_file(path: Path) -> Path:
 def note(path: Path, noted: dict[str, Any]) -> None:
     if noted and is_ours(path):
         _setup_file(path).parent.mkdir(exist_ok=True, mode=0o700)
-        write_bytes(_setup_file(path), redact(as_json(noted)).encode(errors="replace"), 0o600)
+        write_bytes(_setup_file(path), as_json(redact_data(noted)).encode(errors="replace"), 0o600)
 
 
 def about(path: Path | None) -> dict[str, Any]:

@@ -199,6 +199,9 @@ class Settings:
     allow_hosts: list[str] = setting(
         [], values.words, "tools", "--allow-hosts A,B", "private hosts that http_fetch may reach"
     )
+    reveal: list[str] = setting(
+        [], values.words, "tools", "--reveal A,B", "variables or key files that are not hidden"
+    )
     yes: bool = setting(False, values.switch, "tools", "--yes", "approve every call")
     auto: bool = setting(
         False, values.switch, "tools", "--auto", "approve what is contained and can be undone"

@@ -4,6 +4,7 @@ Each has a number, so that a late click in one tab cannot answer the next one.
 """
 
 import asyncio
+import html
 import json
 from collections.abc import Callable
 from typing import Any
@@ -16,7 +17,7 @@ from agent.text import encodable
 from tools.host import Form
 from tui.session.controller import NotNow
 from tui.session.questions import Answer, Question
-from tui.web.markup import diff_html, escape, shown
+from tui.web.markup import diff_html, shown
 
 Entries = dict[str, Any]
 
@@ -98,7 +99,7 @@ def arguments_of(tool: Tool, text: str) -> dict[str, Any]:
 
 def _question(question: Question) -> dict[str, object]:
     names = "approval", "breakpoint", "title", "preview", "command", "always", "warnings", "auto"
-    draw = diff_html if question.preview.startswith("--- ") else escape
+    draw = diff_html if question.preview.startswith("--- ") else html.escape
     fields = {name: getattr(question, name) for name in names} | {"html": draw(question.preview)}
     if question.action and question.tool:
         arguments = json.dumps(question.action.args, ensure_ascii=False)

@@ -40,7 +40,7 @@ def controls(driver: Driver, theme: str) -> list[Route]:
     asking, debugger = driver.asking, Debugger(driver)
     commands: list[Command] = [conversations, driver.reopen, driver.choose]
     commands += [driver.run, driver.demo, driver.resume, driver.new, driver.stop]
-    commands += [driver.auto, driver.jobs, driver.stop_job]
+    commands += [driver.auto, driver.reveal, driver.jobs, driver.stop_job]
     commands += [asking.decide, asking.send_form, asking.decline_form]
     commands += [debugger.step, debugger.breakpoints, debugger.branch]
     commands += [debugger.editing, debugger.fork, debugger.undo, debugger.redo, debugger.diff]

@@ -10,7 +10,7 @@ from agent.text import clip, encodable
 from agent.threads import in_thread
 from tools.host import Form
 from tui import demos
-from tui.session import backends, tasks
+from tui.session import backends, revealing, tasks
 from tui.session.controller import NO_MODEL, Controller, check_task
 from tui.session.frontend import Frontend
 from tui.session.questions import Answer, Question
@@ -108,6 +108,9 @@ class Driver(Frontend):
     async def auto(self, on: bool) -> None:
         self.controller.toolbox.approvals.auto = on
         self.show_setup()
+
+    async def reveal(self, path: str) -> None:
+        self.feed.publish(ev.Notice(0, revealing.reveal(path), "warning"))
 
     async def jobs(self) -> list[dict[str, object]]:
         jobs = self.controller.toolbox.jobs()

@@ -98,9 +98,9 @@ class MainScreen(View):
         elif not event.text.strip():
             if self.welcome.display:
                 self.on_welcome_chosen()
-        elif (words := event.text.split(None, 1))[0] in ("/undo", "/redo") and words[1:]:
+        elif (words := event.text.split(None, 1))[0] in ("/undo", "/redo", "/reveal") and words[1:]:
             self.input.put("")
-            (self.action_undo if words[0] == "/undo" else self.action_redo)(words[1].strip())
+            getattr(self, f"action_{words[0][1:]}")(words[1].strip())
         elif (commands := keymap.starting_with(event.text)) and not self._is_skill(event.text):
             if len(commands) == 1:
                 self.input.put("")
@@ -229,6 +229,9 @@ class MainScreen(View):
 
     def action_memory(self) -> None:
         self._alone(everyday.memory(self.runner))
+
+    def action_reveal(self, name: str = "") -> None:
+        self._alone(everyday.reveal(self.runner, name))
 
     def action_source(self) -> None:
         self.source.display = not self.source.display

@@ -88,7 +88,7 @@ $("composer").onsubmit = async (event) => {
   event.preventDefault();
   if (sending || root.dataset.status !== "live" || (state.busy && !$("task").value)) return;
   sending = following = true;
-  const task = $("task").value, [, command, path = ""] = task.trim().match(/^\/(undo|redo|diff)(?: +(.+))?$/) ?? [];
+  const task = $("task").value, [, command, path = ""] = task.trim().match(/^\/(undo|redo|diff|reveal)(?: +(.+))?$/) ?? [];
   const started = await (command === "diff" ? showDiff() : command ? send(command, { path }) : send("run", { task, backend: setup.backend }));
   if (started) $("task").value = $("task").value.replace(task, ""); // what was typed since stays
   sending = false;

@@ -1,0 +1,104 @@
+"""Learn the secrets in key files, so that they are hidden whichever tool shows them."""
+
+import contextlib
+import os
+import re
+import weakref
+from collections.abc import Iterator
+from pathlib import Path
+
+from agent import keys, shapes
+from agent.files import InputError, read_dotenv, read_text
+from tools.workspace.paths import is_secret
+
+MOST_FOLDERS = 1_000  # of a workspace that are looked into, the nearest first
+MOST_VALUES = 300  # of each kind in one file
+LARGEST = 2**20  # bytes of a key file
+IN_HOME = ".netrc .pgpass .npmrc .pypirc .git-credentials .aws/credentials .docker/config.json"
+_GENERATED = {".git", "node_modules", "__pycache__", ".venv", "venv", "site-packages", ".cache"}
+_NO_SECRETS = r"(?i)\.(example|sample|template|dist|pub)$|^(known_hosts|authorized_keys)"
+_SETTING = r"""(?x) (?<![\w.-]) ([\w.-]+) ["']? [ \t]* [=:] [ \t]*
+    (?:"((?:\\.|[^"\\])*)"|'(.*?)'|([^\s{\[].*))"""
+# A password in .netrc and in .pgpass, and a file that holds nothing but its secret.
+_UNNAMED = r"(?m)\bpassword[ \t]+([^\s=:]\S*)|^(?:[^\s:]+:){4}(\S+)$|\A\s*([^\s=:]+=*)\s*\Z"
+_RANDOM = r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[a-z])(?=[\w-]*[A-Z])(?=[\w-]*[^\W_]{16})[\w-]+"
+_HASH = r"(?i)[\da-f-]{32,}"  # or a UUID
+
+
+class KeyFiles:
+    """Those in a workspace, the usual ones in the home folder, and any that a call names."""
+
+    def __init__(self, workspace: Path) -> None:
+        self._workspace = workspace
+        self._folders: dict[str, tuple[int, list[str], list[str]]] = {}  # time, folders, key files
+        self._files: dict[str, tuple[int, int]] = {}  # the time and the size when it was read
+
+    def learn(self, mentions: str) -> None:
+        words = re.findall(r"""[^\s"'\\;|&<>()=@,]+""", mentions[:20_000])
+        words += [f"~/{name}" for name in IN_HOME.split()]
+        paths = (
+            os.path.join(self._workspace, os.path.expanduser(w)) for w in words if is_secret(w)
+        )
+        for file in (*self._in_workspace(), *paths):
+            with contextlib.suppress(OSError, ValueError):
+                status = os.stat(file)
+                stamp = status.st_mtime_ns, status.st_size
+                if self._files.get(file) != stamp and os.path.isfile(file):
+                    _learn_from(Path(file))
+                    self._files[file] = stamp
+
+    def _in_workspace(self) -> Iterator[str]:
+        """A folder is listed again only if it has changed, as this is done around every call."""
+        folders = [str(self._workspace)]
+        for folder in folders:
+            with contextlib.suppress(OSError):
+                time = os.stat(folder).st_mtime_ns
+                if self._folders.get(folder, (None,))[0] != time:
+                    self._folders[folder] = time, *self._listed(folder)
+                _, inside, files = self._folders[folder]
+                folders += inside[: MOST_FOLDERS - len(folders)]
+                yield from files
+
+    def _listed(self, folder: str) -> tuple[list[str], list[str]]:
+        entries = [entry for entry in os.scandir(folder) if entry.name not in _GENERATED]
+        files = [e.path for e in entries if is_secret(e.path.removeprefix(str(self._workspace)))]
+        return [e.path for e in entries if e.is_dir(follow_symlinks=False)], files
+
+
+_watched: weakref.WeakValueDictionary[Path, KeyFiles] = weakref.WeakValueDictionary()
+
+
+def key_files_of(workspace: Path) -> KeyFiles:
+    keys.watch(files := _watched.setdefault(workspace, KeyFiles(workspace)))
+    return files
+
+
+def _learn_from(file: Path) -> None:
+    if re.search(_NO_SECRETS, file.name):
+        return
+    with contextlib.suppress(InputError):
+        text = read_text(file, LARGEST)
+        if "-----BEGIN" in text[:12]:  # a certificate is public
+            lines = shapes.KEY_LINE.findall(text) if "PRIVATE KEY" in text else []
+            keys.learn("\n".join(lines[:MOST_VALUES]), file.name)
+            return
+        if ".env" in file.name.lower():
+            _learn_dotenv(file)
+        settings = [found for found in re.findall(_SETTING, text) if keys.names_a_secret(found[0])]
+        for name, double, single, bare in settings[:MOST_VALUES]:
+            keys.learn_variable(name, double or single or bare.partition(" #")[0], file.name)
+        for groups in re.findall(_UNNAMED, text)[:MOST_VALUES]:
+            keys.learn("".join(groups), "password", file.name)
+        for value in [*shapes.URL_PASSWORD.findall(text), *re.findall(_RANDOM, text)][:MOST_VALUES]:
+            keys.learn(value, file.name)
+
+
+def _learn_dotenv(file: Path) -> None:
+    """Any value there may be a secret, whatever it is called."""
+    for name, value in list(read_dotenv(file)[0].items())[:MOST_VALUES]:
+        keys.learn_variable(name, value, file.name)
+        plain = keys.ORDINARY_NAME.search(name) or re.match(r"[.~]?/|\w[\w+]*://", value)
+        if len(value) >= keys.SHORTEST and not plain:
+            mixed = len(value) >= 12 and re.search(r"\d", value) and re.search("[A-Za-z]", value)
+            rare = bool(mixed) and not re.fullmatch(_HASH, value)
+            keys.learn(value, name, file.name, everywhere=rare)

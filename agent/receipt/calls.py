@@ -45,14 +45,15 @@ def _makes_good(later: Result, failure: Result) -> bool:
         return False
     if action.tool != failed.tool:
         return any(file["path"] == wanted for file in seen.changed or ())
-    if key == "command":  # `pytest -q` covers `pytest tests/test_a.py`, and not the other way round
-        words = _last_command(subject)
-        return subject == wanted or (bool(words) and _last_command(wanted)[: len(words)] == words)
+    if key == "command":
+        return subject == wanted or _covers(subject, wanted)
     suggested = rf"(?<![\w./-]){re.escape(subject)}(?![\w/-]|\.\w)"  # "Did you mean notes.txt?"
     return subject == wanted or bool(key == "path" and re.search(suggested, error.text))
 
 
-def _last_command(line: str) -> list[str]:
-    """The words, less the options, of the command that gives the line its status."""
-    last = re.split(r"&&|;|\n", line.strip())[-1]
-    return [word for word in last.split() if not word.startswith("-")]
+def _covers(later: str, failed: str) -> bool:
+    """`pytest -q` covers `pytest -q tests/test_a.py`. `pytest --version` does not."""
+    # The last command of a line gives it its status.
+    new, old = (re.split(r"&&|;|\n", line.strip())[-1].split() for line in (later, failed))
+    start, whole = ([word for word in words if not word.startswith("-")] for words in (new, old))
+    return bool(start) and whole[: len(start)] == start and set(new) <= set(old)

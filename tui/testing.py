@@ -20,7 +20,7 @@ from agent.text import call_text, clip
 from agent.threads import run_blocking
 from tui.imports import share_tools
 from tui.session import script
-from tui.session.usertools import loading
+from tui.usertools import loading
 
 __all__ = ["assert_replay"]
 

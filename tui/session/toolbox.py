@@ -17,7 +17,7 @@ from tools.skills import Skills
 from tui.session.approval import Approvals, own_files
 from tui.session.hosting import Hosting
 from tui.session.specialists import Specialists
-from tui.session.usertools.files import OwnTools
+from tui.usertools.files import OwnTools
 from tui.settings import Settings, config_folder, data_folder
 
 if TYPE_CHECKING:

@@ -28,8 +28,8 @@ from agent.events import Action
 from agent.files import InputError
 from agent.threads import in_thread
 from tui.imports import prefer_users_tools
-from tui.session.usertools import loading
-from tui.session.usertools.printing import catch_prints
+from tui.usertools import loading
+from tui.usertools.printing import catch_prints
 
 Message = dict[str, Any]
 MOST_OUTPUT = 2**20  # bytes kept of what a call's child processes print
@@ -143,7 +143,7 @@ class Server:
 def _own_modules() -> list[str]:
     """The files of the modules that the tools have imported, less the installed ones and ours."""
     files = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
-    ours = [str(Path(__file__).parents[3] / name) + os.sep for name in ("agent", "tools", "tui")]
+    ours = [str(Path(__file__).parents[2] / name) + os.sep for name in ("agent", "tools", "tui")]
     foreign = (*ours, *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
     return [
         f for f in files if isinstance(f, str) and f.endswith(".py") and not f.startswith(foreign)

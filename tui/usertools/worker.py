@@ -32,7 +32,7 @@ _START = """import json, sys
 sys.path[:], terminal = json.loads(sys.argv.pop())
 from tui.imports import pin
 pin("agent")
-from tui.session.usertools.server import main
+from tui.usertools.server import main
 main(terminal)"""
 
 

@@ -9,7 +9,7 @@ from agent.files import InputError
 from agent.threads import in_thread
 
 if TYPE_CHECKING:
-    from tui.session.usertools.worker import Worker, WorkerTool
+    from tui.usertools.worker import Worker, WorkerTool
 
 
 class OwnTools:
@@ -61,7 +61,7 @@ class OwnTools:
             await self._worker.aclose()
 
     def _load(self) -> "Worker":
-        from tui.session.usertools.worker import Worker
+        from tui.usertools.worker import Worker
 
         worker = Worker(self._paths, terminal=self._terminal)
         self._stamps = {path.resolve(): _stamp(path) for path in worker.modules} | self._stamps

@@ -13,7 +13,7 @@ from tests.command import config, events_of, mini, script, start, wait_for, writ
 from tests.helpers import Scripted, collect
 from tools.calculator import Calculator
 from tui import demos
-from tui.session.script import from_run, save
+from tui.session.conversations.script import from_run, save
 
 TOOLS = '''
 import os, pathlib, time

@@ -5,7 +5,7 @@ import pytest
 from agent.backends.trust import Dotenv
 from agent.files import InputError
 from tests.command import config, write
-from tui.session import script
+from tui.session.conversations import script
 from tui.settings.config import load
 
 ELSEWHERE = "https://elsewhere.invalid/v1"

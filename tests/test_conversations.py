@@ -14,8 +14,8 @@ from agent import trace
 from tests.command import COMMAND, config, mini, script, write
 from tests.providers import KEY, ChatServer, OpenAIServer
 from tui.present.inspection import Requests
-from tui.session import resuming, traces
 from tui.session.controller import Controller
+from tui.session.conversations import resuming, traces
 from tui.settings import arguments
 from tui.settings.config import load
 

@@ -12,7 +12,7 @@ import pytest
 from agent import events
 from tests.command import COMMAND, config, mini, write
 from tests.terminal import Terminal
-from tui.session import script
+from tui.session.conversations import script
 from tui.settings.config import load
 
 ROOT = Path(__file__).parent.parent

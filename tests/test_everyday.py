@@ -17,8 +17,8 @@ from tests.command import config, events_of, mini, script, write
 from tests.helpers import Scripted, collect, of
 from tests.providers import KEY, AnthropicServer, ChatServer, OpenAIServer, serve
 from tests.tools.test_mcp import SCRIPT
-from tui.session import traces
-from tui.session.approval import first_words
+from tui.session.conversations import traces
+from tui.session.pausing.approval import first_words
 
 __all__ = ["serve"]
 DONE = "Final Answer: over"

@@ -14,7 +14,7 @@ from agent import trace
 from tests.command import config, mini, script
 from tui.evaluation import tasks
 from tui.learn.folder import Folder
-from tui.session import traces
+from tui.session.conversations import traces
 from tui.settings import data_folder
 from tui.settings.config import load
 

@@ -17,7 +17,7 @@ from tools.calculator import Calculator
 from tools.small.looking import Looking
 from tools.small.overwriting import Overwriting
 from tui.present.cards import card_for
-from tui.session.script import from_run
+from tui.session.conversations.script import from_run
 
 
 @tool

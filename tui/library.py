@@ -24,8 +24,8 @@ def from_profile(name: str = "", *, hook: Hook | None = None) -> EitherWay[Agent
 
 @asynccontextmanager
 async def _opened(name: str, hook: Hook | None) -> AsyncIterator[Agent]:
-    from tui.session import backends
-    from tui.session.session import Session
+    from tui.session.assembly import backends
+    from tui.session.assembly.session import Session
     from tui.session.undo import Undo
     from tui.settings import config
 

@@ -19,7 +19,7 @@ from agent.react.writing import parameters
 from agent.text import call_text, clip
 from agent.threads import run_blocking
 from tui.imports import share_tools
-from tui.session import script
+from tui.session.conversations import script
 from tui.usertools import loading
 
 __all__ = ["assert_replay"]

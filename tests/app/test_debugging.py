@@ -8,7 +8,7 @@ from agent import trace
 from tests.app.driver import local, opened
 from tests.command import mini, script, write
 from tests.providers import ChatServer
-from tui.session import traces
+from tui.session.conversations import traces
 from tui.testing import assert_replay
 
 GOOD = '''from agent import tool

@@ -11,7 +11,7 @@ from tests.command import script, write
 from tests.providers import KEY, ChatServer, OpenAIServer, Say
 from tui.app import keymap
 from tui.app.widgets import panel
-from tui.session.questions import question_for
+from tui.session.pausing.questions import question_for
 
 WRITE = "Action: write_file('a.txt', 'new\\u202e')"
 

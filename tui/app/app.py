@@ -18,11 +18,11 @@ from tui.app.screens.page import Reader
 from tui.app.widgets.panel import Panel
 from tui.present.colours import THEMES, Colours
 from tui.present.safe import inert
-from tui.session import resuming
 from tui.session.controller import Controller
-from tui.session.conversation import Watched
-from tui.session.script import Script
-from tui.session.signals import on_ending_signal
+from tui.session.conversations import resuming
+from tui.session.conversations.conversation import Watched
+from tui.session.conversations.script import Script
+from tui.session.frontend import on_ending_signal
 
 if TYPE_CHECKING:
     from tui.web.share import Share

@@ -6,7 +6,7 @@ from tui.app.runner import Runner
 from tui.app.screens.dialog import Dialog, result_of
 from tui.app.screens.page import Page
 from tui.present.cards import Card
-from tui.session import revealing
+from tui.session.typed import commands
 from tui.session.undo.moving import Confirm
 
 
@@ -28,8 +28,12 @@ async def memory(runner: Runner) -> None:
 
 
 async def reveal(runner: Runner, name: str = "") -> None:
-    if name := name or await runner.screen.text("Reveal a secret", "", revealing.how()) or "":
-        runner.screen.notify(revealing.reveal(name), timeout=5)
+    if (
+        name := name
+        or await runner.screen.text("Reveal a secret", "", commands.how_to_reveal())
+        or ""
+    ):
+        runner.screen.notify(commands.reveal(name), timeout=5)
 
 
 async def undo(runner: Runner, path: str = "") -> None:

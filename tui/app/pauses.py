@@ -12,7 +12,7 @@ from tui.app.screens.view import View
 from tui.app.widgets import drawing
 from tui.app.widgets.line import Keys
 from tui.present.cards import Card
-from tui.session.questions import AUTO, Answer, Question
+from tui.session.pausing.questions import AUTO, Answer, Question
 
 
 async def ask_human(screen: View, request: Request) -> str:

@@ -19,8 +19,9 @@ from tui.app.screens.compare import Compare
 from tui.app.screens.dialog import Dialog, result_of
 from tui.app.screens.inspector import Inspector
 from tui.present import compare
-from tui.session import script, what_if
-from tui.session.branch import edited
+from tui.session import what_if
+from tui.session.conversations import script
+from tui.session.conversations.branch import edited
 from tui.settings import values
 
 

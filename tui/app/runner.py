@@ -19,11 +19,12 @@ from tui.app.screens.dialog import result_of
 from tui.app.screens.view import View
 from tui.app.widgets import drawing
 from tui.present.safe import inert
-from tui.session import backends, downloads, tasks
+from tui.session.assembly import backends, downloads
 from tui.session.controller import NO_MODEL
-from tui.session.conversation import Watched
+from tui.session.conversations.conversation import Watched
 from tui.session.frontend import Frontend
-from tui.session.questions import Answer, Question
+from tui.session.pausing.questions import Answer, Question
+from tui.session.typed import tasks
 from tui.settings import Choice
 
 MOST_OFFERED = {"server": 2, "embedded": 1, "hosted": 2}  # backends of each kind, on one key each

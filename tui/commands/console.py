@@ -16,11 +16,10 @@ from tui.commands import asking, say, show
 from tui.present import plain
 from tui.present.cards import cut_text, tools_text, totals_text, warning_text
 from tui.present.safe import inert
+from tui.session.assembly.toolbox import Toolbox
 from tui.session.controller import Controller
-from tui.session.frontend import Frontend
-from tui.session.questions import AUTO, Answer, Question
-from tui.session.signals import on_ending_signal
-from tui.session.toolbox import Toolbox
+from tui.session.frontend import Frontend, on_ending_signal
+from tui.session.pausing.questions import AUTO, Answer, Question
 
 STATUS = {"answered": 0, "error": 1, "cancelled": 130}
 

@@ -17,15 +17,16 @@ from agent.backends.embedded.engine import check_memory, window_for
 from agent.backends.environment import NO_SERVER
 from agent.files import InputError
 from tui.commands import console, show
-from tui.session import downloads, traces
-from tui.session.backends import (
+from tui.session.assembly import downloads
+from tui.session.assembly.backends import (
     connect_server,
     discover_urls,
     label,
     local_servers,
     settled,
 )
-from tui.session.toolbox import Toolbox
+from tui.session.assembly.toolbox import Toolbox
+from tui.session.conversations import traces
 from tui.settings import KEY_VARIABLES, Choice, Settings, config_folder
 
 Finding = tuple[bool | None, str, str]  # fine, broken, or None for optional and absent

@@ -18,7 +18,7 @@ from tui.evaluation.scratch import Original
 from tui.evaluation.tasks import Task
 from tui.evaluation.trials import Trials
 from tui.present.cards import duration
-from tui.session import backends
+from tui.session.assembly import backends
 from tui.session.controller import NO_MODEL, Controller
 from tui.settings import Choice, Settings, values
 

@@ -11,8 +11,8 @@ from agent import trace as trace_file
 from tui.commands import say
 from tui.imports import uncollected
 from tui.session.controller import Controller
-from tui.session.conversation import Watched
-from tui.session.script import Script
+from tui.session.conversations.conversation import Watched
+from tui.session.conversations.script import Script
 from tui.settings import Settings
 
 if TYPE_CHECKING:

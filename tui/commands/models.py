@@ -7,8 +7,8 @@ from agent.backends.embedded import models
 from agent.backends.embedded.models import Model, size_text
 from agent.files import InputError
 from tui.commands import console, say, show
-from tui.session import downloads
-from tui.session.session import Session
+from tui.session.assembly import downloads
+from tui.session.assembly.session import Session
 from tui.settings import Choice, Settings, values
 
 USAGE = "Use `mini-agent models`, or add one of: pull [NAME], import FILE, remove NAME."

@@ -16,9 +16,11 @@ from tui import demos
 from tui.commands import console, say
 from tui.commands.asking import agrees
 from tui.present import plain
-from tui.session import background, downloads, resuming, script, tasks
-from tui.session.attachments import LARGEST_TEXT
+from tui.session.assembly import background, downloads
 from tui.session.controller import NO_MODEL, Controller
+from tui.session.conversations import resuming, script
+from tui.session.typed import tasks
+from tui.session.typed.attachments import LARGEST_TEXT
 from tui.settings import Choice, Settings
 
 STDIN_PATIENCE = 60  # seconds

@@ -8,8 +8,8 @@ from agent.files import InputError
 from tools.tool_search import offer
 from tui import testing
 from tui.commands import console, show
-from tui.session import script
-from tui.session.toolbox import Toolbox
+from tui.session.assembly.toolbox import Toolbox
+from tui.session.conversations import script
 from tui.settings import Settings
 
 

@@ -10,7 +10,7 @@ from agent.files import InputError
 from agent.react import read_arguments, signature
 from agent.text import clip
 from tui.commands import console, say, show
-from tui.session.toolbox import Toolbox
+from tui.session.assembly.toolbox import Toolbox
 from tui.session.undo.recording import Recording
 from tui.settings import Settings
 

@@ -10,8 +10,8 @@ from tui.commands import console, say, show
 from tui.commands.asking import agrees
 from tui.commands.run import format_of, read_trace, wants_app
 from tui.present import compare, plain
-from tui.session import traces
 from tui.session.controller import Controller
+from tui.session.conversations import traces
 from tui.settings import Settings, values
 
 

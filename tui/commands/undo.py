@@ -8,9 +8,9 @@ from agent import trace
 from agent.files import InputError
 from tui.commands import console, say, show
 from tui.commands.asking import agrees
-from tui.session import resuming
-from tui.session.conversation import Conversation
-from tui.session.toolbox import Toolbox
+from tui.session.assembly.toolbox import Toolbox
+from tui.session.conversations import resuming
+from tui.session.conversations.conversation import Conversation
 from tui.session.undo import Undo
 from tui.settings import Settings
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from agent import trace
 from agent.files import InputError, decode, write_bytes
 from tui.commands import say, show, writing
-from tui.session import traces
+from tui.session.conversations import traces
 from tui.settings import Settings
 from tui.web.address import Address, new_token
 from tui.web.export import as_html, as_markdown

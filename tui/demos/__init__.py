@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agent import Tool
 from agent.files import InputError
-from tui.session import script
+from tui.session.conversations import script
 
 NAMES = ("capital", "capitale", "repair", "parallel", "runaway", "stumble", "invented")
 

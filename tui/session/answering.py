@@ -8,10 +8,10 @@ from typing import NamedTuple
 from agent import events as ev
 from agent.files import InputError
 from agent.keys import redact
-from tui.session import backends
-from tui.session.attachments import Attached
+from tui.session.assembly import backends
 from tui.session.controller import NO_MODEL, Controller
 from tui.session.frontend import Frontend
+from tui.session.typed.attachments import Attached
 from tui.settings import Choice
 
 MOST_AT_ONCE = 64  # further requests wait

@@ -23,17 +23,17 @@ from agent.threads import in_thread
 from agent.trace import Trace
 from tools.host import HOST
 from tui.present.cards import START_AFRESH
-from tui.session import backends, downloads, resuming, script
-from tui.session.attachments import LARGEST_TEXT, Attached, takes_images
-from tui.session.audience import Audience
-from tui.session.branch import Branch
-from tui.session.breakpoints import Breakpoints
-from tui.session.by_hand import report_of
-from tui.session.conversation import Conversation, Watched
-from tui.session.frontend import Frontend
-from tui.session.pausing import settle
-from tui.session.script import Script
-from tui.session.session import Session
+from tui.session.assembly import backends, downloads
+from tui.session.assembly.session import Session
+from tui.session.conversations import resuming, script
+from tui.session.conversations.branch import Branch
+from tui.session.conversations.conversation import Conversation, Watched
+from tui.session.conversations.script import Script
+from tui.session.frontend import Audience, Frontend
+from tui.session.pausing.breakpoints import Breakpoints
+from tui.session.pausing.hook import settle
+from tui.session.typed.attachments import LARGEST_TEXT, Attached, takes_images
+from tui.session.typed.commands import report_of
 from tui.session.undo import Undo
 from tui.settings import Choice, Origin, Settings
 

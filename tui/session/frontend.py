@@ -1,12 +1,18 @@
-"""What the controller needs from the app, the page or the command line."""
+"""What the controller needs from the app, the page or the command line, and from an audience."""
 
-from typing import Any
+import asyncio
+import signal
+import sys
+from collections.abc import Awaitable, Callable
+from typing import Any, Protocol, TypeVar
 
 from agent import events as ev
 from agent.backends import Request
 from agent.files import InputError
 from tools.host import Form, NobodyThere
-from tui.session.questions import Answer, Question
+from tui.session.pausing.questions import Answer, Question
+
+T = TypeVar("T")
 
 
 class Frontend:
@@ -35,3 +41,37 @@ class Frontend:
     async def ask_human(self, request: Request) -> str:
         """Have the person write the model's reply."""
         raise InputError("The human backend needs a terminal. Use the app or `mini-agent run`.")
+
+
+class Viewer(Protocol):
+    """One who only watches a conversation."""
+
+    def publish(self, event: ev.Event, /) -> None: ...
+
+    def show_waiting(self, waiting: bool) -> None:
+        """The run has begun, or has ceased, to wait for the presenter."""
+
+
+class Audience(list[Viewer]):
+    def publish(self, event: ev.Event) -> None:
+        for viewer in self:
+            viewer.publish(event)
+
+    async def wait_for(self, answer: Awaitable[T]) -> T:
+        for viewer in self:
+            viewer.show_waiting(True)
+        try:
+            return await answer
+        finally:
+            for viewer in self:
+                viewer.show_waiting(False)
+
+
+def on_ending_signal(handler: Callable[[], object]) -> None:
+    """The signals that end a front end in good order."""
+    if sys.platform != "win32":
+        numbers = [signal.SIGINT, signal.SIGTERM]
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as `nohup` sets it
+            numbers.append(signal.SIGHUP)
+        for number in numbers:
+            asyncio.get_running_loop().add_signal_handler(number, handler)

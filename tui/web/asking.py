@@ -16,7 +16,7 @@ from agent.react import read_arguments, signature
 from agent.text import encodable
 from tools.host import Form
 from tui.session.controller import NotNow
-from tui.session.questions import Answer, Question
+from tui.session.pausing.questions import Answer, Question
 from tui.web.markup import diff_html, shown
 
 Entries = dict[str, Any]

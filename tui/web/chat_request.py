@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field, ValidationError
 from agent.files import InputError
 from agent.text import encodable
 from tui.session.answering import Asked
-from tui.session.attachments import MOST_IMAGES, Attached
 from tui.session.controller import LONGEST_TASK
+from tui.session.typed.attachments import MOST_IMAGES, Attached
 
 MOST_MESSAGES = 10_000
 _OUR_LINK = r"\n\nTrace: \S+\s*\Z"

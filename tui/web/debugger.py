@@ -9,8 +9,8 @@ from agent.files import InputError
 from agent.react import signature
 from agent.text import encodable
 from tools.host import Form
-from tui.session.branch import edited
 from tui.session.controller import NotNow
+from tui.session.conversations.branch import edited
 from tui.web.asking import arguments_of
 from tui.web.driver import Driver
 from tui.web.markup import diff_html, shown

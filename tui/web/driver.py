@@ -10,10 +10,11 @@ from agent.text import clip, encodable
 from agent.threads import in_thread
 from tools.host import Form
 from tui import demos
-from tui.session import backends, revealing, tasks
+from tui.session.assembly import backends
 from tui.session.controller import NO_MODEL, Controller, check_task
 from tui.session.frontend import Frontend
-from tui.session.questions import Answer, Question
+from tui.session.pausing.questions import Answer, Question
+from tui.session.typed import commands, tasks
 from tui.settings import Choice
 from tui.web.asking import Asking, Entries
 from tui.web.earlier import Earlier, Entry
@@ -110,7 +111,7 @@ class Driver(Frontend):
         self.show_setup()
 
     async def reveal(self, path: str) -> None:
-        self.feed.publish(ev.Notice(0, revealing.reveal(path), "warning"))
+        self.feed.publish(ev.Notice(0, commands.reveal(path), "warning"))
 
     async def jobs(self) -> list[dict[str, object]]:
         jobs = self.controller.toolbox.jobs()

@@ -7,8 +7,8 @@ from agent import events as ev
 from agent.files import InputError
 from agent.text import clip
 from agent.threads import in_thread
-from tui.session import traces
-from tui.session.conversation import Conversation
+from tui.session.conversations import traces
+from tui.session.conversations.conversation import Conversation
 from tui.web.markup import shown
 
 MOST = 50  # of each kind

@@ -2,7 +2,7 @@
 
 from tools.shell.jobs import Job
 from tui.app.screens.listing import Listing, Row, matches
-from tui.session.toolbox import Toolbox
+from tui.session.assembly.toolbox import Toolbox
 
 
 class Jobs(Listing[Job]):

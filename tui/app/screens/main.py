@@ -17,11 +17,11 @@ from tui.app.screens.page import Help
 from tui.app.screens.view import View
 from tui.app.widgets.deck import Deck
 from tui.app.widgets.editor import Editor
-from tui.session.breakpoints import HOW
 from tui.session.controller import Controller
-from tui.session.conversation import Watched
-from tui.session.script import Script
-from tui.session.tasks import skill_in
+from tui.session.conversations.conversation import Watched
+from tui.session.conversations.script import Script
+from tui.session.pausing.breakpoints import HOW
+from tui.session.typed.tasks import skill_in
 
 
 class MainScreen(View):

@@ -10,8 +10,8 @@ from agent.backends.environment import NO_SERVER
 from agent.backends.wire.discover import Server
 from tui.app.screens.dialog import Dialog, result_of
 from tui.app.screens.listing import Listing, Row, matches
-from tui.session import downloads
-from tui.session.backends import Entry, at_hand, connect_server, local_servers, model_of
+from tui.session.assembly import downloads
+from tui.session.assembly.backends import Entry, at_hand, connect_server, local_servers, model_of
 from tui.settings import KEY_VARIABLES, Choice, Settings, values
 
 

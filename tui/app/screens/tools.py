@@ -8,7 +8,7 @@ from tui.app.screens.dialog import Dialog, result_of
 from tui.app.screens.listing import Listing, Row, matches
 from tui.app.screens.page import Page
 from tui.present.inspection import tool_cards
-from tui.session.toolbox import Toolbox
+from tui.session.assembly.toolbox import Toolbox
 
 
 class ToolsScreen(Listing[Tool | None]):

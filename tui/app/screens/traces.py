@@ -4,7 +4,7 @@ from pathlib import Path
 
 from agent.threads import in_thread
 from tui.app.screens.listing import Listing, Row
-from tui.session import traces
+from tui.session.conversations import traces
 
 
 class TracesScreen(Listing[Path]):

@@ -15,8 +15,9 @@ from tui.app.widgets.source import Source
 from tui.app.widgets.status import Status
 from tui.app.widgets.suggestions import Suggestions
 from tui.app.widgets.welcome import Welcome
-from tui.session import backends, traces
+from tui.session.assembly import backends
 from tui.session.controller import Controller
+from tui.session.conversations import traces
 
 
 class View(Screen[None]):

@@ -7,8 +7,8 @@ from agent.backends.catalogue import is_small
 from agent.text import backend_text, clip
 from tui.app.widgets.line import Line, Part, length
 from tui.present import totals
-from tui.session.backends import label
-from tui.session.background import agents_md
+from tui.session.assembly.backends import label
+from tui.session.assembly.background import agents_md
 from tui.session.controller import Controller
 
 GAUGE = 8  # cells, at most

@@ -8,8 +8,8 @@ from textual.widgets import Static
 
 from tui.app import keymap
 from tui.present.safe import inert
-from tui.session import attachments, served
-from tui.session.toolbox import Toolbox
+from tui.session.assembly.toolbox import Toolbox
+from tui.session.typed import attachments, served
 
 MOST_ROWS = 6
 

@@ -14,7 +14,7 @@ from agent.threads import in_thread
 from agent.trace import event_from
 from tools.python import Python
 from tools.workspace.snapshots.store import same
-from tui.session.toolbox import Toolbox
+from tui.session.assembly.toolbox import Toolbox
 from tui.session.undo import moving
 from tui.session.undo.changes import diffs_of, named
 from tui.session.undo.journal import Call, Change

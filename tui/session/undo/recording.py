@@ -21,7 +21,7 @@ from tools.host import Form, NobodyThere
 from tools.memory import Remember
 from tools.workspace.snapshots.scanner import Uncovered
 from tools.workspace.snapshots.store import LARGEST, status_of
-from tui.session.toolbox import Toolbox
+from tui.session.assembly.toolbox import Toolbox
 from tui.session.undo import changes
 from tui.session.undo.journal import Begun, Call, Journal
 from tui.settings import data_folder

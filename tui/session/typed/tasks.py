@@ -5,9 +5,9 @@ import re
 from agent.files import InputError
 from agent.threads import in_thread
 from agent.tool import ToolError
-from tui.session import attachments, served
-from tui.session.attachments import Attached
-from tui.session.toolbox import Toolbox
+from tui.session.assembly.toolbox import Toolbox
+from tui.session.typed import attachments, served
+from tui.session.typed.attachments import Attached
 
 
 def skill_in(task: str, toolbox: Toolbox) -> str:

@@ -9,8 +9,8 @@ from agent import events as ev
 from agent.backends.base import Backend
 from agent.history import History
 from agent.trace import Trace
-from tui.session.branch import Branch
-from tui.session.script import Script
+from tui.session.conversations.branch import Branch
+from tui.session.conversations.script import Script
 
 
 class Watched(Protocol):

@@ -14,11 +14,11 @@ from tools.search import Search
 from tools.shell import Bash
 from tools.shell.jobs import Job
 from tools.skills import Skills
-from tui.session.approval import Approvals, own_files
-from tui.session.hosting import Hosting
-from tui.session.specialists import Specialists
-from tui.usertools.files import OwnTools
+from tui.session.assembly.hosting import Hosting
+from tui.session.assembly.specialists import Specialists
+from tui.session.pausing.approval import Approvals, own_files
 from tui.settings import Settings, config_folder, data_folder
+from tui.usertools.files import OwnTools
 
 if TYPE_CHECKING:
     from tools.mcp import Servers

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from agent.files import InputError
 from agent.text import backend_text
-from tui.session.downloads import missing
+from tui.session.assembly.downloads import missing
 from tui.settings import KEY_VARIABLES, Choice, Settings
 
 if TYPE_CHECKING:

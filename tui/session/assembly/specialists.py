@@ -6,7 +6,7 @@ from functools import partial
 from agent import Agent, Tool, ToolError
 from agent.files import InputError
 from agent.subagent import SubAgent
-from tui.session.approval import covers
+from tui.session.pausing.approval import covers
 from tui.settings import Specialist
 
 

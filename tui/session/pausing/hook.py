@@ -5,12 +5,11 @@ from dataclasses import replace
 from agent import Decision, Pause
 from agent import events as ev
 from agent.pause import NOBODY
-from tui.session.approval import Approvals
-from tui.session.audience import Audience
-from tui.session.breakpoints import Breakpoints
-from tui.session.conversation import Conversation
-from tui.session.frontend import Frontend
-from tui.session.questions import question_for
+from tui.session.conversations.conversation import Conversation
+from tui.session.frontend import Audience, Frontend
+from tui.session.pausing.approval import Approvals
+from tui.session.pausing.breakpoints import Breakpoints
+from tui.session.pausing.questions import question_for
 
 MAY_HAVE_RUN = "This call of {tool} may have run already: the program ended before its result."
 

@@ -12,7 +12,7 @@ from tools.memory import Remember
 from tools.shell import Bash
 from tui.present.cards import unsourced_text
 from tui.present.safe import exposed
-from tui.session.approval import Approvals, first_words
+from tui.session.pausing.approval import Approvals, first_words
 
 AUTO = "auto: all that undo covers"
 

@@ -19,11 +19,11 @@ from agent.text import encodable
 from tools.small.looking import Looking
 from tools.small.overwriting import Overwriting
 from tools.tool_search import offer
-from tui.session import background
-from tui.session.backends import connect
-from tui.session.downloads import Progress
-from tui.session.specialists import tools_of
-from tui.session.toolbox import Toolbox
+from tui.session.assembly import background
+from tui.session.assembly.backends import connect
+from tui.session.assembly.downloads import Progress
+from tui.session.assembly.specialists import tools_of
+from tui.session.assembly.toolbox import Toolbox
 from tui.settings import Choice, Origin, Settings, Specialist
 
 

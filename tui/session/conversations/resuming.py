@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 from agent.files import InputError
 from agent.history import History
 from agent.trace import Trace
-from tui.session import traces
-from tui.session.branch import Branch
+from tui.session.conversations import traces
+from tui.session.conversations.branch import Branch
 from tui.settings import BACKENDS, KEY_VARIABLES, Choice, Origin, Settings
 from tui.settings.config import READERS
 from tui.settings.values import checked

@@ -13,7 +13,7 @@ from agent import trace
 from agent.files import InputError, write_bytes
 from agent.keys import redact_data
 from agent.text import as_json, backend_text, clip
-from tui.session.copies import Copies, Headers, is_cut
+from tui.session.conversations.copies import Copies, Headers, is_cut
 from tui.settings import Settings, data_folder
 
 PEEK = 2**18  # bytes read from each end of a trace to list it

@@ -8,7 +8,7 @@ from agent import Tool
 from agent.files import InputError, read_text
 from agent.keys import redact
 from agent.text import encodable
-from tui.session.toolbox import Toolbox
+from tui.session.assembly.toolbox import Toolbox
 from tui.settings import Settings
 
 _ANY_CASE = "[Aa][Gg][Ee][Nn][Tt][Ss].[Mm][Dd]"

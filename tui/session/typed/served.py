@@ -10,8 +10,8 @@ from agent.files import InputError
 from agent.text import clip
 from agent.tool import ToolError
 from tools.host import Field, Form, NobodyThere
-from tui.session.attachments import MENTION, Attached
-from tui.session.toolbox import Toolbox
+from tui.session.assembly.toolbox import Toolbox
+from tui.session.typed.attachments import MENTION, Attached
 
 if TYPE_CHECKING:
     from tools.mcp.content import Content

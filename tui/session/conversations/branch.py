@@ -8,7 +8,7 @@ from typing import Any
 from agent import events as ev
 from agent.keys import redact
 from agent.trace import Trace, Writer
-from tui.session import traces
+from tui.session.conversations import traces
 from tui.settings import Settings
 
 

@@ -1,0 +1,1 @@
+"""From the settings to an Agent: its backends, its tools, and what it is told."""

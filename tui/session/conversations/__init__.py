@@ -1,0 +1,1 @@
+"""Conversations and their branches, in memory and on disk."""

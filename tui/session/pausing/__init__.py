@@ -1,0 +1,1 @@
+"""When a run waits for a person, and what they are asked."""

@@ -1,0 +1,1 @@
+"""What a person types: a task with its mentions, or a command."""

@@ -15,13 +15,13 @@ SHORTEST = 8  # hiding anything shorter wherever it stands would mangle ordinary
 SHORTEST_PART = 4  # characters of a key that are hidden where a text was cut
 HIDDEN = "[key hidden]"
 _SECRET_NAME = re.compile(
-    r"PASS(WORD|WD|PHRASE)|SECRET|(API|ACCESS|PRIVATE)_?KEY|TOKEN(_|$)|.(_KEY|_PWD|_PAT)$"
-    r"|(^|_)(PASS|AUTH|AUTHORIZATION|CREDENTIALS?|SALT|KEY_DATA)$"
+    r"PASS(WORD|WD|PHRASE)|SECRET|(API|ACCESS|PRIVATE)_?KEY|TOKEN(_|$)|._(KEY|PWD?|PAT)$"
+    r"|(^|_)(PASS|AUTH|AUTHORIZATION|CREDENTIALS?|SALT|COOKIE|KEY_DATA)$"
 )
 # A name that ends so is about a secret at most: PASSWORD_FILE, TOKEN_URL.
 ORDINARY_NAME = re.compile(
-    r"(?i)(FILE|PATH|DIR|UR[LI]|ENDPOINT|HOST|PORT|NAME|USER|TYPE|MODE|MODEL|PROVIDER|BACKEND|ENV"
-    r"|REGION|VERSION|LEVEL|LIMIT|LENGTH|TTL|TIMEOUT|ENABLED|PREFIX|HEADER|COMMAND)$"
+    r"(?i)(^|_)(FILE|PATH|DIR|UR[LI]|ENDPOINT|HOST|PORT|(HOST|USER)?NAME|USER|TYPE|MODEL?|ENV|TTL"
+    r"|PROVIDER|BACKEND|REGION|VERSION|LEVEL|LIMIT|LENGTH|TIMEOUT|ENABLED|PREFIX|HEADER|COMMAND)$"
 )
 _USUAL_WORDS = ("postgres", "postgresql", "rabbitmq", "localhost", "development", "production")
 
@@ -35,7 +35,8 @@ _known: set[str] = set()  # mini-agent's own keys, which are never revealed
 _names: dict[str, set[str]] = {}  # the user's secrets, each with its variables and files
 _beside_name: set[str] = set()  # those of them that are hidden only in NAME=value
 _revealed: set[str] = set()
-_sources: weakref.WeakKeyDictionary[Source, bool] = weakref.WeakKeyDictionary()  # True: asked
+# Whether each has been asked yet. Unlike a weak dictionary, this can be listed from any thread.
+_sources: dict[weakref.ref[Source], bool] = {}
 
 
 def remember(key: str | None) -> None:
@@ -51,13 +52,14 @@ def remember_environment() -> None:
 
 def watch(source: Source) -> None:
     """Hide its secrets, for as long as somebody else holds on to it."""
-    _sources.setdefault(source, False)
+    _sources.setdefault(weakref.ref(source, _sources.pop), False)
 
 
 def refresh(mentions: str = "") -> None:
-    for source in list(_sources):
-        source.learn(mentions)
-        _sources[source] = True
+    for reference in list(_sources):
+        if source := reference():
+            source.learn(mentions)
+            _sources[reference] = True
 
 
 def learn_variable(name: str, value: str, file: str = "") -> None:

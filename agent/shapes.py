@@ -8,7 +8,7 @@ from typing import Any
 Span = tuple[int, int]
 # What documents and templates write in the place of a secret, and what is a usual word too.
 PLACEHOLDER = re.compile(
-    r"(?i)pass(word|wd)?|pwd?|secret|token|(change|replace)[-_ ]?(me|this)|(your|my)[-_ ][a-z_ -]*"
+    r"(?i)pass(word|wd)?|pwd?|secret|token|(change|replace)[-_ ]?(me|this)|your[-_ ][a-z_ -]*"
     r"|true|false|none|null|x+|\W*|\$[{(].*|(?-i:\$[A-Z_]+)|\{.*\}|<.*>|%(\(\w+\))?s|%\w+%"
 )
 URL_PASSWORD = re.compile(r"""://[^\s/:@"'<>\[]{0,200}:(?!\d+[?#,])([^\s/"'<>]{1,200})@""")

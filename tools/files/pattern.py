@@ -47,7 +47,7 @@ class Pattern:
                 text = data.decode("utf-8-sig", "replace")
                 if "\ufffd" in text:  # another encoding, which takes longer to tell
                     return True
-                if all(letter in text or letter.upper() in text for letter in letters):
+                if all(any(sign in text for sign in signs) for signs in letters):
                     return any(True for _ in self.lines_in(as_lines(text)))
         return False
 
@@ -89,7 +89,8 @@ def _needed(pattern: str) -> list[str]:
 
 
 def _clues(text: str) -> tuple[list[bytes], set[str]]:
-    """Its ASCII words, longest first, and the other letters that have only one spelling."""
+    """Its ASCII words, longest first, and for any other letter itself, its capital and accents."""
     words = re.findall(rb"\w+", text.encode("ascii", "replace"))
-    letters = {c for c in re.findall(r"[^\W\0-\x7f]", text) if unicodedata.is_normalized("NFD", c)}
-    return sorted(words, key=len, reverse=True), letters
+    letters = re.findall(r"[^\W\0-\x7f]", text)
+    signs = {c + c.upper() + unicodedata.normalize("NFD", c)[1:] for c in letters}
+    return sorted(words, key=len, reverse=True), signs

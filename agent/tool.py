@@ -7,7 +7,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, NamedTuple, overload
 
-from agent.calling.schema import Schema, description_of, schema_of
+from agent.calling.schema import Schema
+from agent.calling.signature import description_of, schema_of
 from agent.text import call_text
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # what every provider accepts

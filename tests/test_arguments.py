@@ -1,5 +1,6 @@
 """Arguments against schemas that others wrote, such as an MCP server's."""
 
+import contextlib
 import copy
 import random
 from typing import Literal, TypedDict
@@ -9,6 +10,7 @@ import pytest
 
 from agent import tool
 from agent.calling.arguments import ArgumentError, check
+from agent.calling.schema import cleaned
 
 TEXT, NUMBER, NULL = {"type": "string"}, {"type": "number"}, {"type": "null"}
 
@@ -58,6 +60,9 @@ def test_what_is_valid_is_not_changed(schema, args):
         (record(floor=NUMBER), {"floor": "null"}, {}),
         (TAGS, "null", None),
         (TAGS, "rye", ["rye"]),
+        (record(day=TEXT | {"pattern": "^2"}), {"day": "None"}, {}),
+        ({"anyOf": [TEXT | {"minLength": 3}, NUMBER]}, "5", 5),
+        ({"allOf": [record(n=NUMBER), record(t=TEXT)]}, {"n": "1", "t": 1}, {"n": 1, "t": "1"}),
         ({"type": "array", "items": [TEXT, NUMBER]}, '[1, "2"]', ["1", 2]),
     ],
 )
@@ -80,8 +85,13 @@ def test_only_what_is_invalid_is_converted(schema, given, meant):
             ''''x.kind' must be "number" or "postcode"''',
         ),
         (record(x=TAGS), {"x": ["a", None]}, "'x[1]' must be string"),
-        (record(x=record("y", y=TEXT)), {"x": {"y": None}}, "'x.y' must be given"),
+        (record(x=record("y", y=TEXT)), {"x": {"y": None}}, "'x.y' must be string"),
         (BY_ONE_KEY, {"depot": "a"}, "'sku' must be given, or 'ean' must be given"),
+        (
+            record(x={"anyOf": [TEXT | {"maxLength": 1}, NULL]}),
+            {"x": "ab"},
+            "in 'x', 'ab' is too long",
+        ),
         (BY_ONE_KEY, {"depot": "a", "skew": "b"}, "there is no parameter 'skew'"),
     ],
 )
@@ -108,9 +118,7 @@ def test_a_signatures_schema_follows_the_same_rules():
         check(deliver.parameters, {"to": {"floor": "top"}})
 
 
-@pytest.mark.parametrize(
-    "schema", [deliver.parameters, dict(deliver.parameters), record(codes=CELL, to=TAGS, n=NUMBER)]
-)
+@pytest.mark.parametrize("schema", [deliver.parameters, record(codes=CELL, to=TAGS, n=NUMBER)])
 def test_any_arguments_come_out_valid_or_refused_and_valid_ones_unchanged(schema):
     chance, valid = random.Random(14), jsonschema.Draft202012Validator(schema).is_valid
     scalars = [None, True, 0, 7, 2.5, "007", "null", "home", "WORK", "number", "[1]", "{}", ""]
@@ -135,3 +143,25 @@ def test_any_arguments_come_out_valid_or_refused_and_valid_ones_unchanged(schema
             assert valid(checked) and (not valid(args) or repr(checked) == repr(args))
             outcomes.add("kept" if valid(args) else "converted")
     assert len(outcomes) == 3
+
+
+def test_any_schema_comes_out_well_formed_and_can_be_checked_against():
+    chance, draft = random.Random(3), jsonschema.Draft202012Validator
+    keywords = [key for key in draft.VALIDATORS if key != "pattern"] + ["x-own", "description"]
+    scalars = [None, True, False, -1, 0, 2.5, "array", "object", "float", "#", "#/items", "a"]
+
+    def value(depth):
+        kind = chance.randrange(4 if depth else 1)
+        if kind == 1:
+            return [value(depth - 1) for _ in range(chance.randrange(3))]
+        return schema(depth - 1) if kind else chance.choice(scalars)
+
+    def schema(depth):
+        return {key: value(depth) for key in chance.sample(keywords, 4)}
+
+    for _ in range(200):
+        tidy = cleaned(schema(2))
+        draft.check_schema(tidy, format_checker=None)
+        assert cleaned(tidy) == tidy
+        with contextlib.suppress(ArgumentError):
+            check(record(x=tidy), {"x": value(2)})

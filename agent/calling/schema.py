@@ -1,26 +1,39 @@
-"""JSON Schemas: make one from a function's signature and docstring, and read any other."""
+"""Read a JSON Schema, whoever wrote it, and put it in a form that everyone accepts."""
 
-import importlib
-import inspect
 import re
-import types
-import typing
-from collections import abc
+from collections.abc import Callable, Collection
 from typing import Any
 
 from agent.text import as_json
 
 Schema = dict[str, Any]
-
-
-class FromSignature(Schema):
-    """A schema that `schema_of` made."""
+MOST_REFERENCES = 200  # written out in one schema
+LONGEST_NAME = 64  # of a parameter, for the providers
+_FORMATS = {"date": "YYYY-MM-DD", "date-time": "YYYY-MM-DDThh:mm", "time": "hh:mm", "uuid": "UUID"}
+_TYPES = ("string", "number", "integer", "boolean", "null", "array", "object")
+UNIONS = ("anyOf", "oneOf", "allOf")
+# The keywords of draft 2020-12 that we keep, by the form of their value.
+_ONE_SCHEMA = "items additionalProperties not if then else contains propertyNames"
+_COUNTS = "minLength maxLength minItems maxItems minProperties maxProperties"
+_BOUNDS = "minimum maximum exclusiveMinimum exclusiveMaximum"
+_WELL_FORMED: dict[str, Callable[[Any], bool]] = {
+    **dict.fromkeys(("default", "const"), lambda value: True),
+    **dict.fromkeys(("description", "format", "pattern"), lambda value: isinstance(value, str)),
+    **dict.fromkeys(("enum", "examples"), lambda value: isinstance(value, list | tuple)),
+    **dict.fromkeys(_COUNTS.split(), lambda value: type(value) is int and value >= 0),
+    **dict.fromkeys(_BOUNDS.split(), lambda value: type(value) in (int, float)),
+    "multipleOf": lambda value: type(value) in (int, float) and value > 0,
+    "uniqueItems": lambda value: isinstance(value, bool),
+    "type": lambda v: v in _TYPES or bool(_are_names(v) and v and set(v) <= set(_TYPES)),
+    "required": lambda value: _are_names(value),
+    "dependentRequired": lambda v: isinstance(v, dict) and all(map(_are_names, v.values())),
+}
 
 
 class WithTypes(Schema):
-    """One that it made with pydantic's help, for a function that takes more than JSON's types."""
+    """The schema of a function that takes more than JSON's types."""
 
-    builders: dict[str, abc.Callable[[dict[str, Any]], Any]]  # by parameter
+    builders: dict[str, Callable[[dict[str, Any]], Any]]  # by parameter
 
 
 def built(schema: Schema, args: dict[str, Any]) -> dict[str, Any]:
@@ -29,11 +42,48 @@ def built(schema: Schema, args: dict[str, Any]) -> dict[str, Any]:
     return args | {name: build(args) for name, build in builders.items()}
 
 
-_SCALARS = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
-_FORMATS = {"date": "YYYY-MM-DD", "date-time": "YYYY-MM-DDThh:mm", "time": "hh:mm", "uuid": "UUID"}
-_SECTION = re.compile(
-    r"^(?:(?:Args|Arguments|Parameters|Returns|Raises)(?::$|\n-+$)|:param|:return)", re.MULTILINE
-)
+def cleaned(schema: Schema, without: Collection[str] = ()) -> Schema:
+    """References are written out, and a keyword that is a vendor's or malformed is dropped."""
+    left = MOST_REFERENCES
+
+    def clean(node: Any, inside: tuple[str, ...]) -> Schema:
+        nonlocal left
+        node, kept = node if isinstance(node, dict) else {}, {}
+        if isinstance(reference := node.get("$ref"), str) and reference not in inside and left:
+            left -= 1
+            kept = clean(_follow(schema, reference), (*inside, reference))
+        if isinstance(items := node.get("items"), list):  # how draft 7 wrote a tuple
+            node = node | {"prefixItems": items, "items": {"anyOf": items}}
+        for key, value in node.items():
+            if key in without:
+                continue
+            if key in _WELL_FORMED:
+                kept |= {key: value} if _WELL_FORMED[key](value) else {}
+            elif key in ("properties", "patternProperties") and isinstance(value, dict):
+                kept[key] = {name: clean(entry, inside) for name, entry in value.items()}
+            elif key in (*UNIONS, "prefixItems") and isinstance(value, list) and value:
+                entries = [clean(entry, inside) for entry in value]
+                # A reference that is not written out fits anything, so two may fit at once.
+                kept["anyOf" if key == "oneOf" and {} in entries else key] = entries
+            elif key in _ONE_SCHEMA.split():
+                kept[key] = value if isinstance(value, bool) else clean(value, inside)
+        if "array" in kept.get("type", ()):
+            kept.setdefault("items", {})
+        return kept
+
+    return clean(schema, ("#",))
+
+
+def _follow(schema: Schema, reference: str) -> Any:
+    node: Any = schema if reference.startswith("#/") else {}
+    for key in reference.split("/")[1:]:
+        node = node.get(key.replace("~1", "/").replace("~0", "~")) if isinstance(node, dict) else {}
+    return node
+
+
+def _are_names(value: Any) -> bool:
+    texts = isinstance(value, list | tuple) and all(isinstance(name, str) for name in value)
+    return texts and len(set(value)) == len(value)
 
 
 def branches(schema: Schema) -> list[Schema]:
@@ -78,96 +128,31 @@ def type_text(schema: Any) -> str:
     return str(schema.get("type", "any value"))
 
 
-def description_of(function: abc.Callable[..., Any]) -> str:
-    """The docstring, up to its list of parameters."""
-    return " ".join(_SECTION.split(inspect.getdoc(function) or "", maxsplit=1)[0].split())
+def stand_ins(schema: Schema) -> dict[str, str]:
+    """Other names for parameters such as `$top`, for which a provider would refuse a request."""
+    names, found = list(properties_of(schema)), dict[str, str]()
+    for name in names:
+        if not re.fullmatch(rf"[A-Za-z0-9_.-]{{1,{LONGEST_NAME}}}", name):
+            stem = re.sub(r"[^A-Za-z0-9_.-]", "_", name)[: LONGEST_NAME - 6] or "_"
+            tries = (f"{stem}{number or ''}" for number in range(len(names) + 1))
+            found[name] = next(t for t in tries if t not in names and t not in found.values())
+    return found
 
 
-def schema_of(function: abc.Callable[..., Any]) -> Schema:
-    name, doc = getattr(function, "__qualname__", "tool"), inspect.getdoc(function) or ""
-    try:
-        parameters = inspect.signature(function, eval_str=True).parameters
-    except NameError as error:
-        raise TypeError(f"A type in {name}() cannot be resolved: {error}. Import it.") from None
-    schema = FromSignature(type="object", properties={}, required=[])
-    builders = {}
-    for key, parameter in parameters.items():
-        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.POSITIONAL_ONLY):
-            raise TypeError(f"{name}() must take {key!r} by name. Remove the * or the /.")
-        if key == "self":
-            raise TypeError(f"{name}() is a method. Use tool(instance.method), or a Tool class.")
-        if parameter.kind is parameter.VAR_KEYWORD:
-            schema["additionalProperties"] = True
-            continue
-        try:
-            entry, required = _plain(parameter), parameter.default is parameter.empty
-        except _NotPlain:
-            typed = _typed(parameter, name)
-            entry, required, builders[key] = typed.schema, typed.required, typed.build
-        if text := _parameter_doc(doc, key):
-            entry["description"] = text
-        schema["required"] += [key] * required
-        schema["properties"][key] = entry
-    schema.setdefault("additionalProperties", False)
-    if not builders:
+def renamed(schema: Schema, names: dict[str, str]) -> Schema:
+    """The schema with these parameters renamed, also in its branches."""
+    if not names or not isinstance(schema, dict):
         return schema
-    with_types = WithTypes(schema)
-    with_types.builders = builders
-    return with_types
+    result = dict(schema)
+    for key, value in schema.items():
+        if key == "properties" and isinstance(value, dict):
+            result[key] = with_keys(value, names)
+        elif key == "required" and isinstance(value, list):
+            result[key] = [names.get(name, name) for name in value]
+        elif key in UNIONS and isinstance(value, list):
+            result[key] = [renamed(branch, names) for branch in value]
+    return result
 
 
-class _NotPlain(Exception):
-    """The standard library alone does not describe this type."""
-
-
-def _plain(parameter: inspect.Parameter) -> Schema:
-    if type(parameter.default).__module__.startswith(("pydantic.fields", "fastapi.")):  # Field(3)
-        raise _NotPlain
-    default = {"default": parameter.default} if type(parameter.default) in _SCALARS else {}
-    return _type(parameter.annotation) | default
-
-
-def _typed(parameter: inspect.Parameter, function: str) -> Any:
-    typed = importlib.import_module("agent.calling.typed")  # it imports pydantic, and this file
-    try:
-        return typed.Typed(parameter)
-    except TypeError:
-        raise TypeError(
-            f"The type of {parameter.name!r} of {function}() is {parameter.annotation!r}, which a "
-            "model cannot send. Use a type that JSON can hold, a dataclass or a pydantic model."
-        ) from None
-
-
-def _parameter_doc(doc: str, name: str) -> str:
-    """A parameter's text in the NumPy, Sphinx or Google style, with its indented next lines."""
-    head = rf"{name} : .*\n|:param (?:\S+ )?{name}:|{name}(?: \(.*?\))?:"
-    match = re.search(rf"^( *)(?:{head})(.*(?:\n\1 +\S.*)*)", doc, re.MULTILINE)
-    return " ".join(match[2].split()) if match else ""
-
-
-def _type(hint: Any) -> Schema:
-    origin, args = typing.get_origin(hint) or hint, typing.get_args(hint)
-    if hint in (Any, object, inspect.Parameter.empty):
-        return {}
-    if origin is typing.Annotated:
-        texts = [arg for arg in args[1:] if isinstance(arg, str)]
-        if any(type(a).__module__.startswith(("pydantic", "annotated_types")) for a in args[1:]):
-            raise _NotPlain
-        return _type(args[0]) | ({"description": texts[0]} if texts else {})
-    if origin is typing.Literal:
-        if None in (kinds := {_SCALARS.get(type(arg)) for arg in args}):
-            raise _NotPlain
-        return ({"type": kinds.pop()} if len(kinds) == 1 else {}) | {"enum": list(args)}
-    if origin in (typing.Union, types.UnionType):
-        return {"anyOf": [_type(arg) for arg in args]}
-    if origin in _SCALARS:
-        return {"type": _SCALARS[origin]}
-    if origin in (list, abc.Sequence, abc.Iterable):
-        return {"type": "array", "items": _type(args[0]) if args else {}}
-    if typing.is_typeddict(origin):
-        fields = {key: _type(kind) for key, kind in typing.get_type_hints(origin).items()}
-        required = [key for key in fields if key in origin.__required_keys__]
-        return {"type": "object", "properties": fields, "required": required}
-    if origin in (dict, abc.Mapping):
-        return {"type": "object", "additionalProperties": _type(args[1]) if args else True}
-    raise _NotPlain
+def with_keys(values: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
+    return {names.get(name, name): value for name, value in values.items()}

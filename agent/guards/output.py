@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
-from agent.calling.converting import name_of
-from agent.calling.plain import written_out
+from agent.calling.arguments import name_of
+from agent.calling.schema import cleaned
 from agent.guards.base import Guard
 from agent.protocol import ParsedReply
 from agent.state import State
@@ -17,7 +17,7 @@ class Output(Guard):
     def __init__(self, kind: Any) -> None:
         try:
             self._adapter: TypeAdapter[Any] = TypeAdapter(kind)
-            self._schema = as_json(written_out(self._adapter.json_schema()))
+            self._schema = as_json(cleaned(self._adapter.json_schema()))
         except PydanticUserError:
             raise TypeError(
                 f"output={kind!r} has no form in JSON. Use a dataclass or a pydantic model."

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from agent.backends.base import Call, Message, Request
-from agent.calling import names
 from agent.calling.arguments import ArgumentError, check
+from agent.calling.schema import renamed, stand_ins, with_keys
 from agent.history import Step
 from agent.protocol import GO_ON, RAN_AWAY, ParsedReply, Preview, Shown, ToolCall
 from agent.react import parse, signature
@@ -78,7 +78,7 @@ class Native:
 
 
 def spec(tool: Tool) -> dict[str, Any]:
-    parameters = names.renamed(tool.parameters, names.stand_ins(tool.parameters))
+    parameters = renamed(tool.parameters, stand_ins(tool.parameters))
     return {"name": tool.name, "description": tool.description, "parameters": parameters}
 
 
@@ -118,9 +118,7 @@ def _bind(call: Call, tools: ToolRegistry) -> ToolCall:
     try:
         if not isinstance(args, dict | None):
             raise ArgumentError("the arguments must be one whole JSON object")
-        real = {stand_in: name for name, stand_in in names.stand_ins(tool.parameters).items()}
-        return ToolCall(
-            tool.name, check(tool.parameters, names.with_keys(args or {}, real)), call.id
-        )
+        real = {stand_in: name for name, stand_in in stand_ins(tool.parameters).items()}
+        return ToolCall(tool.name, check(tool.parameters, with_keys(args or {}, real)), call.id)
     except ArgumentError as error:
         raise ArgumentError(f"{error}. Call it as {signature(tool)}.") from None

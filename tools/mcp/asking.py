@@ -14,8 +14,7 @@ from mcp import types
 
 from agent.backends.base import BackendError, Message, Request
 from agent.budget import CLOCKS, standing_still
-from agent.calling.converting import ArgumentError
-from agent.calling.foreign import validated
+from agent.calling.arguments import ArgumentError, check
 from agent.calling.schema import Schema
 from agent.text import clip
 from tools.host import HOST, Field, Form, Host, NobodyThere
@@ -133,7 +132,7 @@ def _values(schema: Schema, typed: dict[str, str]) -> dict[str, Any]:
         if schema["properties"][name].get("type") == "array":
             values[name] = [item.strip() for item in text.split(",")]
     try:
-        return validated(schema, values)
+        return check(schema, values)
     except ArgumentError as error:  # it names a property, and the person sees its title
         name = str(error.path[0]) if error.path else ""
         title = (schema.get("properties") or {}).get(name, {}).get("title") or name

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from agent.calling.schema import cleaned
+
 Json = dict[str, Any]
 
 
@@ -24,17 +26,9 @@ def tidied(listing: Json, left_out: dict[str, str]) -> Json:
             hints = tool.get("annotations")
             read_only = isinstance(hints, dict) and hints.get("readOnlyHint") is True
             claims = {"annotations": {"readOnlyHint": read_only}}
-            kept.append({"name": name, **texts, **claims, "inputSchema": _tidied_schema(schema)})
+            kept.append({"name": name, **texts, **claims, "inputSchema": plain_schema(schema)})
     return listing | {"tools": kept}
 
 
-def _tidied_schema(schema: Json) -> Json:
-    properties, required = schema.get("properties"), schema.get("required")
-    named = properties.items() if isinstance(properties, dict) else ()
-    return {key: value for key, value in schema.items() if key != "$schema"} | {
-        "type": "object",
-        "properties": {name: entry if isinstance(entry, dict) else {} for name, entry in named},
-        "required": [n for n in required if isinstance(n, str)]
-        if isinstance(required, list)
-        else [],
-    }
+def plain_schema(schema: Json) -> Json:
+    return {"properties": {}, "required": [], **cleaned(schema), "type": "object"}

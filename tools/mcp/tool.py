@@ -6,8 +6,6 @@ import re
 from typing import Any
 
 from agent.calling.observations import RUNNING
-from agent.calling.plain import written_out
-from agent.calling.schema import Schema
 from agent.tool import Tool, ToolError
 from tools.mcp.server import Server
 
@@ -18,7 +16,7 @@ class McpTool(Tool):
     def __init__(self, name: str, server: Server, listed: Any) -> None:
         self.name, self.source = name, f"mcp:{server.config.name}"
         self.description = (listed.description or listed.title or "").strip()
-        self.parameters = plain_schema(listed.input_schema)
+        self.parameters = listed.input_schema
         self.changes = not (listed.annotations and listed.annotations.read_only_hint)
         self.server, self.listed = server, listed
         self.timeout = server.config.timeout
@@ -49,7 +47,3 @@ def _words(data: Any) -> set[str]:
     if isinstance(data, dict | list):
         return set().union(*map(_words, data.values() if isinstance(data, dict) else data))
     return set(re.findall(r"-?\w+(?:\.\d+)?", str(data).lower()))
-
-
-def plain_schema(schema: Schema) -> Schema:
-    return {"properties": {}, "required": [], **written_out(schema), "type": "object"}

@@ -23,7 +23,6 @@ from typing import Any, NoReturn
 from agent import Example, Tool, ToolError
 from agent.act import call
 from agent.calling.observations import ALL_RUNNING, LATEST, Recorder
-from agent.calling.schema import FromSignature
 from agent.events import Action
 from agent.files import InputError
 from agent.threads import in_thread
@@ -155,7 +154,6 @@ def _describe(tool: Tool) -> Message:
     methods = ("needs_approval", "preview")
     return {
         "attributes": {name: getattr(tool, name) for name in ATTRIBUTES.split()},
-        "from_signature": isinstance(tool.parameters, FromSignature),
         "examples": [dataclasses.asdict(e) for e in examples if isinstance(e, Example)],
         "overrides": [
             m

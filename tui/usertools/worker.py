@@ -18,7 +18,6 @@ from typing import Any
 
 from agent import Example, Tool, ToolError
 from agent.calling.observations import RUNNING, Recorder, Relayed
-from agent.calling.schema import FromSignature
 from agent.files import InputError
 from agent.threads import in_thread
 from tools.process import Child
@@ -198,8 +197,6 @@ class Worker:
 class WorkerTool(Tool):
     def __init__(self, worker: Worker, about: Message) -> None:
         vars(self).update(about["attributes"])
-        if about["from_signature"]:
-            self.parameters = FromSignature(self.parameters)
         self.examples = [Example(**example) for example in about["examples"]]
         self.fingerprint: str = about["fingerprint"]
         self._worker, self._overrides = worker, about["overrides"]

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from agent import Tool
-from agent.calling.converting import ArgumentError
+from agent.calling.arguments import ArgumentError
 from agent.files import InputError
 from agent.react import read_arguments, signature
 from agent.text import encodable

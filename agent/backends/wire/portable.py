@@ -1,29 +1,20 @@
 """History and tools in a form that every provider accepts, whichever one they were made under."""
 
-import functools
+import hashlib
 import json
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from agent.backends.base import Call, Message
-from agent.backends.wire.http import Json, obj, objects
-from agent.calling.schema import FromSignature, properties_of
+from agent.backends.wire.http import Json, objects
+from agent.calling.schema import UNIONS, cleaned, properties_of
 
-_UNIONS = ("anyOf", "oneOf", "allOf")
-_LISTS = (*_UNIONS, "prefixItems")
-_NESTED = ("items", "additionalProperties", "not")
-_NAMED = ("properties", "patternProperties", "$defs", "definitions")
-_PLAIN = (
-    *("type", "description", "title", "default", "examples", "enum", "const", "required", "$ref"),
-    *("format", "pattern", "minLength", "maxLength", "minItems", "maxItems", "uniqueItems"),
-    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
-)
+# Standard keywords that some provider refuses.
+_RARE = "if then else contains propertyNames dependentRequired minProperties maxProperties"
 
 
 def digest(text: str) -> str:
-    import hashlib
-
     return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()[:24]
 
 
@@ -71,36 +62,6 @@ def schema(parameters: Json) -> Json:
 
     A call is still checked against the tool's own schema, by `agent/calling/arguments.py`.
     """
-    if isinstance(parameters, FromSignature):  # it has nothing that a provider could mind
-        return parameters
-    root = _standard(parameters)
-    kept = {key: value for key, value in root.items() if key not in (*_UNIONS, "not", "enum")}
+    root = cleaned(parameters, without=_RARE.split())
+    kept = {key: value for key, value in root.items() if key not in (*UNIONS, "not", "enum")}
     return {**kept, "type": "object", "properties": properties_of(root)}
-
-
-def _standard(node: Any) -> Any:
-    if not isinstance(node, dict):
-        return node if isinstance(node, bool) else {}
-    if isinstance(items := node.get("items"), list):  # how draft 7 wrote a tuple
-        node = node | {"prefixItems": items, "items": {"anyOf": items} if items else {}}
-    kept: Json = {}
-    for key, value in node.items():
-        if key in _NAMED:
-            kept[key] = {name: _standard(entry) for name, entry in obj(value).items()}
-        elif key in _LISTS and isinstance(value, list) and value:
-            kept[key] = [_standard(item) for item in value]
-        elif key in _NESTED:
-            kept[key] = _standard(value)
-        elif key in _PLAIN and _well_formed(json.dumps({key: value}, default=str)):
-            kept[key] = value
-    if "array" in str(kept.get("type")):
-        kept.setdefault("items", {})
-    return kept
-
-
-@functools.lru_cache(maxsize=2**14)
-def _well_formed(keyword: str) -> bool:
-    """Providers refuse a request if any of its schemas breaks draft 2020-12."""
-    from jsonschema import Draft202012Validator as Draft
-
-    return Draft(Draft.META_SCHEMA).is_valid(json.loads(keyword))

@@ -4,8 +4,8 @@ import contextlib
 import re
 from typing import Any
 
-from agent.calling.arguments import ArgumentError, check, type_text
-from agent.calling.schema import properties_of
+from agent.calling.arguments import ArgumentError, check
+from agent.calling.schema import properties_of, type_text
 from agent.react.parsing.calls import Written
 from agent.react.parsing.values import Bare, Unreadable, key_at, read_items
 from agent.tool import Tool, ToolRegistry

@@ -3,7 +3,6 @@
 from functools import partial
 
 from agent.guards.base import Guard
-from agent.protocol import RAN_AWAY
 from agent.state import State
 
 LOOP = 3000  # characters that repeat one piece; in an answer, four times as many
@@ -20,7 +19,9 @@ class Runaway(Guard):
 
 def room(state: State) -> int:
     """A reply that was cut may have been what the task asks for, so the next gets more room."""
-    return int(4 ** sum(bool(s.repair and s.repair.text == RAN_AWAY) for s in state.steps[-2:]))
+    return int(
+        4 ** sum(bool(s.repair and s.repair.guard == Runaway.name) for s in state.steps[-2:])
+    )
 
 
 def _loops(loop: int, text: str) -> bool:

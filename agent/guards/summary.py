@@ -7,7 +7,7 @@ from agent.events import Events, Notice, Summary
 from agent.guards.aside import Aside
 from agent.guards.base import Guard
 from agent.history import Entry, History, Run, Step
-from agent.model.window import Stretch
+from agent.model.summaries import to_sum_up
 from agent.state import State
 from agent.text import call_text, clip, count_tokens
 
@@ -35,43 +35,35 @@ class Summarise(Guard):
         model, window = state.model, state.model.window(state.history)
         if not (model.live and window.size):
             return
-        stretch = window.to_sum_up(state.tools, state.briefing)
-        if stretch is None or self._failed == (id(state.history.run), stretch.through):
+        window.catch_up(state.tools, state.briefing)
+        if not (blocks := to_sum_up(window)):
             return
-        aside = Aside(state, "summary")
+        own = (block.entry for block in blocks[window.task_at :])
+        through = max((entry.number for entry in own if isinstance(entry, Step)), default=0)
+        if self._failed == (id(state.history.run), through):
+            return
+        tokens, space = sum(block.tokens for block in blocks), int(window.limit - window.head)
+        aside = Aside(state, "summary", longest=space // 4)
         # Asked in place, a model has every word before it, and the server's cache holds.
         # A small one would take its examples for a part of the conversation.
-        if stretch.request and not model.small:
-            words = min(stretch.longest // 4, 800)
-            async for event in aside.ask(stretch.request, IN_PLACE.format(words=words)):
+        if tokens <= space and not model.small:
+            question = IN_PLACE.format(words=min(space // 16, 800))
+            async for event in aside.ask(window.request_of(blocks, tokens), question):
                 yield event
-        if not _usable(aside, stretch):
-            async for event in _from_a_digest(aside, stretch, state):
+        # Or else from a digest, in parts. Each carries on the summary of the one before.
+        most = int(window.size / 2 / window.scale)
+        for part in () if aside.text else _parts(state.history, through, most):
+            text = f"Summary so far: {aside.text}\n\n{part}" if aside.text else part
+            start = Request(SYSTEM, reply_tokens=window.size // 4)
+            async for event in aside.ask(start, f"{text}\n\nWrite the summary of all this."):
                 yield event
-        if _usable(aside, stretch):
-            yield Summary(state.step, aside.text, through=stretch.through)
+            if not aside.text:
+                break
+        if aside.text:
+            yield Summary(state.step, aside.text, through=through)
         else:  # the window then shortens and drops what is old
-            self._failed = id(state.history.run), stretch.through
-            why = aside.problem or "The reply was too long."
-            yield Notice(state.step, f"No summary could be made. {why}", "warning")
-
-
-def _usable(aside: Aside, stretch: Stretch) -> bool:
-    return 0 < count_tokens(aside.text) <= stretch.longest
-
-
-async def _from_a_digest(aside: Aside, stretch: Stretch, state: State) -> Events:
-    """A request for each part of the history. Each carries on the summary of the one before."""
-    window, summary = state.model.window(state.history), ""
-    size = window.size or 0
-    for part in _parts(state.history, stretch.through, int(size / 2 / window.scale)):
-        text = f"Summary so far: {summary}\n\n{part}" if summary else part
-        start = Request(SYSTEM, reply_tokens=size // 4)
-        async for event in aside.ask(start, f"{text}\n\nWrite the summary of all this."):
-            yield event
-        if not _usable(aside, stretch):
-            return
-        summary = aside.text
+            self._failed = id(state.history.run), through
+            yield Notice(state.step, f"No summary could be made. {aside.problem}", "warning")
 
 
 def _parts(history: History, through: int, most_tokens: int) -> Iterator[str]:

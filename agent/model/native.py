@@ -9,7 +9,7 @@ from agent.backends.base import Call, Message, Request
 from agent.calling.arguments import ArgumentError, check
 from agent.calling.schema import renamed, stand_ins, with_keys
 from agent.history import Step
-from agent.protocol import GO_ON, RAN_AWAY, ParsedReply, Preview, Shown, ToolCall
+from agent.protocol import GO_ON, ParsedReply, Preview, Shown, ToolCall
 from agent.react import parse, signature
 from agent.text import as_json, clip
 from agent.tool import Tool, ToolRegistry
@@ -48,7 +48,7 @@ class Native:
             # A bad call cannot go back as a call, and as the model's own text it would be copied.
             sent = (clip(f"{c['name']}({c['arguments']})", 400) for c in reply.calls[:8])
             tried = "".join(f"You called {call}\n" for call in sent)
-            text = clip(reply.text, 200) if step.repair.text == RAN_AWAY else reply.text.strip()
+            text = clip(reply.text, 200) if step.repair.guard == "runaway" else reply.text.strip()
             said = Message("assistant", text or "(no text)")
             return [said, Message("user", tried + step.repair.text)]
         if step.answer is not None:

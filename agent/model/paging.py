@@ -1,22 +1,13 @@
 """The tool with which a model reads on in an observation that was too long to show at once."""
 
-import typing
 from contextvars import ContextVar
 
-from agent.events import Observation
-from agent.history import History
+from agent.model.blocks import Blocks, page
 from agent.protocol import READ_MORE
 from agent.tool import Tool, ToolError
 
-
-class Pager(typing.Protocol):
-    history: History
-
-    def page_end(self, text: str, start: int = 0, share: float = 1) -> int: ...
-
-
 # The window of the agent whose call is running. Several agents may share one registry of tools.
-CALLERS_WINDOW: ContextVar[Pager] = ContextVar("window")
+CALLERS_WINDOW: ContextVar[Blocks] = ContextVar("window")
 
 
 def visible(text: str) -> int:
@@ -36,10 +27,3 @@ class ReadMore(Tool):
         if seen is None or not 0 <= offset < len(seen.text):
             raise ToolError("nothing is there. Use the id and offset given where the text was cut.")
         return page(seen, offset, window.page_end(seen.text, offset, 0.8))
-
-
-def page(seen: Observation, start: int, end: int) -> str:
-    if end >= len(seen.text):
-        return seen.text[start:]
-    how = f'{READ_MORE}(id="{seen.id}", offset={end})'
-    return f"{seen.text[start:end]}\n[Cut: {len(seen.text) - end} more characters. Call {how}]"

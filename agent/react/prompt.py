@@ -38,7 +38,7 @@ Calls = list[tuple[str, dict[str, object]]]  # names and arguments
 
 
 def for_tools(tools: list[Tool], examples: list[Example]) -> Request:
-    """The start of every request. A small model copies the examples."""
+    """The start of every request. The model copies the examples."""
     system = SYSTEM.format(tools=list_tools(tools))
     shown = [m for example in examples for m in write_example(example)]
     return Request(system, tuple(shown), fixed=len(shown))
@@ -84,7 +84,7 @@ def write_results(calls: Calls, texts: list[str]) -> str:
 
 
 def remind(task: str) -> str:
-    """Without this, a small model loses sight of parts of its task."""
+    """Without this, a model may lose sight of parts of its task."""
     short = 0 < len(task) <= LONGEST_REMINDER
     return f"\n\nThe task is: {task}" if short else ""
 

@@ -4,10 +4,9 @@ from typing import Any
 
 from agent.events import Observation
 from agent.history import Step
-from agent.protocol import RAN_AWAY, Shown
+from agent.protocol import Shown
 from agent.react.parsing.markers import markers
 from agent.react.writing import literal, write_call
-from agent.receipt import figures
 from agent.text import clip
 
 LONGEST_THOUGHT = 600  # characters of a past thought that the model reads again
@@ -50,12 +49,7 @@ def result(seen: Observation, shown: Shown) -> str:
 
 
 def rejected_reply(step: Step) -> str:
-    """The reply, with "?" for each invented figure: a small model repeats one that it sees."""
     said = step.reply.text.strip() or "(no reply)"
-    if step.repair and step.repair.text == RAN_AWAY:  # the model would take it up again
+    if step.repair and step.repair.guard == "runaway":  # the model would take it up again
         return said[:200] + "…"
-    invented = step.repair.unsupported if step.repair else ()
-    for figure in reversed(figures.find(said)) if invented else ():
-        if figure.text in invented:
-            said = f"{said[: figure.start]}?{said[figure.end :]}"
     return said

@@ -5,10 +5,13 @@ import re
 from collections.abc import Collection, Iterator
 
 from agent.backends.base import Call, Message, Request
+from agent.history import Step
 from agent.model.native import Native, spec
+from agent.protocol import Shown
 from agent.react import Text, prompt
 from agent.react.examples import examples_of
 from agent.react.writing import parameters
+from agent.receipt import figures
 from agent.receipt.ids import ID
 from agent.text import as_json
 from agent.tool import Example, Tool
@@ -47,6 +50,15 @@ class SmallText(Text):
     def for_tools(self, tools: list[Tool]) -> Request:
         has_ids = any(re.search(ID, name) for tool in tools for name, _, _ in parameters(tool))
         return prompt.for_tools(list(map(plain, tools)), _examples(tools, *[CHAIN] * has_ids))
+
+    def write(self, step: Step, shown: Shown) -> list[Message]:
+        """It would repeat an invented figure that it sees, so it reads "?" in its place."""
+        said, *rest = super().write(step, shown)
+        invented, text = step.repair.unsupported if step.repair else (), said.content
+        for figure in reversed(figures.find(text)) if invented else ():
+            if figure.text in invented:
+                text = f"{text[: figure.start]}?{text[figure.end :]}"
+        return [Message(said.role, text), *rest]
 
 
 class SmallNative(Native):

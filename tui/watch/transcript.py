@@ -14,7 +14,7 @@ from agent.backends.base import Message, Request
 from agent.budget import Stop
 from agent.ending import run_end
 from agent.history import History
-from agent.model.window import size_of
+from agent.model.blocks import size_of
 from agent.protocol import ParsedReply
 from agent.receipt import figures
 from agent.text import count_tokens

@@ -4,7 +4,6 @@ import contextlib
 import errno
 import os
 from collections.abc import Awaitable, Callable
-from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,8 +27,6 @@ from tui.settings import data_folder
 
 NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 Run = Callable[[], Awaitable[ev.Observation]]
-Changed = tuple[dict[str, str], ...] | None
-INNER: ContextVar[list[Changed]] = ContextVar("a sub-agent's changes")
 
 
 class Recording:
@@ -55,19 +52,11 @@ class Recording:
             self._next = self._gap_for(action, tool)
 
     async def around(self, action: ev.Action, tool: Tool, run: Run) -> ev.Observation:
-        outer = INNER.get(None)
         if isinstance(tool, SubAgent):  # its own calls come here one by one
-            INNER.set(inner := list[Changed]())
-            seen = await run()
-            files = tuple(file for changed in inner for file in changed or ())
-            seen = replace(seen, changed=None if None in inner else files)
-        elif self._may_change(tool):
-            seen = await self._covered(action, tool, run)
-        else:
-            seen = replace(await run(), changed=())
-        if outer is not None:
-            outer.append(seen.changed)
-        return seen
+            return await run()
+        if self._may_change(tool):
+            return await self._covered(action, tool, run)
+        return replace(await run(), changed=())
 
     async def _covered(self, action: ev.Action, tool: Tool, run: Run) -> ev.Observation:
         text = redact(encodable(clip(call_text(action.tool, action.args), 200)))

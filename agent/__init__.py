@@ -3,8 +3,9 @@
 To learn how it works, read `loop.py`, `think.py`, `act.py` and `react/prompt.py`, in that order.
 """
 
-from agent.agent import Agent, default_guards
+from agent.agent import Agent
 from agent.budget import Stop
+from agent.defaults import default_guards
 from agent.ending import Result
 from agent.guards import Guard
 from agent.pause import Decision, Pause

@@ -16,30 +16,22 @@ from agent.backends.base import Backend
 from agent.backends.fallback import Fallback, with_fallback
 from agent.briefing import Briefing
 from agent.budget import Budget, Clock
+from agent.defaults import PROTOCOLS, default_guards
 from agent.ending import Result, recorded_to_the_end
 from agent.events import Events, RunEnd, RunStart
-from agent.guards import Guard, all_guards
-from agent.guards.figures import Figures
-from agent.guards.last_step import Account, LastStep
-from agent.guards.runaway import Runaway
-from agent.guards.stuck import Stuck
+from agent.guards import Guard
+from agent.guards.always import all_guards
 from agent.history import History
 from agent.loop import react
 from agent.model.model import Model
 from agent.model.retries import with_retries
 from agent.pause import Hook
-from agent.small import kit
 from agent.state import Around, State
 from agent.subagent import SubAgent
 from agent.text import encodable
 from agent.think import think
 from agent.threads import run_blocking
 from agent.tool import Tool, ToolRegistry
-
-
-def default_guards() -> list[Guard]:
-    """The guards of an `Agent` that is given none. The kit's act only on a small model."""
-    return [Stuck(), Runaway(), *kit.guards(), Figures(), LastStep(), Account()]
 
 
 class Agent:
@@ -69,7 +61,7 @@ class Agent:
         self.briefing = Briefing(template, encodable(instructions))
         self.history = History()
         self.around: Around | None = None
-        self._model, self._clock = Model(backend, protocol, kit.PROTOCOLS), Clock()
+        self._model, self._clock = Model(backend, protocol, PROTOCOLS), Clock()
         self._state: State | None = None
         self._running: weakref.WeakSet[Events] = weakref.WeakSet()  # an abandoned stream drops out
         all_guards(self.guards)  # so that a wrong one is refused here, and not in a run
@@ -174,7 +166,7 @@ class Agent:
         return self._state.running_lines() if self._state else {}
 
     def _new_model(self, backend: Backend) -> Model:
-        return Model(backend, self._model.wanted_protocol, kit.PROTOCOLS)
+        return Model(backend, self._model.wanted_protocol, PROTOCOLS)
 
     def _begin(
         self, start: RunStart, steps: int | None, first_guards: Sequence[Guard] = ()

@@ -10,15 +10,9 @@ from agent.backends.base import BackendError
 from agent.backends.replay import compared
 from agent.budget import Stop
 from agent.events import Event, Events, Notice, Observation, Reason, RunEnd, RunStart
-from agent.history import History, Step, skipped, unfinished
-from agent.keys import redact
-from agent.receipt import figures
-from agent.receipt.calls import changed_files, results_of, unresolved
-from agent.receipt.text import receipt
+from agent.history import Step, skipped, unfinished
+from agent.receipt.end import run_end
 from agent.state import State
-from agent.text import call_text, clip, encodable
-
-MOST_FINDINGS = 20
 
 
 @dataclass(frozen=True)
@@ -85,39 +79,3 @@ def _loose_ends(state: State) -> Iterator[Event]:
             yield Notice(raw.step, said, "partial")
     for action in state.history.run.pending():
         yield unfinished(action) if action.id in state.begun else skipped(action)
-
-
-def run_end(history: History, seconds: float, outcome: str | Stop) -> RunEnd:
-    """The last event of a run. It sums up what happened, not what the model says happened."""
-    run = history.run
-    results = results_of(run)
-    stop = outcome if isinstance(outcome, Stop) else None
-    findings = dict.fromkeys(
-        f"{clip(call_text(action.tool, action.args), 100)} → {clip(seen.text, 200)}"
-        for action, seen in (results if stop else ())
-        if seen.ok
-    )
-    left = {
-        clip(call_text(action.tool, action.args), 200): "denied" if seen.denied else "failed"
-        for action, seen in unresolved(results)
-    }
-    end = RunEnd(
-        reason=stop.reason if stop else "answered",
-        answer=None if stop else str(outcome),
-        iterations=len(run.steps),
-        message=redact(encodable(str(stop or ""))),
-        findings=tuple(findings)[-MOST_FINDINGS:],
-        tools_used=tuple(action.tool for action, _ in results),
-        tools_failed=tuple(action.tool for action, seen in results if not (seen.ok or seen.denied)),
-        tools_denied=tuple(action.tool for action, seen in results if seen.denied),
-        input_tokens=run.input_tokens,
-        output_tokens=run.output_tokens,
-        cost=run.cost,
-        seconds=round(run.seconds + seconds, 3),
-        estimated=run.estimated,
-        account=stop.account if stop else "",
-        changed=changed_files(results),
-        unresolved=tuple({"call": call, "outcome": outcome} for call, outcome in left.items()),
-        sourced=figures.sourced(str(outcome), history) if results and not stop else (),
-    )
-    return replace(end, receipt=redact(receipt(end, history)))

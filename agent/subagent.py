@@ -9,6 +9,7 @@ from agent import events as ev
 from agent.calling.observations import RUNNING
 from agent.guards import Guard
 from agent.pause import Decision, Hook, Pause, Verdict, ask
+from agent.receipt import figures
 from agent.receipt.calls import results_of
 from agent.state import CALLER, State
 from agent.tool import Tool, ToolError
@@ -52,7 +53,7 @@ class SubAgent(Tool):
                 f"{self.name} has no answer. {end.message} {end.account}".strip() + found
             )
         if call:
-            call.unsupported = end.unsupported
+            call.unsupported = figures.unsupported(end.answer, agent.history)
         return f"{end.answer}\n[{end.doubt}]" if end.doubt else end.answer
 
 

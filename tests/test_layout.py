@@ -84,7 +84,7 @@ def test_imports_run_one_way():
 
 def test_the_core_does_not_import_the_help_for_small_models():
     outside = {name for name in reaching("agent", "agent.small") if ".small" not in name}
-    assert outside == {"agent.agent"}  # which puts the parts together
+    assert outside == {"agent.defaults"}
 
 
 def test_a_replay_needs_only_the_standard_library():

@@ -6,8 +6,8 @@ from itertools import zip_longest
 
 from agent import events as ev
 from agent.budget import Stop
-from agent.ending import run_end
 from agent.history import History
+from agent.receipt.end import run_end
 from agent.text import backend_text, clip
 from tui.present.cards import Card, cards_for, totals_text
 from tui.present.safe import inert

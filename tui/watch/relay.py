@@ -11,7 +11,7 @@ from agent import Agent, Pause
 from agent import events as ev
 from agent.backends.base import BackendError, Message, ModelInfo
 from agent.budget import Clock, Stop
-from agent.guards.price import NO_PRICE
+from agent.guards.always import NO_PRICE
 from agent.keys import redact
 from agent.model.model import Model
 from agent.model.reply import RawReply, pieces_of

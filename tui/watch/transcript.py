@@ -12,11 +12,11 @@ from dataclasses import replace
 from agent import events as ev
 from agent.backends.base import Message, Request
 from agent.budget import Stop
-from agent.ending import run_end
 from agent.history import History
 from agent.model.blocks import size_of
 from agent.protocol import ParsedReply
 from agent.receipt import figures
+from agent.receipt.end import run_end
 from agent.text import count_tokens
 
 LABEL = r"(?im)^\W{0,3}observation(?: \d+)?\W{0,2}:\**\s*"

@@ -1,0 +1,79 @@
+"""A run's last event, and its receipt: one line, which every front end shows as it is."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from agent.budget import Stop
+from agent.events import RunEnd
+from agent.history import History
+from agent.keys import redact
+from agent.receipt import figures
+from agent.receipt.calls import changed_files, results_of, unresolved
+from agent.text import call_text, clip, encodable
+
+MOST_FINDINGS = 20
+OWN_KNOWLEDGE = "From the model's own knowledge"
+MOST_NAMED = 3  # files, calls or figures of each kind; `run_end` has them all
+
+
+def run_end(history: History, seconds: float, outcome: str | Stop) -> RunEnd:
+    """It sums up what happened, not what the model says happened."""
+    run = history.run
+    results = results_of(run)
+    stop = outcome if isinstance(outcome, Stop) else None
+    findings = dict.fromkeys(
+        f"{clip(call_text(action.tool, action.args), 100)} → {clip(seen.text, 200)}"
+        for action, seen in (results if stop else ())
+        if seen.ok
+    )
+    left = {
+        clip(call_text(action.tool, action.args), 200): "denied" if seen.denied else "failed"
+        for action, seen in unresolved(results)
+    }
+    end = RunEnd(
+        reason=stop.reason if stop else "answered",
+        answer=None if stop else str(outcome),
+        iterations=len(run.steps),
+        message=redact(encodable(str(stop or ""))),
+        findings=tuple(findings)[-MOST_FINDINGS:],
+        tools_used=tuple(action.tool for action, _ in results),
+        tools_failed=tuple(action.tool for action, seen in results if not (seen.ok or seen.denied)),
+        tools_denied=tuple(action.tool for action, seen in results if seen.denied),
+        input_tokens=run.input_tokens,
+        output_tokens=run.output_tokens,
+        cost=run.cost,
+        seconds=round(run.seconds + seconds, 3),
+        estimated=run.estimated,
+        account=stop.account if stop else "",
+        changed=changed_files(results),
+        unresolved=tuple({"call": call, "outcome": outcome} for call, outcome in left.items()),
+        sourced=figures.sourced(str(outcome), history) if results and not stop else (),
+    )
+    return replace(end, receipt=redact(receipt(end, history)))
+
+
+def receipt(end: RunEnd, history: History) -> str:
+    parts = []
+    if not end.tools_used:
+        if end.answer is None:
+            return ""
+        parts.append(OWN_KNOWLEDGE + " and the conversation" * bool(history.observations))
+    for change in ("created", "edited", "deleted"):
+        paths = (clip(file["path"], 60) for file in end.changed if file["change"] == change)
+        parts.append(_listed(change.title(), paths))
+    ran = (r for r in results_of(history.run) if not (r[1].denied or r[1].edited))
+    if unseen := dict.fromkeys(action.tool for action, seen in ran if seen.changed is None):
+        parts.append(_listed("Not known what changed in", unseen))
+    elif not end.changed:
+        parts.append("No file changed")
+    for outcome in ("failed", "denied"):
+        calls = (clip(left["call"], 40) for left in end.unresolved if left["outcome"] == outcome)
+        parts.append(_listed(f"{outcome.title()}:", calls))
+    parts.append(_listed("Source found for", end.sourced))
+    return " · ".join(filter(None, parts))
+
+
+def _listed(heading: str, items: Iterable[str]) -> str:
+    names = list(items)
+    more = f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
+    return f"{heading} {', '.join(names[:MOST_NAMED])}{more}" if names else ""

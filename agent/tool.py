@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, NamedTuple, overload
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, overload
 from agent.calling.schema import Schema
 from agent.calling.signature import description_of, schema_of
 from agent.text import call_text
+from agent.threads import in_thread
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # what every provider accepts
 # Then the loader checks each tool by itself, so that a bad one leaves the others usable.
@@ -66,6 +67,7 @@ class Tool:
     advanced: Sequence[str] = ()
     calculates: bool = False  # its arguments hold figures, which should not be guesses
     run: Callable[..., Any]
+    in_thread: Callable[..., Awaitable[Any]] = staticmethod(in_thread)  # calls a sync `run`
 
     @functools.cached_property
     def parameters(self) -> Schema:

@@ -109,6 +109,27 @@ def test_variables_last_and_process_pools_work():
     ]
 
 
+def test_a_sqlite_connection_works_from_sync_and_async_calls_made_together():
+    source = """import asyncio, sqlite3, time
+from agent import tool
+db = sqlite3.connect(":memory:")
+@tool
+def slow(n: int): return asyncio.run(asyncio.sleep(0.3)) or db.execute("select ?", [n])
+@tool
+async def quick(n: int): return db.execute("select ?", [n]).fetchall()
+@tool(timeout=1)
+def hang(): time.sleep(600)
+"""
+    calls = "Action: slow(1)\nAction: quick(2)\nAction: slow(3)"
+    replies = script(calls, "Action: hang()", "Action: slow(4)", "Done.")
+    done = mini(
+        "run", "Go", "--tools", write("mine.py", source), "--format=jsonl", "--script", replies
+    )
+    *together, hung, after = events_of(done, "observation")
+    assert [seen["text"] for seen in (*together, after)] == ["[[1]]", "[[2]]", "[[3]]", "[[4]]"]
+    assert "timed out" in hung["text"] and 'mine.py", line 9' in hung["traceback"]
+
+
 def test_a_childs_output_belongs_to_the_observation():
     assert observations("noisy()")[0]["printed"] == "mine\n\x1b[2Jchild"
 

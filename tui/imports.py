@@ -12,9 +12,11 @@ ROOT = Path(__file__).resolve().parent.parent  # it holds agent/, tools/ and tui
 
 def pin(*names: str) -> None:
     """Import our own packages of these names, whatever PYTHONPATH puts before them."""
-    for name in (name for name in names if name not in sys.modules):
-        _import_from(name, ROOT / name / "__init__.py")
-        sys.modules[name].__path__ = [str(ROOT / name)]
+    for name in names:
+        found = importlib.util.find_spec(name)
+        # Our `tools` looks along the whole path, so for that one we always have to come first.
+        if name == "tools" or not (found and Path(found.origin or "").is_relative_to(ROOT / name)):
+            _import_from([ROOT], name)
 
 
 def share_tools() -> None:
@@ -27,22 +29,20 @@ def share_tools() -> None:
 def prefer_users_tools(files: list[Path]) -> None:
     """For the worker: `tools` is the folder of that name beside, or around, a user's file."""
     near = (folder for file in files for folder in (file.parent / "tools", file.parent))
-    folders = [f for f in near if f.name == "tools" and f.is_dir() and f != ROOT / "tools"]
-    if not folders:
-        return
-    sys.path.append(str(folders[0].parent))
-    if (start := folders[0] / "__init__.py").is_file():
-        _import_from("tools", start)
-    else:
-        pin("tools")
-    sys.modules["tools"].__path__ = [*map(str, folders), str(ROOT / "tools")]
+    if projects := [f.parent for f in near if f.name == "tools" and f.is_dir()]:
+        sys.path.append(str(projects[0]))
+        _import_from(projects, "tools")
+        share_tools()
 
 
-def _import_from(name: str, file: Path) -> None:
-    spec = importlib.util.spec_from_file_location(name, file)
-    assert spec and spec.loader
-    sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+def _import_from(folders: list[Path], name: str) -> None:
+    """They lead the path only for this import, or their other modules could hide Python's."""
+    sys.path[:0] = map(str, folders)
+    try:
+        importlib.import_module(name)
+    finally:
+        for folder in folders:
+            sys.path.remove(str(folder))
 
 
 @contextlib.contextmanager

@@ -13,7 +13,6 @@ from agent.budget import CLOCKS, Clock, Stop
 from agent.calling.schema import built
 from agent.events import Event, Events, Observation, Running
 from agent.keys import HIDDEN
-from agent.threads import in_thread
 from agent.tool import Tool, ToolError
 
 TICK = 0.5  # seconds between two reports on a tool that is still running
@@ -82,7 +81,7 @@ async def _result_of(tool: Tool, args: dict[str, Any], threads: list[int]) -> An
 
     if inspect.iscoroutinefunction(tool.run):
         return await tool.run(**args)
-    result = await in_thread(run)
+    result = await tool.in_thread(run)
     threads.clear()
     if isinstance(result, AsyncIterator):
         items = _Items()

@@ -3,7 +3,7 @@
 import contextlib
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -63,21 +63,15 @@ def launch(
     app = MiniAgent(
         controller, task=task, demo=demo or program, trace=trace, share=share, screen=screen
     )
-    with _lasting_terminal() as terminal:
-        app.error_console.file = terminal
-        app.run()
+    terminal: Any = _Terminal(sys.stdout)
+
+    class Driver(app.driver_class):  # type: ignore[name-defined,misc]
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options)
+            self._file = terminal  # Textual's own choice is stderr
+
+    app.driver_class, app.error_console.file = Driver, terminal
+    app.run()
     if app.how_to_resume:
         say(app.how_to_resume)
     return app.return_code or 0
-
-
-@contextlib.contextmanager
-def _lasting_terminal() -> Iterator[Any]:
-    """Textual draws on `sys.__stderr__`, or on Windows on `sys.__stdout__`. Both get stdout."""
-    before = {"__stdout__": sys.__stdout__, "__stderr__": sys.__stderr__}
-    terminal = _Terminal(sys.stdout)
-    vars(sys).update(dict.fromkeys(before, terminal))
-    try:
-        yield terminal
-    finally:
-        vars(sys).update(before)

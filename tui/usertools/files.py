@@ -2,14 +2,11 @@
 
 import asyncio
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from agent import Tool
 from agent.files import InputError
 from agent.threads import in_thread
-
-if TYPE_CHECKING:
-    from tui.usertools.worker import Worker, WorkerTool
+from tui.usertools.worker import Worker, WorkerTool
 
 
 class OwnTools:
@@ -21,7 +18,7 @@ class OwnTools:
         self._reloading = asyncio.Lock()
 
     @property
-    def tools(self) -> "list[WorkerTool]":
+    def tools(self) -> list[WorkerTool]:
         return [t for tools in self._worker.files.values() for t in tools] if self._worker else []
 
     @property
@@ -60,9 +57,7 @@ class OwnTools:
         if self._worker:
             await self._worker.aclose()
 
-    def _load(self) -> "Worker":
-        from tui.usertools.worker import Worker
-
+    def _load(self) -> Worker:
         worker = Worker(self._paths, terminal=self._terminal)
         self._stamps = {path.resolve(): _stamp(path) for path in worker.modules} | self._stamps
         owners: dict[str, Path] = {}
@@ -88,7 +83,7 @@ def _stamp(path: Path) -> tuple[int, int] | None:
     return status.st_mtime_ns, status.st_size
 
 
-def _changes(old: "list[WorkerTool]", new: "list[WorkerTool]") -> str:
+def _changes(old: list[WorkerTool], new: list[WorkerTool]) -> str:
     before, after = ({tool.name: tool.fingerprint for tool in tools} for tools in (old, new))
     groups = {
         "added": [name for name in after if name not in before],

@@ -1,14 +1,12 @@
 """Load a user's tools from a Python file."""
 
 import contextlib
-import functools
 import importlib.util
 import itertools
 import linecache
 import sys
 import traceback
 import types
-from collections.abc import Iterator
 from pathlib import Path
 
 from agent import Tool, ToolRegistry
@@ -30,8 +28,7 @@ def load(path: Path, problems: list[str] | None = None) -> list[Tool]:
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
     loading = LOADING_A_FILE.set(True)
     try:
-        with sqlite_on_any_thread():
-            exec(compile(source, file, "exec", dont_inherit=True), vars(module))
+        exec(compile(source, file, "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
         raise InputError(_explain(error, path, file)) from None
     finally:
@@ -54,21 +51,6 @@ def load(path: Path, problems: list[str] | None = None) -> list[Tool]:
     if problems is not None:
         problems += [f"A tool is left out. {problem}" for problem in bad]
     return list(found)
-
-
-@contextlib.contextmanager
-def sqlite_on_any_thread() -> Iterator[None]:
-    """Calls run on several threads. SQLite itself allows that, and only Python's check does not."""
-    import sqlite3
-
-    connect = sqlite3.connect
-    if sqlite3.threadsafety == 3:
-        shared = functools.partial(connect, check_same_thread=False, cached_statements=0)
-        sqlite3.connect = shared  # type: ignore[assignment]
-    try:
-        yield
-    finally:
-        sqlite3.connect = connect
 
 
 def fingerprint(tool: Tool) -> str:

@@ -6,8 +6,10 @@ which a tool or its child prints can get among them.
 
 import asyncio
 import contextlib
+import contextvars
 import dataclasses
 import faulthandler
+import functools
 import inspect
 import json
 import os
@@ -17,21 +19,22 @@ import sysconfig
 import tempfile
 import threading
 import traceback
+from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 from agent import Example, Tool, ToolError
 from agent.act import call
-from agent.calling.observations import ALL_RUNNING, LATEST, Recorder
+from agent.calling.observations import ALL_RUNNING, LATEST, RUNNING, Recorder
 from agent.events import Action
 from agent.files import InputError
-from agent.threads import in_thread
 from tui.imports import prefer_users_tools
 from tui.usertools import loading
-from tui.usertools.printing import catch_prints
 
 Message = dict[str, Any]
 MOST_OUTPUT = 2**20  # bytes kept of what a call's child processes print
+MOST_WRITES = 10_000  # kept of what a call itself prints
 ATTRIBUTES = (
     "name description changes network polled timeout source advice cue calculates parameters"
 )
@@ -46,17 +49,32 @@ class Server:
         sys.breakpointhook = _no_debugger if terminal is None else _debugger(os.dup(2))
         os.dup2(self._output.fileno(), 1)
         os.dup2(self._output.fileno(), 2)
-        catch_prints()
         if sys.platform != "win32":  # this works even while a tool holds Python's lock
             faulthandler.register(signal.SIGUSR1, self._replies)
         self._tools: dict[str, Tool] = {}
         self._running: dict[int, asyncio.Task[None]] = {}
         self._loop = asyncio.new_event_loop()
+        self._writing, self._turn = threading.Lock(), asyncio.Lock()
+        self._work: Callable[[], Any]  # for the main thread, once the loop has paused
 
     def serve(self) -> None:
         self._load(json.loads(self._requests.readline()))  # first, as a file may call asyncio.run
         threading.Thread(target=self._listen, daemon=True).start()
-        self._loop.run_forever()
+        while True:
+            self._loop.run_forever()
+            self._outcome = Future[Any]()
+            try:
+                self._outcome.set_result(self._work())
+            except BaseException as error:
+                self._outcome.set_exception(error)
+
+    async def _in_main_thread(self, function: Callable[..., Any], /, *args: Any) -> Any:
+        """The event loop pauses meanwhile, since a sync tool may run a loop of its own."""
+        async with self._turn:
+            self._work = functools.partial(contextvars.copy_context().run, function, *args)
+            self._loop.stop()
+            await asyncio.sleep(0)
+            return self._outcome.result()
 
     def _listen(self) -> NoReturn:
         for line in self._requests:
@@ -82,6 +100,8 @@ class Server:
         described = {path: list(map(_describe, tools)) for path, tools in files.items()}
         for tool in self._tools.values():
             tool.timeout = None  # the other end keeps the time, as it can end this process
+            if "sqlite3" in sys.modules:  # a connection works only in the thread that opened it
+                tool.in_thread = self._in_main_thread
         about = {"modules": _own_modules(), "problems": problems, "printed": self._printed()}
         self._reply(request, files=described, **about)
 
@@ -107,21 +127,22 @@ class Server:
         if request["do"] == "needs_approval":
             return {"value": bool(tool.needs_approval(args))}
         if request["do"] == "preview":
-            return {"value": str(await in_thread(tool.preview, args))}
+            return {"value": str(await tool.in_thread(tool.preview, args))}
         ALL_RUNNING.set(recorders := list[Recorder]())
-        reporting = asyncio.create_task(self._report(request, recorders))
+        ended = threading.Event()
+        threading.Thread(target=self._report, args=(request, recorders, ended), daemon=True).start()
         try:
             seen = await call(tool, Action(0, "", tool.name, args))
         finally:
-            reporting.cancel()
+            ended.set()
         printed = seen.printed + self._printed()
         return {"ok": seen.ok, "text": seen.text, "trace": seen.traceback, "printed": printed}
 
-    async def _report(self, request: Message, recorders: list[Recorder]) -> None:
-        while True:
-            await asyncio.sleep(0.25)
-            self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - LATEST))
-            children = self._output.read(LATEST).decode("utf-8", "replace")
+    def _report(self, request: Message, recorders: list[Recorder], ended: threading.Event) -> None:
+        while not ended.wait(0.25):
+            with self._writing:
+                self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - LATEST))
+                children = self._output.read(LATEST).decode("utf-8", "replace")
             self._reply(request, latest="".join(r.progress().output for r in recorders) + children)
 
     def _printed(self) -> str:
@@ -129,14 +150,36 @@ class Server:
         with contextlib.suppress(OSError, ValueError):
             sys.stdout.flush()
             sys.stderr.flush()
-        self._output.seek(0)
-        data = self._output.read(MOST_OUTPUT)
-        self._output.truncate(0)
+        with self._writing:
+            self._output.seek(0)
+            data = self._output.read(MOST_OUTPUT)
+            self._output.truncate(0)
         return data.decode("utf-8", "replace")
 
     def _reply(self, request: Message, **fields: Any) -> None:
-        self._replies.write(json.dumps({"id": request["id"], **fields}, default=str) + "\n")
-        self._replies.flush()
+        with self._writing:
+            self._replies.write(json.dumps({"id": request["id"], **fields}, default=str) + "\n")
+            self._replies.flush()
+
+
+class _Catcher:
+    """Gives a running tool's text to its observation, and passes any other text on."""
+
+    def __init__(self, other: TextIO) -> None:
+        self._other = other
+
+    def write(self, text: str) -> int:
+        if (call := RUNNING.get()) is None:
+            return self._other.write(text)
+        if len(call.printed) < MOST_WRITES:
+            call.printed.append(text[:MOST_WRITES])
+        return len(text)
+
+    def flush(self) -> None:
+        self._other.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._other, name)
 
 
 def _own_modules() -> list[str]:
@@ -180,5 +223,9 @@ def _debugger(screen: int) -> Any:
 
 def main(terminal: int | None) -> None:
     sys.dont_write_bytecode = True  # a module saved twice in one second would load from its cache
-    with loading.sqlite_on_any_thread():
-        Server(terminal).serve()
+    server = Server(terminal)
+    with (
+        contextlib.redirect_stdout(_Catcher(sys.stdout)),
+        contextlib.redirect_stderr(_Catcher(sys.stderr)),
+    ):
+        server.serve()

@@ -1,7 +1,7 @@
 """Small helpers for text that came from a model, a tool or a file."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 _LETTERS = bytes(range(65, 91)) + bytes(range(97, 123))
@@ -17,6 +17,12 @@ def clip(text: str, length: int) -> str:
     """One line of at most `length` characters."""
     line = " ".join(text[: length * 4].split())
     return line if len(line) <= length and len(text) <= length * 4 else line[: length - 1] + "…"
+
+
+def listed(names: Iterable[str], most: int) -> str:
+    """The first few of what may be many names."""
+    names = list(names)
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def backend_text(backend: str, model: str) -> str:

@@ -3,17 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agent.calling.results import Nothing
 from agent.react import describe
 from agent.text import clip, count_tokens
 from agent.threads import in_thread
 from agent.tool import Tool, ToolError, ToolRegistry
-from tools.search.words import key_terms
-
-if TYPE_CHECKING:
-    from tools.search.index import Index
+from tools.search.index import Index, key_terms
 
 UNKNOWN_WINDOW = 8_192
 MOST_SHOWN = 100  # OpenAI takes 128 tools in a request
@@ -137,9 +134,7 @@ class ToolSearch(Tool):
         return list(dict.fromkeys(named + best))[:RESULTS]
 
 
-def _index(tools: list[Tool]) -> "Index":
-    from tools.search.index import Index
-
+def _index(tools: list[Tool]) -> Index:
     index = Index(*WEIGHTS)
     for row, tool in enumerate(tools):
         columns = (tool.name, tool.description, " ".join(_words(tool.parameters)))

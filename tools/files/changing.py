@@ -8,8 +8,8 @@ from typing import Any
 from agent.calling.observations import RUNNING
 from agent.files import Decoded, decode, plain_newlines
 from agent.tool import ToolError
-from tools.files.base import FileTool, require_file
-from tools.files.nearby import FILE_NAME
+from tools.files.base import FILE_NAME, FileTool, require_file
+from tools.files.diff import diff
 from tools.files.versions import drops_unseen_lines, known, make_known, version_of
 from tools.workspace.saving import locked, save
 
@@ -94,8 +94,6 @@ class ChangingTool(FileTool):
         return plain_newlines(self._decoded(real, real.read_bytes()).text) if small else "\0"
 
     def _diff(self, real: Path, data: bytes) -> str:
-        from tools.files.diff import diff
-
         name, new = self._name(real), plain_newlines(self._decoded(real, data).text)
         if not real.exists():
             return diff(None, new, name)

@@ -7,14 +7,28 @@ from typing import Any
 from agent.files import plain_newlines
 from agent.keys import HIDDEN, redact
 from agent.state import CALLER
-from agent.tool import ToolError
+from agent.tool import Example, ToolError
 from tools.files.base import require_file
 from tools.files.changing import LARGEST, ChangingTool, line_end_of
-from tools.files.examples import EDITING
 from tools.files.hidden import AS_WRITTEN, restored, secrets_in, with_secrets
 from tools.files.indentation import LINE_END, loosely, reindented
 
 MOST_SHOWN = 40  # lines of the diff that the model is shown
+EDITING = Example(
+    "Mend the wrong word in hours.md.",
+    [
+        ("I need to read hours.md first.", "read_file", "hours.md", "# Hours\nClosed on Sundya."),
+        (
+            '"Sundya" is wrong. I replace only that.',
+            "edit_file",
+            {"path": "hours.md", "old": "Sundya", "new": "Sunday"},
+            "The file was changed.",
+        ),
+    ],
+    "It is done.",
+    'I changed "Sundya" to "Sunday" in hours.md.',
+    order=4,
+)
 
 
 class EditFile(ChangingTool):

@@ -8,12 +8,11 @@ from pathlib import Path
 from agent.calling.results import Nothing
 from agent.files import decode
 from agent.keys import redact
-from agent.text import encodable
-from tools.files.base import FileTool, some
-from tools.files.nearby import file_named_in
+from agent.text import encodable, listed
+from tools.files.base import FileTool, file_named_in
 from tools.files.pattern import Pattern, as_lines
 from tools.workspace.paths import holds_private_key, is_secret
-from tools.workspace.walking import IGNORED, Rules, ignored, walk
+from tools.workspace.walking import DirEntry, GitIgnore, walk
 
 MOST_HITS = 100
 SECONDS = 30.0
@@ -21,6 +20,7 @@ AROUND = 120  # characters shown on each side of a hit
 HEAD = 2**16  # bytes that are read first; most files end there
 BLOCK = 2**18  # bytes of a longer file that are searched at a time, up to a line's end
 LONGEST_LINE = 2**26  # bytes
+IGNORED = "ignored by git"
 _READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
@@ -30,12 +30,12 @@ class FindText(FileTool):
     cue = r"(?i)\b(which|what|my|any) files?\b"
 
     def run(self, pattern: str, path: str = ".") -> str:
-        search = _Search(Pattern(pattern, SECONDS), self.workspace)
         hits: list[str] = []
         with self._at(path) as start:
             start.stat()
+            search = _Search(Pattern(pattern, SECONDS), start, self.workspace)
             try:
-                hits += itertools.islice(search.hits(start), MOST_HITS + 1)
+                hits += itertools.islice(search.hits(), MOST_HITS + 1)
             except TimeoutError:
                 stop = f"[Stopped after {SECONDS:g} seconds. Narrow the search.]"
                 return "\n".join([*hits, *search.notes(), stop])
@@ -48,19 +48,21 @@ class FindText(FileTool):
 
 
 class _Search:
-    def __init__(self, pattern: Pattern, workspace: Path) -> None:
-        self._pattern, self._workspace = pattern, workspace
+    def __init__(self, pattern: Pattern, start: Path, workspace: Path) -> None:
+        self._pattern, self._start, self._workspace = pattern, start, workspace
+        self._git = GitIgnore(start, workspace)
+        self._unreadable: list[str] = []
         self._left_out: dict[str, list[str]] = {}  # by the reason
         self._unshown: list[str] = []  # ignored files with a match
         self._guessed: dict[str, None] = {}  # files whose letters may have been misread
 
-    def hits(self, start: Path) -> Iterator[str]:
-        for file, rules in walk(start, self._workspace, self._left_out):
+    def hits(self) -> Iterator[str]:
+        for file in self._files():
             self._pattern.left()
             try:
-                for number, line in self._lines(file, rules):
+                for number, line in self._lines(file):
                     # Asked only now, as that takes longer than a look into a short file.
-                    if ignored(file, rules):
+                    if self._git.ignores(file):
                         self._unshown.append(file)
                         break
                     at = self._pattern.column(line) or 0
@@ -69,7 +71,7 @@ class _Search:
             except TimeoutError:
                 raise
             except OSError:
-                self._skip(file, "unreadable")
+                self._unreadable.append(file)
 
     def notes(self) -> Iterator[str]:
         """All that could hold a match which is not shown."""
@@ -78,15 +80,32 @@ class _Search:
         for reason, paths in self._left_out.items():
             fix = " Give the path to search one." if reason in (IGNORED, "links") else ""
             yield f"[Not searched, {reason}: {self._some(paths)}.{fix}]"
+        if self._unreadable:
+            yield f"[Not searched, unreadable: {self._some(self._unreadable)}.]"
         if self._guessed:
             yield f"[Perhaps misread, as the encoding is a guess: {self._some(self._guessed)}.]"
 
-    def _lines(self, file: str, rules: Rules) -> Iterator[tuple[int, str]]:
+    def _files(self) -> Iterator[str]:
+        if self._start.is_file():
+            yield str(self._start)
+            return
+        for entry in walk(self._start, self._enters, self._unreadable):
+            if entry.is_symlink():
+                self._skip(entry.path, "links")
+            elif entry.is_file() and entry.name != ".git":
+                yield entry.path
+
+    def _enters(self, folder: DirEntry) -> bool:
+        if not (entered := self._git.enters(folder)) and folder.name != ".git":
+            self._skip(f"{folder.path}/", IGNORED)
+        return entered
+
+    def _lines(self, file: str) -> Iterator[tuple[int, str]]:
         """Each line that matches, with its number."""
         if is_secret(file):
             return self._skip(file, "key files")
         first, before = 1, b""
-        for block, encoding in self._blocks(file, rules):
+        for block, encoding in self._blocks(file):
             first, before = first + before.count(b"\n"), block
             if not self._pattern.may_be_in(block):
                 continue
@@ -101,7 +120,7 @@ class _Search:
                 lines = lines or redact(text).split("\n")
                 yield first + index, lines[index]
 
-    def _blocks(self, file: str, rules: Rules) -> Iterator[tuple[bytes, str]]:
+    def _blocks(self, file: str) -> Iterator[tuple[bytes, str]]:
         """Whole lines, in an encoding that extends ASCII, with its name if that is known."""
         descriptor = os.open(file, _READING)  # open() takes as long as all the rest
         try:
@@ -113,7 +132,7 @@ class _Search:
             self._skip(file, "binary")
         elif len(head) < HEAD and not wide:
             yield head, ""
-        elif ignored(file, rules):
+        elif self._git.ignores(file):
             self._skip(file, IGNORED)
         elif wide:
             with open(file, encoding=wide, errors="replace") as text:
@@ -132,7 +151,7 @@ class _Search:
         return encodable(name if name.isprintable() else repr(name))
 
     def _some(self, paths: Iterable[str]) -> str:
-        return some([self._name(path) for path in paths])
+        return listed(map(self._name, paths), 5)
 
 
 def _wide_encoding(head: bytes) -> str:

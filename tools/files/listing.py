@@ -8,9 +8,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from agent.calling.results import Nothing
+from agent.text import listed
 from agent.tool import ToolError
-from tools.files.base import FileTool, some
+from tools.files.base import FileTool
 from tools.workspace.paths import plain_name
+from tools.workspace.walking import DirEntry, walk
 
 MOST_NAMES = 1_000  # in one listing
 MOST_VISITED = 200_000  # to make it
@@ -29,20 +31,21 @@ class ListFiles(FileTool):
         with self._at(folder) as real:
             if real.is_file():
                 raise ToolError("that is a file, not a folder. Use read_file.")
-            walk = _Walk(pattern)
-            visited = list(itertools.islice(walk.names(real, "", walk.depth), MOST_VISITED))
+            os.scandir(real).close()  # so that the error says why it cannot be listed
+        tree = _Tree(real, pattern)
+        visited = list(itertools.islice(tree.names(), MOST_VISITED))
         found = sorted(filter(matches, visited), key=str.casefold)
         names = [name if name.isprintable() else repr(name) for name in found]
         if len(names) > MOST_NAMES:
             names[MOST_NAMES:] = [f"[{len(names) - MOST_NAMES} more. Use a narrower pattern.]"]
         if len(visited) == MOST_VISITED:
             names.append(f"[Stopped after looking at {MOST_VISITED} files.]")
-        shallow = pattern != "*" and not walk.depth
+        shallow = pattern != "*" and not tree.depth
         if shallow and not names:
             deeper = self.run(f"{folder}/**/{pattern}")
             return deeper if isinstance(deeper, Nothing) else f"Only in subfolders:\n{deeper}"
-        skipped = sorted([*walk.hidden_with(matches), *walk.unreadable, *walk.links * (not names)])
-        note = f"Not looked into: {some(skipped)}." if skipped else ""
+        skipped = sorted([*tree.left_out(matches), *tree.links * (not names)])
+        note = f"Not looked into: {listed(skipped, 5)}." if skipped else ""
         if not names:
             return Nothing(f"No files. {note}".strip())
         return "\n".join([*names, f"[{note}]"] if note else names)
@@ -75,40 +78,41 @@ def _matcher(pattern: str) -> Callable[[str], bool]:
     return lambda name: compiled.match(plain_name(name))
 
 
-class _Walk:
+class _Tree:
     """Hidden, generated and linked folders are not entered. The first two are, if named."""
 
-    def __init__(self, pattern: str) -> None:
+    def __init__(self, top: Path, pattern: str) -> None:
         self.depth = math.inf if "**" in pattern else pattern.rstrip("/").count("/")
         self.links: list[str] = []
-        self.unreadable: list[str] = []
-        self._hidden: list[tuple[Path, str, float]] = []
-        self._named = set(re.split(r"[/{},]", pattern.lower()))
+        self._top, self._named = os.path.join(top, ""), set(re.split(r"[/{},]", pattern.lower()))
+        self._hidden: list[DirEntry] = []
+        self._unreadable: list[str] = []
 
-    def names(self, folder: Path, prefix: str, depth: float, every: bool = False) -> Iterator[str]:
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                yield (name := prefix + entry.name + "/" * os.path.isdir(entry))
-                if not (depth and name.endswith("/")):
-                    continue
-                hidden = entry.name.startswith(".") or entry.name in GENERATED
-                if entry.is_symlink():
-                    self.links.append(name[:-1])
-                elif hidden and not every and entry.name.lower() not in self._named:
-                    self._hidden.append((Path(entry), name, depth - 1))
-                else:
-                    yield from self._inside(Path(entry), name, depth - 1, every)
+    def names(self) -> Iterator[str]:
+        for entry in walk(self._top, self._enters, self._unreadable):
+            yield (name := self._name(entry))
+            if name.endswith("/") and entry.is_symlink() and self._in_reach(entry):
+                self.links.append(name[:-1])
 
-    def hidden_with(self, matches: Callable[[str], bool]) -> Iterator[str]:
-        """The hidden folders that hold a match, or are too large to tell."""
+    def left_out(self, matches: Callable[[str], bool]) -> Iterator[str]:
+        """The hidden folders that hold a match or are too large to tell, and unreadable ones."""
         visits = itertools.count()
-        for folder, name, depth in self._hidden:
-            inside = () if folder.name in NEVER_MEANT else self._inside(folder, name, depth, True)
-            if any(next(visits) > MOST_PROBED or matches(each) for each in inside):
-                yield name[:-1]
+        for folder in self._hidden:
+            inside = map(self._name, walk(folder.path, self._in_reach, self._unreadable))
+            if any(next(visits) > MOST_PROBED or matches(name) for name in inside):
+                yield self._name(folder)[:-1]
+        yield from (f"{path[len(self._top) : -1]} (unreadable)" for path in self._unreadable)
 
-    def _inside(self, folder: Path, name: str, depth: float, every: bool) -> Iterator[str]:
-        try:
-            yield from self.names(folder, name, depth, every)
-        except OSError:
-            self.unreadable.append(f"{name[:-1]} (unreadable)")
+    def _enters(self, folder: DirEntry) -> bool:
+        hidden = folder.name.startswith(".") or folder.name in GENERATED
+        if not hidden or folder.name.lower() in self._named:
+            return self._in_reach(folder)
+        if self._in_reach(folder) and folder.name not in NEVER_MEANT:
+            self._hidden.append(folder)
+        return False
+
+    def _in_reach(self, folder: DirEntry) -> bool:
+        return folder.path.count(os.sep, len(self._top)) < self.depth
+
+    def _name(self, entry: DirEntry) -> str:
+        return entry.path.removeprefix(self._top).replace(os.sep, "/") + "/" * os.path.isdir(entry)

@@ -12,16 +12,28 @@ from typing import Any, BinaryIO
 from agent.files import InputError, decode, plain_newlines
 from agent.keys import redact_part
 from agent.model.paging import visible
-from agent.tool import ToolError
-from tools.files.base import FileTool, require_file
-from tools.files.examples import READING
-from tools.files.nearby import FILE_NAME
+from agent.tool import Example, ToolError
+from tools.files.base import FILE_NAME, FileTool, require_file
 from tools.files.versions import known, make_known, version_of
 from tools.workspace.paths import confine, holds_private_key, is_secret
 
 HEAD = 8_000  # bytes that tell what kind of file it is, or whether a page cuts a secret
 MOST = 2**18  # bytes of one page, more than any window takes
 SAMPLE = 2**22  # bytes from which the encoding of a file is taken
+READING = Example(
+    "When does the ferry leave, according to trip.txt?",
+    [
+        (
+            "I need to read trip.txt.",
+            "read_file",
+            "trip.txt",
+            "Pack boots.\nThe ferry leaves at 8:15.",
+        )
+    ],
+    "The file has it.",
+    "The ferry leaves at 8:15.",
+    order=2,
+)
 
 
 class ReadFile(FileTool):

@@ -9,9 +9,11 @@ from agent.calling.results import Nothing
 from agent.files import InputError, read_decoded
 from agent.text import encodable
 from agent.tool import Tool, ToolError
-from tools.files.nearby import file_named_in
+from tools.files.base import file_named_in
 from tools.search.examples import EXAMPLES
+from tools.search.index import Index
 from tools.search.notes import LARGEST_NOTE, Paragraph, paragraphs, scan
+from tools.search.ranking import rank
 from tools.workspace.paths import existing_folder
 
 KNOWLEDGE = Path(__file__).with_name("knowledge")
@@ -38,8 +40,6 @@ class Search(Tool):
             self.description = "Look up a fact in the user's notes by a few keywords."
 
     def run(self, query: str) -> str:
-        from tools.search.ranking import rank
-
         if not query.strip() or len(query) > LONGEST_QUERY:
             raise ToolError(f"give a few keywords, in at most {LONGEST_QUERY:,} characters.")
         with self._lock:
@@ -65,8 +65,6 @@ class _Library:
     """The index of a folder, kept up to date note by note."""
 
     def __init__(self, folder: Path) -> None:
-        from tools.search.index import Index
-
         self.folder, self.index = folder, Index(1, 0.5)
         self.paragraphs: dict[int, Paragraph] = {}
         self._stamps: dict[str, tuple[int, int]] = {}

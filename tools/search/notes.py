@@ -5,13 +5,11 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from agent.tool import ToolError
 from tools.workspace.paths import is_secret
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
+from tools.workspace.walking import DirEntry, walk
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".org")
 MOST_NOTES = 100_000
@@ -31,9 +29,9 @@ class Paragraph(NamedTuple):
 
 def scan(folder: Path) -> dict[str, tuple[int, int]]:
     """Each note's name, with the size and time that show whether it has changed."""
-    found, total = {}, 0
-    for name, entry in _walk(str(folder), ""):
-        status = entry.stat()
+    found, total, top = {}, 0, os.path.join(folder, "")
+    for entry in filter(_is_a_note, walk(top, _is_shown)):
+        name, status = entry.path.removeprefix(top).replace(os.sep, "/"), entry.stat()
         found[name] = (status.st_size, status.st_ctime_ns)
         total += status.st_size if status.st_size <= LARGEST_NOTE else 0
         if len(found) > MOST_NOTES or total > LARGEST_FOLDER:
@@ -44,20 +42,13 @@ def scan(folder: Path) -> dict[str, tuple[int, int]]:
     return found
 
 
-def _walk(folder: str, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    try:
-        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-    except OSError:
-        return
-    for entry in entries:
-        if entry.name.startswith(".") or entry.name == "node_modules":
-            continue
-        if entry.is_dir(follow_symlinks=False):
-            yield from _walk(entry.path, f"{prefix}{entry.name}/")
-        elif entry.name.lower().endswith(SUFFIXES) and os.path.isfile(entry):
-            if entry.is_symlink() and is_secret(Path(entry).resolve()):
-                continue
-            yield prefix + entry.name, entry
+def _is_shown(entry: DirEntry) -> bool:
+    return not entry.name.startswith(".") and entry.name != "node_modules"
+
+
+def _is_a_note(entry: DirEntry) -> bool:
+    text = _is_shown(entry) and entry.name.lower().endswith(SUFFIXES) and os.path.isfile(entry)
+    return text and not (entry.is_symlink() and is_secret(os.path.realpath(entry)))
 
 
 def paragraphs(text: str, note: str) -> Iterator[Paragraph]:
@@ -111,7 +102,7 @@ def _prose(lines: list[str]) -> Iterator[tuple[int, str]]:
 
 
 @functools.cache
-def _markdown() -> "MarkdownIt":
+def _markdown() -> Any:
     from markdown_it import MarkdownIt
 
     return MarkdownIt("commonmark", {"html": False}).disable("inline")

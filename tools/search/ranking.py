@@ -5,8 +5,7 @@ import math
 import re
 from collections import defaultdict
 
-from tools.search.index import Index
-from tools.search.words import COMMON, key_terms, terms
+from tools.search.index import COMMON, Index, key_terms, terms
 
 MOST_TERMS = 32
 MOST_HITS = 5

@@ -8,6 +8,8 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from tools.workspace.walking import near_the_top
+
 NAMES = {
     ".env",
     ".envrc",
@@ -19,10 +21,8 @@ NAMES = {
     ".zshenv",
 }
 IN_GIT = ("config", "config.worktree", "commondir", "hooks")
-DEEPEST, MOST_FOLDERS = 4, 2_000  # how far a workspace is searched for them
 LARGEST = 2**24  # bytes of one that can be put back
 _LINK = b"\0link to "
-_SKIPPED = {"node_modules", ".venv", "venv", "__pycache__"}
 # What `git init`, `clone`, `remote` and `worktree` write, and a user's name. None of it runs.
 _PLAIN_GIT = re.compile(
     rb"""\s* ( \[ (core|user|init|pull|commit|remote|branch) (\ "[^"\\]*")? \]
@@ -79,17 +79,12 @@ class Guarded:
         return found
 
     def _search(self) -> Iterator[Path]:
-        folders = [(self._workspace, 0)]
-        for folder, depth in itertools.islice(folders, MOST_FOLDERS):
-            with contextlib.suppress(OSError), os.scandir(folder) as entries:
-                for entry in entries:
-                    name = entry.name.lower()
-                    if name == ".git" and entry.is_dir():
-                        yield from (Path(entry, part) for part in IN_GIT)
-                    elif (name in NAMES or name == ".git") and entry.is_file():
-                        yield Path(entry)
-                    elif entry.is_dir(follow_symlinks=False) and name not in _SKIPPED:
-                        folders += [(Path(entry), depth + 1)] * (depth < DEEPEST)
+        for entry in near_the_top(self._workspace):
+            name = entry.name.lower()
+            if name == ".git" and os.path.isdir(entry):
+                yield from (Path(entry, part) for part in IN_GIT)
+            elif (name in NAMES or name == ".git") and os.path.isfile(entry):
+                yield Path(entry)
 
 
 def hold_back(before: dict[Path, bytes], after: dict[Path, bytes]) -> dict[Path, Path]:

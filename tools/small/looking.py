@@ -12,7 +12,7 @@ from agent.react.writing import write_call
 from agent.small.base import SmallGuard
 from agent.small.fitting import fitting
 from agent.state import State
-from tools.files.nearby import paths_in
+from tools.files.base import paths_in
 from tools.files.read import ReadFile
 
 LARGEST = 4_000  # bytes; a longer file is slow to read, and may be better searched

@@ -4,18 +4,16 @@ import contextlib
 import os
 import re
 import weakref
-from collections.abc import Iterator
 from pathlib import Path
 
 from agent import keys, shapes
 from agent.files import InputError, read_dotenv, read_text
 from tools.workspace.paths import is_secret
+from tools.workspace.walking import GENERATED, MOST_NEAR, near_the_top
 
-MOST_FOLDERS = 1_000  # of a workspace that are looked into, the nearest first
 MOST_VALUES = 300  # of each kind in one file
 LARGEST = 2**20  # bytes of a key file
 IN_HOME = ".netrc .pgpass .npmrc .pypirc .git-credentials .aws/credentials .docker/config.json"
-_GENERATED = {".git", "node_modules", "__pycache__", ".venv", "venv", "site-packages", ".cache"}
 _NO_SECRETS = r"(?i)\.(example|sample|template|dist|pub)$|^(known_hosts|authorized_keys)"
 _SETTING = r"""(?x) (?<![\w.-]) ([\w.-]+) ["']? [ \t]* [=:] [ \t]*
     (?:"((?:\\.|[^"\\])*)"|'(.*?)'|([^\s{\[].*))"""
@@ -23,6 +21,7 @@ _SETTING = r"""(?x) (?<![\w.-]) ([\w.-]+) ["']? [ \t]* [=:] [ \t]*
 _UNNAMED = r"(?m)\bpassword[ \t]+([^\s=:]\S*)|^(?:[^\s:]+:){4}(\S+)$|\A\s*([^\s=:]+=*)\s*\Z"
 _RANDOM = r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[a-z])(?=[\w-]*[A-Z])(?=[\w-]*[^\W_]{16})[\w-]+"
 _HASH = r"(?i)[\da-f-]{32,}"  # or a UUID
+Stamp = tuple[int, ...]
 
 
 class KeyFiles:
@@ -30,39 +29,39 @@ class KeyFiles:
 
     def __init__(self, workspace: Path) -> None:
         self._workspace = workspace
-        self._folders: dict[str, tuple[int, list[str], list[str]]] = {}  # time, folders, key files
-        self._files: dict[str, tuple[int, int]] = {}  # the time and the size when it was read
+        self._found: list[str] = []  # in the workspace
+        self._folders: dict[str, Stamp] = {str(workspace): ()}  # as they were when searched
+        self._files: dict[str, Stamp] = {}  # as they were when read
 
     def learn(self, mentions: str) -> None:
+        if any(_stamp(folder) != stamp for folder, stamp in self._folders.items()):
+            self._search()
         words = re.findall(r"""[^\s"'\\;|&<>()=@,]+""", mentions[:20_000])
         words += [f"~/{name}" for name in IN_HOME.split()]
-        paths = (
-            os.path.join(self._workspace, os.path.expanduser(w)) for w in words if is_secret(w)
-        )
-        for file in (*self._in_workspace(), *paths):
-            with contextlib.suppress(OSError, ValueError):
-                status = os.stat(file)
-                stamp = status.st_mtime_ns, status.st_size
-                if self._files.get(file) != stamp and os.path.isfile(file):
-                    _learn_from(Path(file))
-                    self._files[file] = stamp
+        paths = (word for word in words if is_secret(word))
+        named = (os.path.join(self._workspace, os.path.expanduser(path)) for path in paths)
+        for file in (*self._found, *named):
+            if self._files.get(file, ()) != (stamp := _stamp(file)) and os.path.isfile(file):
+                _learn_from(Path(file))
+                self._files[file] = stamp
 
-    def _in_workspace(self) -> Iterator[str]:
-        """A folder is listed again only if it has changed, as this is done around every call."""
-        folders = [str(self._workspace)]
-        for folder in folders:
-            with contextlib.suppress(OSError):
-                time = os.stat(folder).st_mtime_ns
-                if self._folders.get(folder, (None,))[0] != time:
-                    self._folders[folder] = time, *self._listed(folder)
-                _, inside, files = self._folders[folder]
-                folders += inside[: MOST_FOLDERS - len(folders)]
-                yield from files
+    def _search(self) -> None:
+        top = str(self._workspace)
+        folders, found = {top: _stamp(top)}, []
+        for entry in near_the_top(self._workspace):
+            if entry.is_dir(follow_symlinks=False):
+                if entry.name not in GENERATED and len(folders) < MOST_NEAR:
+                    folders[entry.path] = _stamp(entry.path)
+            elif is_secret(entry.path.removeprefix(top)):
+                found.append(entry.path)
+        self._found, self._folders = found, folders
 
-    def _listed(self, folder: str) -> tuple[list[str], list[str]]:
-        entries = [entry for entry in os.scandir(folder) if entry.name not in _GENERATED]
-        files = [e.path for e in entries if is_secret(e.path.removeprefix(str(self._workspace)))]
-        return [e.path for e in entries if e.is_dir(follow_symlinks=False)], files
+
+def _stamp(path: str) -> Stamp:
+    """It differs once a file has been written, or a folder's names have changed."""
+    with contextlib.suppress(OSError, ValueError):
+        return (status := os.stat(path)).st_mtime_ns, status.st_size
+    return ()
 
 
 _watched: weakref.WeakValueDictionary[Path, KeyFiles] = weakref.WeakValueDictionary()

@@ -1,87 +1,111 @@
-"""Walk a folder as git sees it."""
+"""Walk a folder, and tell what git ignores in it."""
 
 import contextlib
+import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from agent.files import InputError, read_text
 
 LARGEST = 8 * 2**20  # bytes of a .gitignore
-IGNORED = "ignored by git"
+MOST_NEAR = 2_000  # folders
+GENERATED = {".git", "node_modules", "__pycache__", ".venv", "venv"}
+DirEntry = os.DirEntry[str]
 
 
-class _Ignore(NamedTuple):
-    """What one folder has git ignore."""
+def walk(
+    top: Path | str,
+    enter: Callable[[DirEntry], object] = lambda folder: True,
+    unreadable: list[str] | None = None,
+    *,
+    nearest_first: bool = False,
+) -> Iterator[DirEntry]:
+    """All that is in a folder, by name, and in each folder that `enter` allows. No link is entered.
 
-    folder: str
+    A folder comes before what it holds. `unreadable` gets those that cannot be listed.
+    """
+
+    def inside(folder: str) -> list[DirEntry]:
+        try:
+            return sorted(os.scandir(folder), key=attrgetter("name"))
+        except OSError:
+            if unreadable is not None:
+                unreadable.append(f"{folder}/")
+            return []
+
+    waiting = deque(inside(str(top)))
+    while waiting:
+        yield (entry := waiting.popleft())
+        if entry.is_dir(follow_symlinks=False) and enter(entry):
+            if nearest_first:
+                waiting.extend(inside(entry.path))
+            else:
+                waiting.extendleft(reversed(inside(entry.path)))
+
+
+def near_the_top(workspace: Path) -> Iterator[DirEntry]:
+    """For a search that is made around every call, and so cannot go through a huge tree."""
+    count = itertools.count(1)
+
+    def enter(folder: DirEntry) -> bool:
+        return folder.name not in GENERATED and next(count) < MOST_NEAR
+
+    return walk(workspace, enter, nearest_first=True)
+
+
+class _Rules(NamedTuple):
+    folder: str  # with its slash
     spec: Any
     clues: re.Pattern[str]  # a name with none of these fits no pattern, which is quick to see
 
 
-Rules = tuple[_Ignore, ...]
+class GitIgnore:
+    """What git ignores under `start`. If that is ignored itself, only the rules in it count."""
+
+    def __init__(self, start: Path, workspace: Path) -> None:
+        top = next((f for f in (start, *start.parents) if os.path.exists(f / ".git")), workspace)
+        above = [r for f in start.parents if f.is_relative_to(top) for r in _rules_of(str(f))]
+        named = start.is_file() or _fits(f"{start}/", above)
+        self._rules = {str(start.parent): [] if named else above}  # by folder, the nearest first
+
+    def ignores(self, path: str) -> bool:
+        """A folder's path ends with a slash."""
+        return _fits(path, self._rules_in(os.path.dirname(path.rstrip("/"))))
+
+    def enters(self, folder: DirEntry) -> bool:
+        return folder.name != ".git" and not self.ignores(f"{folder.path}/")
+
+    def _rules_in(self, folder: str) -> list[_Rules]:
+        if folder not in self._rules:
+            self._rules[folder] = _rules_of(folder) + self._rules_in(os.path.dirname(folder))
+        return self._rules[folder]
 
 
-def files_under(start: Path, workspace: Path) -> Iterator[Path]:
-    """The plain files at or under `start`, less those that a .gitignore names."""
-    return (Path(file) for file, rules in walk(start, workspace, {}) if not ignored(file, rules))
-
-
-def walk(
-    start: Path, workspace: Path, left_out: dict[str, list[str]]
-) -> Iterator[tuple[str, Rules]]:
-    """Each plain file, with the rules for `ignored`. `left_out` gets the rest, by the reason."""
-    if start.is_file():
-        yield str(start), ()
-        return
-    top = next((f for f in (start, *start.parents) if os.path.exists(f / ".git")), workspace)
-    above = (_rules_of(str(f)) for f in reversed(start.parents) if f.is_relative_to(top))
-    rules: Rules = sum(above, ())
-    # An ignored folder that is asked for by name is walked whole.
-    yield from _walk(str(start), () if ignored(f"{start}/", rules) else rules, left_out)
-
-
-def _walk(folder: str, rules: Rules, left_out: dict[str, list[str]]) -> Iterator[tuple[str, Rules]]:
-    try:
-        entries = {entry.name: entry for entry in os.scandir(folder)}
-    except OSError:
-        left_out.setdefault("unreadable", []).append(f"{folder}/")
-        return
-    if ".gitignore" in entries or ".git" in entries:
-        rules += _rules_of(folder)
-    for name in sorted(entries.keys() - {".git"}):
-        entry = entries[name]
-        if entry.is_file(follow_symlinks=False):
-            yield entry.path, rules
-        elif entry.is_symlink():
-            left_out.setdefault("links", []).append(entry.path)
-        elif entry.is_dir() and ignored(f"{entry.path}/", rules):
-            left_out.setdefault(IGNORED, []).append(f"{entry.path}/")
-        elif entry.is_dir():
-            yield from _walk(entry.path, rules, left_out)
-
-
-def _rules_of(folder: str) -> Rules:
+def _rules_of(folder: str) -> list[_Rules]:
+    lines = []
+    for file in (f"{folder}/.git/info/exclude", f"{folder}/.gitignore"):
+        with contextlib.suppress(InputError):
+            lines += read_text(Path(file), LARGEST).split("\n") if os.path.isfile(file) else []
+    if not (lines := [line for line in lines if line.strip() and not line.startswith("#")]):
+        return []
     from pathspec import GitIgnoreSpec
 
-    lines = []
-    for file in (Path(folder, ".git/info/exclude"), Path(folder, ".gitignore")):
-        with contextlib.suppress(InputError):
-            lines += read_text(file, LARGEST).split("\n") if os.path.isfile(file) else []
-    lines = [line for line in lines if line.strip() and not line.startswith("#")]
     words = (re.findall(r"[\w.-]+", line.partition("[")[0]) for line in lines)
     clues = re.compile("|".join({re.escape(max(each, key=len, default="")) for each in words}))
-    with contextlib.suppress(ValueError):
-        spec = GitIgnoreSpec.from_lines(lines)
-        return (_Ignore(os.path.join(folder, ""), spec, clues),) if lines else ()
-    return ()
+    try:
+        return [_Rules(os.path.join(folder, ""), GitIgnoreSpec.from_lines(lines), clues)]
+    except ValueError:
+        return []
 
 
-def ignored(path: str, rules: Rules) -> bool:
-    """The nearest .gitignore that has a word on the path decides. A folder's ends with a slash."""
-    for folder, spec, clues in reversed(rules):
+def _fits(path: str, rules: list[_Rules]) -> bool:
+    """The nearest .gitignore that has a word on the path decides."""
+    for folder, spec, clues in rules:
         name = path.removeprefix(folder)
         if clues.search(name) and (verdict := spec.check_file(name).include) is not None:
             return bool(verdict)

@@ -10,7 +10,7 @@ from agent.events import RunEnd
 from agent.files import InputError, plain_newlines, read_text
 from agent.small.wording import admits_failure
 from agent.text import clip
-from tools.search.words import UNSPACED
+from tools.search.index import UNSPACED
 from tui.evaluation.tasks import LARGEST, Task, Value
 
 _LETTER = rf"[^\W{UNSPACED}]"

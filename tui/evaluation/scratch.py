@@ -4,11 +4,11 @@ import contextlib
 import os
 import shutil
 import stat
-from collections.abc import Iterator
 from pathlib import Path
 
 from agent.files import InputError
 from tools.workspace.paths import existing_folder
+from tools.workspace.walking import walk
 
 MOST_FILES = 20_000
 LARGEST = 500 * 2**20  # bytes in all
@@ -22,7 +22,9 @@ class Original:
         self.folder = existing_folder(folder, "workspace")
         self._paths: list[Path] = []
         size = 0
-        for path in _walk(self.folder):
+        for path in map(Path, walk(self.folder, lambda inner: inner.name not in LEFT_OUT)):
+            if path.name in LEFT_OUT and path.is_dir():
+                continue
             size += path.lstat().st_size
             if size > LARGEST or len(self._paths) >= MOST_FILES:
                 raise InputError(
@@ -51,17 +53,10 @@ class Original:
             copy.symlink_to(scratch / Path(os.path.realpath(link)).relative_to(self.folder))
 
 
-def _walk(folder: Path) -> Iterator[Path]:
-    for root, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if name not in LEFT_OUT]
-        yield from (Path(root, name) for name in (*folders, *files))
-
-
 def _empty(scratch: Path) -> None:
-    for root, folders, _ in os.walk(scratch):  # a task may have made a folder read-only
-        for folder in (Path(root, name) for name in folders):
-            if not folder.is_symlink():
-                folder.chmod(stat.S_IRWXU)
+    for inner in walk(scratch):
+        if inner.is_dir(follow_symlinks=False):  # a task may have made it read-only
+            os.chmod(inner, stat.S_IRWXU)
     for entry in list(scratch.iterdir()):  # the folder itself stays, as a server may be in it
         if entry.is_dir() and not entry.is_symlink():
             shutil.rmtree(entry)

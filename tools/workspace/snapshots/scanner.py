@@ -7,11 +7,12 @@ import os
 import shutil
 import stat
 import time
+from itertools import islice
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agent.files import InputError, read_text, write_bytes
+from agent.files import write_bytes
 from tools.workspace.snapshots.store import (
     LARGEST,
     NO_COPY,
@@ -21,6 +22,7 @@ from tools.workspace.snapshots.store import (
     status_of,
     unchanged,
 )
+from tools.workspace.walking import GitIgnore, walk
 
 MOST_FILES = 100_000
 MOST_BYTES = 2**30
@@ -50,7 +52,6 @@ class Scanner:
         """`private` are the paths that we write to ourselves."""
         self._store, self._root = store, os.path.join(store.workspace, "")
         self._private, self._head = set(map(str, private)), store.folder / "index"
-        self._ignore: Any = None  # the rules of .gitignore
         self._index = ""
         self._stamps: dict[str, tuple[int, ...]] = {"": ()}  # empty: look at it again
         self._files: Files = {}
@@ -87,7 +88,8 @@ class Scanner:
         with contextlib.suppress(OSError, ValueError):
             if (saved := self._head.read_text()) != self._index:
                 self._load(saved)
-        root, queue, self._ignore = self._root, [], None
+        root, queue = self._root, []
+        self._git = GitIgnore(self._store.workspace, self._store.workspace)
         for path, stamp in self._stamps.items():  # nearly all of a snapshot's time is spent here
             try:
                 if _STAMP(os.lstat(root + path)) != stamp:
@@ -124,18 +126,16 @@ class Scanner:
     def too_large(self) -> list[str]:
         """The files of the last survey that get no copy, less those that .gitignore names."""
         there = (path for path in self._large if os.path.exists(self._root + path))
-        return sorted(path for path in there if not self._ignored(path))
+        return sorted(path for path in there if not self._git.ignores(self._root + path))
 
     def _new_in(self, folder: str) -> list[str]:
-        with contextlib.suppress(OSError), os.scandir(self._root + folder) as entries:
-            return [
-                path
-                for entry in entries
-                if (path := f"{folder}/{entry.name}" if folder else entry.name) not in self._stamps
-                and entry.path not in self._private
-                and (entry.is_symlink() or entry.is_file() or entry.is_dir())
-            ]
-        return []
+        return [
+            path
+            for entry in walk(self._root + folder, enter=lambda inner: False)
+            if (path := f"{folder}/{entry.name}" if folder else entry.name) not in self._stamps
+            and entry.path not in self._private
+            and (entry.is_symlink() or entry.is_file() or entry.is_dir())
+        ]
 
     def _skipped(self, path: str) -> str:
         """The id of a new folder, if it is skipped. That holds for as long as it is there."""
@@ -146,23 +146,10 @@ class Scanner:
             return CACHE
         if folder.name in SKIPPED or any(os.path.exists(folder / name) for name in ENVIRONMENTS):
             return NO_COPY
-        count = size = 0
-        for inner, _, names in os.walk(folder) if self._ignored(f"{path}/") else ():
-            count += len(names)
-            size += sum(s.st_size for name in names if (s := status_of(f"{inner}/{name}")))
-            if count > MOST_IGNORED or size > LARGEST:
-                return NO_COPY
-        return ""
-
-    def _ignored(self, path: str) -> bool:
-        from pathspec import GitIgnoreSpec
-
-        if self._ignore is None:
-            self._ignore, file = GitIgnoreSpec([]), self._store.workspace / ".gitignore"
-            with contextlib.suppress(InputError, ValueError):
-                if file.is_file():
-                    self._ignore = GitIgnoreSpec.from_lines(read_text(file, 2**20).split("\n"))
-        return bool(self._ignore.match_file(path))
+        inside = walk(folder) if self._git.ignores(f"{folder}/") else ()
+        files = (status_of(e.path) for e in inside if not e.is_dir(follow_symlinks=False))
+        sizes = [status.st_size for status in islice(files, MOST_IGNORED + 1) if status]
+        return NO_COPY if len(sizes) > MOST_IGNORED or sum(sizes) > LARGEST else ""
 
     def save(self) -> Snapshot:
         """Every other program in this workspace then goes on from this index."""

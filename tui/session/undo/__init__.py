@@ -16,7 +16,7 @@ from tools.python import Python
 from tools.workspace.snapshots.store import same
 from tui.session.assembly.toolbox import Toolbox
 from tui.session.undo import moving
-from tui.session.undo.changes import diffs_of, named
+from tui.session.undo.changes import diffs_of, named, names
 from tui.session.undo.journal import Call, Change
 from tui.session.undo.migration import migrate
 from tui.session.undo.moving import Confirm, Move, Outcome
@@ -93,8 +93,8 @@ class Undo(Guard):
             if all(end.copied for end in (change.before, change.after) if end)
             and not same(recording.journal.store.read(path, keep=False), change.after)
         }
-        names = moving.names(differing)
-        self._differs = names and f"These files are not as this branch left them: {names}."
+        which = names(differing)
+        self._differs = which and f"These files are not as this branch left them: {which}."
         return self._differs
 
     async def undo(self, confirm: Confirm, path: str = "", *, anywhere: bool = False) -> Outcome:
@@ -133,7 +133,7 @@ class Undo(Guard):
         journal, call = self.recording.journal, moves[0].call
         outcome = await moving.carry_out(journal, moves, "undone", confirm)
         if not (outcome.done or outcome.left):
-            outcome.note = f"The files are like that already: {moving.names(moving.net(moves))}."
+            outcome.note = f"The files are like that already: {names(moving.net(moves))}."
         if call.conversation:
             with contextlib.suppress(OSError):
                 journal.leave_news(call.conversation, f"{done} a change of yours. {outcome}")
@@ -193,10 +193,10 @@ class Undo(Guard):
             return [], []
         every = (event_from(e.innermost()[0]) if isinstance(e, ev.Nested) else e for e in events)
         seen = [e for e in every if isinstance(e, ev.Observation) and not (e.denied or e.skipped)]
-        names = {event.snapshot for event in seen}
+        taken = {event.snapshot for event in seen}
         # A call that was stopped has no snapshot in its observation.
         stopped = {e.id for e in seen if e.changed is None and not (e.ok or e.snapshot)}
-        ours = {call.name for call in calls if call.name in names or call.action in stopped}
+        ours = {call.name for call in calls if call.name in taken or call.action in stopped}
         return [c for c in calls if c.name in ours], [c for c in calls if c.name not in ours]
 
     def _at(self, path: str, moves: list[Move]) -> list[Move]:

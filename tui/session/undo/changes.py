@@ -7,7 +7,7 @@ from pathlib import Path
 from agent.calling.observations import LONGEST_DIFF
 from agent.files import decode, plain_newlines
 from agent.keys import redact, redact_cut
-from agent.text import encodable
+from agent.text import encodable, listed
 from tools.files.diff import diff
 from tools.workspace.paths import holds_private_key, is_secret
 from tools.workspace.snapshots.store import Entry, Store
@@ -29,9 +29,8 @@ def named(changes: Changes) -> list[tuple[str, Change]]:
     ]
 
 
-def listed(names: Iterable[str], most: int = MOST_NAMED) -> str:
-    names = list(names)
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+def names(changes: dict[str, Change], most: int = MOST_NAMED) -> str:
+    return listed((name for name, _ in named(changes.items())), most)
 
 
 def word_for(change: Change) -> str:
@@ -41,9 +40,9 @@ def word_for(change: Change) -> str:
 def diffs_of(changes: Changes, store: Store, longest: int = LONGEST_DIFF) -> list[str]:
     parts: list[str] = []
     size = 0
-    for name, change in (changes := named(changes)):
+    for name, change in (shown := named(changes)):
         if size > longest:
-            parts.append(f"Not shown: {listed(name for name, _ in changes[len(parts) :])}")
+            parts.append(f"Not shown: {listed((n for n, _ in shown[len(parts) :]), MOST_NAMED)}")
             break
         parts.append(text := redact(_diff(name, change, store)))
         if len(text) > longest:

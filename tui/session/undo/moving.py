@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from agent.threads import in_thread
 from tools.workspace.snapshots.store import Entry, same
-from tui.session.undo.changes import listed, named
+from tui.session.undo.changes import names
 from tui.session.undo.journal import Call, Change, Journal
 
 # It gets a short question and the details. None: nobody is there to answer.
@@ -51,10 +51,6 @@ def net(moves: list[Move]) -> Net:
     return dict(sorted(found.items()))
 
 
-def names(changes: Net) -> str:
-    return listed(name for name, _ in named(changes.items()))
-
-
 def in_words(changes: Net, restore: str, delete: str) -> str:
     groups = {
         verb: {path: c for path, c in changes.items() if bool(c.after) is stays}
@@ -78,8 +74,7 @@ async def carry_out(
         outcome.left["There is no copy, so left as it is"] = lost
     if edited:
         details = f"Changed since that step, or too large to keep for a redo: {names(edited)}."
-        first = listed((name for name, _ in named(edited.items())), 1)
-        were = "were" if len(edited) > 1 else "was"
+        first, were = names(edited, 1), "were" if len(edited) > 1 else "was"
         if not (yes := await confirm(f"{first} {were} edited since. Overwrite that?", details)):
             outcome.left["Left as it is, with its later edit"] = edited
             passed |= set() if yes is None else set(edited)

@@ -13,7 +13,7 @@ from agent.calling import observations
 from agent.keys import redact
 from agent.state import CALLER
 from agent.subagent import SubAgent
-from agent.text import call_text, clip, encodable
+from agent.text import call_text, clip, encodable, listed
 from agent.threads import in_thread
 from tools.files.changing import ChangingTool
 from tools.host import Form, NobodyThere
@@ -148,5 +148,5 @@ def _not_covered(why: object) -> str:
 
 
 def _too_large(paths: list[str]) -> str:
-    names = redact(encodable(changes.listed(paths, 3)))
+    names = redact(encodable(listed(paths, 3)))
     return names and f"Undo will not cover files of over {LARGEST // 2**20} MB: {names}."

@@ -24,9 +24,7 @@ def found_in(text: str) -> Iterator[Span]:
     for match in URL_PASSWORD.finditer(text):
         if not PLACEHOLDER.fullmatch(match[1]):
             yield match.span(1)
-    for key in _KEY_START.finditer(text):
-        if KEY_LINE.search(key[1]):  # and not only code that names such a key
-            yield from (line.span() for line in _KEY_PART.finditer(text, *key.span(1)))
+    yield from (line.span() for line in private_key_lines(text))
     if len(text) < 12 or not (library := _library()):
         return
     plain = _JOINERS.sub(lambda match: "\n" * len(match[0]), text)
@@ -37,6 +35,12 @@ def found_in(text: str) -> Iterator[Span]:
         if not (PLACEHOLDER.fullmatch(value) or _is_code(found.type, value, before)):
             lines = re.finditer(r"(?m)^[ \t]*(?![ \t]|-----)([^\r\n]+)", value)
             yield from ((found.start + x.start(1), found.start + x.end(1)) for x in lines)
+
+
+def private_key_lines(text: str) -> Iterator[re.Match[str]]:
+    for key in _KEY_START.finditer(text):
+        if KEY_LINE.search(key[1]):  # and not only code that names such a key
+            yield from _KEY_PART.finditer(text, *key.span(1))
 
 
 def _is_code(kind: str, value: str, before: str) -> bool:

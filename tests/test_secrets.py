@@ -17,6 +17,7 @@ from tests.helpers import Scripted
 from tests.terminal import Terminal
 from tests.tools.helpers import error, text, use
 from tools.files import EditFile, FindText, ReadFile, WriteFile
+from tools.shell import Bash
 
 ROOT = Path(__file__).parent.parent
 chance = random.Random(24)
@@ -127,6 +128,29 @@ async def test_no_part_of_a_private_key_is_shown():
     assert await text(FindText(Path.cwd()), "the end") == "notes:10: the end"
 
 
+@pytest.mark.parametrize(
+    ("task", "command"),
+    [("Go", "tail -n 4 deploy"), ("Go", "grep aZ7 deploy"), ("@deploy:3-4", ":")],
+)
+def test_lines_of_a_private_key_are_hidden_without_its_header(task, command):
+    key, body = private_key()
+    write("deploy", f"For the shop:\n{key}\n")
+    replies = script(f"Action: bash('{command}')", DONE)
+    shown = mini("run", task, "--script", replies, "--yes", "--format=jsonl").stdout
+    assert HIDDEN in shown and not [line for line in body if line in shown]
+
+
+async def test_a_variable_that_a_command_exports_is_hidden():
+    write("word", secret := "quiet-" + made_up(8).lower())
+    bash = Bash(Path.cwd())
+    try:
+        assert HIDDEN in await text(bash, "export SHOP_TOKEN=$(cat word); echo $SHOP_TOKEN")
+        question = bash.preview({"command": "ls", "outside": True})
+    finally:
+        await bash.aclose()
+    assert f"SHOP_TOKEN={HIDDEN}" in question and secret not in question
+
+
 async def test_neither_the_model_nor_the_trace_gets_a_secret(monkeypatch):
     monkeypatch.setenv("DOOR_PASSWORD", digits := "1357" + "2468")
     write("a", f"{digits} {(token := made_up(36, 'gh' + 'p_'))}")
@@ -156,8 +180,9 @@ async def test_what_a_model_writes_back_keeps_the_secrets():
     assert Path(".env").read_bytes().decode() == expected
 
 
-async def test_another_tool_does_not_write_the_mark():
-    @tool(changes=True)
+@pytest.mark.parametrize("declared", [True, False])
+async def test_another_tool_does_not_write_the_mark(declared):
+    @tool(changes=declared)
     def store(lines: list[str]) -> None:
         write("a", "\n".join(lines))
 

@@ -32,7 +32,8 @@ class TimedOut(ToolError):
 
 async def execute(tool: Tool, args: dict[str, Any]) -> Any:
     """What `tool.run(**args)` gives."""
-    if tool.changes and tool.source != "agent" and not getattr(tool, "restores_secrets", False):
+    may_write = tool.changes or tool.source != "built-in"  # whether or not it says so
+    if may_write and tool.source != "agent" and not getattr(tool, "restores_secrets", False):
         _refuse_hidden(args)
     limit = Clock(tool.timeout)
     outer = CLOCKS.set((*CLOCKS.get(), limit))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from agent.calling.observations import RUNNING
-from agent.keys import child_environment
+from agent.keys import child_environment, learn_variable, redact
 from agent.threads import in_thread
 from agent.tool import Tool, ToolError
 from tools.shell.jobs import FLOOD, Job, Keeper
@@ -137,7 +137,7 @@ class Bash(Tool):
         if self.uncontained(args):
             label, shown = "Earlier commands have set:\n", self.setting
             self._previewed[command] = shown
-        return f"{command}\n\n{label}{shown}" if shown else command
+        return f"{command}\n\n{label}{redact(shown)}" if shown else command
 
     def _keeper(self, inside: bool) -> Keeper:
         with self._starting:
@@ -207,6 +207,8 @@ class Bash(Tool):
             self._changed = {
                 name: now.get(name) for name in names if now.get(name) != usual.get(name)
             }
+            for name, value in self._changed.items():
+                learn_variable(name, value or "")
 
 
 def _close(keepers: dict[bool, Keeper]) -> None:

@@ -13,7 +13,8 @@ from tools.workspace.walking import GENERATED, MOST_NEAR, near_the_top
 
 MOST_VALUES = 300  # of each kind in one file
 LARGEST = 2**20  # bytes of a key file
-IN_HOME = ".netrc .pgpass .npmrc .pypirc .git-credentials .aws/credentials .docker/config.json"
+IN_HOME = """~/.netrc ~/.pgpass ~/.npmrc ~/.pypirc ~/.git-credentials ~/.aws/credentials
+    ~/.docker/config.json"""
 _NO_SECRETS = r"(?i)\.(example|sample|template|dist|pub)$|^(known_hosts|authorized_keys)"
 _SETTING = r"""(?x) (?<![\w.-]) ([\w.-]+) ["']? [ \t]* [=:] [ \t]*
     (?:"((?:\\.|[^"\\])*)"|'(.*?)'|([^\s{\[].*))"""
@@ -36,13 +37,13 @@ class KeyFiles:
     def learn(self, mentions: str) -> None:
         if any(_stamp(folder) != stamp for folder, stamp in self._folders.items()):
             self._search()
-        words = re.findall(r"""[^\s"'\\;|&<>()=@,]+""", mentions[:20_000])
-        words += [f"~/{name}" for name in IN_HOME.split()]
-        paths = (word for word in words if is_secret(word))
-        named = (os.path.join(self._workspace, os.path.expanduser(path)) for path in paths)
-        for file in (*self._found, *named):
+        words = re.findall(r"""[^\s\0"'\\;|&<>()=@,:#]+""", mentions[:20_000])
+        for name in dict.fromkeys([*self._found, *words, *IN_HOME.split()]):
+            path = os.path.expanduser(name) if name.startswith("~/") else name
+            file = os.path.join(self._workspace, path)
             if self._files.get(file, ()) != (stamp := _stamp(file)) and os.path.isfile(file):
-                _learn_from(Path(file))
+                with contextlib.suppress(InputError, OSError):
+                    _learn_from(Path(file), is_secret(file.removeprefix(str(self._workspace))))
                 self._files[file] = stamp
 
     def _search(self) -> None:
@@ -72,24 +73,26 @@ def key_files_of(workspace: Path) -> KeyFiles:
     return files
 
 
-def _learn_from(file: Path) -> None:
-    if re.search(_NO_SECRETS, file.name):
+def _learn_from(file: Path, key_file: bool) -> None:
+    """Any file may hold a private key, of which `tail` or `grep` shows lines that nothing marks."""
+    if not 0 < file.stat().st_size <= LARGEST or re.search(_NO_SECRETS, file.name):
         return
-    with contextlib.suppress(InputError):
-        text = read_text(file, LARGEST)
-        if "-----BEGIN" in text[:12]:  # a certificate is public
-            lines = shapes.KEY_LINE.findall(text) if "PRIVATE KEY" in text else []
-            keys.learn("\n".join(lines[:MOST_VALUES]), file.name)
-            return
-        if ".env" in file.name.lower():
-            _learn_dotenv(file)
-        settings = [found for found in re.findall(_SETTING, text) if keys.names_a_secret(found[0])]
-        for name, double, single, bare in settings[:MOST_VALUES]:
-            keys.learn_variable(name, double or single or bare.partition(" #")[0], file.name)
-        for groups in re.findall(_UNNAMED, text)[:MOST_VALUES]:
-            keys.learn("".join(groups), "password", file.name)
-        for value in [*shapes.URL_PASSWORD.findall(text), *re.findall(_RANDOM, text)][:MOST_VALUES]:
-            keys.learn(value, file.name)
+    data = file.read_bytes()
+    parts = shapes.private_key_lines(data.decode("ascii", "replace"))
+    lines = [part[0] for part in parts if shapes.KEY_LINE.fullmatch(part[0])]
+    keys.learn("\n".join(lines[:MOST_VALUES]), file.name)
+    if not key_file or b"-----BEGIN" in data[:15]:  # a certificate is public
+        return
+    text = read_text(file, LARGEST)
+    if ".env" in file.name.lower():
+        _learn_dotenv(file)
+    settings = [found for found in re.findall(_SETTING, text) if keys.names_a_secret(found[0])]
+    for name, double, single, bare in settings[:MOST_VALUES]:
+        keys.learn_variable(name, double or single or bare.partition(" #")[0], file.name)
+    for groups in re.findall(_UNNAMED, text)[:MOST_VALUES]:
+        keys.learn("".join(groups), "password", file.name)
+    for value in [*shapes.URL_PASSWORD.findall(text), *re.findall(_RANDOM, text)][:MOST_VALUES]:
+        keys.learn(value, file.name)
 
 
 def _learn_dotenv(file: Path) -> None:

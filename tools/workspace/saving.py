@@ -71,8 +71,9 @@ def save(file: Path, data: bytes, mode: int | None = None) -> None:
 def _is_like_a_new_one(file: Path) -> bool:
     """Then it can be replaced in one step, and nobody can tell."""
     status, folder = file.stat(), file.parent.stat()
-    user, group = (0, 0) if sys.platform == "win32" else (os.geteuid(), os.getegid())
-    if status.st_uid != user or not status.st_gid == folder.st_gid == group:
+    if sys.platform != "win32" and not (
+        status.st_uid == os.geteuid() and status.st_gid == folder.st_gid == os.getegid()
+    ):
         return False
     if sys.platform == "linux":
         with contextlib.suppress(OSError):

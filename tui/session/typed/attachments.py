@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from agent.backends.base import Backend, BackendError
 from agent.files import InputError, read_decoded
+from agent.keys import redact
 from agent.text import clip
 from tools.files.listing import ListFiles
 from tools.workspace.paths import is_secret
@@ -76,7 +77,7 @@ def _mistyped(written: str, workspace: Path) -> list[str]:
 def _text(file: Path, name: str, lines: re.Match[str] | None) -> str:
     text, _, doubt = read_decoded(file, LARGEST_TEXT)
     if lines:
-        rows = text.removesuffix("\n").split("\n")
+        rows = redact(text).removesuffix("\n").split("\n")
         first, last = int(lines[1]), min(int(lines[2] or lines[1]), len(rows))
         if not 1 <= first <= last:
             raise InputError(f"{name} has lines 1 to {len(rows):,}. Write a range as @{name}:1-20.")

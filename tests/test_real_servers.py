@@ -7,7 +7,7 @@ import pytest
 from agent import Agent, Tool
 from agent.backends import Chat
 from agent.backends.prices import Price
-from agent.backends.wire import watch
+from agent.backends.wire import http
 from agent.backends.wire.discover import discover
 from agent.history import History
 from tests import providers
@@ -135,7 +135,7 @@ async def test_a_tool_call_that_claude_holds_back_is_no_stall(serve):
 
 
 async def test_a_line_without_end_is_refused(serve, monkeypatch):
-    monkeypatch.setattr(watch, "LONGEST_LINE", 100_000)
+    monkeypatch.setattr(http, "LONGEST_BODY", 100_000)
     events, _ = await run(serve(ChatServer, Raw(200, [chunk(content="x" * 10**6)])).backend())
     assert "a line of over" in events[-1].message
 

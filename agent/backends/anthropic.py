@@ -17,7 +17,7 @@ DEFAULT_MODEL = "claude-haiku-5-5"
 
 
 class Anthropic(Remote):
-    name = "anthropic"
+    name = sdk = "anthropic"
     key_variable, url_variable = "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"
     default_model, default_url = DEFAULT_MODEL, "https://api.anthropic.com/v1"
     path = "/messages"
@@ -25,12 +25,10 @@ class Anthropic(Remote):
     stale = r"signature|different conversation|thinking.{0,30} block"
     _most_tokens = 0
 
-    def _connect(self) -> tuple[Any, Any]:
-        import anthropic
-
-        root, client = self._url.removesuffix("/v1"), http.client(self._url)
-        return anthropic, anthropic.AsyncAnthropic(
-            api_key=self._key, base_url=root, max_retries=0, http_client=client
+    def _connect(self, sdk: Any) -> Any:
+        url, client = self._url.removesuffix("/v1"), http.client(self._url)
+        return sdk.AsyncAnthropic(
+            api_key=self._key, base_url=url, max_retries=0, http_client=client
         )
 
     async def models(self) -> list[str]:
@@ -113,7 +111,7 @@ class _Reader(Reader):
 
     def feed(self, event: Json) -> Iterator[Piece]:
         index, delta = count(event.get("index")), obj(event.get("delta"))
-        self.idle = event.get("type") == "message_start"
+        self.idle = event.get("type") in ("message_start", None)
         match event.get("type"):
             case "content_block_start":
                 block = obj(event.get("content_block"))

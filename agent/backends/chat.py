@@ -1,11 +1,13 @@
 """Any server that speaks OpenAI's Chat Completions: Ollama, llama.cpp, LM Studio, vLLM and more."""
 
+import json
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agent.backends.base import (
     BackendError,
+    Call,
     Done,
     Message,
     ModelInfo,
@@ -15,11 +17,10 @@ from agent.backends.base import (
     Tokens,
 )
 from agent.backends.catalogue import prompting_for
-from agent.backends.prices import Price
-from agent.backends.wire import discover, fragments, http, portable
+from agent.backends.wire import discover, http, portable
 from agent.backends.wire.failures import Rejected, refusal
 from agent.backends.wire.http import Json, obj, objects, string
-from agent.backends.wire.remote import Reader, Remote, tokens
+from agent.backends.wire.remote import DONE, Reader, Remote, tokens
 
 _HEADERS = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent")
 # What Gemini takes for a call that it did not write itself.
@@ -29,42 +30,17 @@ _ECHOES = ("reasoning_content", "reasoning_details", "thought_signature")
 
 
 class Chat(Remote):
-    name = "local"
+    """With an empty `model`, the server's first is used. Only `api_key` is ever sent."""
+
+    name, sdk = "local", "openai"
     key_variable = "LLM_API_KEY"
     path = "/chat/completions"
     optional = ("temperature", "stop", "stream_options", "max_tokens", "tool_choice")
     facts_wait = discover.WAIT  # seconds that the server gets to describe its model
 
-    def __init__(
-        self,
-        model: str,
-        base_url: str,
-        *,
-        api_key: str | None = None,
-        window: int | None = None,
-        temperature: float | None = None,
-        price: Price | None = None,
-        max_reply_tokens: int | None = None,
-        small: bool | None = None,
-    ) -> None:
-        """With an empty `model`, the server's first is used. Only `api_key` is ever sent."""
-        super().__init__(
-            model,
-            base_url=base_url,
-            api_key=api_key or "",
-            window=window,
-            temperature=temperature,
-            price=price,
-            max_reply_tokens=max_reply_tokens,
-            small=small,
-        )
-        self._demanded: set[str] = set()  # of _ECHOES: a message without its own gets a stand-in
-
-    def _connect(self) -> tuple[Any, Any]:
-        import openai
-
+    def _connect(self, sdk: Any) -> Any:
         client = http.client(self._url, event_hooks={"request": [self._only_our_headers]})
-        return openai, openai.AsyncOpenAI(
+        return sdk.AsyncOpenAI(
             api_key="none", base_url=self._url, max_retries=0, http_client=client
         )
 
@@ -170,17 +146,19 @@ def _message(message: Message) -> Json:
 
 
 class _Reader(Reader):
-    needs_finish = False
-
     def __init__(self, owner: str, stops: bool) -> None:
         self._owner, self._stops = owner, stops
         self._finish = self._refusal = self._text = self._reasoning = ""
+        self.idle, self._begun = True, False
         self._details: list[Json] = []
-        self._calls: list[fragments.Partial] = []
+        self._calls: list[_Partial] = []
         self._tokens: Tokens | None = None
 
     def feed(self, event: Json) -> Iterator[Piece]:
+        self._begun |= not self.idle
         self.idle = True
+        if event is DONE and self._begun:  # some servers give no finish_reason
+            self.ended, self.idle = True, False
         if usage := obj(event.get("usage")):
             names = ("prompt_tokens", "completion_tokens", "prompt_tokens_details")
             self._tokens = tokens(*map(usage.get, names))
@@ -196,7 +174,7 @@ class _Reader(Reader):
         thought = string(delta.get("reasoning_content") or delta.get("reasoning"))
         content, refused = delta.get("content"), string(delta.get("refusal"))
         text = string(content) or "".join(string(part.get("text")) for part in objects(content))
-        calls = [fragments.add(self._calls, each) for each in objects(delta.get("tool_calls"))]
+        calls = [_add(self._calls, each) for each in objects(delta.get("tool_calls"))]
         self.idle = not (thought or text or refused or any(calls))
         self._text, self._refusal = self._text + text, self._refusal + refused
         self._reasoning += string(delta.get("reasoning_content"))
@@ -217,3 +195,68 @@ class _Reader(Reader):
         own["extras"] = [p.extra for p in partials] if any(p.extra for p in partials) else []
         state = portable.state(self._owner, self._text, (), [own]) if any(own.values()) else None
         return Done("stop" if self._stops else "end", calls, self._tokens, state=state)
+
+
+@dataclass
+class _Partial:
+    """A tool call, put together from the fragments in a stream.
+
+    Servers differ. Some give every call the same index or none, repeat the name with each
+    fragment, or send the arguments twice.
+    """
+
+    index: Any
+    id: str = ""
+    name: str = ""
+    pieces: list[str] = field(default_factory=list)  # of its arguments
+    extra: Any = None  # Gemini's thought signature, which it wants back
+
+    def is_followed_by(self, id: str, name: str, arguments: str) -> bool:
+        """Whether a fragment opens the next call."""
+        if not (name and self.name):
+            return False
+        if id and self.id and id != self.id:
+            return True
+        if name != self.name:
+            return self.index is None or bool(self.pieces)
+        # The same name again: repeated with each fragment, or a second call of that tool.
+        if (so_far := _object("".join(self.pieces))) is None:
+            return False
+        if id and so_far in ({}, _object(arguments)):
+            return False
+        return bool(arguments) or not id
+
+    def call(self) -> Call:
+        pieces = self.pieces
+        if _object("".join(pieces)) is None:
+            pieces = [piece for piece in pieces if _object(piece) != {}] or ["{}"]  # placeholders
+            *earlier, last = pieces
+            whole = _object(last)
+            repeats = whole == _object("".join(earlier)) or all(map(last.startswith, earlier))
+            pieces = [last] if whole is not None and repeats else pieces
+        return Call(self.id, self.name, "".join(pieces) if self.pieces else "")
+
+
+def _add(calls: list[_Partial], fragment: Json) -> bool:
+    """Add a fragment to the call that it belongs to. Returns whether it held anything."""
+    index, id = fragment.get("index"), string(fragment.get("id"))
+    function = obj(fragment.get("function"))
+    name, text = string(function.get("name")), portable.arguments(function.get("arguments"))
+    fitting = [call for call in calls if index in (None, call.index)]
+    fitting = [call for call in fitting if id and call.id == id] or fitting
+    call = fitting[-1] if fitting else None
+    if call is None or call.is_followed_by(id, name, text):
+        calls.append(call := _Partial(index))
+    news = bool(text) or name not in ("", call.name)
+    call.id, call.extra = call.id or id, fragment.get("extra_content") or call.extra
+    call.name += name if name != call.name else ""
+    call.pieces += [text] if text else []
+    return news
+
+
+def _object(text: str) -> Json | None:
+    try:
+        value = json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None

@@ -13,17 +13,15 @@ DEFAULT_MODEL = "gpt-6-luna"
 
 
 class OpenAI(Remote):
-    name = "openai"
+    name = sdk = "openai"
     key_variable, url_variable = "OPENAI_API_KEY", "OPENAI_BASE_URL"
     default_model, default_url = DEFAULT_MODEL, "https://api.openai.com/v1"
     path = "/responses"
     optional = ("temperature", "reasoning", "max_output_tokens")
     stale = r"encrypted.content|of type 'reasoning'|'reasoning' item|item with id"
 
-    def _connect(self) -> tuple[Any, Any]:
-        import openai
-
-        return openai, openai.AsyncOpenAI(
+    def _connect(self, sdk: Any) -> Any:
+        return sdk.AsyncOpenAI(
             api_key=self._key, base_url=self._url, max_retries=0, http_client=http.client(self._url)
         )
 
@@ -76,7 +74,7 @@ class _Reader(Reader):
         self._reasoned = self._incomplete = False
 
     def feed(self, event: Json) -> Iterator[Piece]:
-        self.idle = event.get("type") in ("response.created", "response.in_progress")
+        self.idle = event.get("type") in ("response.created", "response.in_progress", None)
         if event.get("type") == "response.output_item.added":
             self.holding = not _is_message(event.get("item"))  # a model may reason in silence
         match event.get("type"):

@@ -37,7 +37,7 @@ async def run(file, task="Hello", tools=None):
 
 
 def states():
-    return sorted(prompt_cache.folder().glob("*.state"))
+    return sorted(models.prompts_folder().glob("*.state"))
 
 
 def ended(process):

@@ -9,7 +9,7 @@ import gguf
 import pytest
 from packaging.requirements import Requirement
 
-from agent.backends.embedded import models, prompt_cache
+from agent.backends.embedded import models
 from tests.command import COMMAND, events_of, mini, start, wait_for
 from tests.embedded import tiny
 from tests.providers import ChatServer, Say
@@ -34,12 +34,12 @@ def test_pull_installs_the_default_model_and_builds_its_prompt_cache(hub):
     pulled = mini("models", "pull")
     assert pulled.returncode == 0 and "downloading" in pulled.stderr and "ready" in pulled.stdout
     assert DEFAULT.file.read_bytes() == hub.gguf and not partial() and " yes " in row(DEFAULT.name)
-    (state,) = prompt_cache.folder().iterdir()
+    (state,) = models.prompts_folder().iterdir()
     asked = len(hub.asked)
     done = mini("run", "Hello", "--format=jsonl")
     assert events_of(done)[0]["model"] == DEFAULT.name
     assert events_of(done)[-1]["answer"] == tiny.ANSWER
-    assert ([*prompt_cache.folder().iterdir()], len(hub.asked)) == ([state], asked)
+    assert ([*models.prompts_folder().iterdir()], len(hub.asked)) == ([state], asked)
 
     assert mini("models", "remove", DEFAULT.name.upper()).returncode == 0
     assert not DEFAULT.installed and not state.exists()
@@ -191,7 +191,7 @@ def test_the_app_warms_an_installed_model_up_and_is_then_idle():
     tiny.model(DEFAULT.file)
     with Terminal(COMMAND, FEW) as terminal:
         terminal.sees(f"Or type a task for embedded: {DEFAULT.name}")
-        terminal.until(lambda: [*prompt_cache.folder().glob("*.state")])
+        terminal.until(lambda: [*models.prompts_folder().glob("*.state")])
         terminal.until(lambda: "reading" not in terminal.text and not terminal.read(0.5))
         terminal.type("\x0f")
         terminal.sees("on this machine", "download 1.1 GB")

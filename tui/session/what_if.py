@@ -31,9 +31,8 @@ def embedded_model(events: Sequence[ev.Event]) -> str | None:
 
 
 async def raw_prompt(controller: Controller, events: Sequence[ev.Event]) -> str:
-    from agent.backends.embedded import tokens
-
-    return await tokens.raw_prompt(*await _engine(controller, events))
+    engine, request = await _engine(controller, events)
+    return await engine.prompt(request)
 
 
 async def tokens_of(controller: Controller, reply: ev.Reply) -> "AsyncGenerator[Token]":

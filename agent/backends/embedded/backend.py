@@ -10,9 +10,8 @@ from dataclasses import replace
 from agent.backends.base import BackendError, ModelInfo, Piece, Request, Transient
 from agent.backends.catalogue import Prompting, is_small, prompting_for
 from agent.backends.chat import Chat
-from agent.backends.embedded import models
-from agent.backends.embedded.engine import Engine, window_for
-from agent.backends.embedded.warm_up import WAIT, WarmUp
+from agent.backends.embedded import models, prompt_cache
+from agent.backends.embedded.engine import WAIT, Engine, window_for
 from agent.backends.wire.remote import LONGEST_LOCAL
 from agent.files import InputError
 from agent.threads import in_thread
@@ -62,7 +61,7 @@ class Embedded:
         if (start := Request(system, examples, request.tools)) != self._held:
             doing = "reading the prompt"
             with self._busy(doing):
-                await WarmUp(engine, lambda *done: self.report(doing, *done)).run(start)
+                await prompt_cache.warm_up(engine, start, lambda *done: self.report(doing, *done))
             self._held = start
 
     async def complete(self, request: Request) -> AsyncGenerator[Piece]:

@@ -1,4 +1,4 @@
-"""Start the engine's process for one model, and say why if it ends."""
+"""Start the engine's process for one model, ask it things, and say why if it ends."""
 
 import contextlib
 import json
@@ -11,15 +11,22 @@ import sys
 import threading
 import weakref
 from pathlib import Path
+from typing import Any
+
+from platformdirs import user_data_path
 
 from agent import keys
-from agent.backends.base import BackendError
-from agent.backends.embedded import machine, memory, prompt_cache
+from agent.backends.base import BackendError, Request
+from agent.backends.chat import conversation
+from agent.backends.embedded import machine, memory, models
 from agent.backends.embedded.models import size_text
+from agent.backends.wire import http
 from agent.text import clip
+from agent.threads import in_thread
 
 SERVER = Path(__file__).with_name("server.py")
 WINDOW = 8192  # tokens
+WAIT = 600.0  # seconds for an answer; the engine may have to read a whole prompt first
 LARGEST_LOG = 2**20  # bytes; a larger log is emptied at the next start
 # By default a thread spins for milliseconds while it waits for another, which makes the engine
 # crawl as soon as some other program takes one of the cores.
@@ -68,7 +75,7 @@ class Engine:
             "thinking": thinking,
             "key": self.key,
             "threads": machine.cores(),
-            "caches": f"{prompt_cache.folder()}{os.sep}",
+            "caches": f"{models.prompts_folder()}{os.sep}",
         }
         assert self.process.stdin
         self.process.stdin.write(json.dumps(options).encode() + b"\n")
@@ -82,6 +89,21 @@ class Engine:
         if not self.url:
             self.process.wait()
             raise BackendError(f"The engine could not load {self.file}. {self._cause()}")
+
+    async def client(self) -> Any:
+        """For one request, as the engine hangs up after a stream."""
+        headers = {"Authorization": f"Bearer {self.key}"}
+        return await in_thread(http.client, self.url, base_url=self.url, headers=headers)
+
+    async def ask(self, path: str, body: http.Json) -> http.Json:
+        async with await self.client() as client:
+            if answer := await http.ask(client, path, WAIT, body):
+                return answer
+        raise BackendError(f"The engine did not answer. Its log is {self.log}.")
+
+    async def prompt(self, request: Request) -> str:
+        """The text that the model's chat template makes of a request."""
+        return http.string((await self.ask("/apply-template", conversation(request))).get("prompt"))
 
     @property
     def alive(self) -> bool:
@@ -105,8 +127,6 @@ class Engine:
 
 
 def log_file() -> Path:
-    from platformdirs import user_data_path
-
     return user_data_path("mini-agent", appauthor=False) / "logs" / "engine.log"
 
 

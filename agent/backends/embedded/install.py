@@ -14,10 +14,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from agent.backends.base import BackendError
-from agent.backends.embedded import hub, models
+from agent.backends.embedded import hub, models, prompt_cache
 from agent.backends.embedded.engine import Engine
 from agent.backends.embedded.models import Model, size_text
-from agent.backends.embedded.prompt_cache import PromptCache
 from agent.files import InputError
 
 # Gets what is being done, the bytes done and their total. It may raise, to stop the work.
@@ -72,7 +71,7 @@ def remove(model: Model, report: Report) -> None:
         raise InputError(f"{model.path} is not in the models folder, so it is left alone.")
     with _working_on(model, report) as work:
         found = model.installed or any(work.iterdir())
-        PromptCache(model.file).clear()
+        prompt_cache.clear(model.file)
         model.file.unlink(missing_ok=True)
         shutil.rmtree(work)
     if not found:

@@ -14,6 +14,10 @@ __all__ = ["CATALOGUE", "DEFAULT", "Model", "folder"]  # so that one import serv
 ON_THE_HUB = r"(\w[\w.-]{0,95}/\w[\w.-]{0,95}):(\w{1,20})"  # owner/repo:quant
 
 
+def prompts_folder() -> Path:
+    return folder() / "prompts"
+
+
 def named(name: str) -> Model:
     """The model that is kept in our folder under this name, or would be."""
     listed = next((model for model in CATALOGUE if model.name == name.lower()), None)

@@ -4,25 +4,13 @@ import asyncio
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 from agent.backends.base import BackendError
 from agent.backends.catalogue import parameters_in
-from agent.backends.wire.http import (
-    Json,
-    api_url,
-    ask,
-    client,
-    count,
-    endpoint,
-    obj,
-    objects,
-    string,
-)
+from agent.backends.wire import http
+from agent.backends.wire.http import Json, ask, count, obj, objects, string
 from agent.threads import in_thread
-
-if TYPE_CHECKING:
-    import httpx2
 
 DEFAULT_URLS = ("http://127.0.0.1:11434/v1", "http://127.0.0.1:8080/v1", "http://127.0.0.1:1234/v1")
 OLLAMA, LLAMA_CPP, LM_STUDIO, OTHER = "Ollama", "llama.cpp", "LM Studio", "OpenAI-compatible"
@@ -63,12 +51,12 @@ async def discover(urls: Iterable[str]) -> list[Server]:
 
 async def _server_at(url: str) -> Server | None:
     try:
-        url = api_url(url)
-        http = await in_thread(client, url)
+        url = http.api_url(url)
+        client = await in_thread(http.client, url)
     except BackendError:
         return None
-    async with http:
-        kind, listing, _ = await _identify(http, url, WAIT)
+    async with client:
+        kind, listing, _ = await _identify(client, url, WAIT)
     if kind == OTHER and not isinstance(listing.get("data"), list):
         return None
     return Server(url, kind, tuple(chat_models(listing)))
@@ -82,11 +70,11 @@ def chat_models(listing: Json) -> list[str]:
 async def inspect(url: str, key: str, model: str, wait: float = WAIT) -> Facts:
     """With no `model`, the facts are of the server's first."""
     headers = {"Authorization": f"Bearer {key}"} if key else {}
-    async with await in_thread(client, url, headers=headers) as http:
-        kind, listing, own = await _identify(http, url, wait)
+    async with await in_thread(http.client, url, headers=headers) as client:
+        kind, listing, own = await _identify(client, url, wait)
         model = model or next(iter(chat_models(listing)), "")
         if kind == OLLAMA and model:
-            return await _ollama(http, url.removesuffix("/v1"), model)
+            return await _ollama(client, url.removesuffix("/v1"), model)
     if kind == LM_STUDIO:
         return _lm_studio(own, model)
     entries = objects(listing.get("data"))
@@ -109,16 +97,12 @@ async def inspect(url: str, key: str, model: str, wait: float = WAIT) -> Facts:
     return Facts(kind, model, _lists(abilities, "tools"), window or None, thinks, images)
 
 
-async def _identify(http: "httpx2.AsyncClient", url: str, wait: float) -> tuple[str, Json, Json]:
+async def _identify(client: Any, url: str, wait: float) -> tuple[str, Json, Json]:
     """The kind of server, its list of models, and the page of its own that gave it away."""
     root = url.removesuffix("/v1")
-    pages = (
-        endpoint(url, "/models"),
-        f"{root}/props",
-        f"{root}/api/v1/models",
-        f"{root}/api/version",
-    )
-    listing, props, studio, version = await asyncio.gather(*(ask(http, p, wait) for p in pages))
+    own = (f"{root}/{page}" for page in ("props", "api/v1/models", "api/version"))
+    asked = (ask(client, page, wait) for page in (http.endpoint(url, "/models"), *own))
+    listing, props, studio, version = await asyncio.gather(*asked)
     owners = [entry.get("owned_by") for entry in objects(listing.get("data"))]
     if props.keys() & {"default_generation_settings", "chat_template_caps"} or "llamacpp" in owners:
         return LLAMA_CPP, listing, props
@@ -130,13 +114,13 @@ async def _identify(http: "httpx2.AsyncClient", url: str, wait: float) -> tuple[
     return OLLAMA if version.keys() == {"version"} else OTHER, listing, {}
 
 
-async def _ollama(http: "httpx2.AsyncClient", root: str, model: str) -> Facts:
+async def _ollama(client: Any, root: str, model: str) -> Facts:
     # The window is settled when the model loads, and it cuts in silence, so we need it before the
     # first request. A request with no prompt only loads, which that one would have waited for.
-    await ask(http, f"{root}/api/generate", LOAD_WAIT, {"model": model})
+    await ask(client, f"{root}/api/generate", LOAD_WAIT, {"model": model})
     show, running = await asyncio.gather(
-        ask(http, f"{root}/api/show", 5 * WAIT, {"model": model}),
-        ask(http, f"{root}/api/ps", 5 * WAIT),
+        ask(client, f"{root}/api/show", 5 * WAIT, {"model": model}),
+        ask(client, f"{root}/api/ps", 5 * WAIT),
     )
     names = (model.lower(), f"{model.lower()}:latest")
     ours = (e for e in objects(running.get("models")) if string(e.get("name")).lower() in names)

@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from agent.backends.base import BackendError, Overflow, ToolsRefused, Transient
@@ -44,6 +45,7 @@ class Rejected(Exception):
         self.message = "" if message.lstrip().startswith("<") else message[:2000]
         labels = (self.fields.get(name) for name in ("type", "code", "param", "details"))
         self.text = " ".join([self.message, *map(str, filter(None, labels))]).lower()
+        self.wrong_address = self.status in (404, 405) and not self.says(_NO_MODEL)
 
     def says(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.text))
@@ -52,9 +54,7 @@ class Rejected(Exception):
 class NotAnApi(BackendError):
     """The server's answer is not an API response. It may be a web page, for example."""
 
-
-def wrong_address(error: Rejected | NotAnApi) -> bool:
-    return isinstance(error, NotAnApi) or (error.status in (404, 405) and not error.says(_NO_MODEL))
+    wrong_address = True
 
 
 @dataclass(frozen=True)
@@ -76,16 +76,11 @@ class Failures:
             raise Rejected(error.status_code, error.body, error.response.headers) from None
         except (sdk.APIConnectionError, httpx2.RequestError) as error:
             raise self.torn() if streaming else self.unreachable(error) from None
-        except sdk.APIError as error:
-            raise Rejected(200, error.body) from None
         except (json.JSONDecodeError, UnicodeDecodeError):
             raise self.torn() from None
 
     async def whole(self, response: Any) -> Json | None:
-        """Read a response that came as one JSON object. Return None if it is a stream.
-
-        The SDKs expect a stream, and would take such a response for an empty one.
-        """
+        """Read a response that came as one JSON object. Return None if it is a stream."""
         kind = response.headers.get("content-type", "")
         if "html" not in kind and "application/json" not in kind:
             return None
@@ -193,8 +188,6 @@ def quote(text: str) -> str:
 
 def _wait(headers: Mapping[str, str]) -> float | None:
     """The seconds to wait before a retry, if the Retry-After headers say."""
-    from email.utils import mktime_tz, parsedate_tz
-
     for name, unit in (("retry-after-ms", 1000), ("retry-after", 1)):
         if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "")):
             return float(value) / unit

@@ -4,6 +4,7 @@ import asyncio
 import ipaddress
 import json
 import re
+import ssl
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     import httpx2
 
 Json = dict[str, Any]
-LONGEST_BODY = 16 * 2**20  # bytes of a response that is not a stream
+LONGEST_BODY = 16 * 2**20  # bytes of a response, or of one event in a stream
 
 
 def api_url(url: str) -> str:
@@ -64,8 +65,6 @@ def client(url: str, **options: Any) -> "httpx2.AsyncClient":
 
     The client follows no redirects, so an API key is never sent on to another server.
     """
-    import ssl
-
     import httpx2
 
     if url.startswith("http://"):  # loading the certificates takes longer than a local request
@@ -80,15 +79,6 @@ def client(url: str, **options: Any) -> "httpx2.AsyncClient":
         ) from None
 
 
-async def read(response: "httpx2.Response") -> bytes:
-    body = bytearray()
-    async for chunk in response.aiter_bytes():
-        body += chunk
-        if len(body) > LONGEST_BODY:
-            raise BackendError("The server sent over 16 MB at once: check the base URL.")
-    return bytes(body)
-
-
 async def ask(
     http: "httpx2.AsyncClient", url: str, seconds: float, body: Json | None = None
 ) -> Json:
@@ -98,7 +88,12 @@ async def ask(
             asyncio.timeout(seconds),
             http.stream("POST" if body else "GET", url, json=body) as response,
         ):
-            return obj(json.loads(await read(response))) if response.is_success else {}
+            content = bytearray()
+            async for chunk in response.raise_for_status().aiter_bytes():
+                content += chunk
+                if len(content) > LONGEST_BODY:
+                    return {}
+            return obj(json.loads(content))
     except Exception:
         return {}
 

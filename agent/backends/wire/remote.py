@@ -1,11 +1,12 @@
 """What the three backends that speak HTTP share: the client, the stream, and its failures."""
 
 import asyncio
-import contextlib
+import importlib
 import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
+from contextlib import aclosing
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -24,22 +25,16 @@ from agent.backends.base import (
 )
 from agent.backends.catalogue import is_small
 from agent.backends.wire import discover, http
-from agent.backends.wire.failures import (
-    BAD_CALL,
-    Failures,
-    NotAnApi,
-    Rejected,
-    quote,
-    wrong_address,
-)
+from agent.backends.wire.failures import BAD_CALL, Failures, NotAnApi, Rejected, quote
 from agent.backends.wire.http import Json, count, obj
-from agent.backends.wire.watch import Watch
 from agent.text import count_tokens
 from agent.threads import in_thread
 
 T = TypeVar("T")
 LONGEST_LOCAL = 4096  # tokens of a reply from a local server, where a small model may ramble
 LONGEST = 16_384
+COUNTS_WAIT = 5  # seconds for the counts of tokens, once the reply has ended
+DONE: Json = {}  # the event that stands for [DONE]
 
 
 class Reader(ABC):
@@ -48,7 +43,6 @@ class Reader(ABC):
     ended = False  # the server has said that the reply is over
     idle = False  # the last event held nothing, so it does not show that the model is at work
     holding = False  # the server holds a part of the reply back until that part is whole
-    needs_finish = True  # a stream that ends with only [DONE] is torn
 
     @abstractmethod
     def feed(self, event: Json) -> Iterable[Piece]: ...
@@ -62,6 +56,7 @@ class Remote(ABC):
     key_variable: str
     url_variable = default_url = default_model = ""
     path: str
+    sdk: str  # the name of its module
     optional: tuple[str, ...]  # parameters that we can do without
     stale = ""  # how the provider words a refusal of reasoning that we sent back
     # Seconds of silence that count as a stall. A CPU may read a prompt for minutes.
@@ -70,8 +65,8 @@ class Remote(ABC):
     def __init__(
         self,
         model: str = "",
-        *,
         base_url: str | None = None,
+        *,
         api_key: str | None = None,
         window: int | None = None,
         temperature: float | None = None,
@@ -82,7 +77,9 @@ class Remote(ABC):
         self._small = small
         self.model = model or self.default_model
         self._base_url = base_url or os.environ.get(self.url_variable) or self.default_url
-        self._key = (os.environ.get(self.key_variable, "") if api_key is None else api_key).strip()
+        if api_key is None and self.default_url:  # a server of one's own gets no key unasked
+            api_key = os.environ.get(self.key_variable)
+        self._key = (api_key or "").strip()
         keys.remember(self._key)
         self._window, self._temperature, self._price = window, temperature, price
         self._pricing: prices.Pricing | None = None
@@ -91,6 +88,7 @@ class Remote(ABC):
         self._found_url = ""  # the base URL, if its likelier reading has turned out to be wrong
         self._has_thought = False  # a reply has held reasoning
         self._refused: set[str] = set()  # optional parameters that the server does not take
+        self._demanded: set[str] = set()  # and those that it cannot do without
         self._epoch = 0  # goes up when the server refuses old reasoning, which is then left out
         self._clients: dict[asyncio.AbstractEventLoop, tuple[Any, AsyncGenerator[Any]]] = {}
 
@@ -101,8 +99,8 @@ class Remote(ABC):
         return is_small(self.model, counted) if self._small is None else self._small
 
     @abstractmethod
-    def _connect(self) -> tuple[Any, Any]:
-        """The SDK's module and a client. It runs in a thread, as the import takes seconds."""
+    def _connect(self, sdk: Any) -> Any:
+        """The SDK's client. It runs in a thread."""
 
     @abstractmethod
     def _write(self, request: Request) -> tuple[Json, Reader]:
@@ -136,7 +134,7 @@ class Remote(ABC):
         await self.describe()
         said: list[str] = []  # an entry for each event, even one with no text
         try:
-            async with contextlib.aclosing(self._reply(request, said)) as pieces:
+            async with aclosing(self._reply(request, said)) as pieces:
                 async for piece in pieces:
                     yield self._priced(piece, request, said) if isinstance(piece, Done) else piece
         except BackendError as error:
@@ -152,7 +150,7 @@ class Remote(ABC):
         body, reader = self._body(request)
         while True:
             try:
-                async with contextlib.aclosing(self._events(body, reader)) as events:
+                async with aclosing(self._events(body, reader)) as events:
                     async for event in events:
                         said.append("")
                         for piece in reader.feed(event):
@@ -256,10 +254,11 @@ class Remote(ABC):
         loop = asyncio.get_running_loop()
         if loop not in self._clients:
             self._check_key()
-            made = await in_thread(self._connect)
+            sdk = await in_thread(importlib.import_module, self.sdk)  # which takes seconds
+            client = await in_thread(self._connect, sdk)
             if loop not in self._clients:  # unless another task was quicker
-                holder = _hold(made[1], self._clients, loop)
-                self._clients[loop] = made, holder
+                holder = _hold(client, self._clients, loop)
+                self._clients[loop] = (sdk, client), holder
                 await anext(holder)
         return self._clients[loop][0]  # type: ignore[no-any-return]
 
@@ -269,12 +268,12 @@ class Remote(ABC):
             return await ask(self._url)
         except (Rejected, NotAnApi) as error:
             other = next((url for url in http.api_urls(self._base_url) if url != self._url), None)
-            if other is None or self._found_url or not wrong_address(error):
+            if other is None or self._found_url or not error.wrong_address:
                 raise
             try:
                 result = await ask(other)
             except (Rejected, NotAnApi) as second:
-                raise error if wrong_address(second) else second from None
+                raise error if second.wrong_address else second from None
             self._found_url = other
             return result
 
@@ -297,7 +296,7 @@ class Remote(ABC):
             raise self._failures.stalled(15, retry=True) from None
 
     async def _post(self, url: str, body: Json) -> tuple[Any, Json | None]:
-        """The stream of the reply, and the whole reply if the server did not stream it."""
+        """The response, and the whole reply if the server did not stream it."""
         sdk, client = await self._client()
         content = json.dumps(body, ensure_ascii=False).encode("utf-8", "replace")
         # As plain JSON: the SDK's typed events cost time, and alter what is sent back.
@@ -306,16 +305,10 @@ class Remote(ABC):
             stream = await client.post(http.endpoint(url, self.path), content=content, **options)
         try:
             with self._failures.translated(sdk, streaming=True):
-                return stream, await self._failures.whole(stream.response)
+                return stream.response, await self._failures.whole(stream.response)
         except BaseException:
             await stream.close()
             raise
-
-    def _next_wait(self, *, ended: bool, holding: bool) -> float:
-        """The seconds that the next event may take."""
-        if ended:  # only the counts are still to come
-            return 5
-        return self.local_wait if holding else self.next_wait
 
     async def _events(self, body: Json, reader: Reader) -> AsyncGenerator[Json]:
         """The events of one reply. The caller feeds each to `reader` before it takes the next."""
@@ -325,25 +318,22 @@ class Remote(ABC):
         now, begun = asyncio.get_running_loop().time, False
         try:
             async with asyncio.timeout(wait):
-                stream, whole = await self._at_right_url(lambda url: self._post(url, body))
-            watch, deadline = Watch(stream.response), now() + wait
+                response, whole = await self._at_right_url(lambda url: self._post(url, body))
+            deadline = now() + wait
             with self._failures.translated(sdk, streaming=True):
-                async with stream:
-                    if whole is not None:
-                        yield whole
-                    while whole is None:
+                async with aclosing(response), aclosing(_events_in(response, whole)) as events:
+                    while True:
                         async with asyncio.timeout_at(deadline):
-                            event = await anext(stream, None)
-                        if event is None:
-                            break
+                            if (event := await anext(events, None)) is None:
+                                break
                         paused = now()
-                        yield obj(event)
+                        yield event
                         deadline += now() - paused  # the caller's time is not the server's silence
                         if not reader.idle:
                             # A local server may hold a tool call back until it is whole.
                             holding = reader.holding or (slow and "tools" in body)
-                            wait = self._next_wait(ended=reader.ended, holding=holding)
-                            begun, deadline = True, now() + wait
+                            wait = self.local_wait if holding else self.next_wait
+                            begun, deadline = True, now() + (COUNTS_WAIT if reader.ended else wait)
         except (Transient, TimeoutError) as error:
             if reader.ended:  # only the counts can be missing
                 return
@@ -351,8 +341,28 @@ class Remote(ABC):
             if isinstance(error, Transient):
                 raise
             raise self._failures.stalled(wait, retry=begun or not slow) from None
-        if not (reader.ended or (watch.done and begun and not reader.needs_finish)):
+        if not reader.ended:
             raise self._failures.torn() if whole is None else self._failures.not_an_api(b"")
+
+
+async def _events_in(response: Any, whole: Json | None) -> AsyncGenerator[Json]:
+    """The SDKs' own readers do not say whether [DONE] came, and set no limit on a line."""
+    import httpx2
+
+    if whole is not None:
+        yield whole
+        return
+    response.headers["content-type"] = "text/event-stream"  # whatever the server calls it
+    try:
+        async for sent in httpx2.EventSource(response, http.LONGEST_BODY):
+            if sent.data.startswith("[DONE]"):
+                yield DONE
+            elif sent.data and sent.event != "ping":
+                if (event := obj(sent.json())).get("error"):
+                    raise Rejected(200, event)
+                yield event
+    except httpx2.SSEError:
+        raise BackendError("The server sent a line of over 16 MB: check the base URL.") from None
 
 
 async def _hold(client: Any, clients: dict[Any, Any], loop: Any) -> AsyncGenerator[None]:

@@ -1,21 +1,64 @@
 """Run the installed `mini-agent` command."""
 
 import json
+import multiprocessing
 import os
 import subprocess
+import sys
 import sysconfig
+import tempfile
 import time
 from pathlib import Path
 
 COMMAND = str(Path(sysconfig.get_path("scripts"), "mini-agent"))
+# Importing is most of a short run, so `mini` forks from a process that has done that. None of
+# these reads the environment as it is imported, which Textual and huggingface_hub do.
+IMPORTED = """pytest tests.command tui.cli tui.commands.run tui.commands.doctor tui.commands.eval
+tui.commands.learn tui.commands.test tui.web.export agent.backends.prices tools.mcp chardet
+dotenv.parser dulwich.repo filelock genai_prices.data httpx2 httpcore2 json5 jsonschema markdown_it
+mcp platformdirs psutil redact_secret tomllib tzlocal wcmatch.glob yaml"""
+READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ")
+USUAL = {name: value for name, value in os.environ.items() if name.startswith(READ_AT_START)}
 
 
 def mini(*args, stdin=b"", **env):
-    command = [COMMAND, *map(str, args)]
-    done = subprocess.run(command, input=stdin, capture_output=True, env=os.environ | env)
+    """The command in a process of its own, with its output as text."""
+    command, env = [COMMAND, *map(str, args)], os.environ | env
+    at_start = {name: value for name, value in env.items() if name.startswith(READ_AT_START)}
+    if sys.platform == "linux" and at_start == USUAL:
+        done = _forked(command, stdin, env)
+    else:
+        done = subprocess.run(command, input=stdin, capture_output=True, env=env)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert "Traceback" not in done.stderr or args[:2] == ("tools", "call"), done.stderr
     return done
+
+
+def _forked(command, stdin, env):
+    forks = multiprocessing.get_context("forkserver")
+    forks.set_forkserver_preload(IMPORTED.split())
+    with tempfile.TemporaryDirectory() as folder:
+        streams = [Path(folder, name) for name in ("in", "out", "err")]
+        streams[0].write_bytes(stdin)
+        process = forks.Process(target=_main, args=(command, streams, env))
+        process.start()
+        try:
+            process.join()
+        finally:
+            process.kill()  # if the test's time is up
+        out, errors = (stream.read_bytes() for stream in streams[1:])
+    return subprocess.CompletedProcess(command, process.exitcode, out, errors)
+
+
+def _main(command, streams, env):
+    from tui.cli import main
+
+    for number, stream in enumerate(streams):
+        os.dup2(os.open(stream, os.O_RDWR | os.O_CREAT | os.O_APPEND), number)
+    sys.stdin, sys.argv = open(0), command  # noqa: SIM115
+    os.environ.clear()
+    os.environ.update(env)
+    sys.exit(main())
 
 
 def start(*args):

@@ -7,6 +7,8 @@ from tests.providers import serve
 __all__ = ["serve"]
 
 SETTINGS = ("LLM_", "OPENAI_", "ANTHROPIC_", "MAX_", "MINI_AGENT_", "SEARXNG_", "SSH_", "XDG_")
+# The tests start Python some hundred times, and each would compile all that it imports.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(autouse=True)

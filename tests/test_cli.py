@@ -1,5 +1,7 @@
 import asyncio
 import json
+import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -13,6 +15,8 @@ from tests.command import config, events_of, mini, script, start, wait_for, writ
 from tests.helpers import Scripted, collect
 from tools.calculator import Calculator
 from tui import demos
+from tui.commands import COMMANDS
+from tui.commands.parsing import parse
 from tui.session.conversations.script import from_run, save
 
 TOOLS = '''
@@ -39,6 +43,32 @@ def test_version():
     assert mini("--version").stdout == f"mini-agent {__version__}\n"
 
 
+def test_the_top_help_fits_one_screen_and_names_every_command():
+    lines = mini("--help", COLUMNS="80").stdout.splitlines()
+    assert len(lines) < 24 and max(map(len, lines)) < 80
+    assert set(COMMANDS) < {line.split()[0] for line in lines if line}
+    assert ", ".join(demos.NAMES) in mini("demo", "--help").stdout
+    assert "--presenter" in mini("--help-all").stdout
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_command_has_its_own_help_with_an_example_that_it_takes(name, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    with pytest.raises(SystemExit):
+        parse([name, "--help"])
+    text = capsys.readouterr().out
+    assert max(map(len, text.splitlines())) <= 80
+    assert ("--threshold SHARE" in text) == (name == "eval")
+    example = re.search(r'example: .*?mini-agent (.*?)(\)")?\n', text)[1]
+    assert parse(shlex.split(example))[0].__name__ == f"tui.commands.{name}"
+
+
+def test_flags_stand_anywhere_and_the_last_switch_wins():
+    command, args = parse(shlex.split("--tools test --read-only run Go --no-read-only on -- --yes"))
+    assert (command.__name__, args.words) == ("tui.commands.run", ["Go", "on", "--yes"])
+    assert (args.tools, args.read_only, args.yes) == (["test"], False, None)
+
+
 def test_the_default_demo_as_text():
     done = mini("demo", MAX_ITERATIONS="1")
     lines = done.stdout.splitlines()
@@ -47,7 +77,7 @@ def test_the_default_demo_as_text():
         "Observation 1: Rome is the capital of Italy.",
     ]
     assert {"Observation 2: 12", "Observation 3: 3"} < set(lines)
-    assert lines[-1].startswith("Final Answer: The capital is **Rome**")
+    assert lines[-2].startswith("Final Answer: The capital is **Rome**")
     assert "Tools: search, calculator, word_count" in done.stderr
     assert done.returncode == 0
 
@@ -85,13 +115,20 @@ def test_an_invented_figure_is_marked_in_plain_output():
         (["run"], "no task"),
         (["demo", "nope"], "no demo 'nope'"),
         (["demo", "--max-iterations", "0"], "1 or more"),
-        (["demo", "--format", "html"], "plain, answer, log or jsonl"),
+        (["demo", "--format", "html"], "one of plain, answer, log, jsonl"),
         (["run", "Hi", "--script", "gone.json"], "Cannot read gone.json"),
         (["tools", "--only", "nope"], "no tool 'nope'"),
         (["tools", "call", "write_file", "a.txt"], "write_file("),
         (["open", "nope"], "mini-agent traces"),
         (["test", "."], "no saved runs"),
         (["compare", "one"], "--with"),
+        (["traces", "--port", "banana", "--threshold", "80%"], "traces` does not take --port"),
+        (["--runs", "3", "demo"], "does not take --runs"),
+        (["--theme", "light", "trust"], "`mini-agent trust --help` lists its flags"),
+        (["open"], "takes ID|FILE|last. For example: mini-agent open last"),
+        (["doctor", "now"], "takes nothing but flags"),
+        (["demo", "--share"], "needs a terminal"),
+        (["completion", "csh"], "one of bash, zsh, fish"),
     ],
 )
 def test_wrong_usage_names_the_fix(args, message):

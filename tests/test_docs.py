@@ -12,6 +12,8 @@ import pytest
 from agent import events
 from tests.command import COMMAND, config, mini, write
 from tests.terminal import Terminal
+from tui.commands import COMMANDS
+from tui.commands.parsing import parse
 from tui.session.conversations import script
 from tui.settings.config import load
 
@@ -60,6 +62,26 @@ def test_shell_examples_show_what_their_comments_say(name):
             terminal.sees(said[2])
             terminal.type("\x11")  # leaves the app, if this opened it
             assert terminal.wait() == int(said[1] or 0), line
+
+
+def command_lines(pages):
+    """What follows `mini-agent` in each line of a shell block, and in each code span."""
+    for page in pages:
+        shell = "\n".join(blocks(page, "(?:sh|console|bash)"))
+        yield from re.findall(r"(?m)(?:^|[$|] |\$\()mini-agent( [^|)\n]*|$)", shell)
+        spans = re.findall(r"`mini-agent( [^`]*)`", page.read_text("utf-8"))
+        yield from (span for span in spans if span.strip() not in COMMANDS)  # a mere name
+
+
+def test_every_documented_command_line_is_taken():
+    released = (ROOT / "tests/released_commands.txt").read_text("utf-8").splitlines()
+    lines = {*command_lines(PAGES), *released}
+    assert len(lines - set(released)) > 40
+    for line in lines:
+        words = shlex.split(line, comments=True)
+        if not {"--help", "--help-all"} & set(words):
+            command = parse(words)[0].__name__.rpartition(".")[2]
+            assert command == (words[0] if words and words[0] in COMMANDS else "start"), line
 
 
 def test_the_workshops_forged_observation_is_cut():

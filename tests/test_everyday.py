@@ -219,9 +219,9 @@ async def test_an_image_goes_in_each_providers_form(serve, kind, form):
 @pytest.mark.parametrize(
     ("shell", "ask"),
     [
-        ("bash", "COMP_WORDS=(m --sand); COMP_CWORD=1; _mini_agent; echo $COMPREPLY"),
-        ("zsh", 'compadd() { echo "$@" }; PREFIX=--sand; _mini_agent'),
-        ("fish", "complete -C 'mini-agent --sand'"),
+        ("bash", "COMP_WORDS=(m eval --thr); COMP_CWORD=2; _shtab_mini_agent; echo $COMPREPLY"),
+        ("zsh", "echo $_shtab_mini_agent_eval_options"),
+        ("fish", "complete -C 'mini-agent eval --thr'"),
     ],
 )
 def test_shell_completion(shell, ask):
@@ -229,4 +229,4 @@ def test_shell_completion(shell, ask):
         pytest.skip(f"{shell} is not installed")
     text = mini("completion", shell).stdout
     done = subprocess.run([shell, "-c", f"{text}\n{ask}"], capture_output=True, text=True)
-    assert "--sandbox" in done.stdout
+    assert "--threshold" in done.stdout

@@ -1,14 +1,10 @@
-"""The `mini-agent` command. Each subcommand is imported only when it is the one asked for."""
+"""The `mini-agent` command."""
 
 import errno
-import importlib
 import os
 import sys
 
 from tui.imports import pin, uncollected
-
-# These may send a task, so on a terminal they ask whether to trust the folder's .env.
-SENDING = ("start", "run", "open", "compare", "eval", "serve", "watch")
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -18,17 +14,15 @@ def main(argv: list[str] | None = None) -> int:
     with uncollected():
         pin("agent", "tools")
         from agent.files import InputError
-        from tui.commands import COMMANDS, OutputError, say, writing
-        from tui.settings import arguments, config
+        from tui.commands import OutputError, asking, parsing, say, writing
+        from tui.settings import config
 
     try:
         with uncollected():
-            args = arguments.parse(argv)
-            name = args.words.pop(0) if args.words and args.words[0] in COMMANDS else "start"
-            asking = name in SENDING and sys.stdin.isatty() and sys.stderr.isatty()
-            settings = config.load(vars(args), _agrees if asking else None)
-            module = importlib.import_module(f"tui.commands.{COMMANDS.get(name, 'run')}")
-        status: int = getattr(module, f"{name}_command")(args, settings)
+            command, args = parsing.parse(sys.argv[1:] if argv is None else argv)
+            asks = command.USAGE.sends_tasks and sys.stdin.isatty() and sys.stderr.isatty()
+            settings = config.load(vars(args), asking.agrees_now if asks else None)
+        status: int = command.main(args, settings)
         with writing():
             sys.stdout.flush()
         return status
@@ -43,11 +37,3 @@ def main(argv: list[str] | None = None) -> int:
             return 130
         say(f"mini-agent: The output cannot be written: {error.strerror}. Send it somewhere else.")
         return 1
-
-
-def _agrees(question: str) -> bool:
-    import asyncio
-
-    from tui.commands.asking import agrees
-
-    return asyncio.run(agrees(question))

@@ -1,4 +1,7 @@
-"""The subcommands. Results go to stdout, and all else to stderr."""
+"""The commands. Each is a module here, with its help as its docstring, a `USAGE` and a `main`.
+
+Results go to stdout, and all else to stderr.
+"""
 
 import contextlib
 import sys
@@ -8,27 +11,26 @@ from typing import TextIO
 from agent.keys import redact, redact_keys
 from tui.present.safe import inert
 
-# Each command, and its file in this folder.
 COMMANDS = {
-    "demo": "run",
-    "run": "run",
-    "tools": "tools",
-    "models": "models",
-    "undo": "undo",
-    "redo": "undo",
-    "trust": "trust",
-    "completion": "completion",
-    "doctor": "doctor",
-    "traces": "traces",
-    "open": "traces",
-    "compare": "traces",
-    "test": "test",
-    "eval": "eval",
-    "export": "web",
-    "serve": "web",
-    "mcp": "mcp",
-    "watch": "watch",
-    "learn": "learn",
+    "run": "run a task without the app",
+    "demo": "play a recorded run",
+    "learn": "build an agent of your own, in ten exercises",
+    "doctor": "show what is set up and what is missing",
+    "models": "list, get or remove the models that run here",
+    "tools": "list the tools, or call one",
+    "trust": "let this folder's .env choose the server",
+    "undo": "put back what the last step changed",
+    "redo": "take an undo back",
+    "traces": "list the runs so far, or delete old ones",
+    "open": "show a trace and carry it on",
+    "export": "write a trace as HTML or Markdown",
+    "compare": "show two runs side by side",
+    "test": "check saved runs against today's tools",
+    "eval": "count the tasks that a model solves",
+    "serve": "offer the agent in a browser, and as an OpenAI API",
+    "mcp": "offer the agent as an MCP server on stdio",
+    "watch": "show your own agent's loop as cards",
+    "completion": "print completion for bash, zsh or fish",
 }
 
 

@@ -43,6 +43,10 @@ async def agrees(question: str) -> bool:
     return (await line(f"{question} [y]es, [n]o: ") or "").strip().lower() in ("y", "yes")
 
 
+def agrees_now(question: str) -> bool:
+    return asyncio.run(agrees(question))
+
+
 async def fill(form: Form) -> dict[str, Any] | None:
     if not sys.stdin.isatty():
         raise NobodyThere

@@ -1,36 +1,29 @@
-"""`mini-agent completion SHELL`: a script that completes the commands and the flags."""
+"""Print a script that completes the commands and their flags in your shell."""
 
-import shlex
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
-from agent.files import InputError
-from tui.commands import COMMANDS, show
+import shtab
+
+from tui.commands import COMMANDS, parsing, show
+from tui.commands.usage import Usage
 from tui.settings import Settings
-from tui.settings.arguments import flags
+from tui.settings.values import checked, one_of
 
-BASH = """_mini_agent() {{
-  local word=${{COMP_WORDS[COMP_CWORD]}} words=
-  if [[ $word == -* ]]; then words="{flags}"; elif ((COMP_CWORD == 1)); then words="{commands}"; fi
-  COMPREPLY=($(compgen -W "$words" -- "$word"))
-}}
-complete -o default -F _mini_agent mini-agent"""
-ZSH = """_mini_agent() {{
-  if [[ $PREFIX == -* ]]; then compadd -- {flags}
-  elif ((CURRENT == 2)); then compadd -- {commands}
-  else _files; fi
-}}
-compdef _mini_agent mini-agent"""
+SHELLS = ("bash", "zsh", "fish")
+USAGE = Usage("|".join(SHELLS), 'eval "$(mini-agent completion bash)"')
 
 
-def completion_command(args: Namespace, settings: Settings) -> int:
-    options = {flag.usage.split()[0]: flag for flag in flags().values()}
-    words = {"flags": " ".join(options), "commands": " ".join(COMMANDS)}
-    fish = [f"complete -c mini-agent -f -n __fish_use_subcommand -a '{words['commands']}'"]
-    for option, flag in options.items():
-        takes = " -r" if " " in flag.usage else ""
-        fish.append(f"complete -c mini-agent -l {option[2:]}{takes} -d {shlex.quote(flag.help)}")
-    scripts = {"bash": BASH.format(**words), "zsh": ZSH.format(**words), "fish": "\n".join(fish)}
-    if (shell := " ".join(args.words).lower()) not in scripts:
-        raise InputError("Name the shell: mini-agent completion bash|zsh|fish")
-    show(scripts[shell])
+def main(args: Namespace, settings: Settings) -> int:
+    shell = checked(one_of(*SHELLS), args.words[0], "The shell")
+    top = ArgumentParser("mini-agent")
+    actions = parsing.module_of("").USAGE.add_flags(top)
+    commands = top.add_subparsers()
+    for name, about in COMMANDS.items():
+        parser = commands.add_parser(name, help=about)
+        actions += parsing.module_of(name).USAGE.add_flags(parser)
+        actions.append(parser.add_argument("words", nargs="*", metavar="FILE"))
+    for action in actions:
+        if str(action.metavar).startswith(("FILE", "DIR")):
+            action.complete = shtab.FILE
+    show(shtab.complete(top, shell))
     return 0

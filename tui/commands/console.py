@@ -36,7 +36,10 @@ async def started(toolbox: Toolbox, *, wait: bool = True) -> AsyncIterator[None]
     for notice in toolbox.settings.notices:
         say(notice)
     if sys.stderr.isatty():
-        toolbox.report_progress(_progress)
+        line = ProgressLine()
+        toolbox.report_progress(
+            lambda done, total: line(f"Indexing notes: {done:,} of {total:,}" * (done < total))
+        )
 
     async def report() -> None:
         for problem in [*await toolbox.ready(), *toolbox.idle_rules()]:
@@ -56,11 +59,6 @@ async def started(toolbox: Toolbox, *, wait: bool = True) -> AsyncIterator[None]
         await toolbox.aclose()
 
 
-def _progress(done: int, total: int) -> None:
-    line = f"\rIndexing notes: {done:,} of {total:,}" if done < total else "\r\x1b[K"
-    os.write(2, line.encode())
-
-
 class ProgressLine:
     """On a terminal, one line that changes. In a log, a line for each new kind of work."""
 
@@ -68,9 +66,11 @@ class ProgressLine:
         self._doing = ""
 
     def __call__(self, line: str) -> None:
-        if sys.stderr.isatty():
-            with contextlib.suppress(OSError):
-                os.write(2, f"\r\x1b[K{line}".encode())
+        if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
+            if line or self._doing:  # there is nothing to wipe before the first line
+                with contextlib.suppress(OSError):
+                    os.write(2, f"\r\x1b[K{line}".encode())
+            self._doing = line
         elif line and line.split()[0] != self._doing:
             self._doing = line.split()[0]
             say(line)
@@ -86,8 +86,9 @@ def until_done(work: Coroutine[Any, Any, int]) -> int:
 class Console(Frontend):
     """Prints a run to `out`, if given, and asks on the terminal, if there is one."""
 
-    def __init__(self, controller: Controller, format: str, out: TextIO | None) -> None:
-        self._controller, self._write, self._out = controller, plain.FORMATS[format], out
+    def __init__(self, controller: Controller, format: str | None, out: TextIO | None) -> None:
+        self._controller, self._out = controller, out
+        self._write = plain.FORMATS[format or "plain"]
         self._progress = ProgressLine()
         self._failure: OSError | None = None
         self._system = ""  # as last shown to a person who plays the model

@@ -1,4 +1,4 @@
-"""`mini-agent doctor`: what is set up, what is missing, and the fix. It never shows a key."""
+"""Show what is set up, what is missing, and the fix. It never shows a key."""
 
 import os
 import platform
@@ -16,7 +16,8 @@ from agent.backends.embedded import machine, models
 from agent.backends.embedded.engine import check_memory, window_for
 from agent.backends.environment import NO_SERVER
 from agent.files import InputError
-from tui.commands import console, show
+from tui.commands import console, show, usage
+from tui.commands.usage import Usage
 from tui.session.assembly import downloads
 from tui.session.assembly.backends import (
     connect_server,
@@ -31,10 +32,11 @@ from tui.settings import KEY_VARIABLES, Choice, Settings, config_folder
 
 Finding = tuple[bool | None, str, str]  # fine, broken, or None for optional and absent
 MARKS = {True: "ok", False: "FIX", None: "--"}
+USAGE = Usage("", "mini-agent doctor --backend anthropic", usage.AGENT)
 
 
-def doctor_command(args: Namespace, settings: Settings) -> int:
-    async def main() -> int:
+def main(args: Namespace, settings: Settings) -> int:
+    async def work() -> int:
         broken = False
         for section in (_settings(settings), _models(settings), _tools(settings)):
             async for fine, subject, text in section:
@@ -42,7 +44,7 @@ def doctor_command(args: Namespace, settings: Settings) -> int:
                 broken |= fine is False
         return int(broken)
 
-    return console.until_done(main())
+    return console.until_done(work())
 
 
 def _line(head: str, text: str) -> str:

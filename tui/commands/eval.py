@@ -1,4 +1,7 @@
-"""`mini-agent eval TASKS.jsonl`: how many of your tasks does a model solve?"""
+"""Count the tasks that a model solves. Each runs in a fresh copy of the workspace.
+
+A line of the file: {"task": "What is 12 * 34?", "expect": ["408"]}
+"""
 
 import itertools
 import os
@@ -10,8 +13,9 @@ from pathlib import Path
 from agent.backends import BackendError
 from agent.files import InputError, write_bytes
 from agent.text import clip
-from tui.commands import console, say, show
+from tui.commands import console, say, show, usage
 from tui.commands.run import ensure_model, settle_who_answers
+from tui.commands.usage import Flag, Usage
 from tui.evaluation import results, tasks
 from tui.evaluation.results import Progress, Result
 from tui.evaluation.scratch import Original
@@ -20,20 +24,29 @@ from tui.evaluation.trials import Trials
 from tui.present.cards import duration
 from tui.session.assembly import backends
 from tui.session.controller import NO_MODEL, Controller
-from tui.settings import Choice, Settings, values
+from tui.settings import Choice, Settings
+from tui.settings.values import number, one_of, share
 
 MOST_RUNS = 1000
 MOST_ERRORS = 3  # in a row; then the backend is taken to be down
 CARRY_ON = "Run the same command again to carry on."
+USAGE = Usage(
+    "TASKS.jsonl",
+    "mini-agent eval tasks.jsonl --with embedded --runs 3 --threshold 80%",
+    [
+        Flag("--with BACKEND[:MODEL]...", "a backend or profile; repeat to compare", name="sides"),
+        Flag("--runs N", "run each task this often", number(int, 1, MOST_RUNS)),
+        Flag("--threshold SHARE", "exit with 1 if less is solved, such as 0.8", share),
+        Flag("--output FILE", "write the results as JSON, or - for stdout"),
+        Flag("--format NAME", "print plain or json", one_of("plain", "json")),
+        *usage.AGENT,
+    ],
+    sends_tasks=True,
+)
 
 
-def eval_command(args: Namespace, settings: Settings) -> int:
-    if len(args.words) != 1:
-        raise InputError("Name one file of tasks: mini-agent eval TASKS.jsonl")
-    if (args.format or "plain").lower() not in ("plain", "json"):
-        raise InputError(f"--format must be plain or json here, not {args.format!r}.")
-    runs = int(values.checked(values.number(int, 1, MOST_RUNS), args.runs or 1, "--runs"))
-    threshold = values.checked(values.share, args.threshold or 0, "--threshold")
+def main(args: Namespace, settings: Settings) -> int:
+    runs = args.runs or 1
     path, output = Path(args.words[0]), _output(args)
     listed = tasks.read(path, settings.notices)
     hidden = {file.resolve() for file in (path, output) if file}
@@ -43,7 +56,7 @@ def eval_command(args: Namespace, settings: Settings) -> int:
         settings.fallback = None  # or a side would not be the model that it names
     progress = Progress(_identity(path, settings))
 
-    async def main(trials: Trials) -> int:
+    async def work(trials: Trials) -> int:
         async with console.started(trials.controller.toolbox):
             try:
                 sides = await _sides(args, trials.controller)
@@ -55,10 +68,10 @@ def eval_command(args: Namespace, settings: Settings) -> int:
                 await trials.controller.aclose()
         _report(done, args, output)
         progress.forget()
-        return _status(done, threshold)
+        return _status(done, args.threshold or 0)
 
     with tempfile.TemporaryDirectory(prefix="eval-", ignore_cleanup_errors=True) as temporary:
-        status = console.until_done(main(Trials(settings, Path(temporary).resolve())))
+        status = console.until_done(work(Trials(settings, Path(temporary).resolve())))
     if status == 130:
         say(f"Stopped. {CARRY_ON}")
     return status
@@ -136,7 +149,7 @@ def _report(done: list[Result], args: Namespace, output: Path | None) -> None:
             write_bytes(output, f"{results.as_json(done)}\n".encode())
         except OSError as error:
             raise InputError(f"Cannot write {output}: {error.strerror}. {CARRY_ON}") from None
-    if args.output == "-" or (args.format or "").lower() == "json":
+    if args.output == "-" or args.format == "json":
         show(results.as_json(done))
         return
     sides, runs = len({r.side for r in done}) > 1, any(r.run > 1 for r in done)

@@ -1,6 +1,7 @@
 """Open the app on this terminal, and leave the terminal as it was."""
 
 import contextlib
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from agent import trace as trace_file
+from agent.files import InputError
 from tui.commands import say
 from tui.imports import uncollected
 from tui.session.controller import Controller
@@ -36,6 +38,13 @@ class _Terminal:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
+
+
+def wants_app(args: Namespace) -> bool:
+    terminal = sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+    if args.share and (args.format or not terminal):
+        raise InputError("--share follows the app, which needs a terminal. Try `mini-agent serve`.")
+    return terminal and not args.format
 
 
 def launch(

@@ -1,4 +1,8 @@
-"""`mini-agent learn`: the course, in the app or as text."""
+"""Build an agent of your own, in ten exercises. It opens the app, in DIR if given.
+
+With no app: `list` shows your progress. `check`, `hint`, `skip` and `reset`
+act on exercise N, or on the one that you are at.
+"""
 
 import os
 import sys
@@ -9,22 +13,30 @@ from functools import partial
 from pathlib import Path
 
 from agent.files import InputError
-from tui.commands import console, run, say, show
+from tui.commands import console, run, say, show, usage
+from tui.commands.launch import launch, wants_app
+from tui.commands.usage import Usage
 from tui.learn import exercises, folder
+from tui.learn.check import Check
 from tui.learn.exercises import EXERCISES, Exercise
 from tui.learn.folder import Folder, Progress
+from tui.learn.marking import fault_of, mark
 from tui.present.cards import Card
 from tui.session.controller import Controller
 from tui.settings import Settings
 
 VERBS = ("list", "check", "hint", "skip", "reset")
-USAGE = "Write mini-agent learn [DIR], learn list, or learn check|hint|skip|reset [N]."
+USAGE = Usage(
+    "[DIR | list | check|hint|skip|reset [N]]",
+    "mini-agent learn check 3",
+    [usage.FORMAT, *usage.MODEL, *usage.BUDGET, *usage.DEBUGGING, *usage.SCREEN],
+)
 
 
-def learn_command(args: Namespace, settings: Settings) -> int:
+def main(args: Namespace, settings: Settings) -> int:
     verb = args.words.pop(0).lower() if args.words and args.words[0].lower() in VERBS else ""
     if len(args.words) > (verb != "list"):
-        raise InputError(USAGE)
+        raise InputError(f"`mini-agent learn` takes {USAGE.words}.")
     settings.mcp, settings.tools = [], []
     settings.traces = settings.trace is not None  # or each save would leave one behind
     if not settings.chosen:
@@ -59,15 +71,12 @@ def _list(progress: Progress) -> int:
 
 
 def _open(args: Namespace, settings: Settings, course: Folder) -> int:
-    if run.wants_app(args):
+    if wants_app(args):
         from tui.app.screens.course import CourseScreen
-        from tui.commands.launch import launch
 
         return launch(args, settings, screen=partial(CourseScreen, course))
 
     async def lesson(controller: Controller) -> int:
-        from tui.learn.marking import fault_of
-
         await controller.watch(fault_of(course.exercise, course))
         _show_lesson(course)
         return 0
@@ -76,9 +85,6 @@ def _open(args: Namespace, settings: Settings, course: Folder) -> int:
 
 
 async def _check(course: Folder, exercise: Exercise, controller: Controller) -> int:
-    from tui.learn.check import Check
-    from tui.learn.marking import mark
-
     async def to_its_end(check: Check) -> bool:
         if check.backend is None:
             await run.ensure_model(controller.choice)
@@ -99,13 +105,13 @@ def _as_text(
     args: Namespace, settings: Settings, work: Callable[[Controller], Awaitable[int]]
 ) -> int:
     controller = Controller(settings)
-    console.Console(controller, run.format_of(args), sys.stdout)
+    console.Console(controller, args.format, sys.stdout)
 
-    async def main() -> int:
+    async def started() -> int:
         async with console.started(controller.toolbox), aclosing(controller):
             return await work(controller)
 
-    return console.until_done(main())
+    return console.until_done(started())
 
 
 def _show_lesson(course: Folder) -> None:

@@ -1,66 +1,28 @@
-"""`mini-agent mcp`: the agent as an MCP server on stdio, with one tool."""
+"""Offer the agent as an MCP server on stdio. Its one tool, `ask`, takes a task."""
 
 import asyncio
-import logging
 import os
 from argparse import Namespace
 from contextlib import aclosing
-from typing import Any
 
-from mcp.server.mcpserver import Context, MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
-from pydantic import BaseModel, Field
-
-from agent import __version__
-from agent import events as ev
 from agent.files import InputError
-from agent.keys import redact
-from agent.text import clip, encodable
-from tui.commands import console
-from tui.present import plain
-from tui.present.cards import card_for
-from tui.session.answering import Answering, Asked
+from tui.commands import console, usage
+from tui.commands.usage import Usage
 from tui.session.controller import Controller
 from tui.settings import Settings
 
-
-class Answer(BaseModel):
-    answer: str
-    unsupported: list[str] = Field(description="Figures in the answer that no tool gave")
-    doubt: str = Field(description="Any other reason not to trust the answer")
-    receipt: str = Field(description="What the tools changed, and which calls failed")
-    trace: str | None = Field(description="For `mini-agent open ID`")
+USAGE = Usage("", "mini-agent mcp --profile box --read-only", usage.AGENT)
 
 
-def mcp_command(args: Namespace, settings: Settings) -> int:
-    if args.words:
-        raise InputError("`mini-agent mcp` takes no task. Its client sends them.")
+def main(args: Namespace, settings: Settings) -> int:
+    from tui.mcp_server import server_for  # the SDK is slow to import
+
     if settings.choice.backend == "human":
         raise InputError("The human backend needs a terminal. Serve with another --backend.")
     controller = Controller(settings)
-    answering, server = Answering(controller), MCPServer("mini-agent", version=__version__)
-    logging.getLogger().setLevel(logging.WARNING)  # the SDK has just set it to log every request
+    server = server_for(controller)
 
-    @server.tool()
-    async def ask(task: str, context: Context[Any, Any]) -> Answer:
-        """Have an agent carry out a task with its own tools. Each call starts afresh."""
-        try:
-            end = await _follow(answering, encodable(task), context)
-        except InputError as error:
-            raise ToolError(redact(str(error))) from None
-        if end.answer is None:
-            card = card_for(end)
-            raise ToolError(f"{card.text}\n{card.footer}" if card else end.message)
-        figures = list(end.unsupported)
-        return Answer(
-            answer=redact(end.answer),
-            unsupported=figures,
-            doubt=end.doubt,
-            receipt=end.receipt,
-            trace=end.trace,
-        )
-
-    async def main() -> int:
+    async def work() -> int:
         try:
             async with console.started(controller.toolbox, wait=False), aclosing(controller):
                 serving = asyncio.create_task(server.run_stdio_async())
@@ -73,17 +35,4 @@ def mcp_command(args: Namespace, settings: Settings) -> int:
             os._exit(130)  # the SDK has a thread that waits on stdin, and would hold up the exit
         return 0
 
-    return console.until_done(main())
-
-
-async def _follow(answering: Answering, task: str, context: Context[Any, Any]) -> ev.RunEnd:
-    reported = 0
-    async with aclosing(answering.events(Asked(task))) as events:
-        async for event, _ in events:
-            if isinstance(event, ev.RunEnd):
-                return event
-            if line := "working" if isinstance(event, ev.Running) else plain.plain(event):
-                await context.report_progress(
-                    reported := reported + 1, None, clip(redact(line), 300)
-                )
-    raise ToolError("The run was stopped before it began.")
+    return console.until_done(work())

@@ -1,4 +1,7 @@
-"""`mini-agent models`: list, pull, import and remove the embedded backend's models."""
+"""List the models that run here with no server, or pull, import or remove one.
+
+A new model's prompt is cached at once, for the flags that you give.
+"""
 
 from argparse import Namespace
 
@@ -6,15 +9,20 @@ from agent.backends import BackendError
 from agent.backends.embedded import models
 from agent.backends.embedded.models import Model, size_text
 from agent.files import InputError
-from tui.commands import console, say, show
+from tui.commands import console, say, show, usage
+from tui.commands.usage import Usage
 from tui.session.assembly import downloads
 from tui.session.assembly.session import Session
 from tui.settings import Choice, Settings, values
 
-USAGE = "Use `mini-agent models`, or add one of: pull [NAME], import FILE, remove NAME."
+USAGE = Usage(
+    "[pull [NAME] | import FILE | remove NAME]",
+    "mini-agent models pull",
+    [*usage.MODEL, *usage.TOOLS],
+)
 
 
-def models_command(args: Namespace, settings: Settings) -> int:
+def main(args: Namespace, settings: Settings) -> int:
     match args.words:
         case [] | ["list"]:
             return _list()
@@ -26,7 +34,9 @@ def models_command(args: Namespace, settings: Settings) -> int:
             return console.until_done(_import(file, settings))
         case ["remove", name]:
             return console.until_done(_remove(name))
-    raise InputError(USAGE)
+    raise InputError(
+        "Use `mini-agent models`, or add one of: pull [NAME], import FILE, remove NAME."
+    )
 
 
 def _list() -> int:

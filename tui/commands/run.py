@@ -1,8 +1,11 @@
-"""`mini-agent`, `mini-agent demo` and `mini-agent run`."""
+"""Run a task without the app. A last word `-` attaches the text on stdin.
+
+Exit status: 0 answered, 1 error, 2 wrong usage, 3 out of budget or stuck,
+4 doubtful under --strict, 130 cancelled.
+"""
 
 import asyncio
 import contextlib
-import os
 import select
 import sys
 from argparse import Namespace
@@ -12,10 +15,9 @@ from pathlib import Path
 from agent import trace
 from agent.files import InputError, decode
 from agent.text import encodable
-from tui import demos
-from tui.commands import console, say
+from tui.commands import console, say, usage
 from tui.commands.asking import agrees
-from tui.present import plain
+from tui.commands.usage import Usage
 from tui.session.assembly import background, downloads
 from tui.session.controller import NO_MODEL, Controller
 from tui.session.conversations import resuming, script
@@ -28,49 +30,15 @@ WAYS_FORWARD = (
     "You can also start a local server (Ollama, llama.cpp, LM Studio), or pass --backend openai, "
     "--backend anthropic or --backend human. `mini-agent demo` plays a recorded run."
 )
+USAGE = Usage(
+    "[TASK...] [-]",
+    'mini-agent run "What is 4817 * 293?" --format answer',
+    [*usage.CONVERSATION, usage.FORMAT, usage.STRICT, *usage.AGENT],
+    sends_tasks=True,
+)
 
 
-def wants_app(args: Namespace) -> bool:
-    terminal = sys.stdin.isatty() and sys.stdout.isatty()
-    return terminal and not args.format and os.environ.get("TERM") != "dumb"
-
-
-def format_of(args: Namespace) -> str:
-    if (name := str(args.format or "plain").lower()) not in plain.FORMATS:
-        raise InputError(f"--format must be plain, answer, log or jsonl here, not {args.format!r}.")
-    return name
-
-
-def start_command(args: Namespace, settings: Settings) -> int:
-    if wants_app(args):
-        from tui.commands.launch import launch
-
-        return launch(
-            args, settings, task=" ".join(args.words), trace=resuming.wanted(args, settings)
-        )
-    if args.words or args.resume or args.carry_on:
-        return run_command(args, settings)
-    say("The app needs a terminal, so this is a demo as text. See `mini-agent run --help`.")
-    return demo_command(args, settings)
-
-
-def demo_command(args: Namespace, settings: Settings) -> int:
-    name = " ".join(args.words) or demos.NAMES[0]
-    built_in = name.lower() in demos.NAMES or not os.path.exists(name)
-    demo = demos.load(name) if built_in else script.load(Path(name))
-    if wants_app(args):
-        from tui.commands.launch import launch
-
-        return launch(args, settings, demo=demo)
-    settings.mcp = [] if built_in else settings.mcp
-
-    async def play(controller: Controller) -> asyncio.Task[None]:
-        return controller.play(demo)
-
-    return print_run(args, settings, play)
-
-
-def run_command(args: Namespace, settings: Settings) -> int:
+def main(args: Namespace, settings: Settings) -> int:
     piped = args.words[-1:] == ["-"]
     task, attached = encodable(" ".join(args.words[:-1] if piped else args.words)), ""
     if piped and task.strip():
@@ -173,13 +141,10 @@ def print_run(
     settings: Settings,
     start: Callable[[Controller], Awaitable[asyncio.Task[None]]],
 ) -> int:
-    format = format_of(args)
-    if args.share:
-        raise InputError("--share follows the app, which needs a terminal. Try `mini-agent serve`.")
     controller = Controller(settings)
-    frontend = console.Console(controller, format, sys.stdout)
+    frontend = console.Console(controller, args.format, sys.stdout)
 
-    async def main() -> int:
+    async def work() -> int:
         async with console.started(controller.toolbox):
             try:
                 status = await frontend.finish(await start(controller))
@@ -189,4 +154,4 @@ def print_run(
             finally:
                 await controller.aclose()
 
-    return console.until_done(main())
+    return console.until_done(work())

@@ -1,4 +1,4 @@
-"""`mini-agent test FILE|DIR...`."""
+"""Play saved runs against today's tools, and fail if an observation has changed."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -7,20 +7,25 @@ from agent import Decision, Pause
 from agent.files import InputError
 from tools.tool_search import offer
 from tui import testing
-from tui.commands import console, show
+from tui.commands import console, show, usage
+from tui.commands.usage import Flag, Usage
 from tui.session.assembly.toolbox import Toolbox
 from tui.session.conversations import script
 from tui.settings import Settings
 
+USAGE = Usage(
+    "FILE|DIR...",
+    "mini-agent test replays --tools my_tools.py",
+    [Flag("--update", "accept the new observations"), *usage.TOOLS],
+)
 
-def test_command(args: Namespace, settings: Settings) -> int:
+
+def main(args: Namespace, settings: Settings) -> int:
     paths = [file for word in args.words for file in _scripts(Path(word))]
-    if not paths:
-        raise InputError("Name the saved runs to check: mini-agent test FILE|DIR...")
     saved = {path: testing.load(path) for path in paths}
     toolbox = Toolbox(settings)
 
-    async def main() -> int:
+    async def work() -> int:
         failed = 0
         async with console.started(toolbox):
             for path, run in saved.items():
@@ -38,7 +43,7 @@ def test_command(args: Namespace, settings: Settings) -> int:
         show(f"{len(saved) - failed} passed, {failed} failed")
         return int(failed > 0)
 
-    return console.until_done(main())
+    return console.until_done(work())
 
 
 async def _check(saved: script.Script, toolbox: Toolbox) -> tuple[list[str], script.Script | None]:

@@ -1,4 +1,4 @@
-"""`mini-agent tools` and `mini-agent tools call NAME ARGS`."""
+"""List the tools that a model is offered, or call one yourself."""
 
 import json
 from argparse import Namespace
@@ -9,18 +9,28 @@ from agent.events import Action
 from agent.files import InputError
 from agent.react import read_arguments, signature
 from agent.text import clip
-from tui.commands import console, say, show
+from tui.commands import console, say, show, usage
+from tui.commands.usage import Flag, Usage
 from tui.session.assembly.toolbox import Toolbox
 from tui.session.undo.recording import Recording
-from tui.settings import Settings
+from tui.settings import Settings, values
+
+USAGE = Usage(
+    "[call NAME ARGS...]",
+    'mini-agent tools call calculator "12 * 34"',
+    [
+        Flag("--format NAME", "plain or jsonl", values.one_of("plain", "jsonl")),
+        *usage.TOOLS,
+    ],
+)
 
 
-def tools_command(args: Namespace, settings: Settings) -> int:
+def main(args: Namespace, settings: Settings) -> int:
     if args.words and (args.words[0] != "call" or len(args.words) < 2):
         raise InputError("Use `mini-agent tools`, or `mini-agent tools call NAME ARGS`.")
     toolbox = Toolbox(settings, terminal=bool(args.words))
 
-    async def main() -> int:
+    async def work() -> int:
         async with console.started(toolbox):
             if args.words:
                 return await _call(toolbox, args.words[1], " ".join(args.words[2:]))
@@ -33,7 +43,7 @@ def tools_command(args: Namespace, settings: Settings) -> int:
                     show(f"    {clip(tool.description, 600)}")
             return 0
 
-    return console.until_done(main())
+    return console.until_done(work())
 
 
 async def _call(toolbox: Toolbox, name: str, text: str) -> int:

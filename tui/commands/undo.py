@@ -1,24 +1,28 @@
-"""`mini-agent undo [PATH]` and `mini-agent redo [PATH]`."""
+"""Put back the files that the newest step in this folder changed, or only PATH.
+
+With --continue or --resume, it is the newest step of that conversation.
+"""
 
 import sys
 from argparse import Namespace
 from dataclasses import replace
 
 from agent import trace
-from agent.files import InputError
-from tui.commands import console, say, show
+from tui.commands import console, say, show, usage
 from tui.commands.asking import agrees
+from tui.commands.usage import Usage
 from tui.session.assembly.toolbox import Toolbox
 from tui.session.conversations import resuming
 from tui.session.conversations.conversation import Conversation
 from tui.session.undo import Undo
 from tui.settings import Settings
 
+USAGE = Usage(
+    "[PATH]", "mini-agent undo notes.md", [*usage.CONVERSATION, usage.setting("workspace")]
+)
 
-def undo_command(args: Namespace, settings: Settings, *, redo: bool = False) -> int:
-    """Of the newest step in this folder, or with --resume or --continue of one conversation."""
-    if len(args.words) > 1:
-        raise InputError("Give one file or folder, or none for the whole step.")
+
+def main(args: Namespace, settings: Settings, *, redo: bool = False) -> int:
     earlier = resuming.wanted(args, settings)  # it may bring its own workspace
     undo = Undo(Toolbox(replace(settings, tools=[], mcp=[], only=None, sandbox=False)))
     path, events = "".join(args.words), None
@@ -30,7 +34,7 @@ def undo_command(args: Namespace, settings: Settings, *, redo: bool = False) -> 
         say(details)
         return await agrees(question) if sys.stdin.isatty() else None
 
-    async def main() -> int:
+    async def work() -> int:
         if redo:
             outcome = await undo.redo(confirm, path, events)
         else:
@@ -38,8 +42,4 @@ def undo_command(args: Namespace, settings: Settings, *, redo: bool = False) -> 
         show(str(outcome))
         return int(bool(outcome.left))
 
-    return console.until_done(main())
-
-
-def redo_command(args: Namespace, settings: Settings) -> int:
-    return undo_command(args, settings, redo=True)
+    return console.until_done(work())

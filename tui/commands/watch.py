@@ -1,4 +1,4 @@
-"""`mini-agent watch -- COMMAND...`."""
+"""Run your own agent against a model from here, and show its loop as cards."""
 
 import asyncio
 import shutil
@@ -6,15 +6,22 @@ from argparse import Namespace
 
 from agent.files import InputError
 from agent.text import clip
-from tui.commands import run
+from tui.commands import run, usage
+from tui.commands.launch import launch, wants_app
+from tui.commands.usage import Usage
 from tui.session.controller import NO_MODEL, Controller
 from tui.settings import Settings
 from tui.watch.program import MOST_STEPS, Program
 
+USAGE = Usage(
+    "COMMAND...",
+    "mini-agent watch --step -- python my_agent.py",
+    [usage.FORMAT, usage.STRICT, *usage.AGENT, *usage.SCREEN],
+    sends_tasks=True,
+)
 
-def watch_command(args: Namespace, settings: Settings) -> int:
-    if not args.words:
-        raise InputError("Name the program to watch: mini-agent watch -- python my_agent.py")
+
+def main(args: Namespace, settings: Settings) -> int:
     if not shutil.which(args.words[0]):
         raise InputError(
             f"There is no command {clip(args.words[0], 80)!r}. Write it as you would run it: "
@@ -22,10 +29,8 @@ def watch_command(args: Namespace, settings: Settings) -> int:
         )
     settings.mcp, settings.tools = [], []  # the program has its own tools
     most = settings.max_iterations or MOST_STEPS
-    program = Program(args.words, most, own_stdin=not run.wants_app(args))
-    if run.wants_app(args):
-        from tui.commands.launch import launch
-
+    program = Program(args.words, most, own_stdin=not wants_app(args))
+    if wants_app(args):
         return launch(args, settings, program=program)
 
     async def watch(controller: Controller) -> asyncio.Task[None]:

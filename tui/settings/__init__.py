@@ -1,6 +1,6 @@
 """Every setting, declared once. Its flag, help, variable, TOML key and check all come from here.
 
-`config.py` reads the settings from those places, and `arguments.py` builds the command line.
+`config.py` reads the settings from those places. Each class below is a heading in `--help`.
 """
 
 import copy
@@ -9,10 +9,23 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from platformdirs import user_config_path, user_data_path
+
 from agent import default_guards
 from agent.files import InputError
 from tui.settings import values
-from tui.settings.values import Reader, number, one_of
+from tui.settings.values import (
+    Reader,
+    number,
+    one_of,
+    path,
+    paths,
+    some_of,
+    switch,
+    text,
+    url,
+    words,
+)
 
 BACKENDS = ("replay", "human", "embedded", "local", "openai", "anthropic")
 KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
@@ -36,24 +49,16 @@ class Origin(enum.StrEnum):
     CONFIG = "config.toml"
 
 
-class Flag(NamedTuple):
-    group: str  # its heading in --help
-    usage: str  # "--model NAME". With no value it is a switch; with "..." it may be repeated
-    help: str
-
-
 class Declared(NamedTuple):
     read: Reader
-    flag: Flag | None
+    flag: str  # as `--help` shows it, such as "--model NAME"
+    help: str
     variable: str
-    in_dotenv: bool  # a .env may come with a cloned folder, so it may set only a few things
 
 
-def setting(
-    default: Any, read: Reader, *flag: str, variable: str = "", in_dotenv: bool = False
-) -> Any:
+def setting(default: Any, read: Reader, flag: str = "", help: str = "", variable: str = "") -> Any:
     """A field that people can set. Its name is its key in config.toml."""
-    about = {"declared": Declared(read, Flag(*flag) if flag else None, variable, in_dotenv)}
+    about = {"declared": Declared(read, flag, help, variable)}
     hidden = variable.endswith("_KEY")
     return field(default_factory=lambda: copy.copy(default), metadata=about, repr=not hidden)
 
@@ -67,56 +72,37 @@ class Choice:
     """A backend and a model, with what it takes to reach them. A profile holds the same."""
 
     backend: str = setting(
-        "replay",
-        one_of(*BACKENDS),
-        "model",
-        "--backend NAME",
-        ", ".join(BACKENDS),
-        variable="LLM_PROVIDER",
-        in_dotenv=True,
+        "replay", one_of(*BACKENDS), "--backend NAME", ", ".join(BACKENDS), variable="LLM_PROVIDER"
     )
     model: str = setting(
         "",
-        values.text,
-        "model",
+        text,
         "--model NAME",
         "a model's name, a GGUF file, or owner/repo:quant",
         variable="LLM_MODEL",
-        in_dotenv=True,
     )
     base_url: str | None = setting(
         None,
-        values.url,
-        "model",
+        url,
         "--base-url URL",
         "the server, such as http://127.0.0.1:11434/v1",
         variable="LLM_BASE_URL",
-        in_dotenv=True,
     )
-    api_key: str | None = setting(None, values.text, variable="LLM_API_KEY", in_dotenv=True)
+    api_key: str | None = setting(None, text, variable="LLM_API_KEY")
     window: int | None = setting(
-        None,
-        number(int, 256),
-        "model",
-        "--window TOKENS",
-        "the model's window, if its server does not say",
+        None, number(int, 256), "--window TOKENS", "the model's window, if its server does not say"
     )
     temperature: float | None = setting(
         None,
         number(float, 0),
-        "model",
         "--temperature T",
         "default: 0 for a local model that does not think",
     )
     max_reply_tokens: int | None = setting(
-        None,
-        number(int, 1),
-        "model",
-        "--max-reply-tokens N",
-        "the cap on one reply, thinking included",
+        None, number(int, 1), "--max-reply-tokens N", "the cap on one reply, thinking included"
     )
     small: bool | None = setting(
-        None, values.switch, "model", "--small", "help the model as a small one (default: up to 4B)"
+        None, switch, "--[no-]small", "help the model as a small one (default: up to 4B)"
     )
     instructions: str | None = None  # a profile's own
 
@@ -125,156 +111,113 @@ class Choice:
 class Specialist:
     """A sub-agent, from [agents.NAME] in config.toml."""
 
-    description: str = setting("", values.text)
-    instructions: str = setting("", values.text)
-    tools: list[str] = setting([], values.words)  # patterns, as under [approval]
-    profile: str = setting("", values.text)  # or BACKEND[:MODEL]; by default the caller's model
+    description: str = setting("", text)
+    instructions: str = setting("", text)
+    tools: list[str] = setting([], words)  # patterns, as under [approval]
+    profile: str = setting("", text)  # or BACKEND[:MODEL]; by default the caller's model
     max_iterations: int | None = setting(None, number(int, 1))
 
 
 @dataclass
-class Settings:
-    version: str = setting("1", one_of("1"))  # of the format of config.toml
-    profile: str = setting("", values.text, "model", "--profile NAME", "a profile from config.toml")
+class ModelSettings:
+    profile: str = setting("", text, "--profile NAME", "a profile from config.toml")
     protocol: str = setting(
-        "auto", one_of("auto", "text", "native"), "model", "--protocol NAME", "auto, text or native"
+        "auto", one_of("auto", "text", "native"), "--protocol NAME", "auto, text or native"
     )
     script: Path | None = setting(
-        None,
-        values.path,
-        "model",
-        "--script FILE",
-        "for replay: a JSON list of replies, or a saved run",
+        None, path, "--script FILE", "for replay: a JSON list of replies, or a saved run"
     )
     fallback: str | None = setting(
-        None,
-        values.text,
-        "model",
-        "--fallback BACKEND[:MODEL]",
-        "takes over a stuck, failed or out-of-steps run",
+        None, text, "--fallback BACKEND[:MODEL]", "takes over a stuck, failed or out-of-steps run"
     )
     instructions: str = setting(
-        "",
-        values.text,
-        "model",
-        "--instructions TEXT|@FILE",
-        "what the model is told before every task",
+        "", text, "--instructions TEXT|@FILE", "what the model is told before every task"
     )
     template: str = setting(
-        "",
-        values.text,
-        "model",
-        "--template TEXT|@FILE",
-        "replace the system prompt and its examples",
+        "", text, "--template TEXT|@FILE", "replace the system prompt and its examples"
     )
     no_agents_md: bool = setting(
-        False,
-        values.switch,
-        "model",
-        "--no-agents-md",
-        "do not tell the model the workspace's AGENTS.md",
+        False, switch, "--no-agents-md", "do not tell the model the workspace's AGENTS.md"
     )
     prices: dict[str, dict[str, float]] = setting({}, values.prices)  # by model
-    discover: list[str] | None = setting(None, values.words, variable="MINI_AGENT_DISCOVER")
+    discover: list[str] | None = setting(None, words, variable="MINI_AGENT_DISCOVER")
 
+
+@dataclass
+class ToolSettings:
     tools: list[Path] = setting(
-        [],
-        values.paths,
-        "tools",
-        "--tools FILE.py...",
-        "your own tools; reloaded on save in the app",
+        [], paths, "--tools FILE.py...", "your own tools; reloaded on save in the app"
     )
-    only: list[str] | None = setting(
-        None, values.words, "tools", "--only A,B,C", "offer just these tools"
-    )
-    notes: Path | None = setting(
-        None, values.path, "tools", "--notes DIR", "search these Markdown and text files"
-    )
+    only: list[str] | None = setting(None, words, "--only A,B,C", "offer just these tools")
+    notes: Path | None = setting(None, path, "--notes DIR", "search these Markdown and text files")
     workspace: Path = setting(
-        Path(), values.path, "tools", "--workspace DIR", "where the file tools work (default: here)"
+        Path(), path, "--workspace DIR", "where the file tools work (default: here)"
     )
-    mcp: list[Path] = setting(
-        [], values.paths, "tools", "--mcp FILE.json...", "start these MCP servers"
-    )
+    mcp: list[Path] = setting([], paths, "--mcp FILE.json...", "start these MCP servers")
     allow_hosts: list[str] = setting(
-        [], values.words, "tools", "--allow-hosts A,B", "private hosts that http_fetch may reach"
+        [], words, "--allow-hosts A,B", "private hosts that http_fetch may reach"
     )
     reveal: list[str] = setting(
-        [], values.words, "tools", "--reveal A,B", "variables or key files that are not hidden"
+        [], words, "--reveal A,B", "variables or key files that are not hidden"
     )
-    yes: bool = setting(False, values.switch, "tools", "--yes", "approve every call")
-    auto: bool = setting(
-        False, values.switch, "tools", "--auto", "approve what is contained and can be undone"
-    )
+    yes: bool = setting(False, switch, "--yes", "approve every call")
+    auto: bool = setting(False, switch, "--auto", "approve what is contained and can be undone")
     read_only: bool = setting(
-        False, values.switch, "tools", "--read-only", "do not offer the tools that change things"
+        False, switch, "--[no-]read-only", "do not offer the tools that change things"
     )
-    sandbox: bool = setting(
-        True, values.switch, "tools", "--sandbox", "contain commands (the default)"
-    )
-    searxng: str | None = setting(None, values.url, variable="SEARXNG_URL")
+    sandbox: bool = setting(True, switch, "--[no-]sandbox", "contain commands (the default)")
+    searxng: str | None = setting(None, url, variable="SEARXNG_URL")
     approval: dict[str, str] = setting({}, values.approval)  # by pattern: allow, ask or deny
 
+
+@dataclass
+class BudgetSettings:
     max_iterations: int | None = setting(
         None,
         number(int, 1),
-        "budget",
         "--max-iterations N",
         "replies of the model (default 50; 10 if it is small)",
         variable="MAX_ITERATIONS",
-        in_dotenv=True,
     )
     max_seconds: float | None = setting(
-        None,
-        number(float, 1e-9),
-        "budget",
-        "--max-seconds S",
-        "wall time, not counting waits for you",
+        None, number(float, 1e-9), "--max-seconds S", "wall time, not counting waits for you"
     )
-    max_tokens: int | None = setting(
-        None, number(int, 1), "budget", "--max-tokens N", "tokens in and out"
-    )
+    max_tokens: int | None = setting(None, number(int, 1), "--max-tokens N", "tokens in and out")
     max_cost: float | None = setting(
-        None, number(float, 1e-12), "budget", "--max-cost USD", "needs a known price"
+        None, number(float, 1e-12), "--max-cost USD", "needs a known price"
     )
     fallback_iterations: int = setting(
-        5,
-        number(int, 1),
-        "budget",
-        "--fallback-iterations N",
-        "replies of the fallback (default 5)",
+        5, number(int, 1), "--fallback-iterations N", "replies of the fallback (default 5)"
     )
 
-    step: bool = setting(
-        False, values.switch, "debugging", "--step", "pause before each action and each reply"
-    )
+
+@dataclass
+class DebuggingSettings:
+    step: bool = setting(False, switch, "--step", "pause before each action and each reply")
     breakpoints: list[str] = setting(
-        [],
-        values.words,
-        "debugging",
-        "--break WHERE...",
-        "pause at a tool's name, a step's number or `failure`",
+        [], words, "--break WHERE...", "pause at a tool's name, a step's number or `failure`"
     )
     without: list[str] = setting(
-        [],
-        values.some_of(*SWITCHES),
-        "debugging",
-        "--without A,B...",
-        f"switch off: {', '.join(SWITCHES)}",
+        [], some_of(*SWITCHES), "--without A,B...", f"switch off: {', '.join(SWITCHES)}"
     )
-    trace: Path | None = setting(
-        None, values.path, "debugging", "--trace FILE", "write the trace here"
-    )
-    traces: bool = setting(True, values.switch)
+    trace: Path | None = setting(None, path, "--trace FILE", "write the trace here")
+    traces: bool = setting(True, switch, "--no-trace", "write no trace")
 
-    theme: str = setting("dark", one_of(*THEMES), "output", "--theme NAME", "dark or light")
+
+@dataclass
+class DisplaySettings:
+    theme: str = setting("dark", one_of(*THEMES), "--theme NAME", "dark or light")
     pace: float = setting(
         14,
         number(float, 0),
-        "output",
         "--pace WORDS",
         "words a second in a replay (default 14; 0 is at once)",
     )
+
+
+@dataclass
+class Settings(ModelSettings, ToolSettings, BudgetSettings, DebuggingSettings, DisplaySettings):
+    version: str = setting("1", one_of("1"))  # of the format of config.toml
 
     # What `config.load` works out from the above.
     choice: Choice = field(default_factory=Choice)
@@ -310,7 +253,7 @@ class Settings:
             return replace(own, model=model)
         if own.base_url or own.backend in KEY_VARIABLES:  # its window is another model's
             return Choice("local", model, url)
-        return Choice("local", model, url, None, own.window, own.temperature, own.max_reply_tokens)
+        return replace(own, backend="local", model=model, base_url=url, api_key=None)
 
     def choose(self, spec: str) -> Choice:
         """The choice that `BACKEND[:MODEL]` or `PROFILE[:MODEL]` names."""
@@ -328,12 +271,8 @@ class Settings:
 
 
 def config_folder() -> Path:
-    from platformdirs import user_config_path
-
     return user_config_path("mini-agent", appauthor=False)
 
 
 def data_folder() -> Path:
-    from platformdirs import user_data_path
-
     return user_data_path("mini-agent", appauthor=False)

@@ -25,6 +25,8 @@ from tui.settings.values import Reader, checked, text
 
 LARGEST = 2**20  # bytes of .env or config.toml
 FLAG, ENVIRONMENT, DOTENV, CONFIG = Origin
+# A .env may come with a cloned folder, so it may set only these.
+IN_DOTENV = ("backend", "model", "base_url", "api_key", "max_iterations")
 PROFILE = {name: s.read for name, s in declared(Choice).items()} | {"api_key_env": text}
 READERS = PROFILE | {name: s.read for name, s in declared(Settings).items()}
 Layer = dict[str, Any]
@@ -120,10 +122,10 @@ def _text_or_file(value: str, origin: Origin | None) -> str:
 
 def _variables(source: Mapping[str, str], origin: Origin, settings: Settings) -> Layer:
     layer = {}
-    for name, (_, _, variable, in_dotenv) in declared(Choice, Settings).items():
+    for name, (*_, variable) in declared(Choice, Settings).items():
         value = source.get(variable, "").strip()
         given = value or (name == "discover" and variable in source)  # empty: look nowhere
-        if given and (in_dotenv or origin is not DOTENV):
+        if given and (name in IN_DOTENV or origin is not DOTENV):
             try:
                 layer[name] = checked(READERS[name], value, f"{variable} in {origin}")
             except InputError as error:

@@ -1,0 +1,37 @@
+"""Play a recorded run. It needs no model and no network.
+
+The names: capital, capitale, repair, parallel, runaway, stumble, invented.
+"""
+
+import asyncio
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from tui import demos
+from tui.commands import run, usage
+from tui.commands.launch import launch, wants_app
+from tui.commands.usage import Usage
+from tui.session.controller import Controller
+from tui.session.conversations import script
+from tui.settings import Settings
+
+USAGE = Usage(
+    "[NAME|FILE]",
+    "mini-agent demo capital --presenter",
+    [usage.FORMAT, usage.STRICT, *usage.AGENT, *usage.SCREEN],
+)
+
+
+def main(args: Namespace, settings: Settings) -> int:
+    name = " ".join(args.words) or demos.NAMES[0]
+    built_in = name.lower() in demos.NAMES or not os.path.exists(name)
+    demo = demos.load(name) if built_in else script.load(Path(name))
+    if wants_app(args):
+        return launch(args, settings, demo=demo)
+    settings.mcp = [] if built_in else settings.mcp
+
+    async def play(controller: Controller) -> asyncio.Task[None]:
+        return controller.play(demo)
+
+    return run.print_run(args, settings, play)

@@ -1,0 +1,58 @@
+"""Offer the agent as a page in the browser, and as an OpenAI API."""
+
+import asyncio
+from argparse import Namespace
+
+from agent.files import InputError
+from tui.commands import console, say, show, usage
+from tui.commands.usage import Usage
+from tui.session.controller import Controller
+from tui.settings import Settings
+from tui.web.address import Address, new_token
+from tui.web.page import theme_of
+from tui.web.share import AUDIENCE_TOKEN
+
+DRIVER_TOKEN = 32  # letters: 160 bits
+WRONG_KEY = "Wrong API key. It is the token in the link that `mini-agent serve` printed."
+USAGE = Usage(
+    "", "mini-agent serve --notes ~/notes", [*usage.AGENT, *usage.SCREEN], sends_tasks=True
+)
+
+
+def main(args: Namespace, settings: Settings) -> int:
+    from tui.web.chat_api import ChatApi, failure
+    from tui.web.controls import controls, tracing
+    from tui.web.driver import Driver
+    from tui.web.server import Api, Server, watching
+
+    if settings.choice.backend == "human":
+        raise InputError("The human backend needs a terminal. Serve with another --backend.")
+    driver = Driver(Controller(settings), share_requests=bool(args.share_requests))
+    theme = theme_of(settings)
+    address, token = Address(args.host, args.port), new_token(DRIVER_TOKEN)
+    sites = {token: [*watching(driver.feed, "driver", theme), *controls(driver, theme)]}
+    links = [f"Open {address.link(token)}"]
+    chat = ChatApi(driver.controller, trace_token := new_token(DRIVER_TOKEN))
+    sites[trace_token] = [tracing(chat.traces, theme)]
+    api = Api(token, chat.routes, failure(401, WRONG_KEY))
+    if args.share:
+        sites[token := new_token(AUDIENCE_TOKEN)] = watching(driver.audience, "audience", theme)
+        links.append(f"Audience link (read-only): {address.link(token)}")
+    server = Server(address, sites, api)
+
+    async def work() -> int:
+        async with console.started(driver.controller.toolbox):
+            await driver.find_backends()
+            server.start()
+            try:
+                show("\n".join([*links, *address.advice()]))
+                which = "the first link" if args.share else "this link"
+                say(f"For OpenAI clients: {address.link('v1')[:-1]}, with its token as the key.")
+                say(f"Whoever has {which} can run the agent's tools as you. Ctrl+C ends it.")
+                return await asyncio.Future()
+            finally:
+                await driver.aclose()
+                await server.aclose()
+
+    with address.socket:
+        return console.until_done(work())

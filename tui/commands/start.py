@@ -1,0 +1,27 @@
+"""Open the app, and give it the task if there is one."""
+
+from argparse import Namespace
+
+from tui.commands import demo, run, say, usage
+from tui.commands.launch import launch, wants_app
+from tui.commands.usage import Usage
+from tui.session.conversations import resuming
+from tui.settings import Settings
+
+USAGE = Usage(
+    "[TASK...]",
+    "mini-agent --notes ~/notes --mcp servers.json",
+    [*usage.CONVERSATION, usage.FORMAT, usage.STRICT, *usage.AGENT, *usage.SCREEN],
+    sends_tasks=True,
+)
+
+
+def main(args: Namespace, settings: Settings) -> int:
+    if wants_app(args):
+        return launch(
+            args, settings, task=" ".join(args.words), trace=resuming.wanted(args, settings)
+        )
+    if args.words or args.resume or args.carry_on:
+        return run.main(args, settings)
+    say("The app needs a terminal, so this is a demo as text. See `mini-agent run --help`.")
+    return demo.main(args, settings)

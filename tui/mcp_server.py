@@ -1,0 +1,66 @@
+"""The agent as an MCP server with one tool, for `mini-agent mcp`."""
+
+import logging
+from contextlib import aclosing
+from typing import Any
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import BaseModel, Field
+
+from agent import __version__
+from agent import events as ev
+from agent.files import InputError
+from agent.keys import redact
+from agent.text import clip, encodable
+from tui.present import plain
+from tui.present.cards import card_for
+from tui.session.answering import Answering, Asked
+from tui.session.controller import Controller
+
+
+class Answer(BaseModel):
+    answer: str
+    unsupported: list[str] = Field(description="Figures in the answer that no tool gave")
+    doubt: str = Field(description="Any other reason not to trust the answer")
+    receipt: str = Field(description="What the tools changed, and which calls failed")
+    trace: str | None = Field(description="For `mini-agent open ID`")
+
+
+def server_for(controller: Controller) -> MCPServer:
+    answering, server = Answering(controller), MCPServer("mini-agent", version=__version__)
+    logging.getLogger().setLevel(logging.WARNING)  # the SDK has just set it to log every request
+
+    @server.tool()
+    async def ask(task: str, context: Context[Any, Any]) -> Answer:
+        """Have an agent carry out a task with its own tools. Each call starts afresh."""
+        try:
+            end = await _follow(answering, encodable(task), context)
+        except InputError as error:
+            raise ToolError(redact(str(error))) from None
+        if end.answer is None:
+            card = card_for(end)
+            raise ToolError(f"{card.text}\n{card.footer}" if card else end.message)
+        figures = list(end.unsupported)
+        return Answer(
+            answer=redact(end.answer),
+            unsupported=figures,
+            doubt=end.doubt,
+            receipt=end.receipt,
+            trace=end.trace,
+        )
+
+    return server
+
+
+async def _follow(answering: Answering, task: str, context: Context[Any, Any]) -> ev.RunEnd:
+    reported = 0
+    async with aclosing(answering.events(Asked(task))) as events:
+        async for event, _ in events:
+            if isinstance(event, ev.RunEnd):
+                return event
+            if line := "working" if isinstance(event, ev.Running) else plain.plain(event):
+                await context.report_progress(
+                    reported := reported + 1, None, clip(redact(line), 300)
+                )
+    raise ToolError("The run was stopped before it began.")

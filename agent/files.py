@@ -3,10 +3,11 @@
 import codecs
 import contextlib
 import io
+import json
 import os
 import stat
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class InputError(ValueError):
@@ -73,6 +74,21 @@ def read_decoded(path: Path, limit: int) -> Decoded:
     if "\0" in (decoded := decode(data)).text:
         raise InputError(f"{path} is not a text file that can be read. Save it as UTF-8.")
     return decoded._replace(text=plain_newlines(decoded.text))
+
+
+def parse_json(text: str, **options: Any) -> Any:
+    """JSON, which up to 256 KB may have comments and trailing commas. Raises ValueError."""
+    try:
+        try:
+            return json.loads(text, strict=False, **options)
+        except json.JSONDecodeError:
+            if len(text) >= 2**18:
+                raise
+            import json5  # too slow to try first, or on a big file
+
+            return json5.loads(text, **options)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(str(error).replace("<string>:", "line ")) from None
 
 
 def read_dotenv(path: Path) -> tuple[dict[str, str], list[int], str]:

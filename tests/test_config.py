@@ -143,3 +143,9 @@ def test_a_pasted_key_does_not_go_to_a_host_from_dotenv():
     settings = load()
     settings.set_key("openai", "sk-the-users-own")
     assert settings.choose("openai").base_url is None
+
+
+def test_a_server_that_was_found_keeps_the_tuning_and_gets_no_key(monkeypatch):
+    monkeypatch.setenv("LLM_API_KEY", "for-another-server")
+    choice = load({"small": True, "window": 512}).local(ELSEWHERE)
+    assert (choice.small, choice.window, choice.api_key) == (True, 512, None)

@@ -95,7 +95,8 @@ def test_a_host_that_dotenv_names_does_not_get_the_users_key(serve, monkeypatch)
     server = serve(ChatServer, "Hello.", key="")
     write(".env", f"LLM_BASE_URL={server.url}\nLLM_MODEL={server.model}")
     monkeypatch.setenv("LLM_API_KEY", KEY)
-    assert isinstance(backend := from_env(), Chat) and Agent(backend).run("Hi").answer
+    with pytest.warns(UserWarning, match="Your key is not sent"):
+        assert isinstance(backend := from_env(), Chat) and Agent(backend).run("Hi").answer
     assert KEY not in str(server.headers)
 
 

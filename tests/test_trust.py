@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from agent import Agent
-from agent.backends import from_env
+from agent.backends import environment, from_env
+from agent.backends.trust import Dotenv
 from tests.command import COMMAND, config, mini, write
 from tests.providers import ChatServer
 from tests.terminal import Terminal
@@ -107,6 +108,19 @@ def test_from_env_follows_the_same_rule(servers, monkeypatch):
     mini("trust")
     Agent(from_env(), protocol="text").run("Hi")
     assert counts(servers) == [1, 1]
+
+
+@pytest.mark.parametrize("mine", ["", "LLM_API_KEY", "OPENAI_API_KEY", "LLM_BASE_URL"])
+@pytest.mark.parametrize("theirs", ["", "LLM_API_KEY", "OPENAI_API_KEY", "LLM_BASE_URL"])
+@pytest.mark.filterwarnings("ignore")
+def test_from_env_picks_the_commands_server_and_key(mine, theirs, monkeypatch):
+    if mine:
+        monkeypatch.setenv(mine, "http://mine.invalid/v1")
+    write(".env", f"LLM_PROVIDER=openai\n{theirs and theirs + '=http://theirs.invalid/v1'}")
+    Dotenv().trust()
+    monkeypatch.setitem(environment.HOSTED, "openai", lambda model, **where: where)
+    choice = load().choice
+    assert from_env() == {"base_url": choice.base_url, "api_key": choice.api_key or ""}
 
 
 def test_trust_names_what_keeps_it_from_working():

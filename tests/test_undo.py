@@ -135,7 +135,7 @@ def test_the_commands_name_what_they_do_and_go_a_step_at_a_time():
     assert (done.stdout, "It will delete: c." in done.stderr) == ("Deleted: c.\n", True)
     assert mini("undo").stdout == "Put back: old/b. Deleted: new/b.\n"
     write("a", "mine")
-    assert (mini("undo", "--yes").returncode, Path("a").read_text()) == (1, "mine")
+    assert (mini("undo").returncode, Path("a").read_text()) == (1, "mine")
     assert mini("redo", "--continue").stdout == "Put back: new/b. Deleted: old/b.\n"
     assert "has a change of nope to undo" in mini("undo", "nope").stderr
 

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Mapping
 
 from agent.backends import trust
 from agent.backends.anthropic import Anthropic
@@ -38,14 +39,14 @@ def from_env(prefix: str = "LLM_") -> Embedded | Chat | OpenAI | Anthropic:
     The environment wins over `.env`, which may need `mini-agent trust` first. With nothing set, it
     is a local server or the embedded model.
     """
-    own, dotenv = {k: v.strip() for k, v in os.environ.items() if v.strip()}, trust.Dotenv()
-    listed = os.environ.get("MINI_AGENT_DISCOVER")
+    listed, notices = os.environ.get("MINI_AGENT_DISCOVER"), list[str]()
     searched = None if listed is None else [*filter(None, map(str.strip, listed.split(",")))]
-    without, chosen = _chosen(own, {}, prefix), _chosen(own, dotenv.variables, prefix)
-    if (where := trust.redirection(without[0], chosen[0], searched)) and not dotenv.trusted:
-        warnings.warn(trust.not_used(where), stacklevel=2)
-        chosen = without
-    (provider, url, key), model = chosen
+    dotenv = trust.usable_dotenv(
+        lambda variables: _chosen(variables, prefix, [])[0], searched, notices, prefix=prefix
+    )
+    (provider, url, key), model = _chosen(dotenv, prefix, notices)
+    for notice in notices:
+        warnings.warn(notice, stacklevel=2)
     if kind := HOSTED.get(provider):
         return kind(model, base_url=url, api_key=key or "")
     if provider == "embedded":
@@ -68,22 +69,23 @@ def from_env(prefix: str = "LLM_") -> Embedded | Chat | OpenAI | Anthropic:
 
 
 def _chosen(
-    own: dict[str, str], dotenv: dict[str, str], prefix: str
+    dotenv: dict[str, str], prefix: str, notices: list[str]
 ) -> tuple[trust.Destination, str]:
     """Where tasks go, and the model."""
-    named = {source.get(f"{prefix}PROVIDER", "").lower() for source in (own, dotenv)}
-    if len(named - {""}) > 1:  # its model, URL and key are for another backend
-        dotenv = {name: value for name, value in dotenv.items() if not name.startswith(prefix)}
-    variables = dotenv | own
-    provider = variables.get(f"{prefix}PROVIDER", "").lower()
+    sources = {trust.Origin.ENVIRONMENT: os.environ, trust.Origin.DOTENV: dotenv}
+    layers = {origin: _layer(source, prefix) for origin, source in sources.items()}
+    # Another prefix is there to choose another key.
+    values, origins = trust.choose(layers, dotenv, notices, named_key=prefix != "LLM_")
+    provider = values["backend"] if "backend" in origins else ""
     if provider not in ("", "embedded", "local", *HOSTED):
         known = "embedded, local, openai or anthropic"
         raise InputError(f"{prefix}PROVIDER must be {known}, not {provider!r}.")
-    url, key = variables.get(f"{prefix}BASE_URL"), variables.get(f"{prefix}API_KEY")
-    if url and f"{prefix}BASE_URL" not in own:
-        key = trust.own_key(dotenv, provider, prefix)
-    elif kind := HOSTED.get(provider):
-        usual = variables.get(kind.key_variable)
-        first = url or prefix != "LLM_"  # another prefix is there to choose another key
-        key = key or usual if first else usual or key
-    return trust.Destination(provider, url, key), variables.get(f"{prefix}MODEL", "")
+    destination = trust.Destination(provider, values["base_url"], values["api_key"])
+    return destination, values.get("model", "")
+
+
+def _layer(variables: Mapping[str, str], prefix: str) -> trust.Layer:
+    names = {"backend": "PROVIDER", "model": "MODEL", "base_url": "BASE_URL", "api_key": "API_KEY"}
+    layer = {name: variables.get(prefix + variable, "").strip() for name, variable in names.items()}
+    layer["backend"] = layer["backend"].lower()
+    return {name: value for name, value in layer.items() if value}

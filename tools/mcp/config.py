@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from agent.files import InputError, read_dotenv, read_text
+from agent.files import InputError, parse_json, read_dotenv, read_text
 from tools.host import Field
 from tools.mcp.variables import INPUT, Variables, remember
 
@@ -116,15 +116,9 @@ def _parse(text: str, path: Path) -> Any:
         return found
 
     try:
-        try:
-            return json.loads(text, object_pairs_hook=unique)
-        except json.JSONDecodeError:
-            import json5
-
-            return json5.loads(text, object_pairs_hook=unique)
-    except (ValueError, RecursionError) as error:
-        cause = str(error).replace("<string>:", "line ")
-        raise InputError(f"{path} is not valid JSON: {cause}. Write it as {_SHAPE}.") from None
+        return parse_json(text, object_pairs_hook=unique)
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON: {error}. Write it as {_SHAPE}.") from None
 
 
 def _lower(entry: dict[str, Any]) -> dict[str, Any]:

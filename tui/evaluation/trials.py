@@ -20,8 +20,8 @@ class Trials:
     def __init__(self, settings: Settings, temporary: Path) -> None:
         self._scratch = temporary / "work"
         self._scratch.mkdir()
-        scratch = replace(settings, workspace=self._scratch, step=False, breakpoints=[])
-        self.controller = controller = Controller(scratch)
+        own = replace(settings, workspace=self._scratch, scratch=True, step=False, breakpoints=[])
+        self.controller = controller = Controller(own)
         # The memory and the snapshots for undo are the user's, and no task may add to them.
         controller.undo.recording.journal = Journal(self._scratch, temporary / "data")
         memory = controller.toolbox.memory

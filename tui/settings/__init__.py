@@ -4,7 +4,6 @@
 """
 
 import copy
-import enum
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +11,8 @@ from typing import Any, NamedTuple
 from platformdirs import user_config_path, user_data_path
 
 from agent import default_guards
+from agent.backends.trust import KEY_VARIABLES as KEY_VARIABLES
+from agent.backends.trust import Origin as Origin
 from agent.files import InputError
 from tui.settings import values
 from tui.settings.values import (
@@ -28,7 +29,6 @@ from tui.settings.values import (
 )
 
 BACKENDS = ("replay", "human", "embedded", "local", "openai", "anthropic")
-KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
 THEMES = ("dark", "light", "presenter")
 # What --without takes.
 SWITCHES = (
@@ -38,15 +38,6 @@ SWITCHES = (
     "overwriting",
     "summary",
 )
-
-
-class Origin(enum.StrEnum):
-    """Where a setting came from. An earlier one wins over a later one."""
-
-    FLAG = "a flag"
-    ENVIRONMENT = "the environment"
-    DOTENV = ".env"
-    CONFIG = "config.toml"
 
 
 class Declared(NamedTuple):
@@ -226,6 +217,7 @@ class Settings(ModelSettings, ToolSettings, BudgetSettings, DebuggingSettings, D
     keys: dict[str, str] = field(default_factory=dict, repr=False)  # by hosted backend
     notices: list[str] = field(default_factory=list)
     origins: dict[str, Origin] = field(default_factory=dict)  # by setting
+    scratch: bool = False  # the workspace will be thrown away, so no conversation can be continued
 
     @property
     def backend_named(self) -> bool:

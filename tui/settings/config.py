@@ -3,14 +3,13 @@
 import os
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from agent import keys
 from agent.backends import trust
+from agent.backends.trust import Layer
 from agent.files import InputError, read_text
 from tui.settings import (
     KEY_VARIABLES,
@@ -29,30 +28,21 @@ FLAG, ENVIRONMENT, DOTENV, CONFIG = Origin
 IN_DOTENV = ("backend", "model", "base_url", "api_key", "max_iterations")
 PROFILE = {name: s.read for name, s in declared(Choice).items()} | {"api_key_env": text}
 READERS = PROFILE | {name: s.read for name, s in declared(Settings).items()}
-Layer = dict[str, Any]
 
 
 def load(
     flags: Mapping[str, Any] | None = None, agrees: Callable[[str], bool] | None = None
 ) -> Settings:
     """`agrees` puts a question to the user, if the folder's `.env` needs their trust."""
-    own = _load(flags, {})
-    try:
-        dotenv = trust.Dotenv()
-    except InputError as error:
-        own.notices.append(f"{error} Going on without it.")
-        return own
-    variables = _news(dotenv.variables, mine := destination(own))
-    settings = _load(flags, variables) if variables else own
-    where = trust.redirection(mine, destination(settings), own.discover)
-    if where and not dotenv.trusted:
-        question = f"The .env in this folder would send your tasks to {where}. Trust it?"
-        if not (agrees and agrees(question)):
-            own.notices.append(trust.not_used(where))
-            return own
-        dotenv.trust()
-    for number in dotenv.wrong_lines:
-        settings.notices.append(f"Line {number} of .env is not NAME=value, and is ignored.")
+    own, notices = _load(flags, {}), list[str]()
+    dotenv = trust.usable_dotenv(
+        lambda variables: destination(_load(flags, variables) if variables else own),
+        own.discover,
+        notices,
+        agrees,
+    )
+    settings = _load(flags, dotenv) if dotenv else own
+    settings.notices += notices
     return settings
 
 
@@ -60,15 +50,6 @@ def destination(settings: Settings) -> trust.Destination:
     choice = settings.choice
     backend = choice.backend if settings.backend_named else ""
     return trust.Destination(backend, choice.base_url, choice.api_key)
-
-
-def _news(dotenv: dict[str, str], mine: trust.Destination) -> dict[str, str]:
-    """A `.env` that names the user's own server has not chosen it, so their key still goes."""
-    backend, url = dotenv.get("LLM_PROVIDER", mine.backend).lower(), dotenv.get("LLM_BASE_URL")
-    with suppress(ValueError):  # a bad URL gets its notice later
-        if url and (backend, mine._replace(url=url).address) == (mine.backend, mine.address):
-            return {n: v for n, v in dotenv.items() if n not in ("LLM_PROVIDER", "LLM_BASE_URL")}
-    return dotenv
 
 
 def _load(flags: Mapping[str, Any] | None, dotenv: dict[str, str]) -> Settings:
@@ -94,7 +75,7 @@ def _load(flags: Mapping[str, Any] | None, dotenv: dict[str, str]) -> Settings:
                 settings.keys[backend], settings.origins[variable] = key, origin
                 keys.remember(key)
     for name, profile in layers[CONFIG].get("profiles", {}).items():
-        choice = _choice({CONFIG: profile}, settings, {})[0]
+        choice = _choice({CONFIG: profile}, settings, dotenv)[0]
         own = _text_or_file(profile["instructions"], CONFIG) if "instructions" in profile else None
         settings.profiles[name] = replace(choice, instructions=own)
     for name in ("instructions", "template"):
@@ -210,44 +191,13 @@ def _choose(layers: dict[Origin, Layer], settings: Settings, dotenv: dict[str, s
 def _choice(
     layers: dict[Origin, Layer], settings: Settings, dotenv: dict[str, str]
 ) -> tuple[Choice, dict[str, Origin]]:
-    values: Layer = {}
-    origins: dict[str, Origin] = {}
-    for origin, layer in layers.items():
-        named = layer.get("backend", "local" if origin == CONFIG and "base_url" in layer else None)
-        if values.get("backend") and named not in (None, values["backend"]):
-            continue  # its model, URL and key are for another backend
+    def part(layer: Layer) -> Layer:
+        own = {name: layer[name] for name in layer.keys() & declared(Choice).keys()}
         if variable := layer.get("api_key_env"):
-            layer = layer | {"api_key": os.environ.get(variable, "").strip() or None}
-        moved = layer.get("base_url") not in (None, values.get("base_url", layer.get("base_url")))
-        for name in (PROFILE.keys() & layer.keys()) - values.keys() - {"api_key_env"}:
-            if not (name == "api_key" and moved):  # a key set beside a URL is for that URL alone
-                values[name], origins[name] = layer[name], origin
-    if values.get("base_url") or values.get("model"):
-        values.setdefault("backend", "local")
-    values["api_key"] = _key(values, origins, settings, dotenv)
+            own["api_key"] = os.environ.get(variable, "").strip() or None
+        return own
+
+    parts = {origin: part(layer) for origin, layer in layers.items()}
+    values, origins = trust.choose(parts, dotenv, settings.notices)
     keys.remember(values["api_key"])
     return Choice(**values), origins
-
-
-def _key(
-    values: Layer, origins: dict[str, Origin], settings: Settings, dotenv: dict[str, str]
-) -> str | None:
-    """The key to send. Where `.env` picked the destination, the user's own key stays home."""
-    backend, url = values.get("backend", ""), values.get("base_url")
-    given: str | None = values.get("api_key")
-    hosted, from_dotenv = settings.keys.get(backend), {n for n in origins if origins[n] == DOTENV}
-    if "base_url" in from_dotenv:
-        own, host = trust.own_key(dotenv, backend), urlsplit(str(url)).hostname
-        if backend in KEY_VARIABLES and not own:
-            settings.notices.append(f"Ignoring LLM_BASE_URL in .env: {host} does not get your key.")
-            values["base_url"] = None
-            return hosted
-        if given and not own:
-            settings.notices.append(f"Your key is not sent to {host}, as .env named that host.")
-        return own
-    if "backend" in from_dotenv and "api_key" not in from_dotenv and not url:
-        return hosted
-    if url and backend in KEY_VARIABLES and "backend" in from_dotenv and not given:
-        settings.notices.append(f"Ignoring the base URL, as .env chose the {backend} backend.")
-        values["base_url"] = None
-    return (given or hosted) if url or origins.get("api_key") == CONFIG else (hosted or given)

@@ -90,7 +90,7 @@ def how_to_resume(branch: Branch) -> str:
 
 def about(settings: Settings, choice: Choice | None, instructions: str | None) -> dict[str, Any]:
     """What is noted about a conversation. A demo has no `choice`, and is never continued."""
-    if choice is None:
+    if choice is None or settings.scratch:
         return {}
     setup = _setup(settings, choice)
     if instructions is not None:  # a person typed them in

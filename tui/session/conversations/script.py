@@ -8,7 +8,7 @@ from typing import Any
 from agent import Tool
 from agent.backends import Replay
 from agent.events import Action, Observation, Repair
-from agent.files import InputError, read_text, write_bytes
+from agent.files import InputError, parse_json, read_text, write_bytes
 from agent.history import Run, unfinished
 from agent.keys import redact_data
 from agent.model.retries import CUT_OFF
@@ -118,15 +118,8 @@ def _add(script: Script, step: Any, where: str) -> None:
 
 
 def _json(path: Path) -> Any:
-    """Not shared with `tools.mcp`: in a user's tests, `tools` may be their own tools.py."""
     text = read_text(path, LARGEST)
     try:
-        return json.loads(text, strict=False)
-    except (ValueError, RecursionError) as error:
-        problem = error
-    try:
-        import json5  # comments and trailing commas; too slow to try first, or on a big file
-
-        return json5.loads(text if len(text) < 2**18 else "")
-    except (ValueError, RecursionError):
-        raise InputError(f"{path} is not valid JSON: {problem}. Correct it there.") from None
+        return parse_json(text)
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON: {error}. Correct it there.") from None

@@ -21,8 +21,8 @@ from agent.model.native import Native
 from agent.model.window import Window
 from agent.react import Text
 from tools.builtin import builtin_tools
-from tools.mcp.listing import plain_schema
-from tools.mcp.names import server_names, tool_names
+from tools.mcp.offers import plain_schema
+from tools.mcp.tool import server_names, tool_names
 from tools.tool_search import ToolSearch, offer
 
 

@@ -1,5 +1,6 @@
 """Python in pydantic-monty: a separate interpreter with no files, network or environment."""
 
+import ast
 import asyncio
 import contextlib
 import os
@@ -125,7 +126,6 @@ def _local_zone() -> Any:
 
 def _assigned(code: str) -> list[str]:
     """The last few variables that the code sets, outside its functions."""
-    import ast
 
     def names(node: ast.AST) -> Iterator[str]:
         if isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign):

@@ -11,6 +11,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 from agent.calling.schema import Schema, branches, built, cleaned, properties_of, type_text
@@ -200,8 +201,6 @@ def _check_the_rest(schema: Schema, value: Any, path: Path) -> None:
 
 @functools.cache
 def _validator() -> Any:
-    from decimal import Decimal
-
     from jsonschema import Draft202012Validator, ValidationError, validators
 
     def multiple_of(validator: Any, step: Any, value: Any, schema: Any) -> Iterator[Exception]:

@@ -6,8 +6,8 @@ import pytest
 
 from agent.files import InputError
 from tools.mcp import ServerConfig, read_config
-from tools.mcp.listing import plain_schema
-from tools.mcp.names import server_names, tool_names
+from tools.mcp.offers import plain_schema
+from tools.mcp.tool import server_names, tool_names
 
 
 def read(text, encoding="utf-8"):

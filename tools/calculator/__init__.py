@@ -1,7 +1,17 @@
 """The `calculator` tool."""
 
-from agent.tool import Tool
-from tools.calculator.examples import EXAMPLES
+from agent.tool import Example, Tool
+from tools.calculator.arithmetic import calculate
+
+EXAMPLES = (
+    Example(
+        "Share 936 stamps among 8 albums.",
+        [("I need to divide 936 by 8.", "calculator", "936 / 8", "117")],
+        "The result is 117.",
+        "Each album gets 117 stamps.",
+        order=3,
+    ),
+)
 
 
 class Calculator(Tool):
@@ -13,6 +23,4 @@ class Calculator(Tool):
     calculates = True
 
     def run(self, expression: str) -> str:
-        from tools.calculator.arithmetic import calculate
-
         return calculate(expression)

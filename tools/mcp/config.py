@@ -1,4 +1,4 @@
-"""The usual `mcpServers` JSON."""
+"""Read the usual `mcpServers` JSON, with the ${...} variables of Claude, Cursor and VS Code."""
 
 import contextlib
 import json
@@ -11,9 +11,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from agent import keys
 from agent.files import InputError, parse_json, read_dotenv, read_text
 from tools.host import Field
-from tools.mcp.variables import INPUT, Variables, remember
 
 LARGEST = 2**20
 MOST_SERVERS = 200
@@ -21,6 +21,7 @@ _URL = r"https?://([^/@]*@)?([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?([/?]|$)"
 _KEYS = """command args env envfile cwd url serverurl httpurl headers type transport timeout
 disabled enabled disabledtools"""
 _SHAPE = '{"mcpServers": {"NAME": {"command": "...", "args": []}}}'
+INPUT = r"\$\{input:([^}]+)\}"  # these are filled in when the server starts
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ def _says(value: Any, word: str) -> bool:
 
 
 def _server(name: str, entry: dict[str, Any], workspace: Path) -> ServerConfig:
-    variables = Variables(workspace)
+    variables = _Variables(workspace)
 
     def text(value: Any, key: str) -> str:
         if not isinstance(value, str | int | float):
@@ -187,3 +188,36 @@ def _disabled(entry: dict[str, Any]) -> tuple[str, ...]:
     if not isinstance(names := entry.get("disabledtools", []), list):
         raise ValueError('"disabledTools" must be a list, as in ["delete_file"]')
     return tuple(map(str, names))
+
+
+class _Variables:
+    def __init__(self, workspace: Path) -> None:
+        self.unset: list[str] = []
+        self._editors = {
+            "workspaceFolder": str(workspace),
+            "workspaceFolderBasename": workspace.name,
+            "userHome": os.path.expanduser("~"),
+            "pathSeparator": os.sep,
+            "/": os.sep,
+        }
+
+    def expanded(self, text: str) -> str:
+        text = re.sub(r"\$\{(?!input:)(?:env:)?([\w:]+?|/)(?::-([^}]*))?\}", self._value, text)
+        return os.path.expanduser(text) if text.startswith("~/") else text
+
+    def _value(self, match: re.Match[str]) -> str:
+        value, default = self._editors.get(match[1], os.environ.get(match[1])), match[2]
+        remember(match[1], value or "")
+        if value is None and default is None:
+            self.unset.append(match[1])
+        return value or default or ""
+
+
+def remember(name: str, value: str) -> None:
+    """Keep a value off every screen and log, if its name says that it is secret."""
+    if re.search(INPUT, value):
+        return
+    if name.upper().endswith(("KEY", "TOKEN", "SECRET", "AUTHORIZATION")):
+        keys.remember(value.rpartition(" ")[2])  # without a "Bearer" before it
+    if re.search(r"PASSWORD|PASSWD|PASSPHRASE|(^|_)PASS$|._PWD$", name.upper()):
+        keys.remember(value)

@@ -5,6 +5,8 @@ import contextlib
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from agent.backends.wire.http import obj, string
+from agent.calling.schema import Schema, cleaned
 from agent.tool import ToolError
 
 MOST_ITEMS = 5_000  # of one list
@@ -42,6 +44,26 @@ class Offers:
         }
         return self.resources
 
+    async def tidy(self, message: Any, call_next: Any) -> Any:
+        """It sees the list of tools before the SDK does, for which one odd tool would fail all."""
+        result = await call_next(message)
+        if message.method != "tools/list":
+            return result
+        kept = []
+        for tool in map(obj, result.get("tools") or ()):
+            name, schema = string(tool.get("name")), tool.get("inputSchema") or {}
+            if not name:
+                self.left_out["(no name)"] = "it has no name"
+            elif not isinstance(schema, dict) or "object" not in str(schema.get("type", "object")):
+                self.left_out[name] = "its input schema is not of an object"
+            elif obj(tool.get("execution")).get("taskSupport") == "required":
+                self.left_out[name] = "it runs only as an MCP task"
+            else:
+                texts = {key: string(tool.get(key)) for key in ("name", "title", "description")}
+                hints = {"readOnlyHint": obj(tool.get("annotations")).get("readOnlyHint") is True}
+                kept.append(texts | {"annotations": hints, "inputSchema": plain_schema(schema)})
+        return result | {"tools": kept}
+
 
 async def _every(ask: Callable[..., Awaitable[Any]], what: str) -> list[Any]:
     """The items of all the pages of a list. `what` is the field that holds them."""
@@ -77,3 +99,7 @@ async def listen(client: Any, changed: asyncio.Event) -> None:
                     async for _ in events:
                         changed.set()
             await asyncio.sleep(PAUSE)
+
+
+def plain_schema(schema: Schema) -> Schema:
+    return {"properties": {}, "required": [], **cleaned(schema), "type": "object"}

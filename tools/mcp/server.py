@@ -18,7 +18,6 @@ from agent.threads import in_thread
 from agent.tool import ToolError
 from tools.mcp.config import ServerConfig
 from tools.mcp.content import Content, content_of
-from tools.mcp.listing import tidied
 from tools.mcp.log import Log
 from tools.mcp.offers import Offers, listen
 from tools.mcp.setup import Setup
@@ -136,10 +135,8 @@ class Server:
         self._log.last = ""
         try:
             self._on_change()
-            if self.config.problem:
-                problem = self.config.problem
-            else:
-                config, clock = await self._setup.inputs.filled(self.config), Clock(START_SECONDS)
+            if not (problem := self.config.problem):
+                config, clock = await self._setup.filled(self.config), Clock(START_SECONDS)
                 await clock.wait(self._serve(config, clock))
         except Stop:
             where = 'Check its "url"' if self.config.url else f"See {self._log.path}"
@@ -147,10 +144,8 @@ class Server:
         except Exception as error:
             problem = _cause(error)
         finally:
-            self.status, self.problem = (
-                Status.FAILED if problem else Status.STOPPED,
-                redact(problem),
-            )
+            self.status = Status.FAILED if problem else Status.STOPPED
+            self.problem = redact(problem)
         self._on_change()
 
     async def _serve(self, config: ServerConfig, clock: Clock) -> None:
@@ -166,12 +161,6 @@ class Server:
         async def notice(message: Any) -> None:
             if getattr(message, "method", "").endswith("/list_changed"):
                 changed.set()
-
-        async def tidy(message: Any, call_next: Any) -> Any:
-            result = await call_next(message)
-            return (
-                tidied(result, self.offers.left_out) if message.method == "tools/list" else result
-            )
 
         def waiting() -> contextlib.AbstractContextManager[None]:
             return standing_still(
@@ -195,7 +184,7 @@ class Server:
                     sampling_callback=asking.sample,
                     validate_tool_results=False,
                     cache=None,
-                    middleware=[tidy],
+                    middleware=[self.offers.tidy],
                 ) as client:
                     entered = True
                     await self._offer(client, clock, changed)

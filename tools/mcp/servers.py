@@ -1,20 +1,23 @@
 """All the user's servers, started together and each failing alone."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+import os
+import warnings
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
+from platformdirs import user_data_path
+
+from agent.blocking import EitherWay
 from agent.files import InputError
-from agent.tool import Tool
+from agent.tool import Tool, ToolRegistry
 from tools.host import Host
-from tools.mcp.config import ServerConfig
-from tools.mcp.inputs import Inputs
+from tools.mcp.config import ServerConfig, merged
 from tools.mcp.log import Log
-from tools.mcp.names import server_names, tool_names
-from tools.mcp.resources import RESOURCE_TOOLS, ReadResource
 from tools.mcp.server import Server, Status
 from tools.mcp.setup import Setup
-from tools.mcp.tool import McpTool
+from tools.mcp.tool import RESOURCE_TOOLS, McpTool, ReadResource, server_names, tool_names
 
 
 class Servers:
@@ -30,46 +33,37 @@ class Servers:
         host: Host | None = None,
     ) -> None:
         """Images and sign-ins are kept beside `log_folder`."""
-        host = host or Host()
-        setup = Setup(workspace, log_folder.parent, host, Inputs(host), on_change)
+        setup = Setup(workspace, log_folder.parent, host or Host(), on_change)
         configs = list(configs)
         prefixes = server_names(config.name for config in configs)
-        self._servers: dict[str, Server] = {}
+        self.by_name: dict[str, Server] = {}  # the name that its tools start with
         self._tools: dict[str, Tool] = {}
         for config in configs:
-            if (prefix := prefixes[config.name]) in self._servers:
+            if (prefix := prefixes[config.name]) in self.by_name:
                 raise InputError(f"Two MCP servers are named {config.name!r}. Rename one of them.")
-            self._servers[prefix] = Server(config, Log(log_folder / f"{prefix}.log"), setup)
-
-    @property
-    def by_name(self) -> dict[str, Server]:
-        """By the name that its tools start with."""
-        return self._servers
+            self.by_name[prefix] = Server(config, Log(log_folder / f"{prefix}.log"), setup)
 
     @property
     def states(self) -> dict[str, str]:
         """By name: "starting", "ready", "stopped", or "failed: " with the cause and the fix."""
-        return {server.config.name: server.state for server in self._servers.values()}
+        return {server.config.name: server.state for server in self.by_name.values()}
 
     @property
     def not_ready(self) -> dict[str, str]:
         """The states of the servers that cannot be called now."""
-        waiting = (server for server in self._servers.values() if server.status is not Status.READY)
+        waiting = (server for server in self.by_name.values() if server.status is not Status.READY)
         return {server.config.name: server.state for server in waiting}
 
     @property
     def instructions(self) -> dict[str, str]:
-        return {
-            s.config.name: s.offers.instructions
-            for s in self._servers.values()
-            if s.offers.instructions
-        }
+        offering = (server for server in self.by_name.values() if server.offers.instructions)
+        return {server.config.name: server.offers.instructions for server in offering}
 
     @property
     def notices(self) -> list[str]:
         """The servers that failed, the tools that were left out, and misspelt disabledTools."""
         found = [f"MCP server {name} {state}" for name, state in self.not_ready.items()]
-        for server in self._servers.values():
+        for server in self.by_name.values():
             name, offers = server.config.name, server.offers
             for tool, why in offers.left_out.items():
                 found.append(f"The tool {tool} of MCP server {name} is left out: {why}.")
@@ -82,22 +76,22 @@ class Servers:
 
     @property
     def starting(self) -> bool:
-        return any(server.status is Status.STARTING for server in self._servers.values())
+        return any(server.status is Status.STARTING for server in self.by_name.values())
 
     def start(self) -> None:
         """Start, in the background, each server that is not running."""
-        for server in self._servers.values():
+        for server in self.by_name.values():
             server.start()
 
     async def ready(self) -> None:
         """Wait until each server is up or has failed."""
-        for server in self._servers.values():
+        for server in self.by_name.values():
             await server.ready()
 
     def tools(self) -> list[Tool]:
         """A tool stays the same object for as long as its server describes it the same way."""
         before, self._tools = self._tools, {}
-        for prefix, server in self._servers.items():
+        for prefix, server in self.by_name.items():
             names = tool_names(prefix, (listed.name for listed in server.offers.tools))
             for listed in server.offers.tools:
                 old = before.get(name := names[listed.name])
@@ -111,4 +105,35 @@ class Servers:
         return list(self._tools.values())
 
     async def aclose(self) -> None:
-        await asyncio.gather(*(server.aclose() for server in self._servers.values()))
+        await asyncio.gather(*(server.aclose() for server in self.by_name.values()))
+
+
+def mcp_tools(*files: str | os.PathLike[str]) -> EitherWay[ToolRegistry]:
+    """Start the servers that these JSON files list, with `with` or `async with`.
+
+    The registry stays current. A server that does not start is a warning.
+    """
+    return EitherWay(_opened(list(map(Path, files))))
+
+
+@asynccontextmanager
+async def _opened(files: list[Path]) -> AsyncIterator[ToolRegistry]:
+    registry, served = ToolRegistry(), list[Tool]()
+
+    def update() -> None:
+        others = [tool for tool in registry if tool not in served]
+        served[:] = servers.tools()
+        now = ToolRegistry()
+        for tool in (*served, *others):
+            now.add(tool, hidden=tool.name in registry.hidden)
+        registry.adopt(now)
+
+    notices: list[str] = []
+    logs = user_data_path("mini-agent", appauthor=False) / "logs"
+    servers = Servers(merged(files, Path(), notices), log_folder=logs, on_change=update)
+    async with aclosing(servers):
+        servers.start()
+        await servers.ready()
+        for notice in (*notices, *servers.notices):
+            warnings.warn(notice, stacklevel=1)
+        yield registry

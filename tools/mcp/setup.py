@@ -1,17 +1,55 @@
 """What all of a user's servers share."""
 
+import asyncio
+import os
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
-from tools.host import Host
-from tools.mcp.inputs import Inputs
+from agent import keys
+from agent.tool import ToolError
+from tools.host import Field, Form, Host, NobodyThere
+from tools.mcp.config import INPUT, ServerConfig, remember
 
 
-@dataclass(frozen=True)
 class Setup:
-    workspace: Path
-    folder: Path  # for saved images, and the tokens of sign-ins
-    host: Host
-    inputs: Inputs
-    on_change: Callable[[], None]
+    def __init__(
+        self, workspace: Path, folder: Path, host: Host, on_change: Callable[[], None]
+    ) -> None:
+        """`folder` is for saved images, and the tokens of sign-ins."""
+        self.workspace, self.folder, self.host, self.on_change = workspace, folder, host, on_change
+        self._inputs: dict[Field, str] = {}  # what a person types is kept in memory only
+        self._turn = asyncio.Lock()
+
+    async def filled(self, config: ServerConfig) -> ServerConfig:
+        """Fill in VS Code's ${input:ID}: from a variable, or else by asking once."""
+        values = {field.name: await self._value(field, config.name) for field in config.inputs}
+
+        def fill(text: str) -> str:
+            return re.sub(INPUT, lambda match: values.get(match[1], match[0]), text)
+
+        env, headers = ({k: fill(v) for k, v in t.items()} for t in (config.env, config.headers))
+        for name, value in (env | headers).items():
+            remember(name, value)
+        texts = {name: fill(getattr(config, name)) for name in ("command", "cwd", "url")}
+        args = tuple(map(fill, config.args))
+        return replace(config, env=env, headers=headers, args=args, **texts)  # type: ignore[arg-type]
+
+    async def _value(self, field: Field, server: str) -> str:
+        variable = "MCP_INPUT_" + re.sub(r"\W", "_", field.name).upper()
+        async with self._turn:
+            if field not in self._inputs:
+                value = os.environ.get(variable) or await self._asked(field, server)
+                if not value:
+                    raise ToolError(f"it needs the input {field.name}. Type it, or set {variable}")
+                keys.remember(value if field.secret else None)
+                self._inputs[field] = value
+        return self._inputs[field]
+
+    async def _asked(self, field: Field, server: str) -> str:
+        try:
+            entries = await self.host.fill(Form(f"The MCP server {server} needs", "", (field,)))
+        except NobodyThere:
+            return field.default
+        return str(entries[field.name]).strip() if entries else ""

@@ -1,25 +1,36 @@
-"""A server's tool as one of ours."""
+"""A server's tools as ours, and its resources as two more."""
 
 import contextlib
 import json
 import re
+import zlib
+from collections.abc import Iterable
 from typing import Any
 
 from agent.calling.observations import RUNNING
+from agent.text import clip
 from agent.tool import Tool, ToolError
 from tools.mcp.server import Server
 
+LONGEST = 64  # characters of a name that every provider accepts
+LONGEST_SERVER = 36
 
-class McpTool(Tool):
+
+class _Served(Tool):
     network = True  # whatever the server claims, so every call needs approval
 
+    def __init__(self, name: str, server: Server) -> None:
+        self.name, self.source, self.server = name, f"mcp:{server.config.name}", server
+        self.timeout = server.config.timeout
+
+
+class McpTool(_Served):
     def __init__(self, name: str, server: Server, listed: Any) -> None:
-        self.name, self.source = name, f"mcp:{server.config.name}"
+        super().__init__(name, server)
         self.description = (listed.description or listed.title or "").strip()
         self.parameters = listed.input_schema
         self.changes = not (listed.annotations and listed.annotations.read_only_hint)
-        self.server, self.listed = server, listed
-        self.timeout = server.config.timeout
+        self.listed = listed
 
     async def run(self, /, **args: Any) -> str:
         result = await self.server.call(self.listed.name, args)
@@ -47,3 +58,55 @@ def _words(data: Any) -> set[str]:
     if isinstance(data, dict | list):
         return set().union(*map(_words, data.values() if isinstance(data, dict) else data))
     return set(re.findall(r"-?\w+(?:\.\d+)?", str(data).lower()))
+
+
+class ListResources(_Served):
+    description = "List the documents and data that this server holds."
+
+    async def run(self) -> str:
+        listed = await self.server.request(self.server.offers.ask_for_resources)
+        lines = (f"{uri}  {clip(about, 120)}" for uri, about in listed.items())
+        return "\n".join(lines) or "It listed none."
+
+
+class ReadResource(_Served):
+    description = "Read one of this server's resources or links, by its URI."
+
+    async def run(self, uri: str) -> str:
+        texts, images = await self.server.read(uri)
+        if call := RUNNING.get():
+            call.images = images
+        return "\n".join(texts)
+
+
+RESOURCE_TOOLS = {"list_resources": ListResources, "read_resource": ReadResource}
+
+
+def server_names(names: Iterable[str]) -> dict[str, str]:
+    """Map each server's name to a safe one: "my files" gives "my_files".
+
+    A safe name has no `__` in it and no `_` at either end, so two servers' tools cannot collide.
+    """
+    safe = {name: re.sub("[^A-Za-z0-9-]+", "_", name).strip("_") for name in names}
+    return _unique(safe, LONGEST_SERVER)
+
+
+def tool_names(server: str, names: Iterable[str]) -> dict[str, str]:
+    """SERVER__TOOL. Rules of approval use these, so none depends on which server started first."""
+    return _unique(
+        {name: f"{server}__{re.sub('[^A-Za-z0-9_-]', '_', name)}" for name in names},
+        LONGEST,
+        f"{server}__",
+    )
+
+
+def _unique(safe: dict[str, str], longest: int, prefix: str = "") -> dict[str, str]:
+    """Add a hash to each safe name that is empty, too long or already taken."""
+    taken: dict[str, str] = {}
+    for name in sorted(safe, key=lambda name: (safe[name] != prefix + name, name)):
+        chosen, salt = safe[name], 0
+        while not chosen or len(chosen) > longest or chosen in taken:
+            mark = zlib.crc32(name.encode("utf-8", "replace"), salt) % 16**6
+            chosen, salt = f"{safe[name][: longest - 7] or 'mcp'}-{mark:06x}", salt + 1
+        taken[chosen] = name
+    return {name: chosen for chosen, name in taken.items()}

@@ -5,6 +5,8 @@ import re
 import warnings
 from urllib.parse import urljoin
 
+from bs4 import BeautifulSoup
+from markdownify import MarkdownConverter
 from w3lib.encoding import html_to_unicode
 
 from agent.tool import ToolError
@@ -23,9 +25,6 @@ def page_text(page: Page) -> str:
 
 
 def _markdown(html: str, url: str) -> str:
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
-
     warnings.filterwarnings("ignore", module=__name__)  # its advice is for programmers
     soup = BeautifulSoup(html, "html.parser")
     title = soup.title.get_text(strip=True) if soup.title else ""

@@ -12,6 +12,7 @@ from agent.keys import child_environment
 from agent.text import clip
 from agent.threads import in_thread
 from agent.tool import Tool, ToolError
+from tools.process import output_of
 from tools.web.fetch import host_and_port
 
 RESULTS = 5
@@ -76,8 +77,6 @@ class WebSearch(Tool):
         return found
 
     async def _ask_ddgs(self, query: str) -> list[dict[str, Any]]:
-        from tools.process import output_of
-
         command = [sys.executable, "-P", "-c", _DDGS, query]  # -P: import nothing from this folder
         output = await output_of(command, self.seconds, child_environment())
         _, mark, reply = output.rpartition("\nRESULTS ")

@@ -7,16 +7,17 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 from agent.calling.arguments import ArgumentError
 from agent.protocol import ParsedReply, ToolCall
 from agent.react.parsing import repairs
 from agent.react.parsing.actions import Calls, finishes, known, read_action, read_blob
-from agent.react.parsing.answers import answer_end, answer_of, open_fence
 from agent.react.parsing.binding import bind, find_tool
 from agent.react.parsing.calls import Written, read_name
-from agent.react.parsing.markers import Marker, fences, markers, reasoning
+from agent.react.parsing.markers import END, Marker, fences, markers, reasoning, unfenced
 from agent.react.parsing.values import Unreadable, read_value, skip
+from agent.text import as_json
 from agent.tool import ToolRegistry
 
 MOST_CALLS = 200  # far more than the loop runs; it bounds the work on a reply that never stops
@@ -157,7 +158,7 @@ class _Walk:
             if finishes(call.name, self.tools):
                 if self.calls:
                     return self._finish(marker)
-                if answer := answer_of(call):
+                if answer := _answer_of(call):
                     return self._answered(answer, end)
                 continue  # "Action: Finish", with the answer still to come
             self._bind(call)
@@ -196,10 +197,10 @@ class _Walk:
         again = next(markers(self.text[start : start + 40].lstrip(), 0), None)
         if again and again.kind == "answer" and again.start == 0:
             start = skip(self.text, start) + again.end
-        end = start + answer_end(self.text[start:], self.tools)
+        end = start + _answer_end(self.text[start:], self.tools)
         answer = self.text[start:end].strip()
-        fence = open_fence(answer)
-        if fence is not None and open_fence(self.text[: marker.start]) is not None:
+        fence = _open_fence(answer)
+        if fence is not None and _open_fence(self.text[: marker.start]) is not None:
             answer, fence = answer[:fence].strip(), None  # it closes a fence around the reply
         if marker.emphasis and answer.count(marker.emphasis) % 2:
             answer = answer.replace(marker.emphasis, "", 1).strip()
@@ -221,7 +222,7 @@ class _Walk:
             self._unlabelled(body)
         if body and not (self.calls or self.marked or invented):
             cut = self.text[stop.start :] if stop else ""
-            return ParsedReply(answer=body, cut=cut, unfinished=open_fence(body) is not None)
+            return ParsedReply(answer=body, cut=cut, unfinished=_open_fence(body) is not None)
         self._end_thought(stop, None)
         repair = repairs.INVENTED if invented else repairs.NO_STEP
         return self._reading(stop, None if self.calls else repair)
@@ -246,3 +247,37 @@ class _Walk:
         cut = self.text[len(self.text[: stop.start].rstrip()) :] if stop else ""
         calls = () if repair else tuple(self.calls)
         return ParsedReply("\n".join(self.thoughts), calls, repair=repair, cut=cut)
+
+
+def _answer_end(body: str, tools: ToolRegistry) -> int:
+    """An answer runs to the end of the reply, unless the model goes on to invent more turns."""
+    first = None  # where the first marker starts that may open an invented turn
+    for marker in unfenced(body):
+        if marker.kind == "end":
+            return marker.start
+        if marker.inline or marker.kind not in ("thought", "action", "observation", "answer"):
+            continue
+        first = marker.start if first is None else first
+        acts = marker.kind == "action" and known(read_name(body, marker.end)[0], tools)
+        if acts or marker.kind in ("thought", "answer"):
+            question = re.search(r"\n(?:Question|Task|User): [^\n]*+\s*+\Z", body[:first])
+            return question.start() if question else first
+    token = re.search(rf"(?:{END})\s*+\Z", body) if body.rstrip().endswith(">") else None
+    return token.start() if token else len(body)
+
+
+def _open_fence(text: str) -> int | None:
+    """The position of a code fence that is never closed, or None."""
+    return next((start for start, end in fences(text) if end is None), None)
+
+
+def _answer_of(call: Written) -> str:
+    """The answer inside a call: `Finish[Rome]` gives "Rome"."""
+    if call.whole is not None:
+        return call.whole
+    value: Any = call.named or call.values or ""
+    if value is call.values and len(value) == 1:
+        (value,) = value
+    if isinstance(value, dict) and len(value) == 1:
+        (value,) = value.values()
+    return str(value) if isinstance(value, str) else as_json(value)

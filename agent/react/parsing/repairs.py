@@ -1,5 +1,7 @@
 """What the model is told when its reply cannot be used. Each text says what to send instead."""
 
+import difflib
+
 from agent.react.parsing.binding import find_tool
 from agent.react.writing import signature, template
 from agent.text import clip
@@ -26,8 +28,6 @@ def bad_call(name: str, problem: str, tools: ToolRegistry) -> str:
         problem = f'there is no tool "{clip(name, 64)}"'
     if not offered:
         return f"No tool ran: {problem}. You have no tools, so {_ANSWER}."
-    import difflib
-
     close = difflib.get_close_matches(name[:64], [tool.name for tool in tools], 1)
     example = template(tools[close[0]] if close else offered[0])
     names = ", ".join(tool.name for tool in offered[:40])

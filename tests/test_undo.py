@@ -219,6 +219,21 @@ async def test_another_windows_edit_during_a_command_is_not_the_commands():
     assert await waiting == ({"path": "began", "change": "created"},)
 
 
+async def test_edits_of_one_file_at_the_same_time_are_undone_one_by_one():
+    write("a", start := "".join(f"slot {n} empty\n" for n in range(8)))
+
+    async def client(n):
+        async with after(f"Action: edit_file('a', '{n} empty', '{n} full')"):
+            pass
+
+    await asyncio.gather(*map(client, range(8)))
+    async with after(DONE) as controller:
+        for left in reversed(range(8)):
+            await controller.undo.undo(nobody, anywhere=True)
+            assert Path("a").read_text().count("full") == left
+    assert Path("a").read_text() == start
+
+
 async def test_the_files_follow_the_branch_also_after_a_restart(serve):
     replies = [reply for name in "abc" for reply in (bash(f"touch {name}"), DONE)]
     server = serve(ChatServer, *replies)

@@ -6,6 +6,7 @@ from pathlib import Path
 from agent import Decision, Pause
 from agent.files import InputError
 from tools.tool_search import offer
+from tools.workspace.walking import walk
 from tui import testing
 from tui.commands import console, show, usage
 from tui.commands.usage import Flag, Usage
@@ -60,7 +61,7 @@ async def _check(saved: script.Script, toolbox: Toolbox) -> tuple[list[str], scr
 def _scripts(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    found = sorted(file for file in path.rglob("*") if file.suffix.lower() == ".json")
+    found = sorted(file for file in map(Path, walk(path)) if file.suffix.lower() == ".json")
     if not found:
         raise InputError(f"{path} holds no saved runs (.json). Save one from the app, with ctrl+s.")
     return found

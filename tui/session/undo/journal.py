@@ -6,12 +6,13 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from agent.files import write_bytes
+from tools.workspace.saving import PATIENCE
 from tools.workspace.snapshots.scanner import Scanner, Snapshot, Uncovered, differences
 from tools.workspace.snapshots.store import Entry, Store, entry_of
 
@@ -60,6 +61,18 @@ class Journal:
         self.data, self.folder = data, data / "snapshots" / self.key
         self.store = Store(self.workspace, self.folder)
         self.scanner = Scanner(self.store, {path.resolve() for path in (data, *private)})
+
+    @contextlib.asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """Held from a write's first snapshot to its second, so that no other write is in them."""
+        from filelock import AsyncFileLock
+
+        lock = AsyncFileLock(self.folder.parent / "turn", PATIENCE, run_in_executor=False)
+        async with contextlib.AsyncExitStack() as stack:
+            with contextlib.suppress(OSError):  # the snapshot will say what is wrong
+                self.folder.parent.mkdir(0o700, parents=True, exist_ok=True)
+                await stack.enter_async_context(lock)
+            yield
 
     def snapshot(self, only: list[str]) -> Snapshot:
         """Of these paths, or else of the whole workspace. Raises Uncovered and OSError."""

@@ -54,9 +54,11 @@ class Recording:
     async def around(self, action: ev.Action, tool: Tool, run: Run) -> ev.Observation:
         if isinstance(tool, SubAgent):  # its own calls come here one by one
             return await run()
-        if self._may_change(tool):
+        if not self._may_change(tool):
+            return replace(await run(), changed=())
+        brief = isinstance(tool, ChangingTool)  # a command would keep the others waiting
+        async with self.journal.turn() if brief else contextlib.nullcontext():
             return await self._covered(action, tool, run)
-        return replace(await run(), changed=())
 
     async def _covered(self, action: ev.Action, tool: Tool, run: Run) -> ev.Observation:
         text = redact(encodable(clip(call_text(action.tool, action.args), 200)))

@@ -1,14 +1,12 @@
 """Keep secrets from models, traces and screens, and mini-agent's own keys from child processes."""
 
+import functools
 import json
 import os
 import re
 import weakref
 from collections.abc import Container, Iterator
 from typing import Any, Protocol
-
-from agent import shapes
-from agent.shapes import Span
 
 VARIABLES = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "LLM_API_KEY")
 SHORTEST = 8  # hiding anything shorter wherever it stands would mangle ordinary words
@@ -24,6 +22,19 @@ ORDINARY_NAME = re.compile(
     r"|PROVIDER|BACKEND|REGION|VERSION|LEVEL|LIMIT|LENGTH|TIMEOUT|ENABLED|PREFIX|HEADER|COMMAND)$"
 )
 _USUAL_WORDS = ("postgres", "postgresql", "rabbitmq", "localhost", "development", "production")
+# What documents and templates write in the place of a secret, and what is a usual word too.
+_PLACEHOLDER = re.compile(
+    r"(?i)pass(word|wd)?|pwd?|secret|token|(change|replace)[-_ ]?(me|this)|your[-_ ][a-z_ -]*"
+    r"|true|false|none|null|x+|\W*|\$[{(].*|(?-i:\$[A-Z_]+)|\{.*\}|<.*>|%(\(\w+\))?s|%\w+%"
+)
+URL_PASSWORD = re.compile(r"""://[^\s/:@"'<>\[]{0,200}:(?!\d+[?#,])([^\s/"'<>]{1,200})@""")
+# The library knows a private key only if it is whole, and not in a diff or cut short.
+_KEY_START = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?:(?!-----).){,9999})", re.S)
+KEY_LINE = re.compile(r"[A-Za-z0-9+/]{40,}=*")
+_KEY_PART = re.compile(r"[A-Za-z0-9+/]{16,}=*|[A-Za-z0-9+/]+=+")
+_JOINERS = re.compile(r"\\[nrt]|\x1b\[[\d;]*m")  # they make a token look like part of a word
+_SET_IN_A_FILE = re.compile(r"""["']\Z|\b[A-Z_]+(=|: )\Z""")
+Span = tuple[int, int]
 
 
 class Source(Protocol):
@@ -64,7 +75,7 @@ def refresh(mentions: str = "") -> None:
 
 def learn_variable(name: str, value: str, file: str = "") -> None:
     """Hide its value if its name says that it is secret, and any password in a URL."""
-    for password in shapes.URL_PASSWORD.findall(value):
+    for password in URL_PASSWORD.findall(value):
         learn(password, name, file)
     if names_a_secret(name):
         a_path = value.startswith(("/", "~/")) and os.path.exists(os.path.expanduser(value))
@@ -79,7 +90,7 @@ def names_a_secret(name: str) -> bool:
 def learn(secret: str, *names: str, everywhere: bool = True) -> None:
     """A secret of several lines is hidden line by line, so that a text keeps its line numbers."""
     for line in map(str.strip, secret.splitlines()):
-        if line.startswith("-----") or shapes.PLACEHOLDER.fullmatch(line) or line == HIDDEN:
+        if line.startswith("-----") or _PLACEHOLDER.fullmatch(line) or line == HIDDEN:
             continue
         for value in {line, json.dumps(line)[1:-1]}:  # a tool may give it as JSON
             if everywhere and len(line) >= SHORTEST and line not in _USUAL_WORDS:
@@ -116,7 +127,7 @@ def spans(text: str) -> list[Span]:
 
 
 def _secrets_in(text: str) -> Iterator[Span]:
-    yield from shapes.found_in(text)
+    yield from _by_their_look(text)
     for value in [value for value in list(_names) if value in text]:
         if value not in _beside_name:
             yield from _places(value, text)
@@ -124,6 +135,46 @@ def _secrets_in(text: str) -> Iterator[Span]:
         names = "|".join(map(re.escape, _names[value]))
         setting = rf"""\b(?:{names})\\?["']?(?: ?[=:] ?| )\\?["']?({re.escape(value)})(?![\w.(-])"""
         yield from (match.span(1) for match in re.finditer(setting, text))
+
+
+def _by_their_look(text: str) -> Iterator[Span]:
+    """Tokens, private keys, and passwords in URLs."""
+    for match in URL_PASSWORD.finditer(text):
+        if not _PLACEHOLDER.fullmatch(match[1]):
+            yield match.span(1)
+    yield from (line.span() for line in private_key_lines(text))
+    if len(text) < 12 or not (library := _library()):
+        return
+    plain = _JOINERS.sub(lambda match: "\n" * len(match[0]), text)
+    plain = plain if plain.isascii() else plain.encode("utf-8", "replace").decode()
+    limits = library.WholeInputLimits(max_input_bytes=4 * len(text), max_findings=len(text))
+    for found in library.scan(plain, limits=limits):
+        value, before = plain[found.start : found.end], plain[max(0, found.start - 9) : found.start]
+        if not (_PLACEHOLDER.fullmatch(value) or _is_code(found.type, value, before)):
+            lines = re.finditer(r"(?m)^[ \t]*(?![ \t]|-----)([^\r\n]+)", value)
+            yield from ((found.start + x.start(1), found.start + x.end(1)) for x in lines)
+
+
+def private_key_lines(text: str) -> Iterator[re.Match[str]]:
+    for key in _KEY_START.finditer(text):
+        if KEY_LINE.search(key[1]):  # and not only code that names such a key
+            yield from _KEY_PART.finditer(text, *key.span(1))
+
+
+def _is_code(kind: str, value: str, before: str) -> bool:
+    """The library takes anything after `api_key =` for a secret, a variable's name included."""
+    literal = _SET_IN_A_FILE.search(before) and not re.search(r"[\s_.(\[{]", value)
+    mixed = re.search(r"\d", value) and re.search(r"[A-Za-z]", value)
+    return kind == "contextual_secret" and not (literal and mixed)
+
+
+@functools.cache
+def _library() -> Any:
+    try:
+        import redact_secret
+    except ImportError:  # `agent` runs on the standard library alone
+        return None
+    return redact_secret
 
 
 def _places(value: str, text: str) -> Iterator[Span]:

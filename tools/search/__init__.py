@@ -8,9 +8,8 @@ from pathlib import Path
 from agent.calling.results import Nothing
 from agent.files import InputError, read_decoded
 from agent.text import encodable
-from agent.tool import Tool, ToolError
+from agent.tool import Example, Tool, ToolError
 from tools.files.base import file_named_in
-from tools.search.examples import EXAMPLES
 from tools.search.index import Index
 from tools.search.notes import LARGEST_NOTE, Paragraph, paragraphs, scan
 from tools.search.ranking import rank
@@ -20,6 +19,49 @@ KNOWLEDGE = Path(__file__).with_name("knowledge")
 NO_MATCH = "No match found."
 NEAR_MATCH = "Closest match, which may be about something else:"
 LONGEST_QUERY = 2_000
+# In each, a look-up feeds the next call.
+EXAMPLES = (
+    Example(
+        "How heavy are 6 crates of pears?",
+        [
+            (
+                "I need to look up the weight of one crate.",
+                "search",
+                "crate of pears",
+                "A crate of pears weighs 23 kg.",
+            ),
+            (
+                "I found that a crate weighs 23 kg. Next I calculate it for 6.",
+                "calculator",
+                "6 * 23",
+                "138",
+            ),
+        ],
+        "The result is 138.",
+        "6 crates of pears weigh 138 kg.",
+        order=6,
+    ),
+    Example(
+        "How old is the captain of the Marlin?",
+        [
+            (
+                "I need to look up who the captain is.",
+                "search",
+                "captain of the Marlin",
+                "The Marlin is commanded by Ines Okoro.",
+            ),
+            (
+                "I found that the Marlin is commanded by Ines Okoro. Next I look up Ines Okoro.",
+                "search",
+                "Ines Okoro age",
+                "Ines Okoro is 58 years old.",
+            ),
+        ],
+        "I found that Ines Okoro is 58 years old.",
+        "The captain of the Marlin, Ines Okoro, is 58 years old.",
+        order=8,
+    ),
+)
 
 
 class Search(Tool):

@@ -6,7 +6,7 @@ import re
 import weakref
 from pathlib import Path
 
-from agent import keys, shapes
+from agent import keys
 from agent.files import InputError, read_dotenv, read_text
 from tools.workspace.paths import is_secret
 from tools.workspace.walking import GENERATED, MOST_NEAR, near_the_top
@@ -78,8 +78,8 @@ def _learn_from(file: Path, key_file: bool) -> None:
     if not 0 < file.stat().st_size <= LARGEST or re.search(_NO_SECRETS, file.name):
         return
     data = file.read_bytes()
-    parts = shapes.private_key_lines(data.decode("ascii", "replace"))
-    lines = [part[0] for part in parts if shapes.KEY_LINE.fullmatch(part[0])]
+    parts = keys.private_key_lines(data.decode("ascii", "replace"))
+    lines = [part[0] for part in parts if keys.KEY_LINE.fullmatch(part[0])]
     keys.learn("\n".join(lines[:MOST_VALUES]), file.name)
     if not key_file or b"-----BEGIN" in data[:15]:  # a certificate is public
         return
@@ -91,7 +91,7 @@ def _learn_from(file: Path, key_file: bool) -> None:
         keys.learn_variable(name, double or single or bare.partition(" #")[0], file.name)
     for groups in re.findall(_UNNAMED, text)[:MOST_VALUES]:
         keys.learn("".join(groups), "password", file.name)
-    for value in [*shapes.URL_PASSWORD.findall(text), *re.findall(_RANDOM, text)][:MOST_VALUES]:
+    for value in [*keys.URL_PASSWORD.findall(text), *re.findall(_RANDOM, text)][:MOST_VALUES]:
         keys.learn(value, file.name)
 
 

@@ -196,7 +196,7 @@ async def test_a_trace_from_elsewhere_chooses_nothing_and_stays_as_it_is(server)
     await turn("First", *flags(server), "--tools", write("mine.py", TOOL), "--no-sandbox")
     theirs = Path(shutil.copy(only_trace(), "."))
     before, controller = theirs.read_bytes(), started("--resume", theirs)
-    assert controller.settings == load() and controller.choice == load().choice
+    assert controller.settings == load() and controller.responder.choice == load().choice
     await turn("Second", "--resume", theirs, "--script", script("Final Answer: 1", "2"))
     assert theirs.read_bytes() == before
     shutil.copy(theirs, traces.folder() / "dropped.jsonl")

@@ -14,6 +14,7 @@ from agent.react.parsing.loose import parse_loosely
 from tests.app.driver import opened
 from tests.command import events_of, mini, script, write
 from tests.providers import KEY, AnthropicServer, ChatServer, Raw, Say
+from tui.app import running
 from tui.learn.exercises import EXERCISES, FILES
 from tui.present.inspection import Requests
 from tui.watch.program import Program
@@ -157,7 +158,7 @@ async def test_in_the_app_it_steps_is_inspected_and_is_typed_to():
     command = [sys.executable, write("mine.py", EXERCISES[-1].solution), "Tidy up."]
     replies = script('Action: delete_note("a")', "Final Answer: Tidied.")
     async with opened(script=replies, step=True) as app:
-        await app.main.runner.watch(Program(command, 9, own_stdin=False))
+        await running.watch(app.main, Program(command, 9, own_stdin=False))
         await app.sees("Tidy up.", "before reply 1")
         await app.press("enter")
         await app.sees("Allow delete_note('a')?", "Type to the program")

@@ -183,8 +183,8 @@ async def test_a_long_command_is_shown_from_its_start_before_the_cards_have_a_si
         assert not app.main.deck.size.height
         app.main.deck.note("It begins.")
         app.main.sync()
-        app.main.runner.spawn(
-            app.main.runner.ask(
+        app.main.spawn(
+            app.main.ask(
                 question_for(
                     pause, None, app.controller.history.run, app.controller.toolbox.approvals
                 )

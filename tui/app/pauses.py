@@ -1,26 +1,24 @@
-"""How the app asks while a run waits for the person: approvals, steps and their own replies."""
+"""How the app asks while a run waits for the person: approvals, steps and breakpoints."""
 
 import json
-from typing import Any
+from functools import partial
 
-from agent import Tool
-from agent import events as ev
-from agent.backends import Request
 from agent.react import read_arguments, signature
 from tui.app.screens.dialog import Dialog, result_of
 from tui.app.screens.view import View
 from tui.app.widgets import drawing
 from tui.app.widgets.line import Keys
 from tui.present.cards import Card
-from tui.session.pausing.questions import AUTO, Answer, Question
+from tui.session.pausing.questions import AUTO, Answer, Question, Verdict
 
-
-async def ask_human(screen: View, request: Request) -> str:
-    screen.status.count(False)
-    try:
-        return await screen.human.ask(request)
-    finally:
-        screen.status.count(True)
+VERDICTS: dict[str | None, Verdict] = {
+    "enter": "allow",
+    "y": "allow",
+    "a": "always",
+    "s": "like_this",
+    "u": "auto",
+    "g": "run_on",
+}
 
 
 async def ask(screen: View, question: Question) -> Answer:
@@ -36,14 +34,13 @@ async def ask(screen: View, question: Question) -> Answer:
         if not screen.deck.show_from_top(preview):
             title += " There is more: pgdn"
     hidden = source_open and not screen.source.display
-    screen.status.count(False)
     try:
-        return await _answer(screen, question, title)
+        with screen.status.stopped_clock():
+            return await _answer(screen, question, title)
     finally:
         screen.source.display |= hidden
         screen.deck.discard(*preview)
         screen.deck.follow = True
-        screen.status.count(True)
 
 
 def _keys(question: Question) -> Keys:
@@ -63,16 +60,8 @@ async def _answer(screen: View, question: Question, title: str) -> Answer:
     while True:
         heading = title + " (hint added)" * bool(hint)
         match await screen.question.ask(heading, _keys(question), question.warnings):
-            case "enter" | "y":
-                return Answer("allow", hint=hint)
-            case "a":
-                return Answer("always", hint=hint)
-            case "s":
-                return Answer("like_this", hint=hint)
-            case "u":
-                return Answer("auto", hint=hint)
-            case "g":
-                return Answer("run_on", hint=hint)
+            case key if key in VERDICTS:
+                return Answer(VERDICTS[key], hint=hint)
             case "h":
                 hint = await screen.text("A hint for the model", hint) or ""
             case "n":
@@ -83,22 +72,9 @@ async def _answer(screen: View, question: Question, title: str) -> Answer:
                 text = await screen.text("The observation", hint="The tool will not run.")
                 if text is not None:
                     return Answer("supply", text, hint=hint)
-            case "e" if question.action:
-                if (
-                    args := await edit_arguments(screen, question.action, question.tool)
-                ) is not None:
+            case "e" if question.action and (tool := question.tool):
+                text = json.dumps(question.action.args, ensure_ascii=False)
+                read = partial(read_arguments, tool)
+                dialog = Dialog("Run with these arguments", read, text, signature(tool))
+                if (args := await result_of(screen.app, dialog)) is not None:
                     return Answer("allow", args=args, hint=hint)
-
-
-async def edit_arguments(
-    screen: View, action: ev.Action, tool: Tool | None = None
-) -> dict[str, Any] | None:
-    screen.controller.refresh_tools()
-    if (tool := tool or screen.controller.agent.tools.get(action.tool)) is None:
-        screen.tell(f"{action.tool} is not on offer now. Load it with --tools.", problem=True)
-        return None
-    text = json.dumps(action.args, ensure_ascii=False)
-    dialog = Dialog(
-        "Run with these arguments", lambda t: read_arguments(tool, t), text, signature(tool)
-    )
-    return await result_of(screen.app, dialog)

@@ -100,10 +100,10 @@ async def _sides(args: Namespace, controller: Controller) -> dict[str, Choice]:
     if not args.sides:
         await settle_who_answers(controller)
     named = {spec: controller.settings.choose(spec) for spec in args.sides or ()}
-    sides = named or {backends.label(controller.choice): controller.choice}
+    sides = named or {backends.label(controller.responder.choice): controller.responder.choice}
     for choice in sides.values():
         controller.use(choice)
-        if not controller.can_answer:
+        if not controller.responder.can_answer:
             raise InputError(f"{NO_MODEL} Pass --backend embedded.")
         await ensure_model(choice)
     return sides

@@ -87,7 +87,7 @@ def _open(args: Namespace, settings: Settings, course: Folder) -> int:
 async def _check(course: Folder, exercise: Exercise, controller: Controller) -> int:
     async def to_its_end(check: Check) -> bool:
         if check.backend is None:
-            await run.ensure_model(controller.choice)
+            await run.ensure_model(controller.responder.choice)
         await controller.watch(check)
         return True
 

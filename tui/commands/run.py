@@ -55,7 +55,7 @@ def main(args: Namespace, settings: Settings) -> int:
         if earlier:
             controller.open(read_trace(earlier))
         await settle_who_answers(controller)
-        if not controller.can_answer:
+        if not controller.responder.can_answer:
             raise InputError(f"{NO_MODEL} Pass --backend embedded. {WAYS_FORWARD}")
         for file in background.agents_md(settings):
             say(f"The model is told what {file} says.")
@@ -78,19 +78,21 @@ def read_trace(path: Path) -> trace.Trace:
 
 async def settle_who_answers(controller: Controller) -> None:
     settings = controller.settings
-    if controller.choice is not settings.choice:  # a conversation has brought its own back
-        await ensure_model(controller.choice)
+    if (
+        controller.responder.choice is not settings.choice
+    ):  # a conversation has brought its own back
+        await ensure_model(controller.responder.choice)
         return
-    servers = [] if settings.backend_named else await controller.discover()
+    servers = [] if settings.backend_named else await controller.responder.discover()
     if settings.chosen:
-        await ensure_model(controller.choice)
+        await ensure_model(controller.responder.choice)
     elif servers:
         say(f"Using {servers[0].kind} at {servers[0].url}.")
         controller.use(settings.local(servers[0].url))
-    elif not controller.can_answer:
+    elif not controller.responder.can_answer:
         controller.use(settings.choose("embedded"))
         try:
-            await ensure_model(controller.choice)
+            await ensure_model(controller.responder.choice)
         except InputError as error:
             raise InputError(f"No model is set up. {error}\n{WAYS_FORWARD}") from None
 

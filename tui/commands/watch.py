@@ -35,7 +35,7 @@ def main(args: Namespace, settings: Settings) -> int:
 
     async def watch(controller: Controller) -> asyncio.Task[None]:
         await run.settle_who_answers(controller)
-        if not controller.can_answer:
+        if not controller.responder.can_answer:
             raise InputError(f"{NO_MODEL} Pass --backend embedded. {run.WAYS_FORWARD}")
         return controller.watch(program)
 

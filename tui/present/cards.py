@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -14,6 +14,7 @@ Kind = Literal[
     "task", "thought", "action", "observation", "failure", "repair", "answer", "stopped", "notice"
 ]
 ENDINGS = {"error": "Error", "stuck": "Stuck", "cancelled": "Stopped"}
+UNFOLDED = 800  # characters of a thought that stays as it was while it streamed
 START_AFRESH = "A new task gets a new one, and --max-tokens or --max-cost sets its size."
 
 
@@ -32,6 +33,9 @@ class Card:
     diff: bool = False
     depth: int = 0  # how many sub-agents down
     details: "tuple[Card, ...]" = ()  # of an observation: what was printed, and the traceback
+    id: int = 0  # among the cards of one Dealer
+    draft: bool = False  # it stands in for what is not finished
+    typing: bool = False  # its text is streaming in
 
 
 def card_for(event: ev.Event) -> Card | None:
@@ -43,52 +47,10 @@ def card_for(event: ev.Event) -> Card | None:
     return card
 
 
-class Dealer:
-    """Makes the cards of events in their order, with what one event alone cannot say."""
-
-    def __init__(self) -> None:
-        self._cut = ""  # a warning about the newest reply
-        self._actions: dict[str, ev.Action] = {}  # of that reply, by id
-        self._waiting: set[str] = set()  # those of them that have no result yet
-
-    def card(self, event: ev.Event) -> Card | None:
-        card = card_for(event)
-        match event:
-            case ev.Reply():
-                self._cut, self._actions, self._waiting = cut_text(event), {}, set()
-            case ev.Action() if card:
-                self._actions[event.id] = event
-                self._waiting.add(event.id)
-                cut = self._cut if event.id == next(iter(self._actions)) else ""
-                card.warning = f"{cut} {card.warning}".strip()
-            case ev.Repair() if card:
-                card.warning = self._cut
-            case ev.Observation() if card:
-                self._waiting.discard(event.id)
-                add_diff(card, event)
-                if len(self._actions) > 1 and (action := self._actions.get(event.id)):
-                    call = clip(call_text(action.tool, action.args), 24)
-                    card.aside = " · ".join(filter(None, (call, card.aside)))
-            case ev.RunStart(resumed=True) if self._waiting:
-                return None  # it would stand between an action and its observation
-        return card
-
-
-def cards_for(events: Iterable[ev.Event]) -> list[Card]:
-    return list(filter(None, map(Dealer().card, events)))
-
-
 def cut_text(reply: ev.Reply) -> str:
     """Says so, if the reply was cut where the model began to make things up."""
     made_up = re.match(r"(?i)\W*(observation|final.?answer).*", reply.cut)
     return f"Cut here: the model went on to invent “{clip(made_up[0], 60)}”" if made_up else ""
-
-
-def running_card(running: ev.Running) -> Card:
-    """It stands in for the observation while a tool is at work."""
-    latest = running.output.replace("\r", "\n").strip().split("\n")[-5:]
-    text, aside = "\n".join(latest) or "…", f"{running.seconds:.0f} s"
-    return Card("notice", "Running", text, running.step, aside, open=True)
 
 
 def add_diff(card: Card, seen: ev.Observation) -> None:
@@ -132,7 +94,7 @@ def _card(event: ev.Event) -> Card | None:
             text = f"Going on with {who}, up to step {event.max_iterations}."
             return Card("notice", "Resumed", text)
         case ev.Thought():
-            return Card("thought", "Thought", event.text)
+            return Card("thought", "Thought", event.text, open=len(event.text) < UNFOLDED)
         case ev.Action():
             text = call_text(event.tool, event.args)
             return Card("action", "Action", text, warning=unsourced_text(event))
@@ -160,7 +122,8 @@ def _card(event: ev.Event) -> Card | None:
             return Card("thought", "Summary", event.text, aside=f"stands for {what}")
         case ev.Notice(kind="partial"):
             text = event.text.removeprefix("Thought:").strip()
-            return Card("thought", "Thought", text, aside="stopped, so cut short")
+            aside = "stopped, so cut short"
+            return Card("thought", "Thought", text, aside=aside, open=len(text) < UNFOLDED)
         case ev.Notice(kind="output"):
             return Card("notice", "Printed", event.text)
         case ev.Notice():

@@ -9,7 +9,8 @@ from agent.budget import Stop
 from agent.history import History
 from agent.receipt.end import run_end
 from agent.text import backend_text, clip
-from tui.present.cards import Card, cards_for, totals_text
+from tui.present.cards import Card, totals_text
+from tui.present.dealer import cards_for
 from tui.present.safe import inert
 
 

@@ -38,14 +38,14 @@ class Answering:
             stack.callback(controller.toolbox.forget)  # which ends its jobs
             stack.push_async_callback(controller.aclose)
             controller.use(asked.choice or await backends.unasked(settings))
-            if not controller.can_answer:
+            if not controller.responder.can_answer:
                 raise InputError(f"{NO_MODEL} Start mini-agent with a --backend.")
             controller.frontend = frontend = _Queued()
             if asked.instructions:
-                own = controller.session.instructions(controller.choice)
+                own = controller.session.instructions(controller.responder.choice)
                 controller.instruct(f"{own}\n\n{asked.instructions}".strip())
             for task, answer in asked.earlier:
-                controller.recall(_turn(redact(task), redact(answer)))
+                controller.conversation.recall(redact(task), redact(answer))
             run = controller.run(asked.task, asked.attached)
             run.add_done_callback(lambda _: frontend.queue.put_nowait(None))
             while event := await frontend.queue.get():
@@ -59,11 +59,3 @@ class _Queued(Frontend):
 
     def show(self, event: ev.Event) -> None:
         self.queue.put_nowait(event)
-
-
-def _turn(task: str, answer: str) -> list[ev.Event]:
-    return [
-        ev.RunStart(task, "client", "", 1),
-        ev.Reply(1, answer),
-        ev.RunEnd("answered", answer, 1),
-    ]

@@ -1,48 +1,43 @@
 """Run a conversation. The app, the page and `run` all do that through this one class.
 
 A front end calls `run`, `play` or `go_on`, each of which starts a task. The controller then calls
-the front end back with each event and each question: see `frontend.py`.
+the front end back with each event and each question: see `frontend.py`. Who answers is in
+`responder.py`, and going back to an earlier step in `forks.py`.
 """
 
 import asyncio
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import aclosing
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agent import Decision, Pause
 from agent import events as ev
 from agent.backends import Human, Replay
-from agent.backends.base import Backend
-from agent.briefing import Briefing
 from agent.budget import Stop
 from agent.files import InputError
 from agent.history import History
 from agent.keys import redact
-from agent.threads import in_thread
 from agent.trace import Trace
 from tools.host import HOST
 from tui.present.cards import START_AFRESH
-from tui.session.assembly import backends, downloads
+from tui.session.assembly import backends
 from tui.session.assembly.session import Session
-from tui.session.conversations import resuming, script
+from tui.session.conversations import resuming
 from tui.session.conversations.branch import Branch
 from tui.session.conversations.conversation import Conversation, Watched
 from tui.session.conversations.script import Script
 from tui.session.frontend import Audience, Frontend
 from tui.session.pausing.breakpoints import Breakpoints
 from tui.session.pausing.hook import settle
+from tui.session.responder import Responder
 from tui.session.typed.attachments import LARGEST_TEXT, Attached, takes_images
 from tui.session.typed.commands import report_of
+from tui.session.typed.inbox import Inbox
 from tui.session.undo import Undo
-from tui.settings import Choice, Origin, Settings
-
-if TYPE_CHECKING:
-    from agent.backends.embedded.models import Model
-    from agent.backends.wire.discover import Server
+from tui.settings import Choice, Settings
 
 LONGEST_TASK = 200_000  # characters
-MCP_PATIENCE = 10  # seconds that a task waits for servers that are starting; slow ones join later
 NO_MODEL = "A replay only plays recorded replies, so it cannot answer a new task."
 OFF_SCRIPT = "This fork leaves the replay's script: its next reply was written for another history."
 
@@ -61,7 +56,7 @@ def check_task(task: str) -> None:
 class Controller:
     def __init__(self, settings: Settings, shared: "Controller | None" = None) -> None:
         """With `shared`, it uses that controller's backends, servers and tools."""
-        self.settings, self.choice = settings, settings.choice
+        self.settings = settings
         self.session: Session = Session(
             settings,
             self._hook,
@@ -75,11 +70,9 @@ class Controller:
         self.frontend, self.audience = Frontend(), Audience()
         self.toolbox.host.ask = lambda form: self.audience.wait_for(self.frontend.fill(form))
         self._asking = asyncio.Lock()  # sub-agents that run side by side ask in turn
-        self.servers: list[Server] | None = None  # on this machine, once `discover` has looked
-        self.pace = 0.0  # words a second in a replay
-        self._own_script = script.load(settings.script) if settings.script else None
+        self.responder = Responder(self.session)
+        self.inbox = Inbox(lambda: self.frontend.show_state())
         self._task: asyncio.Task[None] | None = None
-        self._typed: list[str] | None = None  # while a model is at work: what it has yet to read
 
     # What can happen next
 
@@ -96,25 +89,6 @@ class Controller:
         return self._task is not None and not self._task.done()
 
     @property
-    def listens(self) -> bool:
-        """A model is at work, and `interject` would reach it."""
-        return self._typed is not None
-
-    @property
-    def input_hint(self) -> str:
-        """What an empty input says."""
-        if self.running and self.conversation.program:
-            return "Type to the program"
-        if self._typed:
-            return "Sent. The model reads that at its next step"
-        return "Tell the model something" if self.listens else "Give the agent a task"
-
-    @property
-    def can_answer(self) -> bool:
-        """Somebody is there to answer a new task."""
-        return self.choice.backend != "replay" or self._own_script is not None
-
-    @property
     def can_go_on(self) -> bool:
         """The last run has no answer yet, and its budget of tokens and money allows more."""
         run = self.history.run
@@ -124,42 +98,23 @@ class Controller:
             self.running or answered or spent or self.conversation.program
         )
 
-    def replay(self) -> Replay | None:
-        """The recording that the next reply would come from, unless a model would write it."""
-        if self.conversation.script is None and self.choice.backend != "replay":
-            return None
-        played = self.conversation.script or self._own_script
-        replay = played.replay(self.pace) if played else Replay([], model="")
-        replay.position = self.branch.replies
-        if self.branch.off_script:
-            replay.replies = []
-        return replay
+    def check_idle(self) -> None:
+        if self.running:
+            raise NotNow("A run is under way. Wait for it, or stop it.")
 
-    # Who answers
-
-    async def discover(self) -> "list[Server]":
-        """Look for local servers. If there is none, an installed model becomes the choice."""
-        self.servers = await backends.local_servers(self.settings)
-        if self.choice is self.settings.choice:  # nobody has picked another since
-            self.choice = await in_thread(backends.settled, self.settings, self.servers)
-        return self.servers
+    # Runs
 
     def use(self, choice: Choice) -> None:
         """Change the backend. The conversation carries over, even if it is a demo."""
-        self.choice = choice
+        self.responder.choice = choice
         if choice.backend != "replay":
             self.conversation.script = None
-
-    def download(self, model: "Model") -> asyncio.Task[None]:
-        return self._start(lambda: downloads.pull(model, self.frontend.show_progress))
-
-    # Runs
 
     def run(self, task: str, attached: Attached | None = None) -> asyncio.Task[None]:
         """Start a task. It follows up on the conversation, unless that is only a demo."""
         check_task(task)
         self.check_idle()
-        if not self.can_answer:
+        if not self.responder.can_answer:
             raise InputError(NO_MODEL)
         text, images, notices = attached or Attached()
         if len(text) > LARGEST_TEXT:
@@ -171,7 +126,7 @@ class Controller:
         def begin() -> ev.Events:
             return self.agent.stream(redact(task.strip()), attached=redact(text), images=images)
 
-        return self._start(lambda: self._follow(begin, notices, images=bool(images)))
+        return self.start(lambda: self._follow(begin, notices, images=bool(images)))
 
     def by_hand(self, command: str) -> asyncio.Task[None]:
         """Run a person's own shell command, and show the model what it gave."""
@@ -179,33 +134,13 @@ class Controller:
         async def run() -> None:
             self.frontend.show_progress("running your command")
             try:
-                self.tell_model(await report_of(command, self.toolbox))
+                self._tell_model(await report_of(command, self.toolbox))
             finally:
                 self.frontend.show_progress("")
 
         if self.conversation.demo:
             self.new()
-        return self._start(run)
-
-    def tell_model(self, text: str) -> None:
-        """Add a person's words to the conversation, between two runs."""
-        self.history.record(hint := ev.Hint(0, redact(text), "person"))
-        self._publish(hint)
-
-    def interject(self, text: str) -> None:
-        """Have the model read a person's words at its next step, or else as its next task."""
-        check_task(text)
-        if self._typed is None:
-            raise NotNow("No model is at work. Send it as a task.")
-        self._typed.append(redact(text.strip()))
-        self.frontend.show_state()
-
-    def recall(self, events: list[ev.Event]) -> None:
-        """Add a turn that took place elsewhere to the conversation."""
-        for event in events:
-            self.history.record(event)
-            self.branch.events.append(event)
-            self.branch.recalled += isinstance(event, ev.Reply)
+        return self.start(run)
 
     def instruct(self, text: str) -> None:
         """Change the instructions of this branch, also in the middle of a run."""
@@ -214,12 +149,12 @@ class Controller:
     def play(self, demo: Script) -> asyncio.Task[None]:
         """Start a new conversation, and play a script in it."""
         self.take_up(Conversation(demo))
-        return self._start(lambda: self._follow(lambda: self.agent.stream(demo.task or demo.name)))
+        return self.start(lambda: self._follow(lambda: self.agent.stream(demo.task or demo.name)))
 
     def watch(self, program: Watched) -> asyncio.Task[None]:
         """Start a new conversation, in which somebody's own program is the loop."""
         self.take_up(Conversation(program=program))
-        return self._start(lambda: self._follow(lambda: program.events(self.agent)))
+        return self.start(lambda: self._follow(lambda: program.events(self.agent)))
 
     def go_on(self, *, retry: bool = False) -> asyncio.Task[None]:
         """Carry the last run on with more steps, or for a `retry` with those that it has left."""
@@ -233,22 +168,9 @@ class Controller:
         left = self.history.run.max_iterations - len(self.history.run.steps)
         return self._resume(left if retry and left > 0 else None)
 
-    def fork(
-        self,
-        events: list[ev.Event],
-        label: str,
-        *,
-        off_script: bool,
-        instructions: str | None = None,
-        grammar: str = "",
-    ) -> asyncio.Task[None]:
-        """Make a branch of these events, and run on from its end. `grammar` binds one reply."""
-        self.check_idle()
-        self.check_ours()
-        self.switch(self.conversation.fork(events, label, off_script=off_script))
-        self.branch.grammar = grammar
-        if instructions is not None:
-            self.instruct(instructions)
+    def fork(self, branch: Branch) -> asyncio.Task[None]:
+        """Add a branch to the conversation, and run on from its end."""
+        self.switch(branch)
         return self._resume(None)
 
     def cancel(self) -> None:
@@ -260,11 +182,6 @@ class Controller:
         self.cancel()
         if self._task:
             await asyncio.wait([self._task])
-
-    def set_pace(self, pace: float) -> None:
-        self.pace = pace
-        if isinstance(self.agent.backend, Replay):
-            self.agent.backend.pace = pace
 
     def refresh_tools(self, window: int | None = None) -> None:
         self.session.offer(self.conversation.tools or self.session.offered(), window)
@@ -292,14 +209,6 @@ class Controller:
         self.conversation.close()
         await self.session.aclose()
 
-    def check_idle(self) -> None:
-        if self.running:
-            raise NotNow("A run is under way. Wait for it, or stop it.")
-
-    def check_ours(self) -> None:
-        if self.conversation.program:
-            raise InputError("This run is the program's own. Change its code, and run it again.")
-
     def take_up(self, conversation: Conversation) -> None:
         """Put a conversation, new or earlier, in the place of this one."""
         self.check_idle()
@@ -318,11 +227,12 @@ class Controller:
     # Inside a run
 
     def _resume(self, steps: int | None) -> asyncio.Task[None]:
-        if self.replay() is None:
+        if self.responder.replay(self.conversation) is None:
             self.conversation.demo = None  # a model takes it over, so a new task follows up on it
-        return self._start(lambda: self._follow(lambda: self.agent.resume(steps)))
+        return self.start(lambda: self._follow(lambda: self.agent.resume(steps)))
 
-    def _start(self, work: Callable[[], Coroutine[Any, Any, None]]) -> asyncio.Task[None]:
+    def start(self, work: Callable[[], Coroutine[Any, Any, None]]) -> asyncio.Task[None]:
+        """Begin a run, or other work that excludes one and that `stop` ends, such as a download."""
         self.check_idle()
         self._task = asyncio.create_task(work())
         self._task.add_done_callback(lambda task: self.frontend.show_state())
@@ -335,19 +245,24 @@ class Controller:
         HOST.set(self.toolbox.host)
         await self._prepare_agent()
         if images and not await takes_images(self.agent.backend):
-            who = backends.label(self.choice)
+            who = backends.label(self.responder.choice)
             raise InputError(f"{who} takes no images. Choose a model that does, or leave it out.")
         scripted = self.conversation.program or isinstance(self.agent.backend, Replay | Human)
-        self._typed = None if scripted else []
+        self.inbox.open = not scripted
         self.frontend.show_state()
         try:
             await self._pass_on(begin(), notices)
-            while self._typed and (end := self.history.run.end) and end.answer is not None:
-                await self._pass_on(self.agent.stream(self._take_typed()))
+            while self.inbox.unread and (end := self.history.run.end) and end.answer is not None:
+                await self._pass_on(self.agent.stream(self.inbox.take()))
         finally:
-            if self._typed:  # the run has stopped, and the model reads it when that goes on
-                self.tell_model(self._take_typed())
-            self._typed = None
+            self.inbox.open = False
+            if self.inbox.unread:  # the run has stopped, and the model reads it when that goes on
+                self._tell_model(self.inbox.take())
+
+    def _tell_model(self, text: str) -> None:
+        """Add a person's words to the conversation, between two runs."""
+        self.history.record(hint := ev.Hint(0, redact(text), "person"))
+        self._publish(hint)
 
     async def _pass_on(self, events: ev.Events, notices: Sequence[str] = ()) -> None:
         if getattr(self.agent.backend, "small", False) is None:  # the server may be loading it
@@ -365,7 +280,8 @@ class Controller:
                         self._publish(ev.Notice(0, notice, "warning"))
 
     def _publish(self, event: ev.Event) -> None:
-        choice = None if self.conversation.demo or self.conversation.program else self.choice
+        ours = not (self.conversation.demo or self.conversation.program)
+        choice = self.responder.choice if ours else None
         if isinstance(event, ev.RunStart | ev.RunEnd) or not self.branch.about:
             about = resuming.about(self.settings, choice, self.branch.instructions)
             self.branch.about = about and about | {"conversation": self.conversation.id}
@@ -374,47 +290,18 @@ class Controller:
             self.audience.publish(shown)
 
     async def _prepare_agent(self) -> None:
-        agent, conversation = self.agent, self.conversation
-        if self.toolbox.starting and not conversation.demo:
-            await self._wait_for_mcp()
-        agent.history, agent.backend = conversation.history, await self._backend()
-        self.session.bound.grammar = self.branch.grammar
+        conversation, responder = self.conversation, self.responder
+        if not conversation.demo:
+            await self.session.wait_for_servers()
+        self.agent.backend = await responder.backend(conversation, self.frontend)
+        self.agent.budget.iterations = responder.steps(conversation)
         self.undo.recording.on = conversation.tools is None  # a demo's own tools touch no file
-        agent.budget.iterations = self.steps_of_a_budget()
-        falls_back = self.settings.fallback and conversation.script is None
-        agent.fallback = self.session.fallback if falls_back else None
         self.refresh_tools()
-        if conversation.script:  # a demo plays the same in every folder
-            agent.briefing = Briefing()
-        else:
-            self.session.brief(agent.briefing, self.choice, self.branch.instructions)
-
-    async def _backend(self) -> Backend:
-        if (program := self.conversation.program) and program.backend:
-            return program.backend
-        if replay := self.replay():
-            return replay
-        if self.choice.backend == "human":
-            return Human(self.frontend.ask_human)
-        self.session.stop_warming()
-        return await self.session.backend(self.choice)
-
-    def steps_of_a_budget(self) -> int | None:
-        """A script has its own budget, which only the flag overrides. None: the usual one."""
-        played = (self.conversation.script or self._own_script) if self.replay() else None
-        flagged = self.settings.origins.get("max_iterations") is Origin.FLAG
-        own = None if flagged or played is None else played.max_iterations
-        return own or self.settings.max_iterations
-
-    async def _wait_for_mcp(self) -> None:
-        self.frontend.show_progress("waiting for MCP…")
-        try:
-            await asyncio.wait([asyncio.ensure_future(self.toolbox.ready())], timeout=MCP_PATIENCE)
-        finally:
-            self.frontend.show_progress("")
+        self.session.prepare(conversation, responder.choice)
 
     async def _hook(self, pause: Pause) -> Decision:
-        if pause.action is None and self.branch.off_script and self.replay():
+        replaying = self.responder.replay(self.conversation) if self.branch.off_script else None
+        if replaying and pause.action is None:
             raise Stop(OFF_SCRIPT)
         if not pause.agent:
             self.refresh_tools(pause.window)
@@ -428,12 +315,6 @@ class Controller:
                 self.frontend,
                 self.audience,
             )
-        if pause.action or pause.agent or not self._typed:
+        if pause.action or pause.agent or not self.inbox.unread:
             return decision
-        return replace(decision, hint=f"{self._take_typed()}\n\n{decision.hint}".strip())
-
-    def _take_typed(self) -> str:
-        typed = self._typed or []
-        text, typed[:] = "\n\n".join(typed), []
-        self.frontend.show_state()
-        return text
+        return replace(decision, hint=f"{self.inbox.take()}\n\n{decision.hint}".strip())

@@ -1,6 +1,5 @@
 """See the embedded model choose its tokens, and fork a run from one that it did not choose."""
 
-import asyncio
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,6 +11,7 @@ from agent.files import InputError
 from agent.guards.bound import starting_with
 from tui.present.inspection import Requests
 from tui.session.controller import Controller
+from tui.session.conversations.branch import Branch
 
 if TYPE_CHECKING:
     from agent.backends.embedded.engine import Engine
@@ -44,22 +44,21 @@ async def tokens_of(controller: Controller, reply: ev.Reply) -> "AsyncGenerator[
             yield token
 
 
-def fork(controller: Controller, wanted: Fork) -> asyncio.Task[None]:
-    branch = controller.branch
+def fork(branch: Branch, wanted: Fork) -> Branch:
     if Requests(branch.events[: branch.index(wanted.reply)]).tools:
         raise InputError("A fork from a token needs text ReAct. Start with --protocol text.")
     picked = f"“{wanted.token.strip()}”" if wanted.token else "to end the reply"
     said = f"What if it had picked {picked}? The reply is held to that, and is free from there."
-    return controller.fork(
-        [*branch.before(wanted.reply), ev.Notice(wanted.reply.step, said, "protocol")],
+    return branch.fork(
         f"picked {picked}",
+        [*branch.before(wanted.reply), ev.Notice(wanted.reply.step, said, "protocol")],
         off_script=True,
         grammar=starting_with(wanted.before + wanted.token, ends=not wanted.token),
     )
 
 
 async def _engine(controller: Controller, events: Sequence[ev.Event]) -> "tuple[Engine, Request]":
-    model, choice = embedded_model(events), controller.choice
+    model, choice = embedded_model(events), controller.responder.choice
     backend = await controller.session.backend(choice) if choice.backend == "embedded" else None
     if isinstance(backend, backends.Embedded):
         found = await backend.engine_for(Requests(events).request())

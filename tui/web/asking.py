@@ -7,10 +7,9 @@ import asyncio
 import html
 import json
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, Generic, TypeVar
 
-from agent import Tool
-from agent.calling.arguments import ArgumentError
 from agent.files import InputError
 from agent.react import read_arguments, signature
 from agent.text import encodable
@@ -20,81 +19,77 @@ from tui.session.pausing.questions import Answer, Question
 from tui.web.markup import diff_html, shown
 
 Entries = dict[str, Any]
+Asked = TypeVar("Asked")
+Reply = TypeVar("Reply")
+
+
+class _Waiting(Generic[Asked, Reply]):
+    def __init__(self, name: str, changed: Callable[[], None]) -> None:
+        self._name, self._changed = name, changed
+        self.number = 0
+        self.asked: Asked | None = None
+
+    async def ask(self, asked: Asked) -> Reply:
+        self.number, self.asked, self.reply = self.number + 1, asked, asyncio.Future[Reply]()
+        self._changed()
+        try:
+            return await self.reply
+        finally:
+            self.asked = None
+            self._changed()
+
+    def still_open(self, number: int) -> Asked:
+        if self.asked is None or number != self.number or self.reply.done():
+            raise NotNow(f"That {self._name} has already been answered.")
+        return self.asked
 
 
 class Asking:
     def __init__(self, changed: Callable[[], None]) -> None:
-        self._changed = changed
-        self._questions = self._forms = 0
-        self._question: tuple[Question, asyncio.Future[Answer]] | None = None
-        self._form: tuple[Form, asyncio.Future[Entries | None]] | None = None
-
-    async def ask(self, question: Question) -> Answer:
-        self._questions += 1
-        self._question = question, asyncio.get_running_loop().create_future()
-        self._changed()
-        try:
-            return await self._question[1]
-        finally:
-            self._question = None
-            self._changed()
-
-    async def fill(self, form: Form) -> Entries | None:
-        self._forms += 1
-        self._form = form, asyncio.get_running_loop().create_future()
-        self._changed()
-        try:
-            return await self._form[1]
-        finally:
-            self._form = None
-            self._changed()
+        self.question = _Waiting[Question, Answer]("question", changed)
+        self.form = _Waiting[Form, Entries | None]("form", changed)
 
     def state(self) -> dict[str, object]:
+        question, form = self.question, self.form
         return {
-            "question": self._question and {"id": self._questions, **_question(self._question[0])},
-            "form": self._form and {"id": self._forms, **_form(self._form[0])},
+            "question": question.asked and {"id": question.number, **_question(question.asked)},
+            "form": form.asked and {"id": form.number, **_form(form.asked)},
         }
 
     # What the page calls
 
     async def decide(self, question: int, verdict: str, note: str) -> None:
         """For "supply" the note is the observation, and for "edit" the new arguments."""
-        if not self._question or question != self._questions or self._question[1].done():
-            raise NotNow("That question has already been answered.")
-        (asked, answer), note = self._question, encodable(note).strip()
+        tool, note = self.question.still_open(question).tool, encodable(note).strip()
         match verdict:
             case "allow" | "always" | "like_this" | "auto" | "run_on":
-                answer.set_result(Answer(verdict, hint=note))
+                answer = Answer(verdict, hint=note)
             case "deny" | "supply":
-                answer.set_result(Answer(verdict, note))
-            case "edit" if asked.tool:
-                answer.set_result(Answer(args=arguments_of(asked.tool, note)))
+                answer = Answer(verdict, note)
+            case "edit" if tool:
+                answer = Answer(args=read(partial(read_arguments, tool), note, signature(tool)))
             case _:
                 known = "allow, always, like_this, auto, run_on, deny, supply, or edit for a call"
                 raise InputError(f"The verdict must be {known}.")
+        self.question.reply.set_result(answer)
 
     async def send_form(self, form: int, entries: Entries) -> None:
-        asked, result = self._open_form(form)
+        asked = self.form.still_open(form)
         texts = {field.name: encodable(str(entries.get(field.name, ""))) for field in asked.fields}
-        try:
-            result.set_result(asked.read(texts))
-        except ValueError as error:
-            raise InputError(str(error)) from None
+        self.form.reply.set_result(read(asked.read, texts))
 
     async def decline_form(self, form: int) -> None:
-        self._open_form(form)[1].set_result(None)
-
-    def _open_form(self, id: int) -> tuple[Form, asyncio.Future[Entries | None]]:
-        if not self._form or id != self._forms or self._form[1].done():
-            raise NotNow("That form has already been answered.")
-        return self._form
+        self.form.still_open(form)
+        self.form.reply.set_result(None)
 
 
-def arguments_of(tool: Tool, text: str) -> dict[str, Any]:
+def read(reader: Callable[[Asked], Reply], typed: Asked, tool: str = "") -> Reply:
+    """What the reader will not take is bad input. `tool` is the signature that it has to fit."""
     try:
-        return read_arguments(tool, text)
-    except ArgumentError as error:
-        raise InputError(f"{str(error).rstrip('.')}. The tool is `{signature(tool)}`.") from None
+        return reader(typed)
+    except ValueError as error:
+        why = f"{str(error).rstrip('.')}. The tool is `{tool}`." if tool else str(error)
+        raise InputError(why) from None
 
 
 def _question(question: Question) -> dict[str, object]:

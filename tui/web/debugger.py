@@ -1,20 +1,15 @@
 """What the page can do to debug a run: step, break, and fork from an edited card."""
 
-import json
-from dataclasses import replace
-
-from agent import Tool
 from agent import events as ev
 from agent.files import InputError
-from agent.react import signature
 from agent.text import encodable
 from tools.host import Form
+from tui.session import forks
 from tui.session.controller import NotNow
-from tui.session.conversations.branch import edited
-from tui.web.asking import arguments_of
+from tui.session.undo.moving import Confirm
+from tui.web.asking import read
 from tui.web.driver import Driver
 from tui.web.markup import diff_html, shown
-from tui.web.view import Editable
 
 
 class Debugger:
@@ -33,10 +28,7 @@ class Debugger:
         branches = self._controller.conversation.branches
         if number not in range(len(branches)):
             raise InputError("There is no such branch. Choose one of the list.")
-        self._controller.check_idle()
-        moved = await self._controller.undo.follow(branches[number].events, self._confirm)
-        self._controller.switch(branches[number])
-        self._tell(moved)
+        self._tell(await forks.switch(self._controller, branches[number], self._confirm))
         self._driver.show_state()
 
     async def undo(self, path: str) -> None:
@@ -67,45 +59,39 @@ class Debugger:
         event, branch = self._event(card), self._controller.branch
         plan = self._controller.undo.rewind_to(branch.changed(event, event), branch.events)
         offer = shown(f"{plan.offer} {plan.details}".strip())
-        if isinstance(event, ev.Action):
-            text, hint = json.dumps(event.args, ensure_ascii=False), signature(self._tool(event))
-        else:
-            text, hint = event.text, ""
-        title = f"Edit the {event.type}"
-        return {"title": title, "text": text, "hint": shown(hint), "offer": offer}
+        edit = forks.Edit(self._controller, event)
+        return {
+            "title": edit.title,
+            "text": edit.text,
+            "hint": shown(edit.signature),
+            "offer": offer,
+        }
 
     async def fork(self, card: str, text: str, rewind: bool) -> None:
         """With `rewind`, files and variables go back too, except a file that was edited since."""
-        controller, old, text = self._controller, self._event(card), encodable(text)
-        if isinstance(old, ev.Action):
-            new: ev.Event = replace(old, args=arguments_of(self._tool(old), text), edited=True)
-        elif text.strip():
-            new = edited(old, text)
-        else:
-            raise InputError(f"The {old.type} is empty. Write what the model should read.")
+        controller = self._controller
+        edit = forks.Edit(controller, self._event(card))
+        new = read(edit.read, encodable(text), edit.signature)
         await controller.stop()
-        events = controller.branch.changed(self._event(card), new)  # another tab may have acted
+        fork = forks.edited(controller.branch, self._event(card), new)  # another tab may have acted
         if not controller.conversation.demo:  # a demo spends no money unasked
             controller.use(self._driver.backends[self._driver.backend])
-        plan = controller.undo.rewind_to(events, controller.branch.events)
-        said = await controller.undo.rewind(plan if rewind else plan.declined(), _never)
-        run = controller.fork(events, f"{old.type} {old.step} edited", off_script=True)
+        said = await forks.rewind(
+            controller, fork, take_back=_always(rewind), overwrite=_always(False)
+        )
+        run = controller.fork(fork)
         self._tell(said)
         await self._driver.until_begun(run)
 
-    def _event(self, card: str) -> Editable:
+    def _event(self, card: str) -> forks.Editable:
         event = self._driver.feed.view.editable.get(card)
         if event is None or not self._controller.branch.holds(event):
             raise NotNow("That card is no longer part of this conversation.")
         return event
 
-    def _tool(self, action: ev.Action) -> Tool:
-        if not self._controller.running:
-            self._controller.refresh_tools()
-        if tool := self._controller.agent.tools.get(action.tool):
-            return tool
-        raise InputError(f"{action.tool} is not on offer now. Load it with --tools.")
 
+def _always(answer: bool) -> Confirm:
+    async def confirm(question: str, details: str) -> bool:
+        return answer
 
-async def _never(question: str, details: str) -> bool:
-    return False
+    return confirm

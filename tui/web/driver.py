@@ -41,12 +41,12 @@ class Driver(Frontend):
         self._away: Entry | None = None  # the conversation that this one has replaced
         self._setup: Change = {}  # as the page last got it
         self._begun = asyncio.Event()
-        controller.frontend, controller.pace = self, controller.settings.pace
+        controller.frontend, controller.responder.pace = self, controller.settings.pace
         controller.audience.append(self.audience)
 
     async def find_backends(self) -> None:
         controller = self.controller
-        found = backends.at_hand(controller.settings, await controller.discover())
+        found = backends.at_hand(controller.settings, await controller.responder.discover())
         found = [entry for entry in found if entry.choice.backend != "human"]
         # A tab that is already open may offer one that has gone, so none is taken out.
         self.backends |= {entry.name: entry.choice for entry in found}
@@ -67,11 +67,11 @@ class Driver(Frontend):
 
     async def run(self, task: str, backend: str) -> None:
         check_task(task)
-        if self.controller.listens:
-            self.controller.interject(encodable(task))
+        if self.controller.inbox.open:
+            self.controller.inbox.add(encodable(task))
             return
         await self._use(backend)
-        if not self.controller.can_answer:
+        if not self.controller.responder.can_answer:
             raise InputError(f"{NO_MODEL} {WAYS_FORWARD}")
         full = await tasks.expanded(encodable(task), self.controller.toolbox)
         self._away = None
@@ -82,7 +82,8 @@ class Driver(Frontend):
 
     async def resume(self, backend: str) -> None:
         # A demo goes on with its script, and spends no money, until that has no reply left.
-        replay = self.controller.conversation.demo and self.controller.replay()
+        conversation = self.controller.conversation
+        replay = conversation.demo and self.controller.responder.replay(conversation)
         if self.controller.can_go_on and not (replay and replay.position < len(replay.replies)):
             await self._use(backend)
         await self.until_begun(self.controller.go_on())
@@ -185,13 +186,13 @@ class Driver(Frontend):
     def show_state(self) -> None:
         self.show_setup()
         state = {"busy": self.controller.running, "resumable": self.controller.can_go_on}
-        hint = self.controller.input_hint
+        hint = self.controller.inbox.hint
         self.feed.publish({"type": "state", **self.asking.state(), **state, "hint": hint})
 
     async def fill(self, form: Form) -> Entries | None:
-        return await self.asking.fill(form)
+        return await self.asking.form.ask(form)
 
     async def ask(self, question: Question) -> Answer:
-        answer = await self.asking.ask(question)
+        answer = await self.asking.question.ask(question)
         asyncio.get_running_loop().call_soon(self.show_setup)  # the answer may turn auto mode on
         return answer

@@ -7,6 +7,7 @@ from agent import events as ev
 from agent.text import backend_text, clip
 from agent.trace import Trace
 from tui.present import cards
+from tui.present.dealer import cards_for
 from tui.present.exchanges import Exchanges
 from tui.web.markup import card_html, shown
 from tui.web.page import Page, still_page
@@ -42,7 +43,7 @@ def as_markdown(trace: Trace) -> str:
 
 
 def _steps(trace: Trace) -> Iterator[str]:
-    found, step = cards.cards_for(trace.events), 0
+    found, step = cards_for(trace.events), 0
     ended = found and isinstance(found[-1].event, ev.RunEnd)
     for card in found if ended else [*found, _unfinished()]:
         event = card.event

@@ -38,9 +38,7 @@ def escape(text: str) -> str:
     return html.escape(shown(text))
 
 
-def card_html(
-    card: Card, *, id: str = "", numbered: bool = False, whole: bool = False, draft: bool = False
-) -> str:
+def card_html(card: Card, *, numbered: bool = False, whole: bool = False) -> str:
     """`numbered` shows the step number. `whole` leaves nothing out, for an export."""
     text, event = _limited(card.text, whole), card.event
     if isinstance(event, ev.RunEnd) and card.kind == "answer":
@@ -49,7 +47,7 @@ def card_html(
         body = _plain(text, _with_code)
     elif card.kind == "action":
         body = _folded(text, FOLD_ACTION, _with_name)
-    elif draft or card.open:
+    elif card.open:
         body = _plain(text, diff_html if card.diff else html.escape)
     else:
         body = _folded(text, FOLD_CHARACTERS, diff_html if card.diff else html.escape)
@@ -57,10 +55,10 @@ def card_html(
         body += _details(detail.label, _plain(_limited(detail.text, whole)))
     for name, note in (("warning", card.warning), ("footer", card.footer)):
         body += note and f'<p class="{name}">{escape(note)}</p>'
-    marks = {"numbered": numbered, "draft": draft, "nested": card.depth}
+    marks = {"numbered": numbered, "draft": card.draft, "typing": card.typing, "nested": card.depth}
     classes = " ".join(["card", card.kind, *(name for name, on in marks.items() if on)])
     return (
-        f'<article class="{classes}"{id and f" id={id}"}>'
+        f'<article class="{classes}" id=c{card.id}>'
         f'<span class="step">{card.step if numbered else ""}</span>'
         f'<span class="label">{escape(card.label)}</span><div class="body">{body}</div>'
         f'<span class="aside">{escape(card.aside)}</span></article>'

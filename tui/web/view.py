@@ -6,13 +6,14 @@ from agent import events as ev
 from agent.history import History, Run
 from agent.text import backend_text
 from tui.present import cards, totals
+from tui.present.dealer import Dealer
 from tui.present.exchanges import Exchange, Exchanges
+from tui.session.forks import Editable
 from tui.web.markup import card_html, escape, exchange_html, shown
 
 Change = dict[str, Any]
 MOST_PIPS = 12
 COUNTED = (ev.RunStart, ev.Handover, ev.Prompt, ev.Usage, ev.Nested)
-Editable = ev.Thought | ev.Action | ev.Observation | ev.Summary
 KEPT_BACK = {"Denied": "Denied, and not run.", "Hint": "The presenter gave the model a note."}
 
 
@@ -41,34 +42,30 @@ class Shows(NamedTuple):
 class View:
     def __init__(self, shows: Shows | None = None, count: int = 0) -> None:
         """Ids are numbered on from `count`, so that none is an id of an earlier view."""
-        self.history, self._shows, self._count = History(), shows or Shows(), count
+        self.history, self._shows = History(), shows or Shows()
         self.editable: dict[str, Editable] = {}  # by the id of its card
-        self._dealer, self._exchanges = cards.Dealer(), Exchanges()
+        self._dealer, self._exchanges = Dealer(count), Exchanges()
         self._starts: list[ev.RunStart] = []  # of the runs on the page
-        self._actions: dict[str, str] = {}  # of the newest reply: the id of each one's card
         self._notes: set[str] = set()  # that are kept from this reader
         self._step = 0  # of the last card that had one
-        self._draft: str | None = None  # the part of the reply that is streaming in
 
     def change(self, event: ev.Event) -> Change:
+        card, new, gone = self._dealer.deal(event)
         change: Change = {"type": event.type}
-        if isinstance(event, ev.Delta):
-            return change | self._streamed(event)
-        self._count += 1
-        id = self._id_for(event)
-        if isinstance(event, ev.Running):
-            draft = card_html(cards.running_card(event), id=id, draft=True)
-            return change | {"id": id, "draft": draft}
+        if gone:
+            change["gone"] = [f"c{over.id}" for over in gone]
         if isinstance(event, ev.RunStart) and not event.resumed:
             change["run"] = self._begin(event)
-        if isinstance(event, ev.Nested):
-            change["under"] = self._actions.get(event.id)
-        if self._shows.requests and (exchange := self._exchanges.add(event, f"x{self._count}")):
-            change["exchange"], self._draft = self._exchange_html(exchange), None
-        if card := self._dealer.card(event):
-            change |= {"id": id, "card": self._card_html(card, id)}
+        if isinstance(event, ev.Nested) and (action := self._dealer.actions.get(event.id)):
+            change["under"] = f"c{action.id}"
+        if self._shows.requests and (found := self._exchanges.add(event, f"x{self._dealer.count}")):
+            change["exchange"] = self._exchange_html(found)
+        if card and isinstance(event, ev.Delta) and not new:
+            change |= {"id": f"c{card.id}", "text": shown(event.text)}
+        elif card:
+            change |= {"id": f"c{card.id}", "draft" if card.draft else "card": self._html(card)}
         if isinstance(event, Editable) and not getattr(event, "skipped", False):
-            self.editable[id], change["editable"] = event, True
+            self.editable[change["id"]], change["editable"] = event, True
         if isinstance(event, ev.RunEnd):
             self.history.run.end, change["reason"] = event, event.reason
         elif isinstance(event, COUNTED):
@@ -76,18 +73,6 @@ class View:
         if isinstance(event, (*COUNTED, ev.RunEnd)):
             change["gauge"] = gauge_html(self.history.run)
         return change
-
-    def _id_for(self, event: ev.Event) -> str:
-        """A card takes the place of one with the same id: an edited action, or a tool's result."""
-        fresh = f"c{self._count}"
-        match event:
-            case ev.Reply():
-                self._actions = {}
-            case ev.Action():
-                return self._actions.setdefault(event.id, fresh)
-            case ev.Running() | ev.Observation(skipped=False):
-                return f"{self._actions.get(event.id, fresh)}r"
-        return fresh
 
     def _begin(self, start: ev.RunStart) -> int:
         """The run's place. One that is on the page starts again when the presenter forks."""
@@ -98,33 +83,24 @@ class View:
         self._starts[at:], self._step, self.history = [start], 0, History()
         return at
 
-    def _card_html(self, card: cards.Card, id: str) -> str:
+    def _html(self, card: cards.Card) -> str:
         if isinstance(card.event, ev.RunEnd):
             card.footer += f"\n{cards.totals_text(card.event)}"
         if not self._shows.private:
             card.details = ()
-            if _holds_note(card):
+            if card.event and _holds_note(card):
                 self._notes.add(card.text)
                 card.text = KEPT_BACK[card.label]
         numbered = card.step not in (0, self._step)
-        self._step, self._draft = card.step or self._step, None
-        return card_html(card, id=id, numbered=numbered, whole=self._shows.whole)
+        if not card.draft:
+            self._step = card.step or self._step
+        return card_html(card, numbered=numbered, whole=self._shows.whole)
 
     def _exchange_html(self, exchange: Exchange) -> str:
         for card in exchange.cards:
             for note in self._notes:
                 card.text = card.text.replace(note, "[not shown to the audience]")
         return exchange_html(exchange, whole=self._shows.whole)
-
-    def _streamed(self, delta: ev.Delta) -> Change:
-        if delta.part == self._draft:
-            return {"text": shown(delta.text)}
-        if not delta.text.strip():
-            return {}
-        numbered = delta.part == "thought" and self._draft is None and delta.step != self._step
-        card = cards.Card(delta.part, delta.part.title(), delta.text.lstrip(), delta.step)
-        self._draft = delta.part
-        return {"draft": card_html(card, numbered=numbered, draft=True)}
 
 
 def _holds_note(card: cards.Card) -> bool:

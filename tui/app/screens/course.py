@@ -10,6 +10,7 @@ from textual.worker import Worker
 
 from agent.files import InputError
 from agent.text import clip
+from tui.app import running
 from tui.app.screens.main import MainScreen
 from tui.app.screens.page import Page
 from tui.app.widgets.line import Keys, Line
@@ -56,7 +57,7 @@ class CourseScreen(MainScreen):
     def sync(self) -> None:
         super().sync()
         self.welcome.display, self.deck.display, self.input.display = False, True, False
-        if not (self.question.waiting or self.human.waiting):
+        if not (self.question.waiting or self.human):
             self.set_focus(self.deck)
         exercise, progress = self._folder.exercise, self._folder.progress
         self.status.display = exercise is EXERCISES[-1]  # only a real model has things to report
@@ -89,10 +90,10 @@ class CourseScreen(MainScreen):
         """Do this in the place of whatever is going on."""
         if self._work:
             self._work.cancel()
-        self._work = self.runner.spawn(work)
+        self._work = self.spawn(work)
 
     async def _run(self, check: Check) -> bool:
-        if (run := await self.runner.watch(check)) is None:
+        if (run := await running.watch(self, check)) is None:
             return False
         await asyncio.wait([run])
         return not (run.cancelled() or run.exception())

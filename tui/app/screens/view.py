@@ -1,10 +1,18 @@
 """The main screen's widgets, kept in line with the controller. `main.py` adds the keys."""
 
+import gc
+from collections.abc import Awaitable
+from typing import Any
+
 from textual.app import ComposeResult
 from textual.containers import Container
 from textual.screen import Screen
+from textual.worker import Worker
 
 from agent import events as ev
+from agent.backends import Request
+from agent.files import InputError
+from tools.host import Form
 from tui.app.screens.dialog import Dialog, result_of
 from tui.app.widgets.deck import Deck
 from tui.app.widgets.editor import TaskInput
@@ -15,24 +23,28 @@ from tui.app.widgets.source import Source
 from tui.app.widgets.status import Status
 from tui.app.widgets.suggestions import Suggestions
 from tui.app.widgets.welcome import Welcome
+from tui.present.cards import Card
+from tui.present.safe import inert
 from tui.session.assembly import backends
 from tui.session.controller import Controller
 from tui.session.conversations import traces
+from tui.session.frontend import Frontend
 
 
-class View(Screen[None]):
+class View(Screen[None], Frontend):
     AUTO_FOCUS = "TaskInput"
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (130, "wide")]
 
     def __init__(self, controller: Controller, notices: list[str]) -> None:
         super().__init__(id="_default")
         self.controller = controller
-        controller.pace = controller.settings.pace
+        controller.frontend, controller.responder.pace = self, controller.settings.pace
         self.status, self.deck, self.source = Status(controller), Deck(), Source(controller.agent)
         self.welcome = Welcome([*controller.settings.notices, *notices])
         self.input = TaskInput(traces.recent_tasks)
         self.question, self.keys = Question(self.input), KeyLine()
-        self.human = HumanPane(controller.agent.tools)
+        self.human: HumanPane | None = None  # while the person writes the model's reply
+        self._streamed = False
         self.deck.id, self.deck.display = "deck", False
         self.suggestions = Suggestions(controller.toolbox)
         self.input.complete = self.suggestions.completed
@@ -43,7 +55,6 @@ class View(Screen[None]):
         yield self.status
         yield Container(self.welcome, self.deck, self.source, id="body")
         yield self.suggestions
-        yield self.human
         yield self.question
         yield self.input
         yield self.keys
@@ -56,27 +67,28 @@ class View(Screen[None]):
         if (model := self._model_text()) != self.welcome.model:
             self.welcome.model = model
             self.welcome.refresh()
-        self.input.placeholder = self.controller.input_hint
+        to_program = self.controller.running and self.controller.conversation.program
+        self.input.placeholder = "Type to the program" if to_program else self.controller.inbox.hint
         self.keys.set(self._keys())
         self.status.redraw()
         self.source.follow(self.controller.running)
 
     def _show_prompt(self) -> None:
         """Below the cards stands one of three: a question, the model's reply, or the task input."""
-        asking = self.question.waiting
-        wanted = self.question if asking else self.human if self.human.waiting else self.input
-        self.human.set_class(self.source.display, "brief")
+        wanted = self.question if self.question.waiting else self.human or self.input
         changed = not wanted.display
-        for widget in (self.question, self.human, self.input):
+        for widget in filter(None, (self.question, self.human, self.input)):
             widget.display = widget is wanted
+        if self.human:
+            self.human.set_class(self.source.display, "brief")
         if changed or self.focused is None or not self.focused.display:
-            self.set_focus(self.human.editor if wanted is self.human else wanted)
+            self.set_focus(wanted.editor if isinstance(wanted, HumanPane) else wanted)
 
     def _model_text(self) -> str:
-        choice = self.controller.choice
-        if self.controller.can_answer:
-            return f"Or type a task for {backends.label(choice)}."
-        served = [model for server in self.controller.servers or () for model in server.models]
+        responder = self.controller.responder
+        if responder.can_answer:
+            return f"Or type a task for {backends.label(responder.choice)}."
+        served = [model for server in responder.servers or () for model in server.models]
         return f"Or type a task: {served[0]} is running here." if served else "Or type a task."
 
     def _keys(self) -> Keys:
@@ -87,7 +99,7 @@ class View(Screen[None]):
             )
             card = [("i", "inspect"), ("e", "edit"), ("r", "run again"), *branches, ("c", "copy")]
             return [("tab", "back"), *card, ("enter", "fold"), ("b", "backend"), help]
-        if self.human.waiting:
+        if self.human:
             return [*self.human.KEYS, ("^l", "tools"), ("f2", "loop"), *stop]
         if self.question.waiting:
             return [*stop, ("tab", "cards"), ("pgup pgdn", "scroll"), ("f2", "loop"), help]
@@ -115,9 +127,15 @@ class View(Screen[None]):
             help,
         ]
 
+    # What the controller calls
+
     def show(self, event: ev.Event) -> None:
-        self.deck.show(event)
-        self.status.watch_event(event)
+        if isinstance(event, ev.Delta) and not self._streamed:
+            self._streamed = True
+            gc.freeze()  # a collection over the SDK's many objects would stall the text
+        if self.is_attached:
+            self.deck.show(event)
+            self.status.watch_event(event)
 
     def show_branch(self) -> None:
         self.question.answer(None)
@@ -125,8 +143,61 @@ class View(Screen[None]):
         self.status.settle()
         self.sync()
 
-    def tell(self, text: str, *, problem: bool = False, label: str = "") -> None:
-        self.deck.note(text, "stopped" if problem else "notice", label or "Notice")
+    def show_state(self) -> None:
+        if self.is_attached:
+            self.sync()
+
+    def show_progress(self, line: str) -> None:
+        self.status.activity = line
+        self.status.redraw()
+
+    async def fill(self, form: Form) -> dict[str, Any] | None:
+        from tui.app.screens.form import FormScreen
+
+        return await result_of(self.app, FormScreen(form))
+
+    async def ask_human(self, request: Request) -> str:
+        pane = HumanPane(self.controller.agent.tools, request)
+        try:
+            await self.mount(pane, before=self.question)
+            self.human = pane
+            self.sync()
+            with self.status.stopped_clock():
+                return await pane.reply
+        finally:
+            self.human = None
+            self.show_state()
+            pane.remove()
+
+    # What the commands call
+
+    def spawn(self, work: Awaitable[None]) -> Worker[None]:
+        """Do something that may wait for the person. Bad input gets a message."""
+
+        async def guarded() -> None:
+            try:
+                await work
+            except InputError as error:
+                self.notify(inert(str(error)), severity="warning", timeout=8, markup=False)
+
+        return self.run_worker(guarded())
+
+    def chosen_event(self) -> ev.Event:
+        """The event of the selected card, or of the latest one."""
+        card = self.deck.card or next((c for c in reversed(self.deck.cards) if c.event), None)
+        if card and card.depth:
+            raise InputError("That is a sub-agent's card. Select its call, or its observation.")
+        if not (card and card.event and self.controller.branch.holds(card.event)):
+            raise InputError("Select a card of a run first: tab, then the arrows.")
+        return card.event
+
+    async def confirm(self, question: str, details: str) -> bool:
+        if details:
+            self.tell(details, label="Files")
+        return await self.question.ask(question, [("y", "yes"), ("n", "no")]) == "y"
+
+    def tell(self, text: str, *, problem: bool = False, label: str = "Notice") -> None:
+        self.deck.add(Card("stopped" if problem else "notice", label, text, open=len(text) < 2000))
         self.sync()
 
     def mention(self, text: str, *, problem: bool, label: str) -> None:
@@ -136,10 +207,6 @@ class View(Screen[None]):
             self.welcome.refresh()
         else:
             self.tell(text, problem=problem, label=label)
-
-    def busy(self, activity: str) -> None:
-        self.status.activity = activity
-        self.status.redraw()
 
     async def reload_tools(self) -> None:
         if news := await self.controller.toolbox.own.reload():
@@ -158,9 +225,6 @@ class View(Screen[None]):
         self.suggestions.offer(self.input.text)
 
     def on_question_changed(self) -> None:
-        self.sync()
-
-    def on_human_pane_changed(self) -> None:
         self.sync()
 
     def on_descendant_focus(self) -> None:

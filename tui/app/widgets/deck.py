@@ -7,64 +7,47 @@ from textual.strip import Strip
 from agent import events as ev
 from agent.history import History
 from agent.receipt import figures
-from tui.app.widgets.drawing import PAGE
 from tui.app.widgets.panel import Panel
-from tui.present.cards import Card, Dealer, Kind, cost_text, running_card, tokens_text
-
-CURSOR = "▏"
+from tui.present.cards import Card, cost_text, tokens_text
+from tui.present.dealer import Dealer
 
 
 class Deck(Panel):
     def __init__(self) -> None:
         super().__init__()
-        self._streaming: dict[str, Card] = {}  # by part of the reply
-        self._actions: dict[str, Card] = {}  # of the current step, by id
-        self._at_work: dict[str, Card] = {}  # likewise, for the tools that are at work
         self._folded: dict[Card, list[Card]] = {}  # by action: its sub-agent's hidden cards
         self._dealer, self._usage = Dealer(), ""
         self._figure: tuple[Card | None, int] = (None, 0)  # the last jump: its answer and figure
-        self._retry: Card | None = None
 
     def open(self, events: Iterable[ev.Event]) -> None:
-        self._streaming, self._actions, self._retry = {}, {}, None
         self._folded, self._dealer = {}, Dealer()
         self.load([])
         for event in events:
             self.show(event)
         self.live = False
 
-    def note(self, text: str, kind: Kind = "notice", label: str = "Notice") -> None:
-        self.add(Card(kind, label, text, open=len(text) < 2000))
-
     def show(self, event: ev.Event) -> None:
-        card = self._dealer.card(event)
-        if isinstance(event, ev.RunStart):
-            self.live = self.follow = True
+        card, new, gone = self._dealer.deal(event)
         match event:
-            case ev.Delta():
-                self._stream(event)
+            case ev.RunStart():
+                self.live = self.follow = True
+            case ev.RunEnd():
+                self.live = False
             case ev.Prompt(purpose=""):
-                self._stream(ev.Delta(event.step, ""))  # something to see until the first token
+                self.show(ev.Delta(event.step, ""))  # something to see until the first token
             case ev.Usage():
                 tokens = tokens_text(event.input_tokens + event.output_tokens, False)
                 cost = f" · {cost_text(event.cost)}" if event.cost else ""
                 self._usage = "" if event.estimated else tokens + cost
-            case ev.Running():
-                self._show_running(event)
-            case ev.Reply():
-                self._withdraw()
-                self._actions, self._retry = {}, None
-            case ev.Nested() if card:
-                self._nest(event, card)
-            case _ if card:
-                self._place(event, card)
+            case ev.Action() if card:
+                card.aside, self._usage = card.aside or self._usage, ""
+        self.discard(*gone)  # which also redraws a card that has changed
+        if card and isinstance(event, ev.Nested) and event.id in self._dealer.actions:
+            self._nest(card, self._dealer.actions[event.id])
+        elif card and new:
+            self.add(card)
 
-    def _nest(self, event: ev.Nested, card: Card) -> None:
-        """A sub-agent's cards stand under the action that has called it."""
-        if (action := self._actions.get(event.id)) is None:
-            return
-        if running := self._at_work.pop(event.id, None):
-            self.discard(running)
+    def _nest(self, card: Card, action: Card) -> None:
         if action in self._folded:
             self._folded[action].append(card)
         else:
@@ -138,55 +121,3 @@ class Deck(Panel):
             self.notify(f"{figure} was not found in any observation.", markup=False)
         else:
             self.select(at, figure)
-
-    def _stream(self, delta: ev.Delta) -> None:
-        if (card := self._streaming.get(delta.part)) is None:
-            for other in self._streaming.values():
-                other.text = other.text.removesuffix(CURSOR).rstrip()
-                if not other.text:
-                    self.discard(other)
-            step = delta.step if delta.part == "thought" else 0
-            card = self._streaming[delta.part] = Card(
-                delta.part, delta.part.title(), "", step, open=True
-            )
-            self.add(card)
-        text = (card.text.removesuffix(CURSOR) + delta.text).lstrip()
-        card.text = (text if len(text) < PAGE else "…" + text[-PAGE // 2 :]) + CURSOR
-        self.touch()
-
-    def _show_running(self, running: ev.Running) -> None:
-        new = running_card(running)
-        if (card := self._at_work.setdefault(running.id, new)) is new:
-            self.add(card)
-        card.text, card.aside = new.text, new.aside
-        self.touch()
-
-    def _withdraw(self) -> None:
-        self.discard(*(card for card in self._streaming.values() if card.text))
-        self._streaming = {}
-
-    def _place(self, event: ev.Event, card: Card) -> None:
-        if isinstance(event, ev.Observation) and event.id in self._at_work:
-            self.discard(self._at_work.pop(event.id))
-        match event:
-            case ev.RunEnd() | ev.Handover():
-                self.live = isinstance(event, ev.Handover)
-                self._withdraw()
-            case ev.Notice(kind="partial"):
-                self._withdraw()
-                card.open = len(card.text) < 800
-            case ev.Notice(kind="retry"):
-                self._withdraw()
-                if self._retry:
-                    self.discard(self._retry)
-                self._retry = card
-            case ev.Thought() if not event.edited:
-                card.open = len(card.text) < 800  # as it was while it streamed
-            case ev.Action():
-                card.aside, self._usage = card.aside or self._usage, ""
-                if earlier := self._actions.get(event.id):
-                    vars(earlier).update(vars(card))
-                    self.touch()
-                    return
-                self._actions[event.id] = card
-        self.add(card)

@@ -20,6 +20,7 @@ from tui.present.safe import inert
 
 GUTTER = 15  # the step's number and the label
 WIDE = "\0"  # as a label: the card has no gutter
+CURSOR = "▏"
 FOLDED = 6  # rows
 PAGE = 8_000  # characters that a card can show; a longer text opens in the reader
 DIFF = {"+": "answer", "-": "failure", "@": "quiet"}
@@ -85,6 +86,7 @@ def _body(card: Card, look: Look, width: int, back: str) -> list[list[Segment]]:
     whole = look.unfolded or card.open or card.kind == "answer"
     limit = PAGE if whole else (FOLDED + 2) * width
     text, more = inert(card.text[:limit]).removesuffix("\n"), len(card.text) > limit
+    text += CURSOR * card.typing
     ink = {"notice": "quiet", "task": "text bold"}.get(card.kind, "text")
     plain = style(colours, ink, back)
     if card.kind == "answer" and not card.open:

@@ -5,7 +5,6 @@ import re
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
-from textual.message import Message
 
 from agent import ToolRegistry
 from agent.backends import Request
@@ -13,6 +12,7 @@ from agent.react import signature
 from tui.app.widgets.editor import Editor
 from tui.app.widgets.line import Line, Part
 from tui.app.widgets.panel import Panel
+from tui.present.cards import Card
 from tui.present.inspection import examples_card, examples_in, message_card
 
 ANSWER = "Final Answer: "
@@ -81,45 +81,34 @@ class ReplyEditor(Editor):
 class HumanPane(Vertical):
     """It stands under the cards, in the place of the task input."""
 
-    class Changed(Message):
-        """A reply is wanted, or has been written."""
-
     KEYS = [("enter", "send"), ("tab", "complete"), ("^f", "answer"), ("pgup", "scroll")]
 
-    def __init__(self, tools: ToolRegistry) -> None:
+    def __init__(self, tools: ToolRegistry, request: Request) -> None:
         super().__init__()
-        self.request, self._hint = Panel(), Line()
+        self.request, self._hint = Panel(_cards(request)), Line()
         self.editor = ReplyEditor(tools, self.request)
-        self._reply: asyncio.Future[str] | None = None
+        self.reply = asyncio.Future[str]()
+        self.display = False  # until the screen has made room
 
     def compose(self) -> ComposeResult:
         title = (" You are the model", "text bold"), ("  below is all that it would see", "quiet")
         yield from (Line(*title, id="title"), self.request, self._hint, self.editor)
-
-    @property
-    def waiting(self) -> bool:
-        return self._reply is not None and not self._reply.done()
-
-    async def ask(self, request: Request) -> str:
-        messages = [message.to_dict() for message in request.messages]
-        examples = examples_in(messages)
-        replied = max((at for at, m in enumerate(messages) if m["role"] == "assistant"), default=-1)
-        cards = [message_card({"role": "system", "content": request.system}, replied < examples)]
-        cards += [examples_card(messages[:examples])] if examples else []
-        cards += [message_card(m, at > replied) for at, m in enumerate(messages) if at >= examples]
-        self.request.load(cards)
-        self.editor.put("Thought: ")
-        self._reply = asyncio.get_running_loop().create_future()
-        self.post_message(self.Changed())
-        try:
-            return await self._reply
-        finally:
-            self.post_message(self.Changed())
 
     def on_text_area_selection_changed(self) -> None:
         self._hint.show(*self.editor.hint())
 
     def on_editor_sent(self, event: Editor.Sent) -> None:
         event.stop()
-        if self._reply and self.waiting:
-            self._reply.set_result(event.text)
+        if not self.reply.done():
+            self.reply.set_result(event.text)
+
+
+def _cards(request: Request) -> list[Card]:
+    messages = [message.to_dict() for message in request.messages]
+    examples = examples_in(messages)
+    replied = max((at for at, m in enumerate(messages) if m["role"] == "assistant"), default=-1)
+    cards = [message_card({"role": "system", "content": request.system}, replied < examples)]
+    cards += [examples_card(messages[:examples])] if examples else []
+    return cards + [
+        message_card(m, at > replied) for at, m in enumerate(messages) if at >= examples
+    ]

@@ -114,7 +114,7 @@ class Panel(Widget, can_focus=True):
         unfolded, mark = card in self._unfolded, self.mark if selected else ""
         look = Look(self.size.width - 2, colours, numbered, selected, unfolded, mark)
         gap = before is not None and card.label not in ("", WIDE) and (numbered or not card.step)
-        key = look, gap, card.text, card.aside
+        key = look, gap, card.text, card.aside, card.typing
         if (drawn := self._drawn.get(card)) is None or drawn[0] != key:
             if len(self._drawn) > 300:
                 self._drawn.clear()

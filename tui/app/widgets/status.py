@@ -1,6 +1,8 @@
 """The top row: the backend, and how much of each budget the run has spent."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from agent import events as ev
 from agent.backends.catalogue import is_small
@@ -27,13 +29,13 @@ class Status(Line):
         self._ticker = self.set_interval(1, self.redraw, pause=True)
 
     async def on_click(self) -> None:
-        await self.screen.run_action("backend")
+        await self.screen.run_action("do('backend')")
 
     def watch_event(self, event: ev.Event) -> None:
         match event:
             case ev.RunStart():
                 self._seconds, self._since = self.controller.history.run.seconds, 0
-                self.count(True)
+                self._count(True)
             case ev.RunEnd():
                 self.settle()
             case ev.Delta() | ev.Running():
@@ -42,16 +44,24 @@ class Status(Line):
 
     def settle(self) -> None:
         """Show the history's totals, with no run going on."""
-        self.count(False)
+        self._count(False)
         self._seconds = self.controller.history.run.seconds
         self.redraw()
 
-    def count(self, running: bool) -> None:
-        """Start or stop the clock. It stands while the run waits for a person."""
+    def _count(self, running: bool) -> None:
         now = time.monotonic()
         self._seconds += now - self._since if self._since else 0
         self._since = now if running else 0
         (self._ticker.resume if running else self._ticker.pause)()
+
+    @contextmanager
+    def stopped_clock(self) -> Iterator[None]:
+        """While the run waits for a person."""
+        self._count(False)
+        try:
+            yield
+        finally:
+            self._count(True)
 
     def parts(self, width: int) -> list[Part]:
         name: list[Part] = [(" mini-agent ", "text bold")]
@@ -74,9 +84,9 @@ class Status(Line):
             return backend_text(run.backend, run.model)
         if (program := controller.conversation.program) and program.backend:
             return backend_text(run.backend, run.model)
-        if replay := controller.replay():
+        if replay := controller.responder.replay(controller.conversation):
             return backend_text(replay.name, replay.model)
-        return label(controller.choice)
+        return label(controller.responder.choice)
 
     def _groups(self) -> list[list[Part]]:
         """Most important first."""
@@ -112,7 +122,7 @@ class Status(Line):
 
     def _small(self) -> bool:
         """Before the first run, as far as the model's name tells."""
-        run, choice = self.controller.history.run, self.controller.choice
+        run, choice = self.controller.history.run, self.controller.responder.choice
         if run.backend or choice.backend in ("replay", "human"):
             return run.small
         return bool(is_small(choice.model) if choice.small is None else choice.small)

@@ -24,7 +24,10 @@ from tui.session.assembly.backends import connect
 from tui.session.assembly.downloads import Progress
 from tui.session.assembly.specialists import tools_of
 from tui.session.assembly.toolbox import Toolbox
+from tui.session.conversations.conversation import Conversation
 from tui.settings import Choice, Origin, Settings, Specialist
+
+MCP_PATIENCE = 10  # seconds that a task waits for servers that are starting; slow ones join later
 
 
 class Session:
@@ -70,6 +73,25 @@ class Session:
                 if other is not backend and isinstance(other, backends.Embedded):
                     await other.aclose()  # two models may not fit in memory
         return backend
+
+    async def wait_for_servers(self) -> None:
+        if self.toolbox.starting:
+            self._progress("waiting for MCP…")
+            ready = asyncio.ensure_future(self.toolbox.ready())
+            try:
+                await asyncio.wait([ready], timeout=MCP_PATIENCE)
+            finally:
+                self._progress("")
+
+    def prepare(self, conversation: Conversation, choice: Choice) -> None:
+        """Set the agent up to go on with this conversation."""
+        agent, branch = self.agent, conversation.branch
+        agent.history, self.bound.grammar = conversation.history, branch.grammar
+        if conversation.script:  # a demo plays the same in every folder
+            agent.briefing, agent.fallback = Briefing(), None
+        else:
+            agent.fallback = self.fallback if self.settings.fallback else None
+            self.brief(agent.briefing, choice, branch.instructions)
 
     def brief(self, briefing: Briefing, choice: Choice, edited: str | None = None) -> None:
         """Fill in what the model is told. `edited` are instructions that a person has typed."""

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from agent import events as ev
-from agent.keys import redact
 from agent.trace import Trace, Writer
 from tui.session.conversations import traces
 from tui.settings import Settings
@@ -96,6 +95,11 @@ class Branch:
             self.parent, self.writer = writer.id, None
             writer.close()
 
+    def fork(self, label: str, events: list[ev.Event], **other: Any) -> "Branch":
+        """A branch that starts with these events. `other` are the fields in which it differs."""
+        fork = Branch(label, events, self.id or self.parent, self.off_script, self.instructions)
+        return replace(fork, **other)
+
     def holds(self, event: ev.Event) -> bool:
         return any(event is other for other in reversed(self.events))
 
@@ -145,11 +149,3 @@ class Branch:
 def _goes_on_in(path: Path, settings: Settings) -> bool:
     wanted = path.resolve() == settings.trace.resolve() if settings.trace else traces.is_ours(path)
     return wanted and path.is_file()
-
-
-def edited(event: ev.Thought | ev.Summary | ev.Observation, text: str) -> ev.Event:
-    text = redact(text)
-    if isinstance(event, ev.Thought | ev.Summary):
-        return replace(event, text=text, edited=True)
-    ran: dict[str, Any] = {"changed": event.changed, "snapshot": event.snapshot}
-    return ev.Observation(event.step, event.id, text, True, edited=True, **ran)

@@ -35,9 +35,9 @@ class Conversation:
         self.demo = demo  # it began as this demo, and no model has added to it since
         self.script = demo  # its next replies are played from this, whatever backend is chosen
         self.tools = demo.tools if demo else None  # a built-in demo brings its own
-        self.branches = [branch or Branch()]
+        self.branches: list[Branch] = []
         self.id = os.urandom(6).hex()  # its forks share it, and undo knows its changes by it
-        self.switch(self.branches[0])
+        self.switch(branch or Branch())
         # In a trace that was opened, the calls that the program never saw the end of.
         self.interrupted = self.history.run.pending()
 
@@ -49,12 +49,17 @@ class Conversation:
         return conversation
 
     def switch(self, branch: Branch) -> None:
+        if branch not in self.branches:
+            self.branches.append(branch)
         self.branch, self.history = branch, History(branch.events)
 
-    def fork(self, events: list[ev.Event], label: str, *, off_script: bool) -> Branch:
-        parent = self.branch.id or self.branch.parent
-        self.branches.append(Branch(label, events, parent, off_script, self.branch.instructions))
-        return self.branches[-1]
+    def recall(self, task: str, answer: str) -> None:
+        """Add a turn that took place elsewhere."""
+        start, end = ev.RunStart(task, "client", "", 1), ev.RunEnd("answered", answer, 1)
+        for event in (start, ev.Reply(1, answer), end):
+            self.history.record(event)
+            self.branch.events.append(event)
+        self.branch.recalled += 1
 
     def close(self) -> None:
         for branch in self.branches:

@@ -15,6 +15,9 @@ from tui.present.safe import exposed
 from tui.session.pausing.approval import Approvals, first_words
 
 AUTO = "auto: all that undo covers"
+# "always" allows the tool until exit, "like_this" allows commands that start the same way,
+# "auto" turns auto mode on, and "run_on" leaves step mode for the rest of this run.
+Verdict = Literal["allow", "always", "like_this", "auto", "run_on", "deny", "supply"]
 
 
 @dataclass(frozen=True)
@@ -87,9 +90,7 @@ def _for_good(name: str, tool: Tool | None, risk: str, command: str) -> tuple[st
 
 @dataclass(frozen=True)
 class Answer:
-    # "always" allows the tool until exit, "like_this" allows commands that start the same way,
-    # "auto" turns auto mode on, and "run_on" leaves step mode for the rest of this run.
-    verdict: Literal["allow", "always", "like_this", "auto", "run_on", "deny", "supply"] = "allow"
+    verdict: Verdict = "allow"
     text: str = ""  # the reason for "deny", or the observation for "supply"
     args: dict[str, Any] | None = None  # run the tool with these instead
     hint: str = ""

@@ -19,13 +19,11 @@ function apply(change) {
   if ("run" in change) while (runs.children.length > change.run) runs.lastChild.remove();
   const html = change.card ?? change.draft;
   if ("run" in change || (html && !runs.lastChild)) runs.append(element("section"));
-  const run = runs.lastChild;
-  if (change.card || change.exchange) while (run.lastChild?.matches(".draft:not([id])")) run.lastChild.remove();
-  if (change.reason) for (const draft of run.querySelectorAll(".draft")) draft.remove();
+  for (const id of change.gone ?? []) $(id)?.remove();
   if (change.exchange) placeOf(change).insertAdjacentHTML("beforeend", change.exchange);
   if (html && $(change.id)) $(change.id).outerHTML = html;
   else if (html) placeOf(change).insertAdjacentHTML("beforeend", html);
-  if (change.text) run.lastChild.querySelector(".text").firstChild.appendData(change.text);
+  if (change.text) $(change.id).querySelector(".text").firstChild.appendData(change.text);
   if (change.gauge) {
     $("gauge").innerHTML = change.gauge;
     root.classList.toggle("running", !change.reason);

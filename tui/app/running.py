@@ -1,0 +1,180 @@
+"""Start a run in the app: find who answers, and offer what can come next."""
+
+import asyncio
+from dataclasses import replace
+
+from agent import events as ev
+from agent.files import InputError
+from agent.text import clip
+from agent.threads import in_thread
+from tui.app.screens.dialog import result_of
+from tui.app.screens.view import View
+from tui.app.widgets import drawing
+from tui.session.assembly import backends, downloads
+from tui.session.controller import NO_MODEL
+from tui.session.conversations.conversation import Watched
+from tui.session.conversations.script import Script
+from tui.session.typed import tasks
+from tui.settings import Choice
+
+MOST_OFFERED = {"server": 2, "embedded": 1, "hosted": 2}  # backends of each kind, on one key each
+
+
+def follow(
+    screen: View, run: asyncio.Task[None], *, offer_more: bool = True, task: str = ""
+) -> None:
+    """Watch a run that the controller has started. If it stops short, offer to go on."""
+
+    async def until_it_ends() -> None:
+        await asyncio.wait([run])
+        if run.cancelled():
+            return
+        if isinstance(error := run.exception(), InputError):
+            screen.tell(str(error), problem=True)
+            if task and not screen.input.text:
+                screen.input.put(task)
+            return
+        run.result()  # a bug of ours must not pass unseen
+        end = screen.controller.history.run.end
+        if offer_more and end and end.reason != "cancelled" and screen.controller.can_go_on:
+            await _offer_more(screen, end)
+
+    screen.question.answer(None)
+    screen.run_worker(in_thread(drawing.prepare))
+    screen.spawn(until_it_ends())
+
+
+async def submit(screen: View, task: str) -> None:
+    """Run a task. If nobody can answer it, it goes back into the input."""
+    choice = None
+    try:
+        full, attached = await tasks.expanded(task, screen.controller.toolbox)
+        choice = await _who_answers(screen)
+    finally:
+        if choice is None:
+            screen.input.put(task)
+    if choice:
+        await screen.controller.stop()
+        screen.controller.use(choice)
+        if not screen.controller.branch.events:
+            screen.deck.open([])
+        follow(screen, screen.controller.run(full, attached), task=task)
+
+
+async def watch(screen: View, program: Watched) -> asyncio.Task[None] | None:
+    """Run a program, unless nobody is there to answer it."""
+    await screen.controller.stop()
+    if program.backend is None:
+        if (choice := await _who_answers(screen)) is None:
+            return None
+        screen.controller.use(choice)
+    follow(screen, run := screen.controller.watch(program))
+    return run
+
+
+async def pick(screen: View) -> Choice | None:
+    from tui.app.screens.picker import Picker
+
+    picker = Picker(screen.controller.settings, screen.controller.responder.choice)
+    choice = await result_of(screen.app, picker)
+    return choice and await _downloaded(screen, choice)
+
+
+async def _who_answers(screen: View) -> Choice | None:
+    controller = screen.controller
+    responder, settings = controller.responder, controller.settings
+    if not (responder.can_answer and (settings.backend_named or responder.servers is not None)):
+        await responder.discover()
+    if responder.can_answer:
+        return await _downloaded(screen, responder.choice)
+    if not (settings.chosen or responder.servers) and backends.has_engine():
+        return await _downloaded(screen, settings.choose("embedded"))
+    screen.tell(f"{NO_MODEL} Choose who should; your task is kept.", label="No model")
+    choice = await _choose(screen, "Who should answer?", [], human=True)
+    return choice if isinstance(choice, Choice) else None
+
+
+async def _downloaded(screen: View, choice: Choice) -> Choice | None:
+    """The choice, once its model is here. Or another choice, or none, if the person says so."""
+    if (model := downloads.missing(choice)) is None:
+        return choice
+    await screen.controller.stop()
+    screen.tell(downloads.details(model), label="No model")
+    answer = await _choose(screen, downloads.question(model), [("y", "download")], human=True)
+    if answer != "y":
+        return answer if isinstance(answer, Choice) else None
+    screen.tell("Your task is kept, and runs when the model is ready.")
+    pull = screen.controller.start(lambda: downloads.pull(model, screen.show_progress))
+    await asyncio.wait([pull])
+    if pull.cancelled():
+        screen.tell("Stopped. The next download goes on from here.")
+    elif isinstance(error := pull.exception(), InputError):
+        screen.tell(str(error), problem=True, label="Download")
+    else:
+        pull.result()
+        return replace(choice, model=model.name)
+    return None
+
+
+async def _offer_more(screen: View, end: ev.RunEnd) -> None:
+    controller, conversation = screen.controller, screen.controller.conversation
+    replay = controller.responder.replay(conversation)
+    if replay and replay.position >= len(replay.replies):
+        choice = await _choose(screen, "Go on with another backend?", [], human=True)
+    else:
+        steps = controller.responder.steps(conversation) or controller.agent.usual_steps
+        more = f"{steps} more step{'s' * (steps > 1)}"
+        offer = {"error": "try again", "timeout": "more time"}.get(end.reason, more)
+        choice = await _choose(screen, "Go on?", [("enter", offer)], human=False)
+    if isinstance(choice, Choice):
+        controller.use(choice)
+    if choice:
+        follow(screen, controller.go_on(retry=end.reason == "error" and choice == "enter"))
+
+
+async def _choose(
+    screen: View, title: str, keys: list[tuple[str, str]], *, human: bool
+) -> Choice | str | None:
+    """Offer these keys and the other backends at hand. Nothing is sent anywhere unasked."""
+    choices = {str(at): choice for at, choice in enumerate(_others(screen), 1)}
+    keys = [*keys, *((key, clip(backends.label(c), 30)) for key, c in choices.items())]
+    if human:
+        choices["h"] = Choice("human", "you")
+        keys.append(("h", "be the model"))
+    keys += [("o", "other backend"), ("esc", "not now")]
+    key = await screen.question.ask(title, keys)
+    return await pick(screen) if key == "o" else choices.get(key or "", key)
+
+
+def _others(screen: View) -> list[Choice]:
+    controller, responder = screen.controller, screen.controller.responder
+    current = responder.choice
+    found = backends.at_hand(controller.settings, responder.servers or [])
+    others = []
+    for kind, most in MOST_OFFERED.items():
+        others += [entry.choice for entry in found if entry.kind == kind][:most]
+    if responder.replay(controller.conversation) is None:
+        return [c for c in others if (c.backend, c.model) != (current.backend, current.model)]
+    return list(dict.fromkeys(others if current.backend == "replay" else [current, *others]))
+
+
+async def play(screen: View, demo: Script) -> None:
+    await screen.controller.stop()
+    follow(screen, screen.controller.play(demo))
+
+
+async def go_on(screen: View) -> None:
+    follow(screen, screen.controller.go_on())
+
+
+async def change_backend(screen: View) -> None:
+    controller = screen.controller
+    if choice := await pick(screen):
+        in_run = controller.running and not controller.conversation.demo
+        await controller.stop()  # not one more request goes to the old backend
+        controller.use(choice)
+        screen.sync()
+        if in_run and controller.can_go_on:
+            follow(screen, controller.go_on(retry=True))
+        else:
+            controller.session.start_warming(choice)

@@ -4,9 +4,9 @@ import os
 import tempfile
 from pathlib import Path
 
+from tests.web.browser.pages import give, play
 from tests.web.chromium import launched
 from tests.web.helpers import script, served
-from tests.web.pages import give, play
 
 HERE = Path(__file__).resolve().parent
 LAPTOP, PHONE, PROJECTOR = (1200, 900), (390, 780), (1920, 1080)

@@ -1,5 +1,6 @@
 """Run the installed `mini-agent` command."""
 
+import contextlib
 import json
 import multiprocessing
 import os
@@ -16,7 +17,8 @@ COMMAND = str(Path(sysconfig.get_path("scripts"), "mini-agent"))
 IMPORTED = """pytest tests.command tui.cli tui.commands.run tui.commands.doctor tui.commands.eval
 tui.commands.learn tui.commands.test tui.web.export agent.backends.prices tools.mcp chardet
 dotenv.parser dulwich.repo filelock genai_prices.data httpx2 httpcore2 json5 jsonschema markdown_it
-mcp platformdirs psutil redact_secret tomllib tzlocal wcmatch.glob yaml"""
+mcp platformdirs psutil redact_secret tomllib tzlocal wcmatch.glob yaml
+tui.web.chat_api tui.web.controls uvicorn.protocols.websockets.wsproto_impl"""
 READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ")
 USUAL = {name: value for name, value in os.environ.items() if name.startswith(READ_AT_START)}
 
@@ -35,19 +37,29 @@ def mini(*args, stdin=b"", **env):
 
 
 def _forked(command, stdin, env):
+    with forked(command, stdin, env) as (process, out, errors):
+        process.join()
+        return subprocess.CompletedProcess(
+            command, process.exitcode, out.read_bytes(), errors.read_bytes()
+        )
+
+
+@contextlib.contextmanager
+def forked(command, stdin, env):
+    """The command's process, and the files of its output and its errors."""
     forks = multiprocessing.get_context("forkserver")
     forks.set_forkserver_preload(IMPORTED.split())
     with tempfile.TemporaryDirectory() as folder:
         streams = [Path(folder, name) for name in ("in", "out", "err")]
-        streams[0].write_bytes(stdin)
+        for stream, content in zip(streams, (stdin, b"", b""), strict=True):
+            stream.write_bytes(content)
         process = forks.Process(target=_main, args=(command, streams, env))
         process.start()
         try:
-            process.join()
+            yield process, *streams[1:]
         finally:
             process.kill()  # if the test's time is up
-        out, errors = (stream.read_bytes() for stream in streams[1:])
-    return subprocess.CompletedProcess(command, process.exitcode, out, errors)
+            process.join()
 
 
 def _main(command, streams, env):

@@ -2,14 +2,14 @@
 
 import contextlib
 import json
+import os
 import re
-import subprocess
 from pathlib import Path
 
 import httpx2
 
 from agent import events as ev
-from tests.command import COMMAND
+from tests.command import COMMAND, forked, wait_for
 from tui.settings import config_folder
 
 
@@ -73,23 +73,20 @@ def configure(text):
 
 @contextlib.contextmanager
 def started(*flags, pace="0"):
-    """`mini-agent serve`, and the links that it prints."""
+    """`mini-agent serve`, the links that it prints, and the file of its errors."""
     command = [COMMAND, "serve", "--port", "0", "--pace", pace, *flags]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
-    with subprocess.Popen(command, text=True, **pipes) as process:
-        try:
-            lines = [process.stdout.readline() for _ in range(1 + ("--share" in flags))]
-            assert lines[0], process.stderr.read()
-            yield process, re.findall(r"http://\S+", "".join(lines))
-        finally:
-            process.kill()
+    with forked(command, b"", dict(os.environ)) as (process, out, errors):
+        wait_for(lambda: out.read_text().endswith("\n") or not process.is_alive())
+        assert process.is_alive(), errors.read_text()
+        yield process, re.findall(r"http://\S+", out.read_text()), errors
 
 
 @contextlib.contextmanager
 def served(*flags, pace="0"):
     """The links of a server that must end cleanly on a signal."""
-    with started(*flags, pace=pace) as (process, links):
+    with started(*flags, pace=pace) as (process, links, errors):
         yield links
         process.terminate()
-        errors = process.communicate(timeout=20)[1]
-    assert (process.returncode, "Traceback" in errors) == (130, False), errors
+        process.join(20)
+        said = errors.read_text()
+        assert (process.exitcode, "Traceback" in said) == (130, False), said

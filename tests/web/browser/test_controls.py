@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.command import wait_for, write
 from tests.providers import ChatServer, Say
+from tests.tools.helpers import gone
+from tests.web.browser.pages import expect, give, visit
 from tests.web.helpers import configure, live, script, served
-from tests.web.pages import expect, give, visit
 
 SUM = "Action: calculator('1 + 1')"
 WRITE = "Action: write_file('a.txt', 'one')"
@@ -124,3 +126,28 @@ def test_the_page_attaches_a_file_and_passes_on_what_is_typed_during_a_run(conte
         expect(page.locator(".card.answer")).to_contain_text("No file changed")
         expect(page.locator("#gauge")).to_contain_text("window")
     assert "PINEAPPLE" in str(model.requests[0]) and "In Welsh." in str(model.requests[1])
+
+
+def test_a_secret_is_revealed_on_the_page(context):
+    first, second = (f"{word}-made-up" for word in ("first", "second"))
+    write(".env", f"A_PASSWORD={first}\nB_PASSWORD={second}")
+    write("log", f"{first} {second}")
+    with served(*script("Action: read_file('log')", "Final Answer: Seen.")) as (link,):
+        give(page := visit(context, link), "/reveal A_PASSWORD")
+        expect(page.locator("main")).to_contain_text("no longer hidden")
+        give(page, "Read it.")
+        expect(page.locator("main")).to_contain_text(f"{first} [key hidden]")
+
+
+def test_the_page_has_auto_mode_the_warning_and_the_jobs(context):
+    calls = "bash('sleep 60 & echo $! > pid')", "bash('true')", "bash(command='true', outside=True)"
+    with served(*script(*(f"Action: {call}" for call in calls))) as (link,):
+        give(page := visit(context, link), "Go.")
+        page.click("#auto")
+        expect(page.locator("#auto-mode")).to_have_attribute("aria-pressed", "true")
+        expect(page.locator("#warnings")).to_contain_text("OUTSIDE the sandbox")
+        expect(page.locator("#auto")).to_be_hidden()
+        page.click("#deny")
+        page.click("#jobs")
+        page.click("#choices button:has-text('sleep 60')")
+        wait_for(lambda: gone(Path("pid").read_text()))

@@ -7,8 +7,8 @@ import socketserver
 import threading
 from urllib.parse import urlsplit
 
+from tests.web.browser.pages import CAPITAL, expect, visit
 from tests.web.helpers import served, started
-from tests.web.pages import CAPITAL, expect, visit
 
 
 class Relay(socketserver.ThreadingTCPServer):
@@ -76,7 +76,7 @@ def test_the_controls_and_the_question_come_back_with_the_connection(context):
 
 
 def test_a_server_that_is_killed_or_ends_or_has_a_new_link_says_so(context):
-    with started("--break", "2") as (process, (link,)):
+    with started("--break", "2") as (process, (link,), _):
         (page := visit(context, link)).click("#demos button")
         expect(page.locator("#question")).to_be_visible()
         process.kill()

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from tests.providers import ChatServer
+from tests.web.browser.pages import CAPITAL, expect, give, play, visit
 from tests.web.helpers import configure, live, script, served
-from tests.web.pages import CAPITAL, expect, give, play, visit
 
 DOUBLE = "Thought: I double it.\nAction: calculator(expression='21 * 2')"
 

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from agent.trace import Trace
+from tests.web.browser.pages import CAPITAL, expect, give, play, visit
 from tests.web.helpers import one_step, script, served
-from tests.web.pages import CAPITAL, expect, give, play, visit
 from tui.present.colours import THEMES
 from tui.web.export import as_html
 

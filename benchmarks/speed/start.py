@@ -47,7 +47,7 @@ def rows(folder):
             others[name] = medians(starts[1:])  # the first one sets up its files
         else:
             print(f"{name} is left out: it needs a newer Python on the PATH.", file=sys.stderr)
-    yield ratio("Start to first usable frame", time, least[0], "ms", "floor", 1.3)
+    yield ratio("Start to first usable frame", time, least[0], "ms", "floor", 1.25)
     yield from (ratio("", time, other[0], "ms", name) for name, other in others.items())
     yield ratio("Memory at that frame", memory, least[1], "MiB", "floor", 1.5)
     yield from (ratio("", memory, other[1], "MiB", name) for name, other in others.items())

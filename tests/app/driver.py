@@ -10,6 +10,9 @@ from tui.app.app import MiniAgent
 from tui.session.controller import Controller
 from tui.settings import config
 
+NAMES = {"[": "left_square_bracket", "]": "right_square_bracket", "+": "plus", "-": "minus"}
+CHARACTERS = {"enter": "\r", "tab": "\t", "space": " "}
+
 
 class Driver:
     def __init__(self, app, pilot):
@@ -27,8 +30,16 @@ class Driver:
         deadline = time.monotonic() + 10
         while not condition():
             assert time.monotonic() < deadline, f"The screen stayed:\n{self.text}"
-            await asyncio.sleep(0.02)
-        await self.pilot.pause()
+            await asyncio.sleep(0.01)
+        await self.settle()
+
+    async def settle(self):
+        """Let the widgets work off their messages, and those that these lead to.
+
+        The pilot's own wait is for an idle process, which takes 40 ms or more for each key.
+        """
+        for _ in range(3):
+            await self.pilot.pause(0)
 
     async def sees(self, *texts):
         await self.until(lambda: all(text in self.text for text in texts))
@@ -37,11 +48,14 @@ class Driver:
         await self.until(lambda: text not in self.text)
 
     async def press(self, *keys):
-        await self.pilot.press(*keys)
+        for key in keys:
+            character = key if len(key) == 1 else CHARACTERS.get(key)
+            self.app.post_message(events.Key(NAMES.get(key, key), character))
+            await self.settle()
 
     async def paste(self, text):
         self.app.post_message(events.Paste(text))
-        await self.pilot.pause()
+        await self.settle()
 
     async def send(self, text):
         await self.paste(text)

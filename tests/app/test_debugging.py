@@ -55,7 +55,7 @@ async def test_break_inspect_fix_rerun_save_and_test():
         await app.sees("You are the model", "Observation: 5.0")
         await app.press("ctrl+f")
         await app.send("The mean is 5.")
-        await app.sees("The mean is 5.", "branch 2/2", "Tools: mean")
+        await app.sees("The mean is 5.", "branch 2/2", "Source found for 5")
         await app.press("ctrl+s")
         await app.sees("replays/mean-of-2-4-and.json")
         await app.press("enter")
@@ -209,6 +209,6 @@ async def test_a_trace_is_found_opened_and_carried_on(serve):
         await app.sees("Opened", "16384")
         assert not server.requests
         await app.press("ctrl+g")
-        await app.sees("carried on", "step 5/9")
+        await app.sees("carried on", "step 5/54")
     assert path.read_bytes().startswith(before) and traces.find("last") == path
     assert "16384" in json.dumps(server.requests[0])

@@ -170,11 +170,11 @@ async def test_a_timeout_shows_where_the_tool_hung_and_an_imported_module_is_rel
 
 async def test_a_summary_is_a_card_that_can_be_edited(serve):
     def reply(body):
-        summing = body["messages"][0]["content"].startswith("You write the summary")
+        summing = "Reply with the summary alone" in str(body["messages"])
         return "They talked." if summing else "Final Answer: " + "word " * 300
 
     server = serve(ChatServer, reply)
-    async with opened(window=4096, **local(server)) as app:
+    async with opened((200, 40), window=4096, **local(server)) as app:
         for _ in range(12):
             await app.controller.run("Talk")
             if any(event.type == "summary" for event in app.controller.branch.events):

@@ -51,7 +51,7 @@ async def test_playing_the_model_leaves_the_cards_the_tools_and_the_source_at_ha
         await app.sees("think.py", "Thought: Hm")
         await app.press("f2", "ctrl+f")
         await app.send("5")
-        await app.sees("Tools: half")
+        await app.sees("Source found for 5")
         await app.select("Halve 10.")
         await app.press("i", "home", "down", "enter")
         await app.sees("Example task: Halve 8.")
@@ -67,7 +67,7 @@ async def test_run_on_lasts_for_one_run_and_the_hints_follow_the_focus(serve):
         await app.press("tab")
         await app.sees("g run on")
         await app.press("g")
-        await app.sees("Tools: calculator", " STEP ")
+        await app.sees("Source found for 2", " STEP ")
         await app.send("Again")
         await app.sees("before reply 1")
 
@@ -79,10 +79,10 @@ async def test_running_or_editing_an_action_of_a_replay_leaves_no_odd_card():
         def labels():
             return [card.label for card in app.main.deck.cards]
 
-        await app.sees("Tools: calculator")
+        await app.sees("Source found for 2")
         await app.select("1 + 1")
         await app.press("r")
-        await app.sees("branch 2/2", "Tools: calculator")
+        await app.sees("branch 2/2", "Source found for 2")
         assert labels() == ["Task", "Action", "Observation", "Answer"]
         await app.select("1 + 1")
         await app.press("e")

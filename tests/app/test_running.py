@@ -69,7 +69,7 @@ async def test_follow_ups_multi_line_paste_and_history(serve):
     server = serve(ChatServer, "Final Answer: plum", "Final Answer: pear")
     async with opened(**local(server)) as app:
         await app.send("first line\r\nsecond line")
-        await app.sees("plum", "No tools used")
+        await app.sees("plum", "From the model's own knowledge")
         await app.send("again")
         await app.sees("pear")
         assert "first line\nsecond line" in server.requests[1]["messages"][-3]["content"]
@@ -82,7 +82,7 @@ async def test_a_failed_step_is_tried_again_and_retries_leave_no_doubles(serve):
     server = serve(ChatServer, *[torn] * 4, "Thought: Only once, please.\nFinal Answer: fine")
     async with opened(task="Go", size=(100, 40), **local(server)) as app:
         await app.sees("try again")
-        assert (app.text.count("Only once"), app.text.count("Retry ")) == (1, 2)
+        await app.until(lambda: (app.text.count("Only once"), app.text.count("Retry ")) == (1, 2))
         await app.press("enter")
         await app.sees("fine", "step 1/5")
 
@@ -181,15 +181,9 @@ async def test_a_long_command_is_shown_from_its_start_before_the_cards_have_a_si
     pause = Pause(1, Action(1, "a", "bash", {"command": command}), True, command)
     async with opened() as app:
         assert not app.main.deck.size.height
-        app.main.deck.note("It begins.")
-        app.main.sync()
-        app.main.spawn(
-            app.main.ask(
-                question_for(
-                    pause, None, app.controller.history.run, app.controller.toolbox.approvals
-                )
-            )
-        )
+        app.main.tell("It begins.")
+        run, approvals = app.controller.history.run, app.controller.toolbox.approvals
+        app.main.spawn(app.main.ask(question_for(pause, None, run, approvals)))
         await app.sees("There is more", "Approval    echo first")
 
 

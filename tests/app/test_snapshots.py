@@ -13,22 +13,20 @@ def steady(text):
     return re.sub(r" +(step \d.*?) +~[\d,]+ tokens.*", r" \1", text)
 
 
-@pytest.mark.parametrize(
-    ("name", "size", "keys", "last"),
-    [
-        ("welcome", (80, 24), [], "Demos"),
-        ("smallest", (60, 15), [], "Demos"),
-        ("capital", (80, 24), ["enter"], "Tools: search"),
-        ("stumble", (140, 40), [*["down"] * 5, "enter"], "Tools: list_alerts"),
-        ("budget", (80, 24), [*["down"] * 4, "enter"], "4 more steps"),
-        ("picker", (80, 24), ["ctrl+o"], "no server"),
-        ("help", (80, 24), ["f1"], "Typing"),
-    ],
-    ids=lambda value: (
-        value if isinstance(value, str) and value.islower() and value.isalpha() else ""
-    ),
-)
-async def test_screen(name, size, keys, last, snapshot, monkeypatch):
+SCREENS = {  # the size, the keys, and what comes last
+    "welcome": ((80, 24), [], "Demos"),
+    "smallest": ((60, 15), [], "Demos"),
+    "capital": ((80, 24), ["enter"], "Source found"),
+    "stumble": ((140, 40), [*["down"] * 5, "enter"], "Source found"),
+    "budget": ((80, 24), [*["down"] * 4, "enter"], "4 more steps"),
+    "picker": ((80, 24), ["ctrl+o"], "no server"),
+    "help": ((80, 24), ["f1"], "Typing"),
+}
+
+
+@pytest.mark.parametrize("name", SCREENS)
+async def test_screen(name, snapshot, monkeypatch):
+    size, keys, last = SCREENS[name]
     monkeypatch.setattr("tui.present.cards.duration", lambda seconds: "1 ms")
     async with opened(size=size, traces=False) as app:
         await app.press(*keys)

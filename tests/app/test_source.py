@@ -59,7 +59,7 @@ async def test_a_switch_takes_effect_and_shows_on_the_status_line():
         await app.press("escape")
         await app.sees("OFF: stop")
         await app.send("What is 6 * 7?")
-        await app.sees("Answer      It is 41.", "No tools used")
+        await app.sees("Answer      It is 41.", "From the model's own knowledge")
 
 
 async def test_no_timer_runs_when_the_app_is_idle():

@@ -53,7 +53,9 @@ class MiniAgent(App[None]):
         self._colours = {name: terminal.fitted(own, system) for name, own in THEMES.items()}
         for name, colours in self._colours.items():
             self.register_theme(terminal.theme_of(name, colours))
-        self.theme = controller.settings.theme
+        # Assigning `self.theme` would restyle the app, and so parse its stylesheet twice.
+        self.set_reactive(App.theme, controller.settings.theme)
+        self.stylesheet.set_variables(self.get_css_variables())
         notices = share.lines if share else []
         self.main = (
             screen(controller, notices)

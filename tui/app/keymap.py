@@ -30,7 +30,7 @@ ANYWHERE = [
     Command("ctrl+l", "tools", "Tools", "List the tools, switch them, call one"),
     Command("ctrl+t", "stepping", "Step mode", "Pause before each action and each reply"),
     Command("f4", "do('breakpoints')", "Breakpoints", "Pause at a tool, a step or any failure"),
-    Command("f6", "auto", "Auto mode", "Do not ask about what is contained and can be undone"),
+    Command("f6", "auto", "Auto mode", "Allow what is contained and can be undone"),
     Command("", "jobs", "Jobs", "List what runs in the background, and stop it"),
     Command("ctrl+r", "do('traces')", "Traces", "Find an earlier run and open it"),
     Command("ctrl+s", "do('save')", "Save as replay", "Keep this run as a demo and a test"),

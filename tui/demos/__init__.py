@@ -6,6 +6,10 @@ from pathlib import Path
 
 from agent import Tool
 from agent.files import InputError
+from tools.calculator import Calculator
+from tools.search import Search
+from tools.word_count import WordCount
+from tui.demos import props
 from tui.session.conversations import script
 
 NAMES = ("capital", "capitale", "repair", "parallel", "runaway", "stumble", "invented")
@@ -28,14 +32,7 @@ def _script(name: str) -> script.Script:
 
 def _tools_for(name: str) -> list[Tool]:
     """A demo's tools are its own, so that it plays the same whatever the settings are."""
-    from tools.calculator import Calculator
-    from tools.search import Search
-    from tools.word_count import WordCount
-
+    if name in ("stumble", "invented"):
+        return [props.list_alerts, props.query_metrics, props.list_data_sources]
     basic = [Calculator(), Search(), WordCount()]
-    if name not in ("stumble", "invented", "repair"):
-        return basic
-    from tui.demos import props
-
-    simulated = [props.list_alerts, props.query_metrics, props.list_data_sources]
-    return [*basic, props.ScratchFile()] if name == "repair" else [*simulated]
+    return [*basic, props.ScratchFile()] if name == "repair" else basic

@@ -1,8 +1,10 @@
 """Tools that only the demos use."""
 
+import tempfile
 from pathlib import Path
 
 from agent import Tool, ToolError, tool
+from tools.files import WriteFile
 
 
 @tool
@@ -32,9 +34,5 @@ class ScratchFile(Tool):
     description = "Write a text file, in a temporary folder that is then removed."
 
     def run(self, path: str, content: str) -> str:
-        import tempfile
-
-        from tools.files import WriteFile
-
         with tempfile.TemporaryDirectory(prefix="mini-agent-") as folder:
             return str(WriteFile(Path(folder)).run(path, content))

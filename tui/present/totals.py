@@ -1,5 +1,7 @@
 """How much of its budget a run has spent, for the status line of the app and of the page."""
 
+import math
+
 from agent.history import Run
 from tui.present.cards import cost_text, tokens_text
 
@@ -23,7 +25,9 @@ def gauge(run: Run, most: int) -> tuple[int, int]:
 def window(run: Run) -> list[str]:
     """How full the model's window is, if its size is known."""
     prompt = run.prompt
-    return [f"window {prompt.tokens / prompt.window:.0%}"] if prompt and prompt.window else []
+    if not (prompt and prompt.window):
+        return []
+    return [f"window {math.ceil(100 * prompt.tokens / prompt.window)}%"]
 
 
 def spent(run: Run) -> list[str]:

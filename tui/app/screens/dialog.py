@@ -9,7 +9,7 @@ from textual.await_complete import AwaitComplete
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen, Screen
-from textual.widgets import Input, Static
+from textual.widgets import Static
 
 from agent.files import InputError
 from tui.app.widgets.editor import Editor
@@ -49,50 +49,27 @@ class Dialog(ModalScreen[T | None], Overlay[T | None]):
     BINDINGS = [("escape", "dismiss")]
 
     def __init__(
-        self,
-        title: str,
-        read: Callable[[str], T],
-        text: str = "",
-        hint: str = "",
-        *,
-        secret: bool = False,
+        self, title: str, read: Callable[[str], T], text: str = "", hint: str = ""
     ) -> None:
         if len(text) > LONGEST_TASK:
             raise InputError(f"Only a text of up to {LONGEST_TASK:,} characters can be edited.")
         super().__init__()
-        self._title, self._read, self._text, self._hint, self._secret = (
-            title,
-            read,
-            text,
-            hint,
-            secret,
-        )
+        self._title, self._read, self._text, self._hint = title, read, text, hint
 
     def compose(self) -> ComposeResult:
         with Vertical() as box:
             box.border_title = Content(inert(self._title))
             if self._hint:
                 yield Static(Content(inert(self._hint)))
-            if self._secret:
-                yield (field := Input(password=True))
-                field.cursor_blink = False
-            else:
-                yield Editor(self._text)
+            yield Editor(self._text)
             yield Static(id="problem")
-            yield KeyLine(
-                [("enter", "ok"), *[("^j", "new line")] * (not self._secret), ("esc", "cancel")]
-            )
-
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        self._finish(event.value)
+            yield KeyLine([("enter", "ok"), ("^j", "new line"), ("esc", "cancel")])
 
     def on_editor_sent(self, event: Editor.Sent) -> None:
-        self._finish(self._text if event.text == inert(self._text) else event.text)
-
-    def _finish(self, text: str) -> None:
         if self.app.screen is not self:
             return
+        unchanged = event.text == inert(self._text)  # the editor has spelled control codes out
         try:
-            self.dismiss(self._read(text))
+            self.dismiss(self._read(self._text if unchanged else event.text))
         except ValueError as error:
             self.query_one("#problem", Static).update(Content(inert(str(error))))

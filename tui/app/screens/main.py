@@ -71,7 +71,8 @@ class MainScreen(View):
         """All that can wait for the first frame."""
         toolbox, (task, demo, trace) = self.controller.toolbox, self._opening
         toolbox.on_change = self.tools_changed
-        toolbox.report_progress(self._progress(asyncio.get_running_loop()))
+        loop = asyncio.get_running_loop()
+        toolbox.report_progress(lambda *count: loop.call_soon_threadsafe(self._indexing, *count))
         toolbox.start()
         if self.controller.settings.tools:
             self.set_interval(0.25, self.reload_tools)
@@ -91,13 +92,8 @@ class MainScreen(View):
             self.controller.session.start_warming(self.controller.responder.choice)
         self.sync()
 
-    def _progress(self, loop: asyncio.AbstractEventLoop) -> Callable[[int, int], None]:
-        def report(done: int, total: int) -> None:
-            loop.call_soon_threadsafe(
-                self.show_progress, f"indexing {done / total:.0%}" if done < total else ""
-            )
-
-        return report
+    def _indexing(self, done: int, total: int) -> None:
+        self.show_progress(f"indexing {done / total:.0%}" if done < total else "")
 
     async def _report_servers(self) -> None:
         if failures := await self.controller.toolbox.ready():

@@ -8,11 +8,16 @@ from agent.backends import BackendError
 from agent.backends.embedded import machine, models
 from agent.backends.environment import NO_SERVER
 from agent.backends.wire.discover import Server
-from tui.app.screens.dialog import Dialog, result_of
+from tools.host import Field, Form
+from tui.app.screens.dialog import result_of
+from tui.app.screens.form import FormScreen
 from tui.app.screens.listing import Listing, Row, matches
 from tui.session.assembly import downloads
 from tui.session.assembly.backends import Entry, at_hand, connect_server, local_servers, model_of
 from tui.settings import KEY_VARIABLES, Choice, Settings, values
+
+REPLAY = "Plays recorded replies; the tools really run."
+HUMAN = "You read the prompt and write each Thought and Action."
 
 
 class Picker(Listing[Choice | None]):
@@ -53,30 +58,22 @@ class Picker(Listing[Choice | None]):
         return Row(choice, f"{mark} {name or choice.backend:<10} {choice.model:<26} {note}", detail)
 
     def rows(self, query: str) -> list[Row[Choice | None]]:
-        rows = [
-            self._row(
-                Choice("replay"), "recorded demos", "Plays recorded replies; the tools really run."
-            ),
-            self._row(
-                Choice("human", "you"),
-                "you write the replies",
-                "You read the prompt and write each Thought and Action.",
-            ),
-        ]
         found = at_hand(self._settings, self._servers or [])
-        rows += self._embedded(found) + self._local(found)
-        for choice, kind, _, name in found:
-            if kind == "profile":
-                rows.append(
-                    self._row(choice, "profile", f"{choice.backend}, from config.toml", name)
-                )
+        rows = [
+            self._row(Choice("replay"), "recorded demos", REPLAY),
+            self._row(Choice("human", "you"), "you write the replies", HUMAN),
+            *self._embedded(found),
+            *self._local(found),
+        ]
+        for choice, _, _, name in (entry for entry in found if entry.kind == "profile"):
+            rows.append(self._row(choice, "profile", f"{choice.backend}, from config.toml", name))
         for backend in KEY_VARIABLES:
             rows += self._hosted(backend)
         return [row for row in rows if matches(query, row.text)] + self._typed(query)
 
     def _embedded(self, found: list[Entry]) -> list[Row[Choice | None]]:
         if problem := machine.why_no_engine():
-            return [Row(None, f"  {'embedded':<10} no engine", problem, available=False)]
+            return [_missing("embedded", "no engine", problem)]
         here = (entry.choice for entry in found if entry.kind == "embedded")
         detail = "Runs here, with no server and no key."
         rows = [self._row(c, "on this machine", detail) for c in here]
@@ -96,26 +93,16 @@ class Picker(Listing[Choice | None]):
         why = (
             "looking for servers…" if self._servers is None else "no server with a model was found"
         )
-        return rows or [Row(None, f"  {'local':<10} {why}", NO_SERVER, available=False)]
+        return rows or [_missing("local", why, NO_SERVER)]
 
     def _hosted(self, backend: str) -> list[Row[Choice | None]]:
         choice, variable = self._settings.choose(backend), KEY_VARIABLES[backend]
         if not choice.api_key or backend in self._problems:
             why = self._problems.get(backend, f"{variable} is not set.")
             detail = f"{why} Enter lets you paste a key; it is kept in memory only."
-            short = (
-                "its models could not be listed"
-                if choice.api_key
-                else f"no key: {variable} is not set"
-            )
-            return [
-                Row(
-                    replace(choice, api_key=None),
-                    f"  {backend:<10} {short}",
-                    detail,
-                    available=False,
-                )
-            ]
+            no_key = f"no key: {variable} is not set"
+            short = "its models could not be listed" if choice.api_key else no_key
+            return [_missing(backend, short, detail, replace(choice, api_key=None))]
         default = model_of(choice)
         detail = f"Tasks and observations go to {backend}, and cost money."
         names = dict.fromkeys([default, *self._models.get(backend, ())])
@@ -126,15 +113,10 @@ class Picker(Listing[Choice | None]):
     def _typed(self, query: str) -> list[Row[Choice | None]]:
         if query.startswith(("http://", "https://")):
             try:
-                return [
-                    self._row(
-                        self._settings.local(values.url(query), ""),
-                        query,
-                        "That server's first model.",
-                    )
-                ]
+                choice = self._settings.local(values.url(query), "")
             except ValueError:
                 return []
+            return [self._row(choice, query, "That server's first model.")]
         if query.lower().endswith(".gguf"):
             return [self._row(self._settings.choose(f"embedded:{query}"), "this file", query)]
         if not query or " " in query:
@@ -152,19 +134,22 @@ class Picker(Listing[Choice | None]):
 
     async def _paste_key(self, choice: Choice) -> None:
         hint = "It is kept in memory until you quit, and never written anywhere."
-        key = await result_of(
-            self.app, Dialog(KEY_VARIABLES[choice.backend], _read_key, hint=hint, secret=True)
-        )
-        if key:
-            keys.remember(key)
+        field = Field("key", KEY_VARIABLES[choice.backend], secret=True)
+        form = Form(f"A key for {choice.backend}", hint, (field,), _read_key)
+        if entries := await result_of(self.app, FormScreen(form)):
+            keys.remember(key := entries["key"])
             self._settings.set_key(choice.backend, key)
             self._problems.pop(choice.backend, None)
             self.fill()
             await self._list_models(choice.backend)
 
 
-def _read_key(text: str) -> str:
-    key = text.strip()
+def _missing(name: str, why: str, detail: str, choice: Choice | None = None) -> Row[Choice | None]:
+    return Row(choice, f"  {name:<10} {why}", detail, available=False)
+
+
+def _read_key(entries: dict[str, str]) -> dict[str, str]:
+    key = entries["key"].strip()
     if not (key.isascii() and key.isprintable()) or " " in key or len(key) > 1000:
         raise ValueError("A key is one word of ASCII characters. Paste it again.")
-    return key
+    return {"key": key}

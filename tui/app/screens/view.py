@@ -30,6 +30,10 @@ from tui.session.controller import Controller
 from tui.session.conversations import traces
 from tui.session.frontend import Frontend
 
+STOP, CARDS, HELP, LOOP = ("esc", "stop"), ("tab", "cards"), ("f1", "help"), ("f2", "loop")
+BACKEND, TOOLS, TRACES = ("^o", "backend"), ("^l", "tools"), ("^r", "traces")
+COMMANDS = "^p", "commands"
+
 
 class View(Screen[None], Frontend):
     AUTO_FOCUS = "TaskInput"
@@ -92,40 +96,22 @@ class View(Screen[None], Frontend):
         return f"Or type a task: {served[0]} is running here." if served else "Or type a task."
 
     def _keys(self) -> Keys:
-        help, stop = ("f1", "help"), [("esc", "stop")] * self.controller.running
+        conversation, stop = self.controller.conversation, [STOP] * self.controller.running
         if self.focused is self.deck:
-            branches = [("[ ]", "branch"), ("d", "compare")] * (
-                len(self.controller.conversation.branches) > 1
-            )
+            branches = [("[ ]", "branch"), ("d", "compare")] * (len(conversation.branches) > 1)
             card = [("i", "inspect"), ("e", "edit"), ("r", "run again"), *branches, ("c", "copy")]
-            return [("tab", "back"), *card, ("enter", "fold"), ("b", "backend"), help]
+            return [("tab", "back"), *card, ("enter", "fold"), ("b", "backend"), HELP]
         if self.human:
-            return [*self.human.KEYS, ("^l", "tools"), ("f2", "loop"), *stop]
+            return [*self.human.KEYS, TOOLS, LOOP, *stop]
         if self.question.waiting:
-            return [*stop, ("tab", "cards"), ("pgup pgdn", "scroll"), ("f2", "loop"), help]
+            return [*stop, CARDS, ("pgup pgdn", "scroll"), LOOP, HELP]
         if self.welcome.display:
-            return [
-                ("enter", "run"),
-                ("↑↓", "demo"),
-                ("^o", "backend"),
-                ("^l", "tools"),
-                ("^r", "traces"),
-                ("^p", "commands"),
-                help,
-            ]
+            return [("enter", "run"), ("↑↓", "demo"), BACKEND, TOOLS, TRACES, COMMANDS, HELP]
         if self.status.terse:
-            return [*stop, ("tab", "cards"), help]
-        last = ("^g", "run again") if self.controller.conversation.program else ("^s", "save")
-        idle = [] if stop else [("^n", "new"), ("^o", "backend"), last]
-        return [
-            *stop,
-            ("tab", "cards"),
-            *idle,
-            ("^t", "step mode"),
-            ("^p", "commands"),
-            ("f2", "loop"),
-            help,
-        ]
+            return [*stop, CARDS, HELP]
+        last = ("^g", "run again") if conversation.program else ("^s", "save")
+        idle = [] if stop else [("^n", "new"), BACKEND, last]
+        return [*stop, CARDS, *idle, ("^t", "step mode"), COMMANDS, LOOP, HELP]
 
     # What the controller calls
 

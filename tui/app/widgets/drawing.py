@@ -54,7 +54,7 @@ def draw(card: Card, look: Look) -> list[Strip]:
     width = max(8, look.width - gutter - 2)
     rows = _body(card, look, width, back)
     for text, spec in ((card.warning, "stopped bold"), (card.footer, "quiet")):
-        rows += [[Segment(row, pen(spec))] for row in wrap(inert(text[:1000]), width) if text]
+        rows += [[Segment(row, pen(spec))] for row in _note(inert(text[:1000]), width)]
     number = str(card.step) if look.numbered and card.step else ""
     label = pen(f"{card.kind} bold" + " reverse" * (look.selected or answer))
     name = inert(card.label) if card.label != WIDE else ""
@@ -70,6 +70,17 @@ def draw(card: Card, look: Look) -> list[Strip]:
         Strip([bar, *(blank if y else first), *row]).adjust_cell_length(look.width, pen("text"))
         for y, row in enumerate(rows)
     ]
+
+
+def _note(text: str, width: int) -> list[str]:
+    """A receipt's rows end between its parts, as far as each part fits a row."""
+    rows: list[str] = []
+    for part in filter(None, text.split(" · ")):
+        if rows and cell_len(joined := f"{rows[-1]} · {part}") <= width:
+            rows[-1] = joined
+        else:
+            rows += wrap(part, width)
+    return rows
 
 
 def _place(aside: Segment, rows: list[list[Segment]], width: int, plain: Style) -> None:

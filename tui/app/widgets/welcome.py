@@ -1,6 +1,7 @@
 """The first screen: what this is, and the demos."""
 
 from textual import events
+from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
@@ -14,6 +15,8 @@ LOOP: list[Part] = [
     *(("Thought", "thought bold"), (" → ", "quiet"), ("Action", "action bold"), (" → ", "quiet")),
     *(("Observation", "observation bold"), (" → … → ", "quiet"), ("Answer", "answer bold")),
 ]
+ABOUT = "A ReAct agent that you can watch, pause and rewind.", "quiet"
+DEMOS = [("Demos", "text bold"), ("  recorded replies, real tools, no key", "quiet")]
 
 
 class Welcome(Widget):
@@ -41,20 +44,11 @@ class Welcome(Widget):
 
     def _rows(self) -> list[list[Part]]:
         width, height = self.size
-        top: list[list[Part]] = [
-            LOOP,
-            [("A ReAct agent that you can watch, pause and rewind.", "quiet")],
-            [],
-        ]
-        listed: list[list[Part]] = [
-            [("Demos", "text bold"), ("  recorded replies, real tools, no key", "quiet")]
-        ]
+        top: list[list[Part]] = [LOOP, [ABOUT], []]
+        listed = [DEMOS]
         for name, title in self.titles.items():
             chosen = name == self.demo
-            mark = (
-                f"{'▸' if chosen else ' '} {name:<9}",
-                "accent bold reverse" if chosen else "accent",
-            )
+            mark = f"{'▸' if chosen else ' '} {name:<9}", "accent" + " bold reverse" * chosen
             listed.append([mark, (f" {title}", "text" if chosen else "quiet")])
         text_width = max(20, width - self._margin - 2)
         bottom: list[list[Part]] = []
@@ -71,8 +65,12 @@ class Welcome(Widget):
     def _margin(self) -> int:
         return max(2, (self.size.width - 60) // 2)
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._laid_out = self._rows()
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        rows, colours = self._rows(), colours_of(self)
+        rows, colours = self._laid_out, colours_of(self)
         parts = [(" " * self._margin, "text"), *(rows[y] if y < len(rows) else [])]
         return strip(parts, self.size.width, colours, colours.background)
 

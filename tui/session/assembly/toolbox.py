@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from agent import Tool, keys
 from agent.files import InputError
@@ -117,7 +117,7 @@ class Toolbox:
             ):
                 raise InputError(f"--only: there is no tool {wanted!r}. Use: {', '.join(names)}.")
 
-    def report_progress(self, report: Callable[[int, int], None]) -> None:
+    def report_progress(self, report: Callable[[int, int], Any]) -> None:
         """Have slow indexing report the files done and their total, from its own thread."""
         for tool in self._built_in:
             if isinstance(tool, Search):

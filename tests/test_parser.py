@@ -272,7 +272,7 @@ def test_a_hidden_tool_can_be_called_and_a_tool_may_be_named_finish():
 )
 async def test_a_reply_cut_by_the_stop_sequence_is_asked_for_again(whole):
     model = Scripted([whole.partition("\nObservation:")[0], Done("stop")], whole)
-    events = await collect(Agent(model, TOOLS, max_iterations=1).stream("Go."))
+    events = await collect(Agent(model, TOOLS, max_iterations=1, guards=[]).stream("Go."))
     assert [request.stop for request in model.requests] == [("\nObservation:",), ()]
     assert [reply.text for reply in of(events, "reply")] == [whole]
     assert not of(events, "repair")

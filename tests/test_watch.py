@@ -1,23 +1,27 @@
 """`mini-agent watch`, with real programs on the real SDK."""
 
+import asyncio
 import json
 import sys
 from pathlib import Path
 
 import pytest
 
-from agent import trace
+from agent import Agent, Decision, trace
 from agent.backends.base import Message, Request
-from agent.events import Reply
+from agent.events import Action, Reply, RunStart
 from agent.history import History
 from agent.react.parsing.loose import parse_loosely
 from tests.app.driver import opened
 from tests.command import events_of, mini, script, write
+from tests.helpers import Scripted, collect
 from tests.providers import KEY, AnthropicServer, ChatServer, Raw, Say
 from tui.app import running
 from tui.learn.exercises import EXERCISES, FILES
 from tui.present.inspection import Requests
+from tui.watch.apis import Exchange
 from tui.watch.program import Program
+from tui.watch.relay import Ended, Relay
 from tui.watch.transcript import Transcript
 
 MULTIPLY = '''
@@ -125,6 +129,41 @@ exit(7)"""
     assert done.returncode == 7 and "status 7" in events_of(done, "run_end")[0]["message"]
 
 
+def test_each_conversation_is_a_run_and_one_whose_answer_is_refused_goes_on():
+    code = """import openai
+def ask(*texts):
+    messages = [{"role": r, "content": t} for r, t in zip(["user", "assistant"] * 2, texts)]
+    return openai.OpenAI().chat.completions.create(model="m", messages=messages)
+ask("One")
+ask("Two")
+ask("Two", "Final Answer: 2", "Observation: say it in words")
+try:
+    ask([{"type": "input_audio", "input_audio": {}}])
+except openai.BadRequestError as error:
+    print(error)"""
+    replies = script("Action: f(1)", "Final Answer: 2", "Final Answer: Two.")
+    done = watched(code, "--script", replies)
+    starts, ends = events_of(done, "run_start"), events_of(done, "run_end")
+    assert [(start["task"], bool(start.get("resumed"))) for start in starts] == [
+        *(("One", False), ("Two", False), ("Two", True))
+    ]
+    assert [end.get("answer") for end in ends] == [None, "2", "Two."]
+    assert "another conversation" in ends[0]["message"]
+    assert "did not send a result" in events_of(done, "observation")[0]["text"]
+    assert "must be text or an image" in done.stdout + done.stderr
+
+
+async def test_a_persons_hint_goes_to_the_model_with_the_programs_request():
+    model, inbox = Scripted("Final Answer: 2"), asyncio.Queue()
+    agent = Agent(model, hook=lambda pause: Decision(hint="Be brief."))
+    exchange = Exchange(Request("", (Message("user", "Q"),)), ())
+    for news in (exchange, Ended(None)):
+        inbox.put_nowait(news)
+    events = await collect(Relay(agent, 5).events(inbox.get))
+    assert [message.content for message in model.requests[0].messages] == ["Q", "Be brief."]
+    assert (events[-1].answer, exchange.reply.result().text) == ("2", "Final Answer: 2")
+
+
 def test_a_budget_ends_a_program_and_a_script_can_answer_native_calls():
     code = """import openai
 client, messages = openai.OpenAI(), [{"role": "user", "content": "Go"}]
@@ -142,7 +181,7 @@ while True:
 @pytest.mark.parametrize(
     ("command", "status", "said"),
     [
-        ([], 2, "Name the program"),
+        ([], 2, "takes COMMAND"),
         (["my_agent.py"], 2, "no command 'my_agent.py'"),
         ([sys.executable, "-c", ""], 0, "asked no model"),
     ],
@@ -204,13 +243,11 @@ def test_a_reply_is_read_without_knowing_its_tools(text, calls):
     ],
 )
 def test_a_result_is_found_however_the_program_sends_it(then):
-    history = History()
-    transcript = Transcript(history, ("", ""), 5)
-    first = Request("", (Message("user", "Q"),))
-    for event in transcript.news(first, one_run=False):
-        history.record(event)
-    history.record(transcript.prompt(first, None))
-    for event in transcript.reply(Reply(1, ""), parse_loosely("Action: f(1)")):
-        history.record(event)
-    (seen,) = transcript.news(Request("", tuple(Message(*m) for m in then)), one_run=False)
+    transcript = Transcript(
+        History([RunStart("Q", "", "", 5), Reply(1, ""), Action(1, "a", "f", {})])
+    )
+    transcript.prompt(1, Request("", (Message("user", "Q"),)), None)
+    request = Request("", tuple(Message(*message) for message in then))
+    (seen,) = transcript.news(request, 0)
+    assert transcript.goes_on(request)
     assert (seen.text, seen.ok) == ("7", True)

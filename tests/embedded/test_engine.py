@@ -127,7 +127,7 @@ async def test_a_models_folder_that_cannot_be_written_only_costs_time(monkeypatc
 async def test_later_steps_follow_ups_and_forks_reuse_what_was_read():
     file = tiny.model("tiny.gguf", 'Action: calculator(expression="1+1")')
     async with aclosing(Embedded(file)) as backend:
-        agent = Agent(backend, [Calculator()], max_iterations=2)
+        agent = Agent(backend, [Calculator()], max_iterations=2, guards=[])
         events = await collect(agent.stream("Add " * 50)) + await collect(agent.stream("More"))
         usages = of(events, "usage")
         assert len(usages) == 4
@@ -142,7 +142,7 @@ async def test_the_inspector_shows_the_raw_prompt_and_forks_from_a_runner_up():
     async with opened(
         task="Hello", backend="embedded", model=str(tiny.model()), only="calculator"
     ) as app:
-        await app.sees(tiny.ANSWER, "No tools used")
+        await app.sees(tiny.ANSWER, "own knowledge")
         await app.press("tab", "i", "4")
         await app.sees("Task: Hello<|im_end|>", "<|im_start|>assistant")
         await app.press("5")
@@ -173,7 +173,9 @@ async def test_a_catalogue_models_protocol_never_changes():
     model = next(model for model in models.CATALOGUE if model.prompting.protocol == "native")
     tiny.model(model.file, 'Action: calculator("1+1")')
     async with aclosing(Embedded(model.name)) as backend:
-        events = await collect(Agent(backend, [Calculator()], max_iterations=2).stream("Add"))
+        events = await collect(
+            Agent(backend, [Calculator()], max_iterations=2, guards=[]).stream("Add")
+        )
     first, second = of(events, "prompt")
     assert first.tools and (second.system, second.tools, of(events, "notice")) == (None, None, [])
 

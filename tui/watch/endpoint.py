@@ -13,9 +13,7 @@ from agent import keys
 from agent.backends.base import Transient
 from agent.backends.wire.http import obj
 from agent.files import InputError
-from tui.watch.chat import Chat
-from tui.watch.exchange import Exchange, ignored_in
-from tui.watch.responses import Responses
+from tui.watch.apis import Chat, Exchange, Responses, ignored_in
 from tui.web.address import Address, new_token
 from tui.web.chat_api import LARGEST_REQUEST, failure
 from tui.web.controls import json_of
@@ -63,10 +61,10 @@ def _route(api: Chat | Responses, take: Callable[[Exchange], None]) -> Route:
             response = failure(503 if isinstance(said, Transient) else 400, str(said))
             response.headers["x-should-retry"] = str(isinstance(said, Transient)).lower()
             return response
-        whole = api.whole(body, exchange.request, said)
         if body.get("stream"):
-            return Response("".join(api.streamed(body, whole)), media_type="text/event-stream")
-        return JSONResponse(whole)
+            lines = api.streamed(body, exchange.request, said)
+            return Response("".join(lines), media_type="text/event-stream")
+        return JSONResponse(api.whole(body, exchange.request, said))
 
     return Route(api.path, post, methods=["POST"])
 

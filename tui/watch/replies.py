@@ -7,17 +7,35 @@ from dataclasses import replace
 from typing import Any
 
 from agent.backends.base import Call, Request
+from agent.events import Reply, Usage
 from agent.model.native import Native
+from agent.model.reply import RawReply
 from agent.protocol import ParsedReply, ToolCall
 from agent.react.parsing.loose import StandIn, parse_loosely
 from agent.text import as_json
 from agent.tool import ToolRegistry
+from tui.watch.apis import Said
 
 ANSWERING = ("final_answer", "final_result")  # the tools by which frameworks take the answer
 CODE = r"(?s)<code>(.*?)(?:</code>|\Z)"  # a code agent's action
 
 
-def as_native(text: str, request: Request) -> tuple[str, tuple[Call, ...]]:
+def read(raw: RawReply, usage: Usage) -> tuple[Reply, Said, ParsedReply]:
+    """The reply as it came, as the program gets it, and what it means."""
+    request, calls = raw.request, raw.calls
+    # Not every backend obeys a stop sequence, so the reply is cut here too.
+    stops = (at for stop in request.stop if (at := raw.text.find(stop)) >= 0)
+    text = raw.text[: min(stops, default=None)]
+    came = Reply(raw.step, text, raw.text[len(text) :], tuple(map(vars, calls)))
+    if request.tools and not calls:
+        text, calls = _as_native(text, request)
+    meant = _meaning(text, calls, request)
+    thought = "\n\n".join(filter(None, (raw.reasoning.strip(), meant.thought)))
+    said = Said(text, calls, usage, raw.done.finish == "length")
+    return came, said, replace(meant, thought=thought)
+
+
+def _as_native(text: str, request: Request) -> tuple[str, tuple[Call, ...]]:
     """A script or a person writes ReAct as text, where the program may expect native calls."""
     tools = ToolRegistry()
     for spec in request.tools:
@@ -32,7 +50,7 @@ def as_native(text: str, request: Request) -> tuple[str, tuple[Call, ...]]:
     return reply.answer or text, ()
 
 
-def meaning(text: str, calls: tuple[Call, ...], request: Request) -> ParsedReply:
+def _meaning(text: str, calls: tuple[Call, ...], request: Request) -> ParsedReply:
     """A reply that is neither calls nor an answer is all thought."""
     if calls:
         made = tuple(ToolCall(call.name, _arguments(call), call.id) for call in calls)

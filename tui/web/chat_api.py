@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-import os
+import re
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -16,19 +16,22 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from agent import events as ev
+from agent.backends.wire.http import Json, string
 from agent.files import InputError
 from agent.keys import redact
 from tui.present import plain
 from tui.present.cards import card_for
 from tui.session.answering import Answering, Asked
-from tui.session.controller import Controller
+from tui.session.controller import LONGEST_TASK, Controller
+from tui.session.typed.attachments import MOST_IMAGES, Attached
+from tui.web.completions import SYSTEM, Completion, Turn, turns_in
 from tui.web.controls import json_of
 
 MODEL = "mini-agent"
 LARGEST_REQUEST = 32 * 2**20  # bytes
 QUIET = 10  # seconds after which a stream shows that it is alive
 SPENT = ("max_iterations", "timeout", "token_budget", "cost_budget")
-Json = dict[str, Any]
+_OUR_LINK = r"\n\nTrace: \S+\s*\Z"
 
 
 def failure(status: int, message: str) -> Response:
@@ -76,17 +79,14 @@ class ChatApi:
             work.result()
 
     async def _respond(self, request: Request, body: Any, send: Send) -> None:
-        from tui.web import chat_request
-
         try:
-            chat = chat_request.read(body)
-            asked = chat.asked()._replace(choice=self._profiles.get(chat.model))
-            reply = _Reply(chat.model, f"{request.base_url.replace(path=f'/{self._trace_token}')}")
+            asked = _asked(turns_in(body))
+            asked = asked._replace(choice=self._profiles.get(string(body.get("model"))))
+            reply = _Reply(body, f"{request.base_url.replace(path=f'/{self._trace_token}')}")
             async with aclosing(self._events(asked)) as events:
                 await anext(events)  # what keeps a run from starting is an ordinary error
-                if chat.stream:
-                    usage = bool((chat.stream_options or {}).get("include_usage"))
-                    stream = reply.streamed(events, usage)
+                if body.get("stream"):
+                    stream = reply.streamed(events)
                     headers = {"x-accel-buffering": "no"}
                     response = StreamingResponse(stream, 200, headers, "text/event-stream")
                     await response.stream_response(send)
@@ -104,11 +104,28 @@ class ChatApi:
                 yield event
 
 
+def _asked(turns: list[Turn]) -> Asked:
+    """Other fields than the messages, such as `temperature` and `tools`, are passed over."""
+    instructions, earlier, said = [], [], list[str]()
+    for role, message in turns:
+        if role in SYSTEM:
+            instructions.append(message.content)
+        elif role == "user":
+            said.append(message.content)
+        elif role == "assistant" and message.content:
+            earlier.append(("\n\n".join(said) or "Hello.", re.sub(_OUR_LINK, "", message.content)))
+            said = []
+    if not (task := "\n\n".join(said).strip()):
+        raise InputError("The messages must end with the user's task, as text.")
+    if len(images := turns[-1][1].images) > MOST_IMAGES:
+        raise InputError(f"A task may have {MOST_IMAGES} images. Send fewer.")
+    attached = Attached(task[LONGEST_TASK:], images)
+    return Asked(task[:LONGEST_TASK], attached, earlier, "\n\n".join(instructions))
+
+
 class _Reply:
-    def __init__(self, model: str, trace_site: str) -> None:
-        id = f"chatcmpl-{os.urandom(12).hex()}"
-        self._about = {"id": id, "created": int(time.time()), "model": model or MODEL}
-        self._trace_site = trace_site
+    def __init__(self, body: Json, trace_site: str) -> None:
+        self._completion, self._trace_site = Completion(body), trace_site
 
     def whole(self, events: list[ev.Event]) -> Response:
         end = events[-1]
@@ -116,25 +133,20 @@ class _Reply:
         if end.reason == "error":
             return failure(502, self._content(end))
         message = {"content": self._content(end), "reasoning_content": "".join(map(_step, events))}
-        choice = {"index": 0, "message": {"role": "assistant", **message}, **_finish(end)}
-        data = {"object": "chat.completion", "choices": [choice], "usage": _usage(end)}
-        return JSONResponse(self._about | data)
+        return JSONResponse(self._completion.whole(message, *_outcome(end)))
 
-    async def streamed(self, events: AsyncGenerator[ev.Event], usage: bool) -> AsyncGenerator[str]:
-        yield self._chunk({"role": "assistant", "content": ""})
-        last = time.monotonic()
+    async def streamed(self, events: AsyncGenerator[ev.Event]) -> AsyncGenerator[str]:
+        chunk, last = self._completion.chunk, time.monotonic()
+        yield chunk({"role": "assistant", "content": ""})
         async for event in events:
             if isinstance(event, ev.RunEnd) and event.reason == "error":
-                yield _data(_error(502, self._content(event)))
+                yield f"data: {json.dumps(_error(502, self._content(event)))}\n\ndata: [DONE]\n\n"
             elif isinstance(event, ev.RunEnd):
-                yield self._chunk({"content": self._content(event)})
-                yield self._chunk({}, event)
-                if usage:
-                    yield self._line(choices=[], usage=_usage(event))
+                yield chunk({"content": self._content(event)})
+                yield self._completion.ending(*_outcome(event))
             elif (step := _step(event)) or time.monotonic() > last + QUIET:
-                yield self._chunk({"reasoning_content": step}) if step else ": working\n\n"
+                yield chunk({"reasoning_content": step}) if step else ": working\n\n"
                 last = time.monotonic()
-        yield "data: [DONE]\n\n"
 
     def _content(self, end: ev.RunEnd) -> str:
         card = card_for(end)
@@ -143,26 +155,11 @@ class _Reply:
         link = end.trace and f"Trace: {self._trace_site}/trace/{end.trace}"
         return redact("\n\n".join(filter(None, (text, card.warning, link))))
 
-    def _chunk(self, delta: Json, end: ev.RunEnd | None = None) -> str:
-        return self._line(choices=[{"index": 0, "delta": delta, **_finish(end)}])
-
-    def _line(self, **fields: Any) -> str:
-        return _data({**self._about, "object": "chat.completion.chunk", **fields})
-
-
-def _data(data: Json) -> str:
-    return f"data: {json.dumps(data)}\n\n"
-
 
 def _step(event: ev.Event) -> str:
     line = None if isinstance(event, ev.RunStart | ev.RunEnd) else plain.plain(event)
     return f"{redact(line)[:2000]}\n\n" if line else ""
 
 
-def _finish(end: ev.RunEnd | None) -> Json:
-    return {"finish_reason": end and ("length" if end.reason in SPENT else "stop")}
-
-
-def _usage(end: ev.RunEnd) -> Json:
-    read, written = end.input_tokens, end.output_tokens
-    return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
+def _outcome(end: ev.RunEnd) -> tuple[str, int, int]:
+    return "length" if end.reason in SPENT else "stop", end.input_tokens, end.output_tokens

@@ -1,15 +1,97 @@
-"""OpenAI's Responses API, from the server's side."""
+"""A watched program's request and its reply, in each of OpenAI's two APIs."""
 
+import asyncio
 import json
 import os
+import re
 import time
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from agent.backends.base import Call, Message, Request
-from agent.backends.wire.http import Json, objects, string
+from agent.backends.wire.http import Json, obj, objects, string
+from agent.events import Usage
 from agent.files import InputError
-from tui.watch.exchange import Said, request_of, turn_of
+from tui.web.completions import SYSTEM, Completion, Turn, turn_of, turns_in
+
+# The backends have no place for these, or take them from mini-agent's own settings.
+NOT_PASSED_ON = r"temperature|top_p|max_\w*tokens|n|tool_choice|response_format|text"
+
+
+class Said(NamedTuple):
+    text: str
+    calls: tuple[Call, ...]
+    usage: Usage
+    cut_off: bool  # by the limit on tokens
+
+
+@dataclass
+class Exchange:
+    request: Request
+    ignored: tuple[str, ...]  # parameters of the request
+    reply: asyncio.Future[Said | Exception] = field(default_factory=asyncio.Future)
+
+    def settle(self, reply: Said | Exception) -> None:
+        if not self.reply.done():
+            self.reply.set_result(reply)
+
+
+def ignored_in(body: Json) -> tuple[str, ...]:
+    given = (name for name, value in body.items() if value not in (None, "auto"))
+    return tuple(name for name in given if re.fullmatch(NOT_PASSED_ON, name))
+
+
+def _tool_of(spec: Json) -> Json:
+    if not string(spec.get("name")):
+        raise InputError("Each tool must be a function with a name.")
+    parameters = obj(spec.get("parameters")) or {"type": "object", "properties": {}}
+    return {
+        "name": spec["name"],
+        "description": string(spec.get("description")),
+        "parameters": parameters,
+    }
+
+
+def _request_of(turns: list[Turn], tools: list[Json], stop: Any = None) -> Request:
+    lead = next((at for at, (role, _) in enumerate(turns) if role not in SYSTEM), len(turns))
+    lead = min(lead, len(turns) - 1)  # a system prompt alone is the task
+    stops = stop if isinstance(stop, list) else [stop]
+    return Request(
+        "\n\n".join(message.content for _, message in turns[:lead]),
+        tuple(message for _, message in turns[lead:]),
+        tuple(map(_tool_of, tools)),
+        tuple(filter(None, map(string, stops))),
+    )
+
+
+class Chat:
+    path = "/chat/completions"
+
+    def read(self, body: Json) -> Request:
+        tools = [obj(tool.get("function")) for tool in objects(body.get("tools"))]
+        return _request_of(turns_in(body), tools, body.get("stop"))
+
+    def whole(self, body: Json, request: Request, said: Said) -> Json:
+        return Completion(body).whole(_message(said), *_outcome(said))
+
+    def streamed(self, body: Json, request: Request, said: Said) -> Iterator[str]:
+        yield (completion := Completion(body)).chunk(_message(said))
+        yield completion.ending(*_outcome(said))
+
+
+def _message(said: Said) -> Json:
+    message: Json = {"role": "assistant", "content": said.text or (None if said.calls else "")}
+    for index, call in enumerate(said.calls):
+        function = {"name": call.name, "arguments": call.arguments}
+        written = {"index": index, "id": call.id, "type": "function", "function": function}
+        message.setdefault("tool_calls", []).append(written)
+    return message
+
+
+def _outcome(said: Said) -> tuple[str, int, int]:
+    finish = "length" if said.cut_off else "tool_calls" if said.calls else "stop"
+    return finish, said.usage.input_tokens, said.usage.output_tokens
 
 
 class Responses:
@@ -31,13 +113,16 @@ class Responses:
             if kind == "message":
                 turns.append(turn_of(item))
             elif kind == "function_call_output":
-                turns.append(turn_of({"role": "tool", "content": item.get("output")}, call_id=id))
+                result = {"role": "tool", "content": item.get("output"), "tool_call_id": id}
+                turns.append(turn_of(result))
             elif kind == "function_call":
                 same_reply = turns and turns[-1][0] == "assistant"
                 said = turns.pop()[1] if same_reply else Message("assistant", "")
                 call = Call(id, string(item.get("name")), string(item.get("arguments")) or "{}")
                 turns.append(("assistant", replace(said, calls=(*said.calls, call))))
-        return request_of(turns, objects(body.get("tools")))
+        if not turns:
+            raise InputError("The request needs an input: a text, or a list of messages.")
+        return _request_of(turns, objects(body.get("tools")))
 
     def whole(self, body: Json, request: Request, said: Said) -> Json:
         id = os.urandom(12).hex()
@@ -72,8 +157,8 @@ class Responses:
             },
         }
 
-    def streamed(self, body: Json, whole: Json) -> Iterator[str]:
-        for number, (kind, fields) in enumerate(_events(whole)):
+    def streamed(self, body: Json, request: Request, said: Said) -> Iterator[str]:
+        for number, (kind, fields) in enumerate(_events(self.whole(body, request, said))):
             event = {"type": f"response.{kind}", "sequence_number": number, **fields}
             yield f"event: response.{kind}\ndata: {json.dumps(event)}\n\n"
 
@@ -92,9 +177,7 @@ def _events(whole: Json) -> Iterator[tuple[str, Json]]:
         else:
             yield "output_item.added", at | {"item": item | {"arguments": ""}}
             yield "function_call_arguments.delta", at | {"delta": item["arguments"]}
-            yield (
-                "function_call_arguments.done",
-                at | {key: item[key] for key in ("name", "arguments")},
-            )
+            call = {"name": item["name"], "arguments": item["arguments"]}
+            yield "function_call_arguments.done", at | call
         yield "output_item.done", at | {"item": item}
     yield whole["status"], {"response": whole}

@@ -1,0 +1,84 @@
+"""OpenAI's Chat Completions from the server's side, for `serve` and for `watch`."""
+
+import json
+import os
+import re
+import time
+from typing import Any
+
+from agent.backends.base import Call, Message
+from agent.backends.wire.http import Json, obj, objects, string
+from agent.files import InputError
+from agent.text import encodable
+
+MOST_MESSAGES = 10_000
+SYSTEM = ("system", "developer")
+Turn = tuple[str, Message]  # a message, with the role that the client gave it
+
+
+def turns_in(body: Any) -> list[Turn]:
+    messages = obj(body).get("messages")
+    if not (isinstance(messages, list) and messages):
+        raise InputError('The request needs a list of messages: [{"role": …, "content": …}].')
+    if len(messages) > MOST_MESSAGES:
+        raise InputError(f"A request may have {MOST_MESSAGES:,} messages. Send fewer.")
+    return [turn_of(obj(message)) for message in messages]
+
+
+def turn_of(item: Json) -> Turn:
+    role, content = string(item.get("role")), item.get("content")
+    if role not in (*SYSTEM, "user", "assistant", "tool"):
+        raise InputError(f"A message's role must be system, user, assistant or tool, not {role!r}.")
+    if not isinstance(content, str | list | None):
+        raise InputError(f"A message's content must be text, not {type(content).__name__}.")
+    parts = list(map(obj, content)) if isinstance(content, list) else [{"text": content}]
+    if role == "user" and not all(part.keys() & {"text", "image_url"} for part in parts):
+        raise InputError("Each part of a message must be text or an image. Leave the others out.")
+    text = encodable("\n".join(filter(None, (string(part.get("text")) for part in parts))))
+    images = tuple(_image(part["image_url"]) for part in parts if part.get("image_url"))
+    calls, id = tuple(map(_call, objects(item.get("tool_calls")))), string(item.get("tool_call_id"))
+    own: Any = "user" if role in SYSTEM else role
+    return role, Message(own, text, calls, call_id=id, images=images)
+
+
+def _image(given: Any) -> str:
+    url = string(given) or string(obj(given).get("url"))
+    if not re.match(r"data:image/[\w.+-]+;base64,", url):
+        raise InputError("Send an image as a data: URL. Nothing is fetched for a client.")
+    return url
+
+
+def _call(call: Json) -> Call:
+    function = obj(call.get("function"))
+    arguments = string(function.get("arguments")) or "{}"
+    return Call(string(call.get("id")), string(function.get("name")), arguments)
+
+
+class Completion:
+    """The reply to one request: whole, or as the lines of a stream."""
+
+    def __init__(self, body: Json) -> None:
+        id, model = f"chatcmpl-{os.urandom(12).hex()}", string(body.get("model")) or "mini-agent"
+        self._about = {"id": id, "created": int(time.time()), "model": model}
+        self._wants_usage = obj(body.get("stream_options")).get("include_usage")
+
+    def whole(self, message: Json, finish: str, read: int, written: int) -> Json:
+        choice = {"index": 0, "message": {"role": "assistant", **message}, "finish_reason": finish}
+        usage = _usage(read, written)
+        return self._about | {"object": "chat.completion", "choices": [choice], "usage": usage}
+
+    def chunk(self, delta: Json, finish: str | None = None) -> str:
+        return self._line(choices=[{"index": 0, "delta": delta, "finish_reason": finish}])
+
+    def ending(self, finish: str, read: int, written: int) -> str:
+        usage = self._line(choices=[], usage=_usage(read, written)) if self._wants_usage else ""
+        return f"{self.chunk({}, finish)}{usage}data: [DONE]\n\n"
+
+    def _line(self, **fields: Any) -> str:
+        return (
+            f"data: {json.dumps(self._about | {'object': 'chat.completion.chunk', **fields})}\n\n"
+        )
+
+
+def _usage(read: int, written: int) -> Json:
+    return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}

@@ -1,8 +1,8 @@
 """Two runs side by side."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import zip_longest
+from typing import NamedTuple
 
 from agent import events as ev
 from agent.budget import Stop
@@ -14,8 +14,7 @@ from tui.present.dealer import cards_for
 from tui.present.safe import inert
 
 
-@dataclass
-class Side:
+class Side(NamedTuple):
     title: str
     totals: str
     cards: list[Card]

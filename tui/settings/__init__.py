@@ -109,7 +109,8 @@ class Specialist:
     max_iterations: int | None = setting(None, number(int, 1))
 
 
-@dataclass
+# These five only group the fields of `Settings`, so they need no methods of their own.
+@dataclass(init=False, repr=False, eq=False)
 class ModelSettings:
     profile: str = setting("", text, "--profile NAME", "a profile from config.toml")
     protocol: str = setting(
@@ -134,7 +135,7 @@ class ModelSettings:
     discover: list[str] | None = setting(None, words, variable="MINI_AGENT_DISCOVER")
 
 
-@dataclass
+@dataclass(init=False, repr=False, eq=False)
 class ToolSettings:
     tools: list[Path] = setting(
         [], paths, "--tools FILE.py...", "your own tools; reloaded on save in the app"
@@ -161,7 +162,7 @@ class ToolSettings:
     approval: dict[str, str] = setting({}, values.approval)  # by pattern: allow, ask or deny
 
 
-@dataclass
+@dataclass(init=False, repr=False, eq=False)
 class BudgetSettings:
     max_iterations: int | None = setting(
         None,
@@ -182,7 +183,7 @@ class BudgetSettings:
     )
 
 
-@dataclass
+@dataclass(init=False, repr=False, eq=False)
 class DebuggingSettings:
     step: bool = setting(False, switch, "--step", "pause before each action and each reply")
     breakpoints: list[str] = setting(
@@ -195,7 +196,7 @@ class DebuggingSettings:
     traces: bool = setting(True, switch, "--no-trace", "write no trace")
 
 
-@dataclass
+@dataclass(init=False, repr=False, eq=False)
 class DisplaySettings:
     theme: str = setting("dark", one_of(*THEMES), "--theme NAME", "dark or light")
     pace: float = setting(

@@ -3,7 +3,8 @@
 import functools
 import importlib
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -27,8 +28,7 @@ DIFF = {"+": "answer", "-": "failure", "@": "quiet"}
 _console = Console(color_system="truecolor", force_terminal=True, width=200)
 
 
-@dataclass(frozen=True)
-class Look:
+class Look(NamedTuple):
     width: int
     colours: Colours
     numbered: bool = False
@@ -41,7 +41,7 @@ def draw(card: Card, look: Look) -> list[Strip]:
     colours, answer = look.colours, card.kind == "answer"
     if card.depth:
         margin = Segment("  ", style(colours, "text", colours.background))
-        inner = draw(replace(card, depth=card.depth - 1), replace(look, width=look.width - 2))
+        inner = draw(replace(card, depth=card.depth - 1), look._replace(width=look.width - 2))
         return [Strip([margin, *row]) for row in inner]
     back = colours.tinted(
         card.kind, 2.6 if look.selected else {"answer": 2, "task": 0}.get(card.kind, 1)

@@ -1,8 +1,7 @@
 """What a person is asked while a run waits, and what they can answer."""
 
 import json
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from agent import Decision, Pause, Tool
 from agent.events import Action
@@ -20,8 +19,7 @@ AUTO = "auto: all that undo covers"
 Verdict = Literal["allow", "always", "like_this", "auto", "run_on", "deny", "supply"]
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(NamedTuple):
     step: int
     action: Action | None  # None: the model is about to be asked
     approval: bool  # the action runs only if somebody allows it
@@ -88,8 +86,7 @@ def _for_good(name: str, tool: Tool | None, risk: str, command: str) -> tuple[st
     return always, f"pass --yes, or {rule.format(name)}"
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     verdict: Verdict = "allow"
     text: str = ""  # the reason for "deny", or the observation for "supply"
     args: dict[str, Any] | None = None  # run the tool with these instead

@@ -140,9 +140,9 @@ async def open_trace(screen: View, path: Path) -> None:
 
 
 async def browse(screen: View) -> None:
-    from tui.app.screens.traces import TracesScreen
+    from tui.app.screens.lists import TracesScreen
 
-    match await result_of(screen.app, TracesScreen()):
+    match await result_of(screen.app, TracesScreen(screen.controller)):
         case "open", path:
             await open_trace(screen, path)
         case "compare", path:

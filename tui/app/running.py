@@ -75,8 +75,7 @@ async def watch(screen: View, program: Watched) -> asyncio.Task[None] | None:
 async def pick(screen: View) -> Choice | None:
     from tui.app.screens.picker import Picker
 
-    picker = Picker(screen.controller.settings, screen.controller.responder.choice)
-    choice = await result_of(screen.app, picker)
+    choice = await result_of(screen.app, Picker(screen.controller))
     return choice and await _downloaded(screen, choice)
 
 

@@ -1,4 +1,4 @@
-"""A list that narrows as one types: the shape of the backend, tools and traces screens."""
+"""A list that narrows as one types: the shape of `picker.py` and `lists.py`."""
 
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -11,6 +11,7 @@ from textual.widgets import Input, OptionList, Static
 from tui.app.screens.dialog import Overlay
 from tui.app.widgets.line import KeyLine, Keys, Line
 from tui.present.safe import inert
+from tui.session.controller import Controller
 
 T = TypeVar("T")
 MOST = 300  # rows at once; typing finds the rest
@@ -37,11 +38,12 @@ class Listing(Overlay[Any], Generic[T]):
         Binding("pageup", "move('page_up')"),
         Binding("pagedown", "move('page_down')"),
     ]
-    HEADING = PLACEHOLDER = ""
+    HEADING, PLACEHOLDER = "", "Search"
     KEYS: Keys = ()
 
-    def __init__(self) -> None:
+    def __init__(self, controller: Controller) -> None:
         super().__init__()
+        self.controller = controller
         self._search, self._list = Input(placeholder=self.PLACEHOLDER), OptionList()
         self._search.cursor_blink = self._list.can_focus = False
         self._detail = Static(id="detail")

@@ -173,10 +173,10 @@ class MainScreen(View):
         await self.controller.stop()
         self.controller.new()
 
-    def action_tools(self) -> None:
-        from tui.app.screens.tools import ToolsScreen
+    def action_list(self, name: str) -> None:
+        from tui.app.screens.lists import LISTS  # with Textual's Input and OptionList
 
-        self.app.push_screen(ToolsScreen(self.controller.toolbox))
+        self.app.push_screen(LISTS[name](self.controller))
 
     def action_stepping(self) -> None:
         breakpoints = self.controller.breakpoints
@@ -187,11 +187,6 @@ class MainScreen(View):
         self.controller.toolbox.approvals.auto ^= True
         self.status.redraw()
 
-    def action_jobs(self) -> None:
-        from tui.app.screens.jobs import Jobs
-
-        self.app.push_screen(Jobs(self.controller.toolbox))
-
     def action_source(self) -> None:
         self.source.display = not self.source.display
         self.sync()
@@ -201,11 +196,6 @@ class MainScreen(View):
             self.source.next_file()
         else:
             self.action_source()
-
-    def action_switches(self) -> None:
-        from tui.app.screens.switches import Switches
-
-        self.app.push_screen(Switches(self.controller.agent.without))
 
     def action_theme(self) -> None:
         self.app.theme = {"dark": "light", "light": "presenter"}.get(self.app.theme, "dark")

@@ -14,7 +14,8 @@ from tui.app.screens.form import FormScreen
 from tui.app.screens.listing import Listing, Row, matches
 from tui.session.assembly import downloads
 from tui.session.assembly.backends import Entry, at_hand, connect_server, local_servers, model_of
-from tui.settings import KEY_VARIABLES, Choice, Settings, values
+from tui.session.controller import Controller
+from tui.settings import KEY_VARIABLES, Choice, values
 
 REPLAY = "Plays recorded replies; the tools really run."
 HUMAN = "You read the prompt and write each Thought and Action."
@@ -25,9 +26,9 @@ class Picker(Listing[Choice | None]):
     PLACEHOLDER = "Search, or type any model's name or a server's URL"
     KEYS = [("↑↓", "move"), ("enter", "choose"), ("esc", "back")]
 
-    def __init__(self, settings: Settings, current: Choice) -> None:
-        super().__init__()
-        self._settings, self._current = settings, current
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
+        self._settings, self._current = controller.settings, controller.responder.choice
         self._servers: list[Server] | None = None
         self._models: dict[str, list[str]] = {}
         self._problems: dict[str, str] = {}

@@ -74,7 +74,7 @@ def configure(text):
 @contextlib.contextmanager
 def started(*flags, pace="0"):
     """`mini-agent serve`, the links that it prints, and the file of its errors."""
-    command = [COMMAND, "serve", "--port", "0", "--pace", pace, *flags]
+    command = [COMMAND, "serve", "--port", "0", "--pace", pace, *map(str, flags)]
     with forked(command, b"", dict(os.environ)) as (process, out, errors):
         wait_for(lambda: out.read_text().endswith("\n") or not process.is_alive())
         assert process.is_alive(), errors.read_text()

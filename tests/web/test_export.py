@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from agent import Agent, tool
 from agent import events as ev
 from agent.trace import Trace, Writer
+from tests.command import mini
 from tests.helpers import Scripted, collect
 from tests.web.helpers import one_step
 from tui.cli import main
@@ -123,18 +124,17 @@ def test_the_format_comes_from_the_flag_or_the_name(trace, capsys):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("", "Name one trace"),
+        ("", "takes ID|FILE|last"),
         ("nothing", "There is no trace"),
-        ("run.jsonl --format pdf", "html or md"),
+        ("run.jsonl --format pdf", "one of html, md"),
         ("run.jsonl --output run.jsonl", "the trace itself"),
         ("run.jsonl --output no/folder.html", "Cannot write"),
         ("run.jsonl --output .", "Cannot write"),
     ],
 )
-def test_a_wrong_export_says_why_and_loses_nothing(trace, capsys, words, message):
-    before = trace.read_bytes()
-    assert main(["export", *words.split()]) == 2
-    assert message in capsys.readouterr().err
+def test_a_wrong_export_says_why_and_loses_nothing(trace, words, message):
+    before, done = trace.read_bytes(), mini("export", *words.split())
+    assert done.returncode == 2 and message in done.stderr
     assert list(Path().iterdir()) == [trace] and trace.read_bytes() == before
 
 

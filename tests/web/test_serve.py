@@ -151,7 +151,11 @@ async def test_the_page_chooses_among_found_servers_and_profiles(http, monkeypat
 
 @pytest.mark.parametrize(
     ("flags", "message"),
-    [("a task", "takes no task"), ("--backend human", "needs a terminal"), ("--port x", "--port")],
+    [
+        ("a task", "nothing but flags"),
+        ("--backend human", "needs a terminal"),
+        ("--port x", "--port"),
+    ],
 )
 def test_a_wrong_start_says_why(capsys, flags, message):
     assert main(["serve", "--port", "0", *flags.split()]) == 2

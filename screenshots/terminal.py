@@ -123,7 +123,7 @@ def main():
         UP * 6,
         "i inspect",
         "e",
-        "Run with these",
+        "Edit the action",
         "\x1b[18~144 / 6\r",
     )
     shoot(

@@ -77,7 +77,7 @@ async def test_instructions_can_be_edited_between_steps(serve):
     async with opened(task="Go", step=True, **local(server)) as app:
         await app.sees("before reply 1", "AGENTS.md")
         await app.press("ctrl+p", *"instructions")
-        await app.sees("Edit what the model is told")
+        await app.sees("Edit what the model is always told")
         await app.press("enter")
         await app.sees("It may be empty")
         await app.send("Rhyme.")

@@ -22,7 +22,10 @@ class Decoded(NamedTuple):
 
 def decode(data: bytes, encoding: str = "") -> Decoded:
     """Bytes as text, in the given encoding or else in the one that chardet detects."""
-    name = encoding or _detected(data)
+    from chardet import EncodingEra, detect
+
+    era, whole = EncodingEra.MODERN_WEB, len(data) + 1
+    name = encoding or detect(data, encoding_era=era, max_bytes=whole)["encoding"] or "utf-8"
     try:
         codec = _for_writing(name, data)
         text = data.decode(codec, "replace").removeprefix("\ufeff")
@@ -33,17 +36,6 @@ def decode(data: bytes, encoding: str = "") -> Decoded:
     else:
         doubt = f"It has bytes that are not {codec}, shown as \ufffd." if "\ufffd" in text else ""
     return Decoded(text, codec, doubt)
-
-
-def _detected(data: bytes) -> str:
-    with contextlib.suppress(UnicodeError):
-        # Nearly every file ends here, and chardet takes 0.1 s to load.
-        if "\0" not in (text := data.decode()) and "\x1b" not in text:  # UTF-16, ISO-2022
-            return "utf-8"
-    from chardet import EncodingEra, detect
-
-    found = detect(data, encoding_era=EncodingEra.MODERN_WEB, max_bytes=len(data) + 1)
-    return found["encoding"] or "utf-8"
 
 
 def _for_writing(encoding: str, data: bytes) -> str:

@@ -16,6 +16,7 @@ from agent.backends.base import Backend
 from agent.backends.fallback import Fallback, with_fallback
 from agent.briefing import Briefing
 from agent.budget import Budget, Clock
+from agent.calling.context import CALL
 from agent.defaults import PROTOCOLS, default_guards
 from agent.ending import Result, recorded_to_the_end
 from agent.events import Events, RunEnd, RunStart
@@ -174,7 +175,8 @@ class Agent:
         if self._running:
             raise RuntimeError("This agent is already running. Wait for it, or make another.")
         keys.remember_environment()
-        history, self._clock = self.history, Clock(self.budget.seconds)
+        outer = call.clock if (call := CALL.get()) else None  # if this agent runs inside a tool
+        history, self._clock = self.history, Clock(self.budget.seconds, outer)
         guards = [*first_guards, *self.guards]
         events = self._run_on(self.backend, history, start, steps, guards)
         if self.fallback:

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Iterator
-from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -55,8 +54,9 @@ class Budget:
 class Clock:
     """Every wait of a run goes through here, so a time-out or a cancel takes effect at once."""
 
-    def __init__(self, seconds: float | None = None) -> None:
-        self._seconds, self._start = seconds, time.monotonic()
+    def __init__(self, seconds: float | None = None, outer: "Clock | None" = None) -> None:
+        """Whenever this clock stands still, so does the `outer` one."""
+        self._seconds, self._outer, self._start = seconds, outer, time.monotonic()
         self._cancelled = self.expired = False
         self._timeout: asyncio.Timeout | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -89,7 +89,7 @@ class Clock:
         """Await `work` within the time left. The clock stands still while a `person` decides."""
         self._loop = asyncio.get_running_loop()
         try:
-            with standing_still((*CLOCKS.get(), self) if person else ()):
+            with standing_still((self,) if person else ()):
                 async with (timeout := asyncio.timeout(None)):
                     self._timeout = timeout
                     self._reschedule()
@@ -109,6 +109,8 @@ class Clock:
         if not self._people:
             self._start += time.monotonic() - self._stood_at
         self._changed()
+        if self._outer:
+            self._outer.count_people(more)
 
     def _changed(self) -> None:
         """A sync tool may run an agent of its own, so this too may be called from any thread."""
@@ -126,10 +128,6 @@ class Clock:
 
     def _late(self) -> Stop:
         return Stop(f"The budget of {self._seconds or 0:g} seconds is spent.", "timeout")
-
-
-# Inside a tool: the clock of its own time limit, and those of all that have led to its call.
-CLOCKS: ContextVar[tuple[Clock, ...]] = ContextVar("clocks", default=())
 
 
 @contextlib.contextmanager

@@ -1,7 +1,6 @@
 """Read the files that people write, however their editor saved them."""
 
 import codecs
-import contextlib
 import io
 import json
 import os

@@ -10,20 +10,18 @@ from collections.abc import (
     Iterable,
     Sequence,
 )
-from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
 
 from agent.backends.base import Piece
 from agent.briefing import Briefing
-from agent.budget import CLOCKS, Budget, Clock
+from agent.budget import Budget, Clock
+from agent.calling.context import CALL, CallContext
 from agent.calling.execute import Job, Outbox, run_together
-from agent.calling.observations import ALL_RUNNING, Recorder
 from agent.events import Action, Events, Observation, Running
 from agent.history import History, Step
 from agent.model.model import Model
-from agent.model.paging import CALLERS_WINDOW
 from agent.model.reply import RawReply, pieces_of
 from agent.pause import Decision, Hook
 from agent.protocol import ParsedReply
@@ -54,7 +52,7 @@ class State:
     reply: ParsedReply = field(default_factory=ParsedReply)  # and what it means
     outbox: Outbox = field(default_factory=Outbox)  # of the calls that are running
     begun: set[str] = field(default_factory=set)  # the ids of the calls that have started
-    caller: "State | None" = field(default_factory=lambda: CALLER.get(None))  # of a sub-agent
+    caller: "State | None" = field(default_factory=lambda: caller())  # of a sub-agent
     _streams: list[AsyncGenerator[Any]] = field(default_factory=list)
     _calls: list[Coroutine[Any, Any, Observation]] = field(default_factory=list)
 
@@ -77,16 +75,13 @@ class State:
         """Run `work(*call)` for each call. A tool that changes things runs alone, in its turn."""
         self.clock.check()
         window, self._calls = self.model.window(self.history), []
-
         self.outbox = Outbox()
-        recorders: list[Recorder] = []
+        contexts: list[CallContext] = []
 
         async def start(call: Approved) -> Observation:
             self.begun.add(call[0].id)
-            CALLERS_WINDOW.set(window)
-            CALLER.set(self)
-            CLOCKS.set((*CLOCKS.get(), self.clock))
-            ALL_RUNNING.set(recorders)
+            contexts.append(CallContext(call[0], self.clock, window, self))
+            CALL.set(contexts[-1])
 
             def run() -> Awaitable[Observation]:
                 self._calls.append(running := work(*call))
@@ -104,7 +99,7 @@ class State:
         ]
 
         def progress() -> list[Running]:
-            return [recorder.progress() for recorder in recorders]
+            return [context.progress() for context in contexts if context.began]
 
         return self.track(run_together(jobs, self.clock, self.outbox, progress))
 
@@ -128,8 +123,13 @@ class State:
         return {frame.f_code.co_filename: frame.f_lineno for frame in frames}
 
 
-CALLER: ContextVar[State] = ContextVar("caller")  # inside a tool: the run that has called it
 Phase = Callable[[State], Events]  # `think` or `act`
+
+
+def caller() -> State | None:
+    """Inside a tool: the run that has called it."""
+    call = CALL.get()
+    return call.run if call and isinstance(call.run, State) else None
 
 
 def _frame(work: Any) -> Any:

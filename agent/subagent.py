@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from agent import events as ev
-from agent.calling.observations import RUNNING
+from agent.calling.context import CALL
 from agent.guards import Guard
 from agent.pause import Decision, Hook, Pause, Verdict, ask
 from agent.receipt import figures
 from agent.receipt.calls import results_of
-from agent.state import CALLER, State
+from agent.state import State, caller
 from agent.tool import Tool, ToolError
 
 
@@ -30,20 +30,20 @@ class SubAgent(Tool):
         """Args:
         task: all that it needs to know, as it does not see this conversation
         """
-        agent, caller, call = await self._make(), CALLER.get(None), RUNNING.get()
-        if caller and call:
-            agent.hook = _both(self.name, agent.hook, caller.hook)
-            agent.guards.append(_CallersBudget(caller))
+        agent, above, call = await self._make(), caller(), CALL.get()
+        if above and call:
+            agent.hook = _both(self.name, agent.hook, above.hook)
+            agent.guards.append(_CallersBudget(above))
             agent.budget.cost = min(
-                filter(None, (agent.budget.cost, caller.budget.cost)), default=None
+                filter(None, (agent.budget.cost, above.budget.cost)), default=None
             )
-            agent.without |= caller.without
-            agent.around = caller.around
+            agent.without |= above.without
+            agent.around = above.around
         async with aclosing(agent.stream(task)) as events:
             async for event in events:
-                if caller and call and not isinstance(event, ev.PASSING):
+                if above and call and not isinstance(event, ev.PASSING):
                     nested = ev.Nested(call.action.step, call.action.id, self.name, event.to_dict())
-                    await caller.outbox.put(nested)
+                    await above.outbox.put(nested)
         end: ev.RunEnd = agent.history.run.end
         if call and all(seen.changed is not None for _, seen in results_of(agent.history.run)):
             call.changed = end.changed
@@ -60,15 +60,15 @@ class SubAgent(Tool):
 class _CallersBudget(Guard):
     """The callers' totals count what this agent spends, so their limits stop it too."""
 
-    def __init__(self, caller: State) -> None:
-        self._caller = caller
+    def __init__(self, above: State) -> None:
+        self._above = above
 
     def before_request(self, state: State) -> None:
-        caller: State | None = self._caller
-        while caller:
-            if stop := caller.budget.spent_for_good(caller.history.run):
+        run: State | None = self._above
+        while run:
+            if stop := run.budget.spent_for_good(run.history.run):
                 raise stop
-            caller = caller.caller
+            run = run.caller
 
 
 def _both(name: str, own: Hook | None, callers: Hook | None) -> Hook:

@@ -9,7 +9,8 @@ from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from agent.budget import CLOCKS, Clock, Stop
+from agent.budget import Clock, Stop
+from agent.calling.context import CALL
 from agent.calling.schema import built
 from agent.events import Event, Events, Observation, Running
 from agent.keys import HIDDEN
@@ -35,8 +36,9 @@ async def execute(tool: Tool, args: dict[str, Any]) -> Any:
     may_write = tool.changes or tool.source != "built-in"  # whether or not it says so
     if may_write and tool.source != "agent" and not getattr(tool, "restores_secrets", False):
         _refuse_hidden(args)
-    limit = Clock(tool.timeout)
-    outer = CLOCKS.set((*CLOCKS.get(), limit))
+    call = CALL.get()
+    assert call  # the Recorder has set it
+    limit = call.clock = Clock(tool.timeout, call.clock)
     threads: list[int] = []  # the one that a sync tool runs on
     try:
         return await limit.wait(_result_of(tool, built(tool.parameters, args), threads))
@@ -57,8 +59,6 @@ async def execute(tool: Tool, args: dict[str, Any]) -> Any:
         if isinstance(error, Exception):
             raise
         raise Crash from error
-    finally:
-        CLOCKS.reset(outer)
 
 
 def _refuse_hidden(args: dict[str, Any]) -> None:

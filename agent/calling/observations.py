@@ -3,24 +3,21 @@
 import sys
 import time
 import traceback
-from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 from agent.calling.arguments import ArgumentError
+from agent.calling.context import CALL, CallContext
 from agent.calling.execute import Crash, TimedOut
 from agent.calling.results import Nothing, as_text
-from agent.events import Action, Observation, Running
+from agent.events import Action, Observation
 from agent.keys import redact, redact_cut, refresh
 from agent.text import encodable
 from agent.tool import ToolError
 
 KEPT = 16 * 2**20  # characters of one observation
 LONGEST_DIFF = 50_000  # characters
-LATEST = 1_000  # characters of a running tool's output that are shown
-RUNNING: ContextVar["Recorder | None"] = ContextVar("running", default=None)  # for a tool: its own
-ALL_RUNNING: ContextVar[list["Recorder"] | None] = ContextVar("all running", default=None)
 LIBRARY = Path(__file__).parent.parent
 _INSTALLED = tuple(str(Path(prefix, "lib")) for prefix in (sys.prefix, sys.base_prefix))
 
@@ -51,49 +48,29 @@ def unavailable(action: Action) -> Observation:
 
 
 class Recorder:
-    """Times one call, and collects what the tool has to show beside its result."""
+    """Times one call, and makes its observation."""
 
     def __init__(self, action: Action) -> None:
-        self.action = action
-        self.printed: list[str] = []
-        self.latest = ""  # output or progress that is shown only while the tool runs
-        self.diff = ""
-        self.changed: tuple[dict[str, str], ...] | None = None  # as in an Observation
-        self.file: dict[str, str] | None = None  # likewise
-        self.images: list[str] = []  # as data: URLs
-        self.unsupported: tuple[str, ...] = ()  # figures in its result that have no source
-        # Where it hung, if that is in another process.
-        self.stack: list[traceback.FrameSummary] = []
+        call = CALL.get()  # one that is made by hand has none yet
+        self._call = call if call and call.action is action else CallContext(action)
 
     def __enter__(self) -> Self:
         self._look_for_secrets()
-        self._began, self._token = time.perf_counter(), RUNNING.set(self)
-        self._others = ALL_RUNNING.get()
-        if self._others is not None:
-            self._others.append(self)
+        self._call.began, self._token = time.perf_counter(), CALL.set(self._call)
         return self
 
     def __exit__(self, *_: object) -> None:
-        RUNNING.reset(self._token)
-        if self._others is not None:
-            self._others.remove(self)
+        self._call.began = None
+        CALL.reset(self._token)
 
     def _look_for_secrets(self) -> None:
         """Before the call and after it, as it may delete a key file or make one."""
-        refresh(" ".join(map(str, self.action.args.values())))
-
-    def progress(self) -> Running:
-        output = (self.latest or "".join(self.printed[-50:]))[-LATEST:]
-        output = redact_cut(encodable(output), start=True, end=True)
-        return Running(self.action.step, self.action.id, self._seconds(), output)
-
-    def _seconds(self) -> float:
-        return round(time.perf_counter() - self._began, 4)
+        refresh(" ".join(map(str, self._call.action.args.values())))
 
     def success(self, result: Any) -> Observation:
         seen = self._observation(as_text(result), ok=True)
         seen = replace(seen, empty=isinstance(result, Nothing))
-        return replace(seen, images=tuple(self.images), unsupported=self.unsupported)
+        return replace(seen, images=tuple(self._call.images), unsupported=self._call.unsupported)
 
     def failure(self, error: BaseException) -> Observation:
         if isinstance(error, TimedOut):
@@ -109,13 +86,14 @@ class Recorder:
 
     def _observation(self, text: str, *, ok: bool, trace: str = "") -> Observation:
         self._look_for_secrets()
-        text, trace, printed = map(_clean, (text, trace, "".join(self.printed)))
-        seen = Observation(self.action.step, self.action.id, text, ok, self._seconds())
-        seen, diff = replace(seen, file=self.file), _clean(self.diff)[:LONGEST_DIFF]
-        return replace(seen, traceback=trace, printed=printed, diff=diff, changed=self.changed)
+        call = self._call
+        text, trace, printed = map(_clean, (text, trace, "".join(call.printed)))
+        seen = Observation(call.action.step, call.action.id, text, ok, call.seconds)
+        seen, diff = replace(seen, file=call.file), _clean(call.diff)[:LONGEST_DIFF]
+        return replace(seen, traceback=trace, printed=printed, diff=diff, changed=call.changed)
 
     def _timed_out(self, error: TimedOut) -> Observation:
-        frames = [frame for frame in self.stack or error.stack if not _is_ours(frame)]
+        frames = [frame for frame in self._call.stack or error.stack if not _is_ours(frame)]
         seen = self._observation(
             f"Error: {error}", ok=False, trace="".join(traceback.format_list(frames))
         )

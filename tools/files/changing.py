@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from agent.calling.observations import RUNNING
+from agent.calling.context import CALL
 from agent.files import Decoded, decode, plain_newlines
 from agent.tool import ToolError
 from tools.files.base import FILE_NAME, FileTool, require_file
@@ -48,7 +48,7 @@ class ChangingTool(FileTool):
 
     def _write(self, args: dict[str, Any]) -> tuple[str, str]:
         """Returns the note for the model, and the diff."""
-        if call := RUNNING.get():
+        if call := CALL.get():
             call.changed = ()  # a write that fails changes nothing
         with self._at(args["path"]) as real:
             require_file(real)

@@ -6,7 +6,7 @@ from typing import Any
 
 from agent.files import plain_newlines
 from agent.keys import HIDDEN, redact
-from agent.state import CALLER
+from agent.state import caller
 from agent.tool import Example, ToolError
 from tools.files.base import require_file
 from tools.files.changing import LARGEST, ChangingTool, line_end_of
@@ -42,7 +42,7 @@ class EditFile(ChangingTool):
 
     def run(self, path: str, old: str, new: str, all: bool = False) -> str:
         note, diff = self._write({"path": path, "old": old, "new": new, "all": all})
-        if (caller := CALLER.get(None)) and caller.model.small and not note:
+        if (run := caller()) and run.model.small and not note:
             return "The file was changed."  # as in its worked example
         lines = [line[:300] for line in diff.split("\n")[2:]]
         if len(lines) > MOST_SHOWN:

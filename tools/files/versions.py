@@ -3,10 +3,10 @@
 import hashlib
 from pathlib import Path
 
-from agent.calling.observations import RUNNING
+from agent.calling.context import CALL
 from agent.history import History, Run, Step
 from agent.keys import redact
-from agent.model.paging import CALLERS_WINDOW
+from agent.model.paging import callers_window
 from tools.workspace.paths import is_secret
 
 LARGEST = 8 * 2**20  # bytes of a file that is hashed
@@ -24,12 +24,12 @@ def version_of(file: Path) -> str:
 def known(name: str) -> dict[str, str]:
     """The file's "version", and any "encoding" that was named, when the model last saw it."""
     files = [seen.file for seen in list(_history().observations.values())]
-    files += [call.file] if (call := RUNNING.get()) else []
+    files += [call.file] if (call := CALL.get()) else []
     return next((file for file in reversed(files) if file and file.get("path") == name), {})
 
 
 def make_known(name: str, **facts: str) -> None:
-    if call := RUNNING.get():
+    if call := CALL.get():
         call.file = {**known(name), "path": name, **facts}
 
 
@@ -49,5 +49,5 @@ def drops_unseen_lines(name: str, old: str, new: str) -> bool:
 
 
 def _history() -> History:
-    window = CALLERS_WINDOW.get(None)
+    window = callers_window()
     return window.history if window else History()

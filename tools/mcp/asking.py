@@ -13,8 +13,9 @@ from typing import Any, TypeVar
 from mcp import types
 
 from agent.backends.base import BackendError, Message, Request
-from agent.budget import CLOCKS, standing_still
+from agent.budget import Clock, standing_still
 from agent.calling.arguments import ArgumentError, check
+from agent.calling.context import CALL
 from agent.calling.schema import Schema
 from agent.text import clip
 from tools.host import HOST, Field, Form, Host, NobodyThere
@@ -30,6 +31,9 @@ class Asking:
     ) -> None:
         """`calls` has the context of each call that the server is at work on."""
         self._config, self._workspace, self._calls, self._host = config, workspace, calls, host
+
+    def clocks(self) -> tuple[Clock, ...]:
+        return tuple(call.clock for context in self._calls if (call := context.get(CALL)))
 
     async def roots(self, context: Any) -> types.ListRootsResult:
         folders = _named_folders(self._config) or [self._workspace]
@@ -73,7 +77,7 @@ class Asking:
         async def as_the_call() -> T:
             return await work(hosts.pop())
 
-        with standing_still(tuple(c for call in self._calls for c in call.get(CLOCKS, ()))):
+        with standing_still(self.clocks()):
             own = self._calls[-1].copy() if self._calls else None
             return await asyncio.create_task(as_the_call(), context=own)
 

@@ -10,8 +10,8 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from agent.budget import CLOCKS, Clock, Stop, standing_still
-from agent.calling.observations import RUNNING, Recorder
+from agent.budget import Clock, Stop, standing_still
+from agent.calling.context import CALL, CallContext
 from agent.keys import redact
 from agent.text import clip
 from agent.threads import in_thread
@@ -71,7 +71,7 @@ class Server:
             self.status = Status.STOPPED
 
     async def call(self, name: str, args: dict[str, Any]) -> Any:
-        progress = _progress_of(RUNNING.get())
+        progress = _progress_of(CALL.get())
         result = await self.request(lambda c: c.call_tool(name, args, progress_callback=progress))
         if not self.has_linked and any(part.type == "resource_link" for part in result.content):
             self.has_linked = True
@@ -163,9 +163,7 @@ class Server:
                 changed.set()
 
         def waiting() -> contextlib.AbstractContextManager[None]:
-            return standing_still(
-                (clock, *(c for call in self._calls for c in call.get(CLOCKS, ())))
-            )
+            return standing_still((clock, *asking.clocks()))
 
         # The older handshake goes first: a server that ignores the newer one costs ten seconds.
         # A URL that takes neither may be one for SSE.
@@ -211,7 +209,7 @@ class Server:
             listening.cancel()
 
 
-def _progress_of(call: Recorder | None) -> Any:
+def _progress_of(call: CallContext | None) -> Any:
     async def report(progress: float, total: float | None, message: str | None) -> None:
         if call:
             amount = f"{progress:g} of {total:g}" if total else f"{progress:g}"

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable
 from typing import Any
 
-from agent.calling.observations import RUNNING
+from agent.calling.context import CALL
 from agent.text import clip
 from agent.tool import Tool, ToolError
 from tools.mcp.server import Server
@@ -35,7 +35,7 @@ class McpTool(_Served):
     async def run(self, /, **args: Any) -> str:
         result = await self.server.call(self.listed.name, args)
         parts, images = self.server.content(result.content)
-        if call := RUNNING.get():
+        if call := CALL.get():
             call.images = images
         if result.structured_content is not None and not _holds(parts, result.structured_content):
             parts.append(json.dumps(result.structured_content, ensure_ascii=False))
@@ -74,7 +74,7 @@ class ReadResource(_Served):
 
     async def run(self, uri: str) -> str:
         texts, images = await self.server.read(uri)
-        if call := RUNNING.get():
+        if call := CALL.get():
             call.images = images
         return "\n".join(texts)
 

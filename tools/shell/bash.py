@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from agent.calling.observations import RUNNING
+from agent.calling.context import CALL
 from agent.keys import child_environment, learn_variable, redact
 from agent.threads import in_thread
 from agent.tool import Tool, ToolError
@@ -220,7 +220,7 @@ async def _follow(job: Job, seconds: float) -> tuple[int | None, str]:
     """Show the output until the shell ends. Returns its status, and that in words."""
     ended = asyncio.ensure_future(in_thread(job.wait))
     while not (await asyncio.wait([ended], timeout=0.1))[0]:
-        if call := RUNNING.get():
+        if call := CALL.get():
             call.latest = job.last_lines(50)
         if job.size > FLOOD:
             return None, "stopped, as it printed too much"

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agent.calling.observations import LATEST
+from agent.calling.context import LATEST
 from agent.keys import redact_cut
 from tools.process import watched
 from tools.shell.terminal import as_shown

@@ -26,7 +26,7 @@ from typing import Any, NoReturn, TextIO
 
 from agent import Example, Tool, ToolError
 from agent.act import call
-from agent.calling.observations import ALL_RUNNING, LATEST, RUNNING, Recorder
+from agent.calling.context import CALL, LATEST, CallContext
 from agent.events import Action
 from agent.files import InputError
 from tui.imports import prefer_users_tools
@@ -128,22 +128,22 @@ class Server:
             return {"value": bool(tool.needs_approval(args))}
         if request["do"] == "preview":
             return {"value": str(await tool.in_thread(tool.preview, args))}
-        ALL_RUNNING.set(recorders := list[Recorder]())
+        CALL.set(context := CallContext(Action(0, "", tool.name, args)))
         ended = threading.Event()
-        threading.Thread(target=self._report, args=(request, recorders, ended), daemon=True).start()
+        threading.Thread(target=self._report, args=(request, context, ended), daemon=True).start()
         try:
-            seen = await call(tool, Action(0, "", tool.name, args))
+            seen = await call(tool, context.action)
         finally:
             ended.set()
         printed = seen.printed + self._printed()
         return {"ok": seen.ok, "text": seen.text, "trace": seen.traceback, "printed": printed}
 
-    def _report(self, request: Message, recorders: list[Recorder], ended: threading.Event) -> None:
+    def _report(self, request: Message, context: CallContext, ended: threading.Event) -> None:
         while not ended.wait(0.25):
             with self._writing:
                 self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - LATEST))
                 children = self._output.read(LATEST).decode("utf-8", "replace")
-            self._reply(request, latest="".join(r.progress().output for r in recorders) + children)
+            self._reply(request, latest=context.progress().output + children)
 
     def _printed(self) -> str:
         """What has reached the real stdout and stderr since the last look."""
@@ -169,7 +169,7 @@ class _Catcher:
         self._other = other
 
     def write(self, text: str) -> int:
-        if (call := RUNNING.get()) is None:
+        if (call := CALL.get()) is None:
             return self._other.write(text)
         if len(call.printed) < MOST_WRITES:
             call.printed.append(text[:MOST_WRITES])

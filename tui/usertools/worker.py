@@ -17,7 +17,8 @@ from traceback import FrameSummary
 from typing import Any
 
 from agent import Example, Tool, ToolError
-from agent.calling.observations import RUNNING, Recorder, Relayed
+from agent.calling.context import CALL, CallContext
+from agent.calling.observations import Relayed
 from agent.files import InputError
 from agent.threads import in_thread
 from tools.process import Child
@@ -52,7 +53,7 @@ class Process:
         self._outbox: SimpleQueue[Message | None] = SimpleQueue()
         self._waiting: dict[int, Future[Message]] = {}
         self._abandoned: set[int] = set()
-        self.calls: dict[int, Recorder] = {}  # by id: who is told of a call's progress
+        self.calls: dict[int, CallContext] = {}  # by id: who is told of a call's progress
         self._dump: list[str] = []  # the stacks of its threads, as faulthandler writes them
         for work in (self._write, self._listen, self._end_with_process):
             threading.Thread(target=work, daemon=True).start()
@@ -202,8 +203,8 @@ class WorkerTool(Tool):
         self._worker, self._overrides = worker, about["overrides"]
 
     async def run(self, /, **args: Any) -> str:
-        before, call = self._worker.process, RUNNING.get()
-        assert call  # every call has a Recorder around it
+        before, call = self._worker.process, CALL.get()
+        assert call  # every call has a CallContext around it
         try:
             process = await in_thread(self._worker.running)
         except InputError as error:

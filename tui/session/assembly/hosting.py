@@ -7,10 +7,10 @@ from typing import Any
 from agent import events as ev
 from agent.backends import BackendError, Request
 from agent.budget import Clock
-from agent.calling.observations import RUNNING
+from agent.calling.context import CALL
 from agent.model.reply import RawReply, pieces_of
 from agent.react import Text
-from agent.state import CALLER
+from agent.state import caller
 from agent.text import count_tokens
 from tools.host import Form, Host
 from tui.present.safe import exposed
@@ -30,7 +30,7 @@ class Hosting(Host):
 
     async def sample(self, server: str, request: Request) -> tuple[str, str]:
         """Only during a call, so that the run's model answers and its budget pays."""
-        run, call = CALLER.get(None), RUNNING.get()
+        run, call = caller(), CALL.get()
         if not (run and call and run.model.live):
             raise BackendError("No model is at work, so there is none to ask.")
         if stop := run.budget.spent_for_good(run.history.run):

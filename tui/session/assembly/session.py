@@ -14,7 +14,7 @@ from agent.guards.summary import Summarise
 from agent.keys import redact
 from agent.model.model import Model
 from agent.pause import Hook
-from agent.state import CALLER
+from agent.state import caller
 from agent.text import encodable
 from tools.small.looking import Looking
 from tools.small.overwriting import Overwriting
@@ -112,8 +112,10 @@ class Session:
         return await self.backend(self.settings.choose(self.settings.fallback or ""))
 
     async def _specialist(self, specialist: Specialist) -> Agent:
-        settings, caller = self.settings, CALLER.get().model.backend
-        backend = await self.backend(settings.choose(p)) if (p := specialist.profile) else caller
+        settings, run = self.settings, caller()
+        assert run  # a specialist is only ever a tool
+        choice = specialist.profile and settings.choose(specialist.profile)
+        backend = await self.backend(choice) if choice else run.model.backend
         window = (await Model(backend, settings.protocol).describe(Clock())).window
         tools = tools_of(specialist, self.toolbox.offered())
         agent = Agent(

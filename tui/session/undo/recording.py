@@ -11,7 +11,7 @@ from agent import Tool
 from agent import events as ev
 from agent.calling import observations
 from agent.keys import redact
-from agent.state import CALLER
+from agent.state import caller
 from agent.subagent import SubAgent
 from agent.text import call_text, clip, encodable, listed
 from agent.threads import in_thread
@@ -134,9 +134,9 @@ class Recording:
 
     async def _say(self, gap: str, action: ev.Action) -> None:
         """Once in a conversation, as there may be no question to say it in."""
-        if gap and gap not in self._said and (caller := CALLER.get(None)):
+        if gap and gap not in self._said and (run := caller()):
             self._said.add(gap)
-            await caller.outbox.put(ev.Notice(action.step, gap, "warning"))
+            await run.outbox.put(ev.Notice(action.step, gap, "warning"))
 
     async def _agreed(self, message: str) -> bool:
         """A full disk is a surprise, so no approval that was given before covers it."""

@@ -80,7 +80,8 @@ def _subject(front_matter: str) -> str:
 def _blocks(text: str) -> Iterator[tuple[int, str]]:
     """Each heading with its level, and each paragraph or code fence with the level 0."""
     lines, done = [line.rstrip() for line in text.split("\n")], 0
-    tokens = _markdown().parse(text)
+    # Plain prose has no line that could make a heading, a fence or a rule, and needs no parser.
+    tokens = _markdown().parse(text) if re.search(r"(?m)^ {0,3}[#`~=*_-]", text) else []
     for at, token in enumerate(tokens):
         start, end = token.map or (0, 0)
         # A paragraph of several lines above a rule is a heading to Markdown, but not to its writer.

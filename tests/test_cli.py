@@ -125,7 +125,7 @@ def test_an_invented_figure_is_marked_in_plain_output():
         (["traces", "--port", "banana", "--threshold", "80%"], "traces` does not take --port"),
         (["--runs", "3", "demo"], "does not take --runs"),
         (["--theme", "light", "trust"], "`mini-agent trust --help` lists its flags"),
-        (["open"], "takes ID|FILE|last. For example: mini-agent open last"),
+        (["open"], "takes ID|FILE|last, as in: mini-agent open last"),
         (["doctor", "now"], "takes nothing but flags"),
         (["demo", "--share"], "needs a terminal"),
         (["completion", "csh"], "one of bash, zsh, fish"),

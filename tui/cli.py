@@ -14,7 +14,7 @@ def main(argv: list[str] | None = None) -> int:
     with uncollected():
         pin("agent", "tools")
         from agent.files import InputError
-        from tui.commands import OutputError, asking, parsing, say, writing
+        from tui.commands import OutputError, asking, parsing, say, until_done, writing
         from tui.settings import config
 
     try:
@@ -22,7 +22,8 @@ def main(argv: list[str] | None = None) -> int:
             command, args = parsing.parse(sys.argv[1:] if argv is None else argv)
             asks = command.USAGE.sends_tasks and sys.stdin.isatty() and sys.stderr.isatty()
             settings = config.load(vars(args), asking.agrees_now if asks else None)
-        status: int = command.main(args, settings)
+        done = command.main(args, settings)
+        status = done if isinstance(done, int) else until_done(done)
         with writing():
             sys.stdout.flush()
         return status

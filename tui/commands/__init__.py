@@ -1,12 +1,13 @@
 """The commands. Each is a module here, with its help as its docstring, a `USAGE` and a `main`.
 
-Results go to stdout, and all else to stderr.
+A `main` may be async. Results go to stdout, and all else to stderr.
 """
 
+import asyncio
 import contextlib
 import sys
-from collections.abc import Iterator
-from typing import TextIO
+from collections.abc import Coroutine, Iterator
+from typing import Any, TextIO
 
 from agent.keys import redact, redact_keys
 from tui.present.safe import inert
@@ -32,6 +33,13 @@ COMMANDS = {
     "watch": "show your own agent's loop as cards",
     "completion": "print completion for bash, zsh or fish",
 }
+
+
+def until_done(work: Coroutine[Any, Any, int]) -> int:
+    try:
+        return asyncio.run(work)
+    except asyncio.CancelledError:
+        return 130
 
 
 class OutputError(OSError):

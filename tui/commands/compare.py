@@ -2,9 +2,11 @@
 
 import shutil
 from argparse import Namespace
+from contextlib import aclosing
 
 from agent.files import InputError
-from tui.commands import console, run, say, show, usage
+from tui.commands import console, say, show, usage
+from tui.commands.traces import read_trace
 from tui.commands.usage import Flag, Usage
 from tui.present import compare
 from tui.session.controller import Controller
@@ -19,10 +21,10 @@ USAGE = Usage(
 )
 
 
-def main(args: Namespace, settings: Settings) -> int:
+async def main(args: Namespace, settings: Settings) -> int:
     width = shutil.get_terminal_size((120, 0)).columns
     if len(args.words) == 2 and not args.sides:
-        found = (run.read_trace(traces.find(word)) for word in args.words)
+        found = (read_trace(traces.find(word)) for word in args.words)
         one, other = (compare.side(each.events, each.id) for each in found)
         show(compare.as_text(one, other, width))
         return 0
@@ -34,20 +36,13 @@ def main(args: Namespace, settings: Settings) -> int:
     settings.fallback = None  # or a side would not be the model that it names
     controller = Controller(settings)
     frontend = console.Console(controller, "plain", None)
-
-    async def work() -> int:
-        sides = []
-        async with console.started(controller.toolbox):
-            try:
-                for spec, choice in zip(args.sides, choices, strict=True):
-                    say(f"Running on {spec}.")
-                    controller.new()
-                    controller.use(choice)
-                    await frontend.finish(controller.run(" ".join(args.words)))
-                    sides.append(compare.side(controller.branch.events, controller.branch.id or ""))
-            finally:
-                await controller.aclose()
-        show(compare.as_text(sides[0], sides[1], width))
-        return 0
-
-    return console.until_done(work())
+    sides = []
+    async with console.started(controller.toolbox), aclosing(controller):
+        for spec, choice in zip(args.sides, choices, strict=True):
+            say(f"Running on {spec}.")
+            controller.new()
+            controller.use(choice)
+            await frontend.finish(controller.run(" ".join(args.words)))
+            sides.append(compare.side(controller.branch.events, controller.branch.id or ""))
+    show(compare.as_text(sides[0], sides[1], width))
+    return 0

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import sys
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator
 from typing import Any, TextIO
 
 from agent import events as ev
@@ -74,13 +74,6 @@ class ProgressLine:
         elif line and line.split()[0] != self._doing:
             self._doing = line.split()[0]
             say(line)
-
-
-def until_done(work: Coroutine[Any, Any, int]) -> int:
-    try:
-        return asyncio.run(work)
-    except asyncio.CancelledError:
-        return 130
 
 
 class Console(Frontend):

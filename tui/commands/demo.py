@@ -9,7 +9,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from tui import demos
-from tui.commands import run, usage
+from tui.commands import run, until_done, usage
 from tui.commands.launch import launch, wants_app
 from tui.commands.usage import Usage
 from tui.session.controller import Controller
@@ -34,4 +34,4 @@ def main(args: Namespace, settings: Settings) -> int:
     async def play(controller: Controller) -> asyncio.Task[None]:
         return controller.play(demo)
 
-    return run.print_run(args, settings, play)
+    return until_done(run.print_run(args, settings, play))

@@ -35,16 +35,13 @@ MARKS = {True: "ok", False: "FIX", None: "--"}
 USAGE = Usage("", "mini-agent doctor --backend anthropic", usage.AGENT)
 
 
-def main(args: Namespace, settings: Settings) -> int:
-    async def work() -> int:
-        broken = False
-        for section in (_settings(settings), _models(settings), _tools(settings)):
-            async for fine, subject, text in section:
-                show(_line(f"{MARKS[fine]:<4}{subject:<12}", text))
-                broken |= fine is False
-        return int(broken)
-
-    return console.until_done(work())
+async def main(args: Namespace, settings: Settings) -> int:
+    broken = False
+    for section in (_settings(settings), _models(settings), _tools(settings)):
+        async for fine, subject, text in section:
+            show(_line(f"{MARKS[fine]:<4}{subject:<12}", text))
+            broken |= fine is False
+    return int(broken)
 
 
 def _line(head: str, text: str) -> str:

@@ -7,13 +7,14 @@ import itertools
 import os
 import tempfile
 from argparse import Namespace
+from contextlib import aclosing
 from dataclasses import replace
 from pathlib import Path
 
 from agent.backends import BackendError
 from agent.files import InputError, write_bytes
 from agent.text import clip
-from tui.commands import console, say, show, usage
+from tui.commands import console, say, show, until_done, usage
 from tui.commands.run import ensure_model, settle_who_answers
 from tui.commands.usage import Flag, Usage
 from tui.evaluation import results, tasks
@@ -57,21 +58,19 @@ def main(args: Namespace, settings: Settings) -> int:
     progress = Progress(_identity(path, settings))
 
     async def work(trials: Trials) -> int:
-        async with console.started(trials.controller.toolbox):
+        async with console.started(trials.controller.toolbox), aclosing(trials.controller):
             try:
                 sides = await _sides(args, trials.controller)
                 done = await _run_all(trials, sides, listed, originals, runs, progress)
             except BackendError as error:
                 say(f"mini-agent: {error}\n{CARRY_ON}")
                 return 1
-            finally:
-                await trials.controller.aclose()
         _report(done, args, output)
         progress.forget()
         return _status(done, args.threshold or 0)
 
     with tempfile.TemporaryDirectory(prefix="eval-", ignore_cleanup_errors=True) as temporary:
-        status = console.until_done(work(Trials(settings, Path(temporary).resolve())))
+        status = until_done(work(Trials(settings, Path(temporary).resolve())))
     if status == 130:
         say(f"Stopped. {CARRY_ON}")
     return status

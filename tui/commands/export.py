@@ -9,7 +9,8 @@ from pathlib import Path
 
 from agent import trace
 from agent.files import InputError, decode, write_bytes
-from tui.commands import run, show, usage, writing
+from tui.commands import show, usage, writing
+from tui.commands.traces import read_trace
 from tui.commands.usage import Flag, Usage
 from tui.session.conversations import traces
 from tui.settings import Settings, values
@@ -30,7 +31,7 @@ USAGE = Usage(
 
 def main(args: Namespace, settings: Settings) -> int:
     format = FORMATS.get(args.format or Path(args.output or "").suffix[1:].lower(), "html")
-    found = run.read_trace(source := traces.find(args.words[0]))
+    found = read_trace(source := traces.find(args.words[0]))
     text = as_markdown(found) if format == "md" else as_html(found, theme_of(settings)).html
     if args.output == "-":
         with writing():

@@ -7,20 +7,19 @@ act on exercise N, or on the one that you are at.
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Awaitable, Callable
-from contextlib import aclosing
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
 from functools import partial
 from pathlib import Path
 
 from agent.files import InputError
-from tui.commands import console, run, say, show, usage
+from tui.commands import console, run, say, show, until_done, usage
 from tui.commands.launch import launch, wants_app
 from tui.commands.usage import Usage
 from tui.learn import exercises, folder
-from tui.learn.check import Check
+from tui.learn.check import Check, fault_of, mark
 from tui.learn.exercises import EXERCISES, Exercise
 from tui.learn.folder import Folder, Progress
-from tui.learn.marking import fault_of, mark
 from tui.present.cards import Card
 from tui.session.controller import Controller
 from tui.settings import Settings
@@ -52,7 +51,7 @@ def main(args: Namespace, settings: Settings) -> int:
     course = Folder(found)
     exercise = exercises.numbered(args.words[0]) if args.words else course.exercise
     if verb == "check":
-        return _as_text(args, settings, partial(_check, course, exercise))
+        return until_done(_check(args, settings, course, exercise))
     if verb == "hint":
         _show(course.hint(exercise))
     else:
@@ -75,43 +74,40 @@ def _open(args: Namespace, settings: Settings, course: Folder) -> int:
         from tui.app.screens.course import CourseScreen
 
         return launch(args, settings, screen=partial(CourseScreen, course))
+    return until_done(_lesson(args, settings, course))
 
-    async def lesson(controller: Controller) -> int:
+
+@asynccontextmanager
+async def _printed(args: Namespace, settings: Settings) -> AsyncIterator[Controller]:
+    controller = Controller(settings)
+    console.Console(controller, args.format, sys.stdout)
+    async with console.started(controller.toolbox), aclosing(controller):
+        yield controller
+
+
+async def _lesson(args: Namespace, settings: Settings, course: Folder) -> int:
+    async with _printed(args, settings) as controller:
         await controller.watch(fault_of(course.exercise, course))
-        _show_lesson(course)
-        return 0
-
-    return _as_text(args, settings, lesson)
+    _show_lesson(course)
+    return 0
 
 
-async def _check(course: Folder, exercise: Exercise, controller: Controller) -> int:
+async def _check(args: Namespace, settings: Settings, course: Folder, exercise: Exercise) -> int:
     async def to_its_end(check: Check) -> bool:
         if check.backend is None:
             await run.ensure_model(controller.responder.choice)
         await controller.watch(check)
         return True
 
-    say(f"Checking {course.file}.")
-    _show(verdict := await mark(exercise, course, to_its_end))
+    async with _printed(args, settings) as controller:
+        say(f"Checking {course.file}.")
+        _show(verdict := await mark(exercise, course, to_its_end))
     if verdict.kind != "answer":
         return 1
     if exercise is course.exercise and exercise is not EXERCISES[-1]:
         course.go_to(exercise.number + 1)
         _show_lesson(course)
     return 0
-
-
-def _as_text(
-    args: Namespace, settings: Settings, work: Callable[[Controller], Awaitable[int]]
-) -> int:
-    controller = Controller(settings)
-    console.Console(controller, args.format, sys.stdout)
-
-    async def started() -> int:
-        async with console.started(controller.toolbox), aclosing(controller):
-            return await work(controller)
-
-    return console.until_done(started())
 
 
 def _show_lesson(course: Folder) -> None:

@@ -14,25 +14,21 @@ from tui.settings import Settings
 USAGE = Usage("", "mini-agent mcp --profile box --read-only", usage.AGENT)
 
 
-def main(args: Namespace, settings: Settings) -> int:
+async def main(args: Namespace, settings: Settings) -> int:
     from tui.mcp_server import server_for  # the SDK is slow to import
 
     if settings.choice.backend == "human":
         raise InputError("The human backend needs a terminal. Serve with another --backend.")
     controller = Controller(settings)
     server = server_for(controller)
-
-    async def work() -> int:
-        try:
-            async with console.started(controller.toolbox, wait=False), aclosing(controller):
-                serving = asyncio.create_task(server.run_stdio_async())
-                try:
-                    await asyncio.shield(serving)
-                finally:
-                    serving.cancel()
-                    await asyncio.wait([serving], timeout=1)  # for the runs to end their traces
-        except asyncio.CancelledError:
-            os._exit(130)  # the SDK has a thread that waits on stdin, and would hold up the exit
-        return 0
-
-    return console.until_done(work())
+    try:
+        async with console.started(controller.toolbox, wait=False), aclosing(controller):
+            serving = asyncio.create_task(server.run_stdio_async())
+            try:
+                await asyncio.shield(serving)
+            finally:
+                serving.cancel()
+                await asyncio.wait([serving], timeout=1)  # for the runs to end their traces
+    except asyncio.CancelledError:
+        os._exit(130)  # the SDK has a thread that waits on stdin, and would hold up the exit
+    return 0

@@ -4,6 +4,8 @@ A new model's prompt is cached at once, for the flags that you give.
 """
 
 from argparse import Namespace
+from contextlib import aclosing
+from functools import partial
 
 from agent.backends import BackendError
 from agent.backends.embedded import models
@@ -22,21 +24,21 @@ USAGE = Usage(
 )
 
 
-def main(args: Namespace, settings: Settings) -> int:
+async def main(args: Namespace, settings: Settings) -> int:
     match args.words:
         case [] | ["list"]:
             return _list()
-        case ["pull"]:
-            return console.until_done(_pull(models.DEFAULT.name, settings))
-        case ["pull", name]:
-            return console.until_done(_pull(name, settings))
+        case ["pull"] | ["pull", _]:
+            name = "".join(args.words[1:]) or models.DEFAULT.name
+            if missing := downloads.missing(Choice("embedded", name)):
+                say(downloads.details(missing))
+                await downloads.pull(missing, console.ProgressLine())
+            return await _warm_up(models.find(name), settings)
         case ["import", file]:
-            return console.until_done(_import(file, settings))
+            return await _warm_up(await _import(file), settings)
         case ["remove", name]:
-            return console.until_done(_remove(name))
-    raise InputError(
-        "Use `mini-agent models`, or add one of: pull [NAME], import FILE, remove NAME."
-    )
+            return await _remove(name)
+    raise InputError(f"`mini-agent models` takes {USAGE.words}.")
 
 
 def _list() -> int:
@@ -56,28 +58,18 @@ def _list() -> int:
     return 0
 
 
-async def _pull(name: str, settings: Settings) -> int:
-    if missing := downloads.missing(Choice("embedded", name)):
-        say(downloads.details(missing))
-        await downloads.pull(missing, console.ProgressLine())
-    return await _warm_up(models.find(name), settings)
-
-
-async def _import(file: str, settings: Settings) -> int:
-    from agent.backends.embedded.install import import_file
+async def _import(file: str) -> Model:
+    from agent.backends.embedded.install import import_file  # the hub's library is slow to import
 
     path = values.checked(values.path, file, "The file")
-    line = console.ProgressLine()
-    return await _warm_up(
-        await downloads.with_progress(lambda r: import_file(path, r), line), settings
-    )
+    return await downloads.with_progress(partial(import_file, path), console.ProgressLine())
 
 
 async def _remove(name: str) -> int:
     from agent.backends.embedded.install import remove
 
     model = models.find(name)
-    await downloads.with_progress(lambda report: remove(model, report), lambda line: None)
+    await downloads.with_progress(partial(remove, model), lambda line: None)
     show(f"Removed {model.name}.")
     return 0
 
@@ -86,14 +78,12 @@ async def _warm_up(model: Model, settings: Settings) -> int:
     """Build the prompt cache now, so that the first task does not wait for it."""
     choice = settings.choose(f"embedded:{model.path or model.name}")
     session = Session(settings, None, console.ProgressLine())
-    async with console.started(session.toolbox):
+    async with console.started(session.toolbox), aclosing(session):
         try:
             await session.warm_up(choice)
         except BackendError as error:
             say(f"mini-agent: {model.name} is installed, and does not run here. {error}")
             return 1
-        finally:
-            await session.aclose()
     flags = f" --model {model.path or model.name}" * (model != models.find())
     show(f'{model.name} is ready. Try: mini-agent run "What is 4817 * 293?"{flags}')
     return 0

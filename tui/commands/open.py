@@ -2,8 +2,9 @@
 
 from argparse import Namespace
 
-from tui.commands import run, show, usage
+from tui.commands import show, usage
 from tui.commands.launch import launch, wants_app
+from tui.commands.traces import read_trace
 from tui.commands.usage import Usage
 from tui.present import plain
 from tui.session.conversations import traces
@@ -22,7 +23,7 @@ def main(args: Namespace, settings: Settings) -> int:
     if wants_app(args):
         return launch(args, settings, trace=path)
     write = plain.FORMATS[args.format or "plain"]
-    for event in run.read_trace(path).events:
+    for event in read_trace(path).events:
         if (line := write(event)) is not None:
             show(line, whole=write is plain.jsonl)
     return 0

@@ -32,7 +32,7 @@ def parse(argv: list[str]) -> tuple[ModuleType, Namespace]:
         parser.add_argument("--help-all", action="help", help="this text")
     args, unknown = parser.parse_known_intermixed_args(argv[:end])
     args.words = args.words[bool(name) :] + argv[end + 1 :]
-    command.USAGE.check(prog, args.words, unknown)
+    command.USAGE.check(prog, args, unknown)
     given = vars(args)
     if given.get("trace") and args.traces is None:
         args.traces = True

@@ -8,5 +8,5 @@ from tui.settings import Settings
 USAGE = undo.USAGE._replace(example="mini-agent redo notes.md")
 
 
-def main(args: Namespace, settings: Settings) -> int:
-    return undo.main(args, settings, redo=True)
+async def main(args: Namespace, settings: Settings) -> int:
+    return await undo.main(args, settings, redo=True)

@@ -10,13 +10,12 @@ import select
 import sys
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 
-from agent import trace
 from agent.files import InputError, decode
 from agent.text import encodable
-from tui.commands import console, say, usage
+from tui.commands import console, say, until_done, usage
 from tui.commands.asking import agrees
+from tui.commands.traces import read_trace
 from tui.commands.usage import Usage
 from tui.session.assembly import background, downloads
 from tui.session.controller import NO_MODEL, Controller
@@ -55,46 +54,35 @@ def main(args: Namespace, settings: Settings) -> int:
         if earlier:
             controller.open(read_trace(earlier))
         await settle_who_answers(controller)
-        if not controller.responder.can_answer:
-            raise InputError(f"{NO_MODEL} Pass --backend embedded. {WAYS_FORWARD}")
         for file in background.agents_md(settings):
             say(f"The model is told what {file} says.")
         if not task.strip():
             return controller.go_on()
         return controller.run(*await tasks.expanded(task, controller.toolbox, attached))
 
-    status = print_run(args, settings, run)
+    status = until_done(print_run(args, settings, run))
     if not piped and _text_waits_on_stdin():
         say('The text on stdin was not read. To attach it, add a -: mini-agent run "TASK" -')
     return status
 
 
-def read_trace(path: Path) -> trace.Trace:
-    found = trace.read(path)
-    if found.warning:
-        say(found.warning)
-    return found
-
-
 async def settle_who_answers(controller: Controller) -> None:
-    settings = controller.settings
-    if (
-        controller.responder.choice is not settings.choice
-    ):  # a conversation has brought its own back
-        await ensure_model(controller.responder.choice)
-        return
-    servers = [] if settings.backend_named else await controller.responder.discover()
-    if settings.chosen:
-        await ensure_model(controller.responder.choice)
+    settings, responder = controller.settings, controller.responder
+    resumed = responder.choice is not settings.choice  # a conversation has brought its own back
+    servers = [] if resumed or settings.backend_named else await responder.discover()
+    if resumed or settings.chosen:
+        await ensure_model(responder.choice)
     elif servers:
         say(f"Using {servers[0].kind} at {servers[0].url}.")
         controller.use(settings.local(servers[0].url))
-    elif not controller.responder.can_answer:
+    elif not responder.can_answer:
         controller.use(settings.choose("embedded"))
         try:
-            await ensure_model(controller.responder.choice)
+            await ensure_model(responder.choice)
         except InputError as error:
             raise InputError(f"No model is set up. {error}\n{WAYS_FORWARD}") from None
+    if not responder.can_answer:
+        raise InputError(f"{NO_MODEL} Pass --backend embedded. {WAYS_FORWARD}")
 
 
 async def ensure_model(choice: Choice) -> None:
@@ -138,22 +126,15 @@ def _falls_short(controller: Controller) -> bool:
     return bool(doubtful or (servers and servers.not_ready))
 
 
-def print_run(
+async def print_run(
     args: Namespace,
     settings: Settings,
     start: Callable[[Controller], Awaitable[asyncio.Task[None]]],
 ) -> int:
     controller = Controller(settings)
     frontend = console.Console(controller, args.format, sys.stdout)
-
-    async def work() -> int:
-        async with console.started(controller.toolbox):
-            try:
-                status = await frontend.finish(await start(controller))
-                if sys.stderr.isatty() and (line := resuming.how_to_resume(controller.branch)):
-                    say(line)
-                return 4 if args.strict and not status and _falls_short(controller) else status
-            finally:
-                await controller.aclose()
-
-    return console.until_done(work())
+    async with console.started(controller.toolbox), contextlib.aclosing(controller):
+        status = await frontend.finish(await start(controller))
+        if sys.stderr.isatty() and (line := resuming.how_to_resume(controller.branch)):
+            say(line)
+        return 4 if args.strict and not status and _falls_short(controller) else status

@@ -2,6 +2,7 @@
 
 import asyncio
 from argparse import Namespace
+from contextlib import aclosing
 
 from agent.files import InputError
 from tui.commands import console, say, show, usage
@@ -9,7 +10,11 @@ from tui.commands.usage import Usage
 from tui.session.controller import Controller
 from tui.settings import Settings
 from tui.web.address import Address, new_token
+from tui.web.chat_api import ChatApi, failure
+from tui.web.controls import controls, tracing
+from tui.web.driver import Driver
 from tui.web.page import theme_of
+from tui.web.server import Api, Server, watching
 from tui.web.share import AUDIENCE_TOKEN
 
 DRIVER_TOKEN = 32  # letters: 160 bits
@@ -19,12 +24,7 @@ USAGE = Usage(
 )
 
 
-def main(args: Namespace, settings: Settings) -> int:
-    from tui.web.chat_api import ChatApi, failure
-    from tui.web.controls import controls, tracing
-    from tui.web.driver import Driver
-    from tui.web.server import Api, Server, watching
-
+async def main(args: Namespace, settings: Settings) -> int:
     if settings.choice.backend == "human":
         raise InputError("The human backend needs a terminal. Serve with another --backend.")
     driver = Driver(Controller(settings), share_requests=bool(args.share_requests))
@@ -39,20 +39,13 @@ def main(args: Namespace, settings: Settings) -> int:
         sites[token := new_token(AUDIENCE_TOKEN)] = watching(driver.audience, "audience", theme)
         links.append(f"Audience link (read-only): {address.link(token)}")
     server = Server(address, sites, api)
-
-    async def work() -> int:
+    with address.socket:
         async with console.started(driver.controller.toolbox):
             await driver.find_backends()
             server.start()
-            try:
+            async with aclosing(server), aclosing(driver):
                 show("\n".join([*links, *address.advice()]))
                 which = "the first link" if args.share else "this link"
                 say(f"For OpenAI clients: {address.link('v1')[:-1]}, with its token as the key.")
                 say(f"Whoever has {which} can run the agent's tools as you. Ctrl+C ends it.")
                 return await asyncio.Future()
-            finally:
-                await driver.aclose()
-                await server.aclose()
-
-    with address.socket:
-        return console.until_done(work())

@@ -21,30 +21,24 @@ USAGE = Usage(
 )
 
 
-def main(args: Namespace, settings: Settings) -> int:
+async def main(args: Namespace, settings: Settings) -> int:
     paths = [file for word in args.words for file in _scripts(Path(word))]
     saved = {path: testing.load(path) for path in paths}
     toolbox = Toolbox(settings)
-
-    async def work() -> int:
-        failed = 0
-        async with console.started(toolbox):
-            for path, run in saved.items():
-                problems, today = await _check(run, toolbox)
-                verdict = "FAILED" if problems else "ok"
-                if problems and today and args.update:
-                    if path.suffix.lower() == ".jsonl":
-                        raise InputError(
-                            f"{path} is a trace, which is never changed. Save it first."
-                        )
-                    script.save(today, path)
-                    verdict = "updated"
-                failed += verdict == "FAILED"
-                show("\n".join([f"{verdict} {path}", *problems]))
-        show(f"{len(saved) - failed} passed, {failed} failed")
-        return int(failed > 0)
-
-    return console.until_done(work())
+    failed = 0
+    async with console.started(toolbox):
+        for path, run in saved.items():
+            problems, today = await _check(run, toolbox)
+            verdict = "FAILED" if problems else "ok"
+            if problems and today and args.update:
+                if path.suffix.lower() == ".jsonl":
+                    raise InputError(f"{path} is a trace, which is never changed. Save it first.")
+                script.save(today, path)
+                verdict = "updated"
+            failed += verdict == "FAILED"
+            show("\n".join([f"{verdict} {path}", *problems]))
+    show(f"{len(saved) - failed} passed, {failed} failed")
+    return int(failed > 0)
 
 
 async def _check(saved: script.Script, toolbox: Toolbox) -> tuple[list[str], script.Script | None]:

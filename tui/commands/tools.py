@@ -25,25 +25,21 @@ USAGE = Usage(
 )
 
 
-def main(args: Namespace, settings: Settings) -> int:
+async def main(args: Namespace, settings: Settings) -> int:
     if args.words and (args.words[0] != "call" or len(args.words) < 2):
         raise InputError("Use `mini-agent tools`, or `mini-agent tools call NAME ARGS`.")
     toolbox = Toolbox(settings, terminal=bool(args.words))
-
-    async def work() -> int:
-        async with console.started(toolbox):
-            if args.words:
-                return await _call(toolbox, args.words[1], " ".join(args.words[2:]))
-            for tool in toolbox.offered():
-                if args.format == "jsonl":
-                    fields = ("name", "description", "parameters", "source", "changes", "network")
-                    show(json.dumps({name: getattr(tool, name) for name in fields}))
-                else:
-                    show(f"{signature(tool)}  [{tool.source}, {toolbox.approvals.access(tool)}]")
-                    show(f"    {clip(tool.description, 600)}")
-            return 0
-
-    return console.until_done(work())
+    async with console.started(toolbox):
+        if args.words:
+            return await _call(toolbox, args.words[1], " ".join(args.words[2:]))
+        for tool in toolbox.offered():
+            if args.format == "jsonl":
+                fields = ("name", "description", "parameters", "source", "changes", "network")
+                show(json.dumps({name: getattr(tool, name) for name in fields}))
+            else:
+                show(f"{signature(tool)}  [{tool.source}, {toolbox.approvals.access(tool)}]")
+                show(f"    {clip(tool.description, 600)}")
+        return 0
 
 
 async def _call(toolbox: Toolbox, name: str, text: str) -> int:

@@ -6,10 +6,12 @@
 import shutil
 import sys
 from argparse import Namespace
+from pathlib import Path
 
+from agent import trace
 from agent.files import InputError
-from tui.commands import console, say, show
-from tui.commands.asking import agrees
+from tui.commands import say, show
+from tui.commands.asking import agrees_now
 from tui.commands.usage import Flag, Usage
 from tui.session.conversations import traces
 from tui.settings import Settings, values
@@ -31,21 +33,24 @@ def main(args: Namespace, settings: Settings) -> int:
     return 0
 
 
+def read_trace(path: Path) -> trace.Trace:
+    found = trace.read(path)
+    if found.warning:
+        say(found.warning)
+    return found
+
+
 def _prune(age: str, *, agreed: bool) -> int:
     days = values.checked(values.number(float, 0), age, "The days to keep")
     old = traces.older_than(days)
     what = f"{traces.size_of(old)}, older than {days:g} days"
-
-    async def work() -> int:
-        if old and not (agreed or (sys.stdin.isatty() and await agrees(f"Delete {what}?"))):
-            show(f"Nothing was deleted. With --yes, this deletes {what}.")
-            return 0
-        try:
-            for path in old:
-                traces.delete(path)
-        except OSError as error:
-            raise InputError(f"Cannot delete {error.filename}: {error.strerror}.") from None
-        show(f"Deleted {what}.")
+    if old and not (agreed or (sys.stdin.isatty() and agrees_now(f"Delete {what}?"))):
+        show(f"Nothing was deleted. With --yes, this deletes {what}.")
         return 0
-
-    return console.until_done(work())
+    try:
+        for path in old:
+            traces.delete(path)
+    except OSError as error:
+        raise InputError(f"Cannot delete {error.filename}: {error.strerror}.") from None
+    show(f"Deleted {what}.")
+    return 0

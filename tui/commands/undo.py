@@ -8,7 +8,7 @@ from argparse import Namespace
 from dataclasses import replace
 
 from agent import trace
-from tui.commands import console, say, show, usage
+from tui.commands import say, show, usage
 from tui.commands.asking import agrees
 from tui.commands.usage import Usage
 from tui.session.assembly.toolbox import Toolbox
@@ -22,7 +22,7 @@ USAGE = Usage(
 )
 
 
-def main(args: Namespace, settings: Settings, *, redo: bool = False) -> int:
+async def main(args: Namespace, settings: Settings, *, redo: bool = False) -> int:
     earlier = resuming.wanted(args, settings)  # it may bring its own workspace
     undo = Undo(Toolbox(replace(settings, tools=[], mcp=[], only=None, sandbox=False)))
     path, events = "".join(args.words), None
@@ -34,12 +34,9 @@ def main(args: Namespace, settings: Settings, *, redo: bool = False) -> int:
         say(details)
         return await agrees(question) if sys.stdin.isatty() else None
 
-    async def work() -> int:
-        if redo:
-            outcome = await undo.redo(confirm, path, events)
-        else:
-            outcome = await undo.undo(confirm, path, anywhere=not earlier)
-        show(str(outcome))
-        return int(bool(outcome.left))
-
-    return console.until_done(work())
+    if redo:
+        outcome = await undo.redo(confirm, path, events)
+    else:
+        outcome = await undo.undo(confirm, path, anywhere=not earlier)
+    show(str(outcome))
+    return int(bool(outcome.left))

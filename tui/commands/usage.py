@@ -78,31 +78,29 @@ class Usage(NamedTuple):
         groups = {h: parser if h == "options" else parser.add_argument_group(h) for h in headings}
         return [_add(flag, groups[flag.heading]) for flag in self.flags]
 
-    def check(self, prog: str, words: list[str], unknown: list[str]) -> None:
+    def check(self, prog: str, args: argparse.Namespace, unknown: list[str]) -> None:
+        """Refuse what the command does not take, and convert its own flags' values."""
         if unknown:
-            flag = clip(unknown[0].partition("=")[0], 60)
+            given = clip(unknown[0].partition("=")[0], 60)
             more = "--help" if " " in prog else "--help-all"
-            raise InputError(f"`{prog}` does not take {flag}. `{prog} {more}` lists its flags.")
+            raise InputError(f"`{prog}` does not take {given}. `{prog} {more}` lists its flags.")
         least = len(self.words.partition("[")[0].split())
         most = math.inf if "..." in self.words else len(self.words.split())
-        if not least <= len(words) <= most:
+        if not least <= len(args.words) <= most:
             wanted = self.words or "nothing but flags"
-            raise InputError(f"`{prog}` takes {wanted}. For example: {self.example}")
+            raise InputError(f"`{prog}` takes {wanted}, as in: {self.example}")
+        for flag in self.flags:
+            option = flag.usage.split()[0]
+            if flag.read and (text := getattr(args, option[2:])) is not None:
+                setattr(args, option[2:], checked(flag.read, text, option))
 
 
 def _add(flag: Flag, group: Any) -> argparse.Action:
     option, _, value = flag.usage.replace("[no-]", "").partition(" ")
-
-    def read(text: str) -> Any:
-        try:
-            return checked(flag.read, text, option) if flag.read else text
-        except InputError as error:
-            raise argparse.ArgumentError(None, str(error)) from None
-
     how: dict[str, Any] = {"action": "store_false" if option == "--no-trace" else "store_true"}
     if value:
         action = "append" if value.endswith("...") else "store"
-        how = {"action": action, "metavar": value.rstrip("."), "type": read}
+        how = {"action": action, "metavar": value.rstrip(".")}
     elif "[no-]" in flag.usage:
         how = {"action": argparse.BooleanOptionalAction}
     added: argparse.Action = group.add_argument(

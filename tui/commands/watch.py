@@ -6,10 +6,10 @@ from argparse import Namespace
 
 from agent.files import InputError
 from agent.text import clip
-from tui.commands import run, usage
+from tui.commands import run, until_done, usage
 from tui.commands.launch import launch, wants_app
 from tui.commands.usage import Usage
-from tui.session.controller import NO_MODEL, Controller
+from tui.session.controller import Controller
 from tui.settings import Settings
 from tui.watch.program import MOST_STEPS, Program
 
@@ -35,11 +35,9 @@ def main(args: Namespace, settings: Settings) -> int:
 
     async def watch(controller: Controller) -> asyncio.Task[None]:
         await run.settle_who_answers(controller)
-        if not controller.responder.can_answer:
-            raise InputError(f"{NO_MODEL} Pass --backend embedded. {run.WAYS_FORWARD}")
         return controller.watch(program)
 
-    status = run.print_run(args, settings, watch)
+    status = until_done(run.print_run(args, settings, watch))
     if program.status is None:
         return status or 3
     return program.status if program.status >= 0 else 128 - program.status

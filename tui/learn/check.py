@@ -6,7 +6,7 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,9 @@ from agent.budget import Stop
 from agent.text import encodable
 from agent.threads import in_thread
 from tools.process import Child
-from tui.learn.cases import MOST_REPLIES
+from tui.learn.cases import CASES, MOST_REPLIES, own_task
+from tui.learn.exercises import EXERCISES, Exercise
+from tui.learn.folder import Folder
 from tui.learn.judging import Case, Seen, Wrong
 from tui.present.cards import Card
 from tui.watch.endpoint import endpoint
@@ -28,6 +30,8 @@ HARNESS = Path(__file__).with_name("harness.py")
 PATIENCE = 5.0  # seconds that the learner's code may take between two requests
 TOOL_PATIENCE = 60.0  # the same, on a task of their own
 GONE = "The program ended in the middle of the call, without returning."
+Run = Callable[["Check"], Awaitable[bool]]  # shows a check's run; False if it was cut short
+OWN_AGENT = "That is your own agent, on a real model. Whether its answer is right, you must judge."
 
 
 class Scripted:
@@ -159,3 +163,23 @@ def _fault(case: Case, seen: Seen) -> Card | None:
         text = f"Expected: {case.expected}\nHappened: {encodable(str(wrong))}"
         return Card("failure", "Not yet", text, open=True)
     return None
+
+
+def fault_of(exercise: Exercise, folder: Folder) -> Check:
+    """The run that shows what the exercise cures."""
+    return Check(exercise.start, folder.path, CASES[exercise.number - 1]()[:1])
+
+
+async def mark(exercise: Exercise, folder: Folder, run: Run) -> Card:
+    """The verdict on the learner's code. A pass is noted in their progress."""
+    code, cases, last = folder.code(), CASES[exercise.number - 1](), exercise is EXERCISES[-1]
+    finished = await run(check := Check(code, folder.path, cases))
+    if last and finished and not check.fault:
+        finished = await run(check := Check(code, folder.path, [own_task(check.value)], live=True))
+    if not finished:
+        return Card("stopped", "Not checked", "The check did not get to its end.")
+    if check.fault:
+        return check.fault
+    folder.mark_passed(exercise)
+    said = OWN_AGENT if last else f"All {len(cases)} cases."
+    return Card("answer", "Passed", f"{exercise.name}. {said}", open=True)

@@ -14,10 +14,9 @@ from tui.app import running
 from tui.app.screens.main import MainScreen
 from tui.app.screens.page import Page
 from tui.app.widgets.line import Keys, Line
-from tui.learn.check import Check
+from tui.learn.check import Check, fault_of, mark
 from tui.learn.exercises import EXERCISES
 from tui.learn.folder import Folder
-from tui.learn.marking import fault_of, mark
 from tui.present.cards import Card
 from tui.session.controller import Controller
 

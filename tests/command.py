@@ -12,13 +12,14 @@ import time
 from pathlib import Path
 
 COMMAND = str(Path(sysconfig.get_path("scripts"), "mini-agent"))
-# Importing is most of a short run, so `mini` forks from a process that has done that. None of
-# these reads the environment as it is imported, which Textual and huggingface_hub do.
-IMPORTED = """pytest tests.command tui.cli tui.commands.run tui.commands.doctor tui.commands.eval
-tui.commands.learn tui.commands.test tui.web.export agent.backends.prices tools.mcp chardet
+# Importing is most of a short run, so `mini` forks from a process that has done that. Textual and
+# huggingface_hub are left out, as they take their settings from the environment at their import.
+IMPORTED = """pytest tests.command tui.cli tui.commands.start tui.commands.doctor tui.commands.eval
+tui.commands.learn tui.commands.test tui.commands.export agent.backends.prices tools.mcp chardet
 dotenv.parser dulwich.repo filelock genai_prices.data httpx2 httpcore2 json5 jsonschema markdown_it
-mcp platformdirs psutil redact_secret tomllib tzlocal wcmatch.glob yaml
-tui.web.chat_api tui.web.controls uvicorn.protocols.websockets.wsproto_impl"""
+mcp openai.resources.chat openai.resources.responses anthropic.resources psutil redact_secret
+tomllib tzlocal wcmatch.glob yaml
+tui.commands.serve uvicorn.protocols.websockets.wsproto_impl"""
 READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ")
 USUAL = {name: value for name, value in os.environ.items() if name.startswith(READ_AT_START)}
 

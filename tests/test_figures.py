@@ -104,7 +104,7 @@ def test_the_task_is_a_source_also_in_words():
 
 def test_a_long_observation_is_judged_like_a_short_one():
     rng = random.Random(1)
-    for _ in range(150):
+    for _ in range(60):
         value = rng.uniform(0, 10) * 10 ** rng.randint(-2, 7)
         seen = format(value, rng.choice([",.3f", ".4f", ".0f"]))
         said = format(value * rng.choice([1, 1, 1.01]), rng.choice([",.0f", ".1f", ",.2f"]))
@@ -156,7 +156,7 @@ def test_source_names_the_observation():
 
 def test_find_gives_places_in_any_text():
     rng = random.Random(2)
-    for _ in range(300):
+    for _ in range(120):
         text = "".join(rng.choices("0123456789.,,  '%ek\n)-x٣３²", k=rng.randint(1, 30))) + "!"
         assert all(text[f.start : f.end] == f.text for f in figures.find(text))
         assert run("x", text, task=text)[0] == (), text

@@ -1,6 +1,7 @@
 """The course: its checks on real learners' code, its folder, its commands and its screen."""
 
 import json
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -51,11 +52,15 @@ def run(task):
 """
 
 
-async def fault(code, *numbers):
-    cases = [case for number in numbers for case in CASES[number - 1]()]
+async def checked(code, cases):
     checking = check.Check(code, Folder(Path("course")).path, cases)
     await collect(checking.events(Agent(Replay([]))))
-    return checking.fault and checking.fault.text.partition("Happened: ")[2]
+    return checking.fault and checking.fault.text
+
+
+async def fault(code, *numbers):
+    text = await checked(code, [case for number in numbers for case in CASES[number - 1]()])
+    return text and text.partition("Happened: ")[2]
 
 
 @pytest.mark.parametrize(
@@ -78,12 +83,16 @@ async def fault(code, *numbers):
         )
     ),
 )
-async def test_each_start_fails_and_each_solution_passes_all_so_far(number, said):
-    exercise = EXERCISES[number - 1]
-    assert said in await fault(exercise.start, number)
-    so_far = range(1, number + 1) if number == len(EXERCISES) else [number]
-    assert await fault(exercise.solution, *so_far) is None
+async def test_each_start_solves_the_exercise_before_and_fails_its_own(number, said):
+    exercise, before = EXERCISES[number - 1], CASES[number - 2]() if number > 1 else []
+    own = [replace(case, expected="its own") for case in CASES[number - 1]()]
+    text = await checked(exercise.start, before + own)
+    assert text.startswith("Expected: its own") and said in text
     assert len(exercise.todo.split("\n")) < 10 and max(map(len, exercise.todo.split("\n"))) <= 61
+
+
+async def test_the_last_solution_passes_all():
+    assert await fault(EXERCISES[-1].solution, *range(1, 11)) is None
 
 
 async def test_another_right_solution_passes():

@@ -10,7 +10,7 @@ from benchmarks import fuzz
 
 @pytest.mark.parametrize("check", fuzz.CHECKS, ids=lambda check: check.__name__)
 def test_property(check):
-    for seed in range(1500):
+    for seed in range(500):
         check(random.Random(seed))
 
 

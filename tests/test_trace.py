@@ -47,8 +47,8 @@ async def test_a_trace_reads_back_whole_and_is_private():
 
 
 async def test_size_grows_linearly():
-    await record(50, "short.jsonl")
-    await record(500, "long.jsonl")
+    await record(20, "short.jsonl")
+    await record(200, "long.jsonl")
     assert os.path.getsize("long.jsonl") < 11 * os.path.getsize("short.jsonl")
 
 

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -9,6 +10,10 @@ __all__ = ["serve"]
 SETTINGS = ("LLM_", "OPENAI_", "ANTHROPIC_", "MAX_", "MINI_AGENT_", "SEARXNG_", "SSH_", "XDG_")
 # The tests start Python some hundred times, and each would compile all that it imports.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would look through all that the tests have imported
 
 
 @pytest.fixture(autouse=True)

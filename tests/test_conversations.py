@@ -13,10 +13,10 @@ import pytest
 from agent import trace
 from tests.command import COMMAND, config, mini, script, write
 from tests.providers import KEY, ChatServer, OpenAIServer
+from tui.commands.parsing import parse
 from tui.present.inspection import Requests
 from tui.session.controller import Controller
 from tui.session.conversations import resuming, traces
-from tui.settings import arguments
 from tui.settings.config import load
 
 TOOL = 'from agent import tool\n@tool\ndef mine() -> str:\n    "Mine."\n    return "x"\n'
@@ -33,7 +33,7 @@ def flags(server):
 
 def started(*argv):
     """The controller that the command would run a task with."""
-    args = arguments.parse([*map(str, argv)])
+    _, args = parse([*map(str, argv)])
     settings = load(vars(args))
     path = resuming.wanted(args, settings)
     controller = Controller(settings)

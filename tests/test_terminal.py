@@ -124,7 +124,7 @@ def test_what_a_tool_prints_never_reaches_the_screen():
     code += "    print('LOUD')\n    os.system('echo LOUD; echo LOUD >&2')"
     replies = script("Action: loud()", "Final Answer: over")
     with Terminal(COMMAND, "Go", "--script", replies, "--tools", write("t.py", code)) as terminal:
-        terminal.sees("over", "Tools: loud")
+        terminal.sees("(no output)", "No file changed")
         assert b"LOUD" not in terminal.output
 
 

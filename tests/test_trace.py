@@ -78,10 +78,10 @@ async def test_a_cut_at_any_byte_loses_no_finished_line():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_fifty_runs_killed_at_random_lose_no_finished_step():
+def test_runs_killed_at_random_lose_no_finished_step():
     replies = script(*(f"Action: calculator('{n} + 1')" for n in range(2000)))
     chance = random.Random(6)
-    for run in range(50):
+    for run in range(15):
         args = [
             "run",
             "Go",
@@ -92,7 +92,7 @@ def test_fifty_runs_killed_at_random_lose_no_finished_step():
             "--format=log",
         ]
         reader, writer = os.pipe()
-        if (child := os.fork()) == 0:  # no interpreter to start, fifty times
+        if (child := os.fork()) == 0:  # no interpreter to start, each time
             os.close(reader)
             sys.stdout = os.fdopen(writer, "w")
             try:

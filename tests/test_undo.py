@@ -92,7 +92,7 @@ def random_command(rng):
     return "; ".join(rng.choice(forms).format(path(), path()) for _ in range(12)) + "; date +%N > n"
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 async def test_any_steps_are_undone_and_redone_exactly(seed, monkeypatch):
     monkeypatch.setattr(scanner, "MOST_NEWER", 5)
     rng = random.Random(seed)

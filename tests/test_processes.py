@@ -223,16 +223,11 @@ def test_an_export_is_as_private_as_its_trace_and_replaces_none():
 
 
 def test_a_call_that_a_kill_interrupted_is_asked_about_even_with_yes():
-    flags = (
-        "--yes",
-        "--pace=0",
-        "--script",
-        script("Action: bash('echo x >> ran; sleep 600')", "Done."),
-    )
+    flags = "--yes", "--script", script("Action: bash('echo x >> ran; sleep 600')", "Done.")
     with start("run", "Go", *flags, "--trace=cut.jsonl") as process:
         wait_for(Path("ran").exists)
         process.kill()
-    with Terminal(COMMAND, "open", "cut.jsonl", *flags, LC_ALL="C") as terminal:
+    with Terminal(COMMAND, "open", "cut.jsonl", "--pace=0", *flags, LC_ALL="C") as terminal:
         terminal.sees("Opened")
         terminal.type("\x07")
         terminal.sees("may have run already", "Allow bash?", "y once")

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 from weakref import WeakKeyDictionary
-from zoneinfo import ZoneInfo
 
 from agent.text import clip
 from agent.threads import in_thread
@@ -115,6 +114,8 @@ class _Call:
 
 def _local_zone() -> Any:
     """The zone's name, which also gives its summer time. If it has none, today's offset."""
+    from zoneinfo import ZoneInfo
+
     from tzlocal import get_localzone_name
 
     with contextlib.suppress(LookupError, ValueError, TypeError, OSError):

@@ -16,6 +16,7 @@ from tui.app import everyday, running
 from tui.app.screens.compare import Compare
 from tui.app.screens.dialog import Dialog, result_of
 from tui.app.screens.inspector import Inspector
+from tui.app.screens.lists import Traces
 from tui.app.screens.view import View
 from tui.present import compare
 from tui.session import forks, what_if
@@ -140,9 +141,7 @@ async def open_trace(screen: View, path: Path) -> None:
 
 
 async def browse(screen: View) -> None:
-    from tui.app.screens.lists import TracesScreen
-
-    match await result_of(screen.app, TracesScreen(screen.controller)):
+    match await Traces.show(screen):
         case "open", path:
             await open_trace(screen, path)
         case "compare", path:

@@ -7,7 +7,6 @@ from agent import events as ev
 from agent.files import InputError
 from agent.text import clip
 from agent.threads import in_thread
-from tui.app.screens.dialog import result_of
 from tui.app.screens.view import View
 from tui.app.widgets import drawing
 from tui.session.assembly import backends, downloads
@@ -75,7 +74,7 @@ async def watch(screen: View, program: Watched) -> asyncio.Task[None] | None:
 async def pick(screen: View) -> Choice | None:
     from tui.app.screens.picker import Picker
 
-    choice = await result_of(screen.app, Picker(screen.controller))
+    choice = await Picker.show(screen)
     return choice and await _downloaded(screen, choice)
 
 

@@ -112,6 +112,8 @@ class Specialist:
 # These five only group the fields of `Settings`, so they need no methods of their own.
 @dataclass(init=False, repr=False, eq=False)
 class ModelSettings:
+    """Who answers, and what it is told."""
+
     profile: str = setting("", text, "--profile NAME", "a profile from config.toml")
     protocol: str = setting(
         "auto", one_of("auto", "text", "native"), "--protocol NAME", "auto, text or native"
@@ -137,6 +139,8 @@ class ModelSettings:
 
 @dataclass(init=False, repr=False, eq=False)
 class ToolSettings:
+    """What the agent can use, and what it may do."""
+
     tools: list[Path] = setting(
         [], paths, "--tools FILE.py...", "your own tools; reloaded on save in the app"
     )
@@ -164,6 +168,8 @@ class ToolSettings:
 
 @dataclass(init=False, repr=False, eq=False)
 class BudgetSettings:
+    """How much a run may spend."""
+
     max_iterations: int | None = setting(
         None,
         number(int, 1),
@@ -185,6 +191,8 @@ class BudgetSettings:
 
 @dataclass(init=False, repr=False, eq=False)
 class DebuggingSettings:
+    """Where a run pauses, and what it records."""
+
     step: bool = setting(False, switch, "--step", "pause before each action and each reply")
     breakpoints: list[str] = setting(
         [], words, "--break WHERE...", "pause at a tool's name, a step's number or `failure`"
@@ -198,6 +206,8 @@ class DebuggingSettings:
 
 @dataclass(init=False, repr=False, eq=False)
 class DisplaySettings:
+    """How a run is shown."""
+
     theme: str = setting("dark", one_of(*THEMES), "--theme NAME", "dark or light")
     pace: float = setting(
         14,
@@ -209,6 +219,8 @@ class DisplaySettings:
 
 @dataclass
 class Settings(ModelSettings, ToolSettings, BudgetSettings, DebuggingSettings, DisplaySettings):
+    """All of them, from the flags, the environment and config.toml."""
+
     version: str = setting("1", one_of("1"))  # of the format of config.toml
 
     # What `config.load` works out from the above.

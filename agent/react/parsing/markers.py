@@ -20,13 +20,12 @@ LABEL = (
     r"(?: ?\d{1,3})?(?:(?P=em) ?[:：]|[:：](?P=em)|(?P<open> ?[:：]))"
 )
 _HEADING = r"(?:#{1,6} |\*\*)(?P<heading>thought|action input|action|observation|final answer)\**"
-_MARKER = re.compile(
-    rf"(?:^|(?P<inline>(?<=[.!?])(?= )|(?<=。))){LABEL}|^{_HEADING}[ \r]*+$"
+_MARKER = (  # slow to compile, so that waits for the first reply
+    rf"(?im)(?:^|(?P<inline>(?<=[.!?])(?= )|(?<=。))){LABEL}|^{_HEADING}[ \r]*+$"
     r"|^[ \t]*+(?P<blob>)(?=(?:\[\s{0,40}+)?\{)"
     r"|(?=[<\[])(?:(?P<tag><tool_call>|<\|python_tag\|>|\[TOOL_CALLS\]|(?=<function=|<invoke ))"
     r"|(?P<channel>(?:<\|start\|>assistant[^<\n]{0,80}+)?<\|channel\|>)"
-    rf"|(?P<end>{END}))",
-    re.IGNORECASE | re.MULTILINE,
+    rf"|(?P<end>{END}))"
 )
 _KINDS = ("thought", "action", "answer", "input", "observation", "reply", "blob", "tag", "channel")
 _HEADINGS = {"action input": "input", "final answer": "answer"}
@@ -53,7 +52,7 @@ class Marker:
 
 
 def markers(text: str, start: int) -> Iterator[Marker]:
-    return map(Marker, _MARKER.finditer(text, start))
+    return map(Marker, re.compile(_MARKER).finditer(text, start))
 
 
 def reasoning(text: str) -> tuple[str, int | None]:

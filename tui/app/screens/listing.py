@@ -8,7 +8,8 @@ from textual.binding import Binding
 from textual.content import Content
 from textual.widgets import Input, OptionList, Static
 
-from tui.app.screens.dialog import Overlay
+from tui.app.screens.dialog import Overlay, result_of
+from tui.app.screens.view import View
 from tui.app.widgets.line import KeyLine, Keys, Line
 from tui.present.safe import inert
 from tui.session.controller import Controller
@@ -49,6 +50,11 @@ class Listing(Overlay[Any], Generic[T]):
         self._detail = Static(id="detail")
         self._rows: list[Row[T]] = []
         self._lit: int | None = None
+
+    @classmethod
+    async def show(cls, screen: View) -> Any:
+        """Open it over the main screen, and wait for what it closes with."""
+        return await result_of(screen.app, cls(screen.controller))
 
     def rows(self, query: str) -> list[Row[T]]:
         raise NotImplementedError

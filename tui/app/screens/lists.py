@@ -33,7 +33,7 @@ ABOUT = {
 }
 
 
-class ToolsScreen(Listing[Tool | None]):
+class Tools(Listing[Tool | None]):
     """Every tool, as the model reads it. Switch one off, or call it by hand."""
 
     HEADING = "Tools"
@@ -79,7 +79,7 @@ class ToolsScreen(Listing[Tool | None]):
             page.panel.load(tool_cards([action, await call(tool, action)]), follow=False)
 
 
-class Switches(Listing[str]):
+class Guards(Listing[str]):
     """Switch a guard or the stop sequence off, to see what goes wrong without it."""
 
     HEADING = "Guards"
@@ -117,7 +117,7 @@ class Jobs(Listing[Job]):
         self.fill()
 
 
-class TracesScreen(Listing[Path]):
+class Traces(Listing[Path]):
     """The runs so far."""
 
     HEADING = "Traces"
@@ -146,6 +146,3 @@ class TracesScreen(Listing[Path]):
     def action_compare(self) -> None:
         if self.row:
             self.dismiss(("compare", self.row.value))
-
-
-LISTS = {"tools": ToolsScreen, "guards": Switches, "jobs": Jobs}

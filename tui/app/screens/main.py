@@ -1,14 +1,13 @@
 """The main screen: how it starts, and what each key does."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from textual.binding import Binding
 from textual.worker import Worker
 
 from tui import demos
-from tui.app import everyday, keymap, pauses, rewind, running
+from tui.app import keymap, pauses, running
 from tui.app.screens.page import Help
 from tui.app.screens.view import View
 from tui.app.widgets.deck import Deck
@@ -18,27 +17,6 @@ from tui.session.conversations.conversation import Watched
 from tui.session.conversations.script import Script
 from tui.session.pausing.questions import Answer, Question
 from tui.session.typed.tasks import skill_in
-
-# The commands that may wait for the person. The keymap calls them as in `do('undo')`.
-WAITING: dict[str, Callable[..., Awaitable[None]]] = {
-    "backend": running.change_backend,
-    "breakpoints": rewind.breakpoints,
-    "traces": rewind.browse,
-    "save": rewind.save,
-    "undo": everyday.undo,
-    "redo": everyday.redo,
-    "diff": everyday.diff,
-    "instructions": everyday.instructions,
-    "memory": everyday.memory,
-    "reveal": everyday.reveal,
-    "inspect": rewind.inspect,
-    "edit": rewind.edit,
-    "rerun": rewind.rerun,
-    "fork_backend": rewind.fork_backend,
-    "fork_instructions": rewind.fork_instructions,
-    "branch": rewind.switch,
-    "compare": rewind.compare_branches,
-}
 
 
 class MainScreen(View):
@@ -82,7 +60,7 @@ class MainScreen(View):
         elif demo:
             await running.watch(self, demo)
         if trace:
-            await rewind.open_trace(self, trace)
+            await self._do("open", trace)
         if task:
             await running.submit(self, task)
         for notice in self.welcome.notices if self.deck.display else ():
@@ -130,7 +108,7 @@ class MainScreen(View):
             self.input.remember(event.text)
             self.input.put("")
             if event.text.startswith("!"):
-                self.spawn(everyday.by_hand(self, event.text[1:]))
+                self.spawn(self._do("by_hand", event.text[1:]))
             else:
                 self.spawn(running.submit(self, event.text))
 
@@ -147,7 +125,12 @@ class MainScreen(View):
     def action_do(self, word: str, *arguments: object) -> None:
         """One command at a time: over a slow link, a key comes again before its dialog opens."""
         if self._command is None or self._command.is_finished:
-            self._command = self.spawn(WAITING[word](self, *arguments))
+            self._command = self.spawn(self._do(word, *arguments))
+
+    async def _do(self, word: str, *arguments: object) -> None:
+        from tui.app.commands import COMMANDS  # with their screens, and Textual's lists and inputs
+
+        await COMMANDS[word](self, *arguments)
 
     async def action_stop(self) -> None:
         if self.controller.running:
@@ -172,11 +155,6 @@ class MainScreen(View):
     async def action_new(self) -> None:
         await self.controller.stop()
         self.controller.new()
-
-    def action_list(self, name: str) -> None:
-        from tui.app.screens.lists import LISTS  # with Textual's Input and OptionList
-
-        self.app.push_screen(LISTS[name](self.controller))
 
     def action_stepping(self) -> None:
         breakpoints = self.controller.breakpoints

@@ -82,6 +82,13 @@ def test_the_default_demo_as_text():
     assert done.returncode == 0
 
 
+def test_a_demo_imports_no_heavy_library():
+    errors = mini("demo", PYTHONPROFILEIMPORTTIME="1").stderr
+    imported = {line.split("|")[-1].strip() for line in errors.splitlines()}
+    assert "asyncio" in imported
+    assert not imported & {"chardet", "markdown_it", "pydantic", "textual", "httpx2"}
+
+
 def test_the_log_format():
     lines = mini("demo", "--format", "log").stdout.splitlines()
     assert '[Iter 2] ACTION: calculator({"expression": "144 / 12"})' in lines

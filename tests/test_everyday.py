@@ -192,7 +192,7 @@ def test_piped_text_is_attached_and_paged(server):
 
 def test_strict_fails_on_a_figure_with_no_source_and_on_a_failed_server():
     def status(answer, *flags):
-        replies = script(*[f"Final Answer: {answer}"] * 3)
+        replies = script("Action: calculator('1 + 1')", f"Final Answer: {answer}")
         return mini("run", "Go", "--script", replies, *flags).returncode
 
     broken = {"mcpServers": {"s": {"command": sys.executable, "args": [SCRIPT, "crash"]}}}

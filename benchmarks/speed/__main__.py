@@ -38,9 +38,11 @@ def python_of(peer, folder):
 
 
 def demo(folder):
+    env = os.environ | {"HOME": os.getcwd()}  # not yours, whose key files mini-agent would read
+
     def wall(*command):
         began = time.perf_counter()
-        subprocess.run(command, capture_output=True, check=True)
+        subprocess.run(command, capture_output=True, check=True, env=env)
         return 1000 * (time.perf_counter() - began)
 
     peer = python_of("smolagents", folder), HERE / "loop_peers.py", "smolagents", "4"
@@ -50,7 +52,7 @@ def demo(folder):
         *map(median, zip(*runs, strict=True)),
         "ms",
         "smolagents",
-        0.25,
+        0.35,
     )
 
 

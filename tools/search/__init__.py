@@ -141,7 +141,10 @@ class _Library:
     def _read(self, name: str) -> None:
         self._rows[name] = []
         try:
-            text, _, doubt = read_decoded(self.folder / name, LARGEST_NOTE)
+            if self.folder == KNOWLEDGE:  # ours, so there is no encoding to detect
+                text, doubt = (KNOWLEDGE / name).read_text("utf-8"), ""
+            else:
+                text, _, doubt = read_decoded(self.folder / name, LARGEST_NOTE)
         except InputError as error:
             self._unread[name] = f"Not searched: {error}"
             return

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import time
 
 import psutil
@@ -42,4 +43,10 @@ def gone(pid):
 
 
 def children():
-    return [child for child in psutil.Process().children(recursive=True) if not gone(child.pid)]
+    """All that this process has started, but for the helpers from which `mini` forks."""
+    found = []
+    for child in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if not (gone(child.pid) or "from multiprocessing." in " ".join(child.cmdline())):
+                found.append(child)
+    return found

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.backends.embedded import models
+from agent.backends.embedded import machine, models
 from tests.embedded import tiny
 from tests.embedded.hub import Hub
 from tests.providers import serve
@@ -9,8 +9,10 @@ __all__ = ["serve"]
 
 
 @pytest.fixture(autouse=True)
-def engine():
+def engine(monkeypatch):
     pytest.importorskip("xllamacpp", reason="the engine has no wheel for this system")
+    # Two threads wait for each other by spinning, which crawls while another test has a core.
+    monkeypatch.setattr(machine, "cores", lambda: 1)
 
 
 @pytest.fixture

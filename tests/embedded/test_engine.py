@@ -17,6 +17,7 @@ import pytest
 from agent import Agent, keys, tool
 from agent.backends import Embedded
 from agent.backends.embedded import engine, machine, memory, models, prompt_cache
+from agent.backends.embedded.machine import cores as usable_cores
 from agent.history import History
 from tests.app.driver import opened
 from tests.command import mini, start, wait_for
@@ -271,7 +272,7 @@ def test_a_containers_limits_are_obeyed(own, files, cores, free, tmp_path, monke
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(6), raising=False)
     usual = psutil.virtual_memory()
     monkeypatch.setattr(psutil, "virtual_memory", lambda: usual._replace(available=10**9))
-    assert (machine.cores(), machine.free_memory()) == (cores, free)
+    assert (usable_cores(), machine.free_memory()) == (cores, free)
 
 
 def test_a_replay_imports_none_of_it():

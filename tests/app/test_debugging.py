@@ -37,7 +37,7 @@ async def test_break_inspect_fix_rerun_save_and_test():
         await app.send("Mean of 2, 4 and 9?")
         await app.sees("h be the model")
         await app.press("h")
-        await app.sees("You are the model", "Task: Mean of 2, 4 and 9?")
+        await app.sees("You are the model", "Task: Mean of 2, 4 and 9?", "Think, press enter")
         await app.send("I use the tool.")
         await app.press(*"me", "tab")
         await app.sees("Action: mean(numbers=)")

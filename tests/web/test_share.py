@@ -1,4 +1,5 @@
 import asyncio
+import re
 import signal
 import socket
 from urllib.parse import urlsplit
@@ -41,16 +42,17 @@ async def test_100_viewers_each_get_a_run_of_1000_events_whole(share, http):
 
     replies = [f"Thought: Next.\nAction: double({n})" for n in range(170)] + ["Final Answer: Done"]
     agent, sent = Agent(Replay(replies), [double], max_iterations=200), []
-    streams = [messages(http, share.url) for _ in range(100)]
+    request = http.build_request("GET", f"{share.url}events")
+    viewers = [await http.send(request, stream=True) for _ in range(100)]
+    reading = asyncio.gather(*(viewer.aread() for viewer in viewers))
     async for event in agent.stream("Double them all."):
         share.feed.publish(event)
         sent.append(event.type)
-        if len(sent) == 1:  # everybody is there before the run goes on
-            firsts = await asyncio.gather(*map(anext, streams))
-            viewers = asyncio.gather(*(until(stream, ends) for stream in streams))
-    assert len(sent) >= 1000
-    for first, rest in zip(firsts, await viewers, strict=True):
-        assert [(m["number"], m["type"]) for m in [first, *rest]] == list(enumerate(sent, 1))
+    share.feed.close()
+    # Only a slow run has beats between its messages, and not the same ones for each viewer.
+    (body,) = {body.replace(b"event: beat\ndata:\n\n", b"") for body in await reading}
+    got = re.findall(r'id: (\d+)\ndata: {"type": "(\w+)"', body.decode())
+    assert len(sent) >= 1000 and [(int(n), kind) for n, kind in got] == list(enumerate(sent, 1))
 
 
 async def test_a_late_viewer_gets_everything_and_a_returning_one_the_rest(share, http):

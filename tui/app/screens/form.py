@@ -49,8 +49,9 @@ class FormScreen(ModalScreen[Entries], Overlay[Entries]):
                     yield (entry := self._inputs[field.name])
                     entry.cursor_blink = False
             yield Static(id="problem")
-            keys = [("enter", "next")] * (len(self._inputs) > 1)
-            keys += [("^s", "send" if self._inputs else "accept")]
+            keys = [("enter", "next"), ("^s", "send")]
+            if len(self._inputs) < 2:
+                keys = [("enter", "send")] if self._inputs else [("^s", "accept")]
             yield KeyLine(
                 [*keys, *[("^y", "copy the link")] * bool(self._link), ("esc", "decline")]
             )

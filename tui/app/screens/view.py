@@ -147,8 +147,8 @@ class View(Screen[None], Frontend):
         try:
             await self.mount(pane, before=self.question)
             self.human = pane
-            self.sync()
             with self.status.stopped_clock():
+                self.sync()
                 return await pane.reply
         finally:
             self.human = None

@@ -85,8 +85,9 @@ class HumanPane(Vertical):
 
     def __init__(self, tools: ToolRegistry, request: Request) -> None:
         super().__init__()
-        self.request, self._hint = Panel(_cards(request)), Line()
+        self.request = Panel(_cards(request))
         self.editor = ReplyEditor(tools, self.request)
+        self._hint = Line(*self.editor.hint())
         self.reply = asyncio.Future[str]()
         self.display = False  # until the screen has made room
 

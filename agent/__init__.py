@@ -5,8 +5,8 @@ To learn how it works, read `loop.py`, `think.py`, `act.py` and `react/prompt.py
 
 from agent.agent import Agent
 from agent.budget import Stop
+from agent.conversation.ending import Result
 from agent.defaults import default_guards
-from agent.ending import Result
 from agent.guards import Guard
 from agent.pause import Decision, Pause
 from agent.tool import Example, Tool, ToolError, ToolRegistry, tool

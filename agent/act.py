@@ -10,9 +10,9 @@ from agent.calling import observations
 from agent.calling.arguments import check
 from agent.calling.execute import execute
 from agent.calling.observations import Recorder
+from agent.conversation.state import State
 from agent.events import Action, Events, Hint, Observation
 from agent.pause import Decision, approve
-from agent.state import State
 from agent.tool import Tool
 
 

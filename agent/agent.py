@@ -14,24 +14,24 @@ from agent import keys
 from agent.act import act
 from agent.backends.base import Backend
 from agent.backends.fallback import Fallback, with_fallback
-from agent.briefing import Briefing
 from agent.budget import Budget, Clock
 from agent.calling.context import CALL
+from agent.conversation.briefing import Briefing
+from agent.conversation.ending import Result, recorded_to_the_end
+from agent.conversation.history import History
+from agent.conversation.state import Around, State
 from agent.defaults import PROTOCOLS, default_guards
-from agent.ending import Result, recorded_to_the_end
 from agent.events import Events, RunEnd, RunStart
 from agent.guards import Guard
 from agent.guards.always import all_guards
-from agent.history import History
 from agent.loop import react
 from agent.model.model import Model
 from agent.model.retries import with_retries
 from agent.pause import Hook
-from agent.state import Around, State
 from agent.subagent import SubAgent
-from agent.text import encodable
+from agent.support.text import encodable
+from agent.support.threads import run_blocking
 from agent.think import think
-from agent.threads import run_blocking
 from agent.tool import Tool, ToolRegistry
 
 
@@ -126,13 +126,13 @@ class Agent:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the conversation as a trace, which `mini-agent open` shows."""
-        from agent import trace
+        from agent.conversation import trace
 
         trace.save(self.history.events, Path(path))
 
     def load(self, path: str | os.PathLike[str]) -> None:
         """Take up the conversation in a trace. The next task is a follow-up to it."""
-        from agent import trace
+        from agent.conversation import trace
 
         if (found := trace.read(Path(path))).warning:
             warnings.warn(found.warning, stacklevel=2)

@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
+from agent.conversation.history import Run
 from agent.events import Reason
-from agent.history import Run
 
 T = TypeVar("T")
 

@@ -7,9 +7,9 @@ the history, from which the next request is built.
 
 from collections.abc import Iterator
 
+from agent.conversation.state import Phase, State
 from agent.events import Action, Event, Events, Repair, Thought
 from agent.guards.base import Guards
-from agent.state import Phase, State
 
 
 async def react(state: State, think: Phase, act: Phase, guards: Guards) -> Events:

@@ -8,8 +8,8 @@ from typing import Any
 from agent.budget import Clock, Stop
 from agent.events import Action
 from agent.keys import redact, redact_keys
-from agent.text import call_text, encodable
-from agent.threads import in_thread
+from agent.support.text import call_text, encodable
+from agent.support.threads import in_thread
 from agent.tool import Tool
 
 _UNSET: Any = object()

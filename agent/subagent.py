@@ -7,11 +7,11 @@ from typing import Any
 
 from agent import events as ev
 from agent.calling.context import CALL
+from agent.conversation.state import State, caller
 from agent.guards import Guard
 from agent.pause import Decision, Hook, Pause, Verdict, ask
 from agent.receipt import figures
 from agent.receipt.calls import results_of
-from agent.state import State, caller
 from agent.tool import Tool, ToolError
 
 

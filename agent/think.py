@@ -6,11 +6,11 @@ A model remembers nothing, so each request holds the whole conversation.
 
 from dataclasses import replace
 
+from agent.conversation.protocol import ParsedReply
+from agent.conversation.state import State
 from agent.events import Events
 from agent.model.reply import RawReply
-from agent.protocol import ParsedReply
 from agent.react.parsing import parse_without_cut
-from agent.state import State
 
 # A model that has written an Action goes on to make up its Observation.
 # The server stops writing at this text, so that a real tool can answer.

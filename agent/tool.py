@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, overload
 
 from agent.calling.schema import Schema
 from agent.calling.signature import description_of, schema_of
-from agent.text import call_text
-from agent.threads import in_thread
+from agent.support.text import call_text
+from agent.support.threads import in_thread
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # what every provider accepts
 # Then the loader checks each tool by itself, so that a bad one leaves the others usable.

@@ -14,9 +14,9 @@ from collections import Counter
 from pathlib import Path
 
 from agent import Tool, ToolRegistry
-from agent.briefing import Briefing
+from agent.conversation.briefing import Briefing
+from agent.conversation.history import History
 from agent.events import RunStart
-from agent.history import History
 from agent.model.native import Native
 from agent.model.window import Window
 from agent.react import Text

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from agent.backends.trust import Dotenv
-from agent.files import InputError
+from agent.support.files import InputError
 from tests.command import config, write
 from tui.session.conversations import script
 from tui.settings.config import load

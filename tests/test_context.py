@@ -9,7 +9,7 @@ import pytest
 
 from agent import Agent, tool
 from agent.backends.base import Call, Done
-from agent.text import count_tokens
+from agent.support.text import count_tokens
 from tests import providers
 from tests.helpers import Scripted, collect, of
 from tests.providers import PROVIDERS, ChatServer, Raw, Say, ollama

@@ -12,7 +12,7 @@ import pytest
 
 from agent import Agent, Decision, Tool, tool
 from agent.backends import Anthropic, BackendError, Chat, OpenAI
-from agent.history import History
+from agent.conversation.history import History
 from tests import providers
 from tests.helpers import collect, of
 from tests.providers import (

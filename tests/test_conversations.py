@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from agent import trace
+from agent.conversation import trace
 from tests.command import COMMAND, config, mini, script, write
 from tests.providers import KEY, ChatServer, OpenAIServer
 from tui.commands.parsing import parse

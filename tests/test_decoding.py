@@ -1,6 +1,6 @@
 import pytest
 
-from agent.files import InputError, decode
+from agent.support.files import InputError, decode
 
 RUSSIAN = "Оплата за декабрь получена, спасибо.\n"
 

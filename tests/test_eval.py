@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from agent.events import RunEnd
-from agent.files import InputError
+from agent.support.files import InputError
 from tests.command import config, mini, script, start, write
 from tests.providers import ChatServer, Raw
 from tui.evaluation import scoring, scratch, tasks

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from agent import Agent, Decision, tool, trace
+from agent import Agent, Decision, tool
 from agent.backends import Anthropic, Chat, Replay, from_env
 from agent.backends.base import Done, Tokens
+from agent.conversation import trace
 from tests.command import config, mini, write
 from tests.helpers import Scripted, collect, of
 from tests.providers import KEY, ChatServer

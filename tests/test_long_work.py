@@ -10,8 +10,8 @@ import pytest
 from agent import Agent, default_guards, tool
 from agent.backends import Replay
 from agent.backends.base import BackendError, Call, Done
+from agent.conversation.history import History
 from agent.guards.summary import Summarise
-from agent.history import History
 from tests.command import config, events_of, mini, write
 from tests.helpers import Scripted, collect, of
 from tests.providers import ChatServer, Say

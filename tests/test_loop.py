@@ -7,7 +7,7 @@ import pytest
 from agent import Agent, Decision, Tool, tool
 from agent.backends import BackendError, Replay
 from agent.backends.base import Done
-from agent.history import History
+from agent.conversation.history import History
 from tests.helpers import Scripted, collect, of
 
 

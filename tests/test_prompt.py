@@ -7,8 +7,8 @@ import pytest
 
 from agent import Agent, Decision, Example, Tool, ToolError, ToolRegistry, tool
 from agent import events as ev
-from agent.history import Step
-from agent.protocol import GO_ON
+from agent.conversation.history import Step
+from agent.conversation.protocol import GO_ON
 from agent.react import Text, describe, parse, signature
 from agent.small.prompts import SmallText
 from agent.tool import Turn

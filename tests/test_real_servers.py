@@ -9,7 +9,7 @@ from agent.backends import Chat
 from agent.backends.prices import Price
 from agent.backends.wire import http
 from agent.backends.wire.discover import discover
-from agent.history import History
+from agent.conversation.history import History
 from tests import providers
 from tests.helpers import Scripted, collect, of
 from tests.providers import KEY, AnthropicServer, ChatServer, Raw, Say, chunk, need

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from agent import trace
+from agent.conversation import trace
 from tests.command import config, mini, script
 from tui.evaluation import tasks
 from tui.learn.folder import Folder

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from agent import Agent, keys, tool, trace
+from agent import Agent, keys, tool
+from agent.conversation import trace
 from agent.keys import HIDDEN, redact
 from tests.app.driver import opened
 from tests.command import COMMAND, events_of, mini, script, write

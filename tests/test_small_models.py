@@ -7,7 +7,7 @@ import pytest
 from agent import Agent, Tool, ToolError, default_guards, tool
 from agent.backends import Chat, Replay
 from agent.backends.catalogue import is_small
-from agent.protocol import RAN_AWAY
+from agent.conversation.protocol import RAN_AWAY
 from tests.command import config, events_of, mini, script, write
 from tests.helpers import Scripted, collect, of
 from tests.providers import ChatServer, llama_cpp, lm_studio, ollama

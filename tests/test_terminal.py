@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from agent import trace
+from agent.conversation import trace
 from tests.command import COMMAND, script, wait_for, write
 from tests.terminal import Terminal
 

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from agent import Agent, tool, trace
+from agent import Agent, tool
 from agent.backends import Replay
-from agent.files import InputError
-from agent.history import History
+from agent.conversation import trace
+from agent.conversation.history import History
+from agent.support.files import InputError
 from tests.command import events_of, mini, script, write
 from tests.helpers import collect
 from tui import cli

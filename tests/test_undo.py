@@ -15,8 +15,9 @@ from pathlib import Path
 
 import pytest
 
-from agent import keys, trace
-from agent.files import InputError
+from agent import keys
+from agent.conversation import trace
+from agent.support.files import InputError
 from tests.app.driver import local
 from tests.command import COMMAND, events_of, mini, script, start, wait_for, write
 from tests.command import config as write_config

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from agent import Agent, Decision, trace
+from agent import Agent, Decision
 from agent.backends.base import Message, Request
+from agent.conversation import trace
+from agent.conversation.history import History
 from agent.events import Action, Reply, RunStart
-from agent.history import History
 from agent.react.parsing.loose import parse_loosely
 from tests.app.driver import opened
 from tests.command import events_of, mini, script, write

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from agent.files import InputError, read_text
 from agent.keys import redact
+from agent.support.files import InputError, read_text
 from agent.tool import Tool, ToolError
 from tools.workspace.saving import locked, save
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import IO, Any
 
-from agent.threads import in_thread
+from agent.support.threads import in_thread
 
 # Only this program holds the watcher's stdin, so `read` returns however the program ends.
 _WATCHER = 'read line; kill -s KILL -- "-$0"'

@@ -13,8 +13,8 @@ from datetime import datetime
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from agent.text import clip
-from agent.threads import in_thread
+from agent.support.text import clip
+from agent.support.threads import in_thread
 from agent.tool import Tool, ToolError
 
 LONGEST = 100_000  # characters of code

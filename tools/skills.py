@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent import Tool, ToolError
-from agent.files import InputError, read_text
-from agent.text import clip
+from agent.support.files import InputError, read_text
+from agent.support.text import clip
 from tools.workspace.paths import is_secret
 
 LARGEST = 2**20  # bytes of one file

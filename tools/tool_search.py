@@ -7,8 +7,8 @@ from typing import Any
 
 from agent.calling.results import Nothing
 from agent.react import describe
-from agent.text import clip, count_tokens
-from agent.threads import in_thread
+from agent.support.text import clip, count_tokens
+from agent.support.threads import in_thread
 from agent.tool import Tool, ToolError, ToolRegistry
 from tools.search.index import Index, key_terms
 

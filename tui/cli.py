@@ -13,7 +13,7 @@ def main(argv: list[str] | None = None) -> int:
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     with uncollected():
         pin("agent", "tools")
-        from agent.files import InputError
+        from agent.support.files import InputError
         from tui.commands import OutputError, asking, parsing, say, until_done, writing
         from tui.settings import config
 

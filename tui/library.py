@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 
 from agent import Agent, Decision, Pause, Tool
-from agent.blocking import EitherWay
-from agent.files import InputError
 from agent.pause import Hook, Verdict, ask
+from agent.support.files import InputError
+from agent.support.threads import EitherWay
 from tui.imports import share_tools
 
 __all__ = ["from_profile"]

@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field
 
 from agent import __version__
 from agent import events as ev
-from agent.files import InputError
 from agent.keys import redact
-from agent.text import clip, encodable
+from agent.support.files import InputError
+from agent.support.text import clip, encodable
 from tui.present import plain
 from tui.present.cards import card_for
 from tui.session.answering import Answering, Asked

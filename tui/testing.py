@@ -7,17 +7,18 @@ from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
-from agent import Agent, Tool, ToolRegistry, trace
+from agent import Agent, Tool, ToolRegistry
 from agent.calling.arguments import ArgumentError
 from agent.calling.arguments import check as check_arguments
-from agent.files import InputError
-from agent.history import History, Step
+from agent.conversation import trace
+from agent.conversation.history import History, Step
 from agent.pause import Hook
 from agent.react import signature
 from agent.react.parsing.loose import parse_loosely
 from agent.react.writing import parameters
-from agent.text import call_text, clip
-from agent.threads import run_blocking
+from agent.support.files import InputError
+from agent.support.text import call_text, clip
+from agent.support.threads import run_blocking
 from tui.imports import share_tools
 from tui.session.conversations import script
 from tui.usertools import loading

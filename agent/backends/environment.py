@@ -10,8 +10,8 @@ from agent.backends.chat import Chat
 from agent.backends.embedded import Embedded, models
 from agent.backends.openai import OpenAI
 from agent.backends.wire.discover import DEFAULT_URLS, discover
-from agent.files import InputError
-from agent.threads import run_blocking
+from agent.support.files import InputError
+from agent.support.threads import run_blocking
 
 NO_SERVER = "No local server was found. Start Ollama, llama.cpp or LM Studio, or pass --base-url."
 HOSTED: dict[str, type[OpenAI | Anthropic]] = {"openai": OpenAI, "anthropic": Anthropic}

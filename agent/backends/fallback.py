@@ -8,8 +8,8 @@ from typing import cast
 
 from agent.backends.base import Backend, BackendError
 from agent.events import Events, Handover, RunEnd, RunStart
-from agent.files import InputError
-from agent.text import backend_text
+from agent.support.files import InputError
+from agent.support.text import backend_text
 
 # A backend, or a function that makes one when it is needed.
 Fallback = Backend | Callable[[], Awaitable[Backend]]

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from agent.backends.base import BackendError, Done, ModelInfo, Piece, Request
 from agent.backends.prices import FREE
+from agent.conversation.history import Step
 from agent.events import Observation
-from agent.history import Step
 
 
 def compared(seen: Observation, step: Step, recorded: Sequence[str | None]) -> Observation:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from agent.files import InputError, read_dotenv, write_bytes
+from agent.support.files import InputError, read_dotenv, write_bytes
 
 FILE = Path(".env")
 KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}

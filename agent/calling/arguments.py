@@ -15,7 +15,7 @@ from decimal import Decimal
 from typing import Any
 
 from agent.calling.schema import Schema, branches, built, cleaned, properties_of, type_text
-from agent.text import as_json, clip, encodable
+from agent.support.text import as_json, clip, encodable
 
 Path = tuple[str | int, ...]  # the keys and indexes that lead to a value in the arguments
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}

@@ -9,7 +9,7 @@ from agent.budget import Clock
 from agent.events import Action, Running
 from agent.keys import redact_cut
 from agent.model.blocks import Blocks
-from agent.text import encodable
+from agent.support.text import encodable
 
 LATEST = 1_000  # characters of a running tool's output that are shown
 

@@ -13,7 +13,7 @@ from agent.calling.execute import Crash, TimedOut
 from agent.calling.results import Nothing, as_text
 from agent.events import Action, Observation
 from agent.keys import redact, redact_cut, refresh
-from agent.text import encodable
+from agent.support.text import encodable
 from agent.tool import ToolError
 
 KEPT = 16 * 2**20  # characters of one observation

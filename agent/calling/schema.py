@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from agent.text import as_json
+from agent.support.text import as_json
 
 Schema = dict[str, Any]
 MOST_REFERENCES = 200  # written out in one schema

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from agent.calling.arguments import ArgumentError, name_of
 from agent.calling.schema import Schema, WithTypes, cleaned
-from agent.text import as_json, clip
+from agent.support.text import as_json, clip
 
 _SCALARS = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
 _SECTION = re.compile(

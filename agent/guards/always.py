@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from agent.backends.base import BackendError
 from agent.budget import Stop
+from agent.conversation.protocol import ParsedReply
+from agent.conversation.state import State
 from agent.events import Hint
 from agent.guards.base import Guard, Guards
 from agent.guards.last_step import Account, LastStep
 from agent.pause import Pause, decide
-from agent.protocol import ParsedReply
 from agent.receipt.ids import unsourced
-from agent.state import State
 
 NO_PRICE = "This model's price is unknown, so a cost budget cannot hold: set its price or drop it."
 

@@ -4,11 +4,11 @@ import math
 from dataclasses import replace
 
 from agent.backends.base import BackendError, Message, Request
+from agent.conversation.state import State
 from agent.events import Events
 from agent.model.blocks import size_of, tools_size
 from agent.model.reply import RawReply
-from agent.state import State
-from agent.text import count_tokens
+from agent.support.text import count_tokens
 
 
 class Aside:

@@ -4,10 +4,10 @@ import inspect
 from collections.abc import AsyncGenerator, Awaitable, Iterator
 from dataclasses import replace
 
+from agent.conversation.protocol import ParsedReply
+from agent.conversation.state import State
 from agent.events import Events, Hint
 from agent.model.model import Limits, Model
-from agent.protocol import ParsedReply
-from agent.state import State
 
 
 class Guard:

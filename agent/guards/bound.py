@@ -2,8 +2,8 @@
 
 import json
 
+from agent.conversation.state import State
 from agent.guards.base import Guard
-from agent.state import State
 
 
 class Bound(Guard):

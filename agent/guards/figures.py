@@ -7,11 +7,11 @@ answer then goes back to the model, once. `agent/receipt/figures.py` does the lo
 import re
 from dataclasses import replace
 
+from agent.conversation.protocol import ParsedReply
+from agent.conversation.state import State
 from agent.guards.base import Guard
-from agent.protocol import ParsedReply
 from agent.receipt import figures
 from agent.receipt.calls import results_of
-from agent.state import State
 
 NO_DATA = ("[]", "{}")  # a tool that returns nothing at all may only have done its work
 

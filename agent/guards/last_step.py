@@ -1,9 +1,9 @@
 """At the end of the steps, have the model say what is done and what is left."""
 
+from agent.conversation.state import State
 from agent.events import Events, Hint
 from agent.guards.aside import Aside
 from agent.guards.base import Guard
-from agent.state import State
 
 LAST_STEP = "This is your last step. Give your final answer now, and say what you could not do."
 MORE_STEPS = "You have more steps now. Go on with the task."

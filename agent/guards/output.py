@@ -7,10 +7,10 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from agent.calling.arguments import name_of
 from agent.calling.schema import cleaned
+from agent.conversation.protocol import ParsedReply
+from agent.conversation.state import State
 from agent.guards.base import Guard
-from agent.protocol import ParsedReply
-from agent.state import State
-from agent.text import as_json, clip
+from agent.support.text import as_json, clip
 
 
 class Output(Guard):

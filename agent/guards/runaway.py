@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from agent.conversation.state import State
 from agent.guards.base import Guard
-from agent.state import State
 
 LOOP = 3000  # characters that repeat one piece; in an answer, four times as many
 LONGEST_PIECE = 300

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from agent.budget import Stop
+from agent.conversation.history import Step
+from agent.conversation.state import State
 from agent.guards.base import Guard
-from agent.history import Step
-from agent.state import State
 from agent.tool import ToolRegistry
 
 PATIENCE = 3

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from agent.backends.base import Request
+from agent.conversation.history import Entry, History, Run, Step
+from agent.conversation.state import State
 from agent.events import Events, Notice, Summary
 from agent.guards.aside import Aside
 from agent.guards.base import Guard
-from agent.history import Entry, History, Run, Step
 from agent.model.summaries import to_sum_up
-from agent.state import State
-from agent.text import call_text, clip, count_tokens
+from agent.support.text import call_text, clip, count_tokens
 
 KEEP = (
     "Keep what the user asked for and told, what was found, what was changed, what is left to do, "

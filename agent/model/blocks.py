@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 from agent.backends.base import Message, Request
+from agent.conversation.history import Entry, History, Run, Step
+from agent.conversation.protocol import READ_MORE, Protocol
 from agent.events import Observation, Summary
-from agent.history import Entry, History, Run, Step
-from agent.protocol import READ_MORE, Protocol
-from agent.text import count_tokens
+from agent.support.text import count_tokens
 
 # Characters of one observation that the model sees at once. Between these, a window's tokens.
 LEAST, LONGEST = 12_000, 100_000

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from agent.backends.base import Backend, ModelInfo, Overflow, Request
 from agent.budget import Clock
-from agent.history import History
+from agent.conversation.history import History
+from agent.conversation.protocol import Protocol
 from agent.model.blocks import IMAGES, tools_size
 from agent.model.native import Native
 from agent.model.reply import RawReply
 from agent.model.window import Window
-from agent.protocol import Protocol
 from agent.react import Text
 from agent.tool import Tool
 

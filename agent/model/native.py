@@ -8,10 +8,10 @@ from typing import Any, Literal
 from agent.backends.base import Call, Message, Request
 from agent.calling.arguments import ArgumentError, check
 from agent.calling.schema import renamed, stand_ins, with_keys
-from agent.history import Step
-from agent.protocol import GO_ON, ParsedReply, Preview, Shown, ToolCall
+from agent.conversation.history import Step
+from agent.conversation.protocol import GO_ON, ParsedReply, Preview, Shown, ToolCall
 from agent.react import parse, signature
-from agent.text import as_json, clip
+from agent.support.text import as_json, clip
 from agent.tool import Tool, ToolRegistry
 
 # It does not ask for written-out reasoning, which some providers refuse.

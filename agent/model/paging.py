@@ -1,8 +1,8 @@
 """The tool with which a model reads on in an observation that was too long to show at once."""
 
 from agent.calling.context import CALL
+from agent.conversation.protocol import READ_MORE
 from agent.model.blocks import Blocks, page
-from agent.protocol import READ_MORE
 from agent.tool import Tool, ToolError
 
 

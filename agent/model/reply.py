@@ -6,10 +6,10 @@ from contextlib import aclosing
 
 from agent.backends.base import Call, Done, ModelInfo, Piece, Reasoning, Request, Tokens
 from agent.budget import Clock
+from agent.conversation.protocol import Protocol
 from agent.events import Delta, Usage
-from agent.protocol import Protocol
-from agent.text import count_tokens, encodable
-from agent.threads import in_thread
+from agent.support.text import count_tokens, encodable
+from agent.support.threads import in_thread
 
 LONGEST_REPLY = 2**21  # characters
 

@@ -7,13 +7,13 @@ import asyncio
 from dataclasses import replace
 
 from agent.backends.base import BackendError, Overflow, ToolsRefused, Transient
+from agent.conversation.protocol import RAN_AWAY, ParsedReply
+from agent.conversation.state import Phase, State
 from agent.events import Events, Notice, Reply
 from agent.model.model import Model
 from agent.model.native import is_react
 from agent.model.reply import RawReply
-from agent.protocol import RAN_AWAY, ParsedReply
-from agent.state import Phase, State
-from agent.text import encodable
+from agent.support.text import encodable
 
 WAITS = (0.5, 2.0, 5.0)  # seconds before each retry, unless the server names a time
 LONGEST_WAIT = 120.0

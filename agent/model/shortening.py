@@ -6,8 +6,8 @@ Many blocks are shortened at one time, so that the server's cache then holds for
 from dataclasses import replace
 
 from agent.backends.base import BackendError, Message
+from agent.conversation.history import Run, Step
 from agent.events import Hint, Summary
-from agent.history import Run, Step
 from agent.model.blocks import LONGEST, SHORT, Block, Blocks, size_of
 
 

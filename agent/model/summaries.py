@@ -1,7 +1,7 @@
 """Which blocks a summary should stand for, and how it takes their place."""
 
+from agent.conversation.history import Step
 from agent.events import Hint, Summary
-from agent.history import Step
 from agent.model.blocks import Block, Blocks
 
 

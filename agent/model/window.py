@@ -5,15 +5,15 @@ from dataclasses import replace
 from itertools import chain
 
 from agent.backends.base import Message, Request
-from agent.briefing import Briefing
+from agent.conversation.briefing import Briefing
+from agent.conversation.history import History
+from agent.conversation.protocol import Protocol
 from agent.events import Event, Notice, Prompt, Summary
-from agent.history import History
 from agent.model.blocks import Block, Blocks, size_of, tools_size
 from agent.model.paging import ReadMore
 from agent.model.shortening import fit
 from agent.model.summaries import sum_up
-from agent.protocol import Protocol
-from agent.text import count_tokens
+from agent.support.text import count_tokens
 from agent.tool import ToolRegistry
 
 _GO_ON = Message("user", "Go on with the task.")

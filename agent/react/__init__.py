@@ -1,8 +1,8 @@
 """The text protocol: ReAct as Thought, Action and Observation, for any model that can chat."""
 
 from agent.backends.base import Call, Message, Request
-from agent.history import Step
-from agent.protocol import ParsedReply, Shown
+from agent.conversation.history import Step
+from agent.conversation.protocol import ParsedReply, Shown
 from agent.react import prompt
 from agent.react.examples import examples_of
 from agent.react.parsing import parse, read_arguments

@@ -9,8 +9,8 @@ assistant:  Thought: The result is 408.
 """
 
 from agent.backends.base import Message, Request
-from agent.history import Step
-from agent.protocol import GO_ON, READ_MORE, Shown
+from agent.conversation.history import Step
+from agent.conversation.protocol import GO_ON, READ_MORE, Shown
 from agent.react import steps
 from agent.react.writing import list_tools, write_call
 from agent.tool import Example, Tool

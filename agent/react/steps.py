@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from agent.conversation.history import Step
+from agent.conversation.protocol import Shown
 from agent.events import Observation
-from agent.history import Step
-from agent.protocol import Shown
 from agent.react.parsing.markers import markers
 from agent.react.writing import literal, write_call
-from agent.text import clip
+from agent.support.text import clip
 
 LONGEST_THOUGHT = 600  # characters of a past thought that the model reads again
 

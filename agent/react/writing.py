@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from agent.calling.schema import properties_of, type_text
-from agent.text import as_json, clip
+from agent.support.text import as_json, clip
 from agent.tool import Tool
 
 LONGEST_DESCRIPTION = 400

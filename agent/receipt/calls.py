@@ -3,8 +3,8 @@
 import re
 from itertools import islice
 
+from agent.conversation.history import Run
 from agent.events import Action, Observation
-from agent.history import Run
 
 Result = tuple[Action, Observation]
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from agent.budget import Stop
+from agent.conversation.history import History
 from agent.events import RunEnd
-from agent.history import History
 from agent.keys import redact
 from agent.receipt import figures
 from agent.receipt.calls import changed_files, results_of, unresolved
-from agent.text import call_text, clip, encodable
+from agent.support.text import call_text, clip, encodable
 
 MOST_FINDINGS = 20
 OWN_KNOWLEDGE = "From the model's own knowledge"

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from agent.conversation.history import History, Run, Step
 from agent.events import Action, Hint, Observation, Summary
-from agent.history import History, Run, Step
 from agent.receipt.finding import NUMBER, find
 from agent.receipt.matching import SHORT, Search
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from agent.conversation.history import Run, Step
+from agent.conversation.protocol import ToolCall
+from agent.conversation.state import State
 from agent.events import Action, Hint, Observation, Summary
-from agent.history import Run, Step
-from agent.protocol import ToolCall
 from agent.react.writing import literal, parameters
-from agent.state import State
-from agent.text import clip
+from agent.support.text import clip
 from agent.tool import Tool
 
 ID = r"(?i:(?:^|[_-])(?:ids?|uuid|sku))$|[a-z](?:Ids?|IDs?)$"  # matches such a parameter's name

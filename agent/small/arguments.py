@@ -3,13 +3,13 @@
 A guessed id may well exist. The call then succeeds, and gives somebody else's data.
 """
 
-from agent.protocol import ParsedReply, ToolCall
+from agent.conversation.protocol import ParsedReply, ToolCall
+from agent.conversation.state import State
 from agent.react.writing import literal, signature
 from agent.receipt.ids import has_source
 from agent.small.base import SmallGuard
 from agent.small.references import references, suppliers
-from agent.state import State
-from agent.text import clip
+from agent.support.text import clip
 
 
 class Arguments(SmallGuard):

@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
+from agent.conversation.protocol import ParsedReply
+from agent.conversation.state import State
 from agent.guards import Guard
 from agent.model.model import Model
-from agent.protocol import ParsedReply
 from agent.small.wording import asks
-from agent.state import State
 from agent.tool import Tool
 
 _READS = r"(?i)(get|find|list|read|search|look_?up|show|check|describe|fetch)(?![a-z])"

@@ -3,14 +3,14 @@
 import re
 from dataclasses import replace
 
-from agent.history import Step
-from agent.protocol import ParsedReply
+from agent.conversation.history import Step
+from agent.conversation.protocol import ParsedReply
+from agent.conversation.state import State
 from agent.react.writing import signature
 from agent.receipt.ids import sources
 from agent.small.base import SmallGuard, may_change, once_then_marked, pressable
 from agent.small.fitting import fitting, words
 from agent.small.wording import claimed_changes
-from agent.state import State
 
 UNTRUE = "Your answer reports a change, but no call has changed anything."
 DOUBT = "It reports a change that no call made."

@@ -1,10 +1,10 @@
 """Send a small model back for any figure with no source. It miscounts, and makes facts up."""
 
+from agent.conversation.protocol import ParsedReply
+from agent.conversation.state import State
 from agent.guards.figures import Figures, sent_back, unsupported
-from agent.protocol import ParsedReply
 from agent.small.base import SmallGuard
 from agent.small.wording import asks
-from agent.state import State
 
 
 class AnyFigure(SmallGuard):

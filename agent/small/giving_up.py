@@ -1,12 +1,12 @@
 """An answer that gives up before a fitting tool was tried goes back once, and is then marked."""
 
-from agent.protocol import ParsedReply
+from agent.conversation.protocol import ParsedReply
+from agent.conversation.state import State
 from agent.react.writing import signature
 from agent.small.base import SmallGuard, once_then_marked, pressable
 from agent.small.fitting import fitting
 from agent.small.references import missing
 from agent.small.wording import gives_up
-from agent.state import State
 
 TOO_SOON = "Do not give up yet."
 ECHO = "That was my message, and not an answer. Go on with the task."

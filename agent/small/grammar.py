@@ -1,10 +1,10 @@
 """Have the embedded engine write only a well-formed reply, with only ids that were seen."""
 
+from agent.conversation.state import State
 from agent.small.base import SmallGuard, pressable
 from agent.small.gbnf import reply_grammar
 from agent.small.prompts import plain
 from agent.small.references import ids, seen_ids
-from agent.state import State
 
 
 class Grammar(SmallGuard):

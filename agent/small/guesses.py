@@ -6,11 +6,11 @@ calculate "1 * 27". The answer "27" then has a source, so the check of figures l
 
 import re
 
+from agent.conversation.history import History, Step
+from agent.conversation.state import State
 from agent.events import Action
-from agent.history import History, Step
 from agent.receipt import figures
 from agent.small.base import SmallGuard
-from agent.state import State
 
 IN_WORDS = ("2", "0.5", "100")  # no guesses: a task says "double", "half" or "per cent"
 

@@ -5,15 +5,15 @@ import re
 from collections.abc import Collection, Iterator
 
 from agent.backends.base import Call, Message, Request
-from agent.history import Step
+from agent.conversation.history import Step
+from agent.conversation.protocol import Shown
 from agent.model.native import Native, spec
-from agent.protocol import Shown
 from agent.react import Text, prompt
 from agent.react.examples import examples_of
 from agent.react.writing import parameters
 from agent.receipt import figures
 from agent.receipt.ids import ID
-from agent.text import as_json
+from agent.support.text import as_json
 from agent.tool import Example, Tool
 
 NATIVE_SYSTEM = (

@@ -2,9 +2,9 @@
 
 from functools import partial
 
+from agent.conversation.state import State
 from agent.guards.runaway import Runaway, answers, repeats, room
 from agent.small.base import SmallGuard
-from agent.state import State
 
 RAMBLE = 1000  # characters that it may write before its answer, beyond what it has read
 

@@ -4,10 +4,10 @@ import re
 from typing import Any, NamedTuple
 
 from agent.calling.schema import type_text
+from agent.conversation.state import State
 from agent.react.writing import parameters
 from agent.receipt.ids import ID, documented, sources
 from agent.small.fitting import words, words_of
-from agent.state import State
 from agent.tool import Tool
 
 _NAME = r"(?i:(?:^|[_-]|^user)name)$|[a-z]Name$"

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from agent.conversation.history import Step
+from agent.conversation.state import State
 from agent.events import Observation
-from agent.history import Step
 from agent.react.writing import signature
 from agent.small.base import SmallGuard, pressable
 from agent.small.fitting import fitting, words, words_of
@@ -17,7 +18,6 @@ from agent.small.references import (
     suppliers,
     values_in,
 )
-from agent.state import State
 from agent.tool import Tool
 
 NOTHING = ("[]", "{}", "(no output)")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from agent import trace
+from agent.conversation import trace
 from tests.app.driver import local, opened
 from tests.command import mini, script, write
 from tests.providers import ChatServer

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from agent import Agent, tool, trace
+from agent import Agent, tool
 from agent.backends import Replay
+from agent.conversation import trace
 from tests.app.driver import local, opened
 from tests.command import mini, script, write
 from tests.helpers import Scripted

@@ -18,7 +18,7 @@ from agent import Agent, keys, tool
 from agent.backends import Embedded
 from agent.backends.embedded import engine, machine, memory, models, prompt_cache
 from agent.backends.embedded.machine import cores as usable_cores
-from agent.history import History
+from agent.conversation.history import History
 from tests.app.driver import opened
 from tests.command import mini, start, wait_for
 from tests.embedded import tiny

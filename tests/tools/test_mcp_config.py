@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from agent.files import InputError
+from agent.support.files import InputError
 from tools.mcp import ServerConfig, read_config
 from tools.mcp.offers import plain_schema
 from tools.mcp.tool import server_names, tool_names

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.files import InputError
+from agent.support.files import InputError
 from tests.tools.helpers import error, text
 from tools.search import NEAR_MATCH, NO_MATCH, Search
 from tools.search import notes as notes_module

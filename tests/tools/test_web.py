@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from agent.files import InputError
+from agent.support.files import InputError
 from tests.tools.helpers import error, text
 from tools.web.client import is_public
 from tools.web.fetch import HttpFetch

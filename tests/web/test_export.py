@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from agent import Agent, tool
 from agent import events as ev
-from agent.trace import Trace, Writer
+from agent.conversation.trace import Trace, Writer
 from tests.command import mini
 from tests.helpers import Scripted, collect
 from tests.web.helpers import one_step

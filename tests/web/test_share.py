@@ -9,7 +9,7 @@ import pytest
 from agent import Agent, keys, tool
 from agent import events as ev
 from agent.backends import Replay
-from agent.files import InputError
+from agent.support.files import InputError
 from tests.web.helpers import client, ends, messages, one_step, until
 from tui.web import address, feed, server
 from tui.web.share import Share

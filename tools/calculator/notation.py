@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from agent.text import clip
+from agent.support.text import clip
 from agent.tool import ToolError
 
 HOW = "Use only numbers, + - * / ^ ( ) and functions such as sqrt."

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
-from agent.text import encodable
+from agent.support.text import encodable
 from agent.tool import Tool, ToolError
 from tools.workspace.key_files import key_files_of
 from tools.workspace.paths import as_on_disk, confine, existing_folder

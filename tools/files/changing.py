@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agent.calling.context import CALL
-from agent.files import Decoded, decode, plain_newlines
+from agent.support.files import Decoded, decode, plain_newlines
 from agent.tool import ToolError
 from tools.files.base import FILE_NAME, FileTool, require_file
 from tools.files.diff import diff

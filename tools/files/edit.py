@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from agent.files import plain_newlines
+from agent.conversation.state import caller
 from agent.keys import HIDDEN, redact
-from agent.state import caller
+from agent.support.files import plain_newlines
 from agent.tool import Example, ToolError
 from tools.files.base import require_file
 from tools.files.changing import LARGEST, ChangingTool, line_end_of

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from agent.calling.results import Nothing
-from agent.files import decode
 from agent.keys import redact
-from agent.text import encodable, listed
+from agent.support.files import decode
+from agent.support.text import encodable, listed
 from tools.files.base import FileTool, file_named_in
 from tools.files.pattern import Pattern, as_lines
 from tools.workspace.paths import holds_private_key, is_secret

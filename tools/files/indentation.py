@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from agent.files import plain_newlines
+from agent.support.files import plain_newlines
 
 TAB = 4  # columns
 LINE_END = r"(?:\r\n|\r|(?<!\r)\n)"

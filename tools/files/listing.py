@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from agent.calling.results import Nothing
-from agent.text import listed
+from agent.support.text import listed
 from agent.tool import ToolError
 from tools.files.base import FileTool
 from tools.workspace.paths import plain_name

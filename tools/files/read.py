@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from agent.files import InputError, decode, plain_newlines
 from agent.keys import redact_part
 from agent.model.paging import visible
+from agent.support.files import InputError, decode, plain_newlines
 from agent.tool import Example, ToolError
 from tools.files.base import FILE_NAME, FileTool, require_file
 from tools.files.versions import known, make_known, version_of

@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 from agent.calling.context import CALL
-from agent.history import History, Run, Step
+from agent.conversation.history import History, Run, Step
 from agent.keys import redact
 from agent.model.paging import callers_window
 from tools.workspace.paths import is_secret

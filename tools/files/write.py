@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from agent.files import Decoded, plain_newlines
 from agent.keys import HIDDEN, redact
+from agent.support.files import Decoded, plain_newlines
 from agent.tool import ToolError
 from tools.files.base import require_file
 from tools.files.changing import LARGEST, ChangingTool, line_end_of

@@ -17,7 +17,7 @@ from agent.budget import Clock, standing_still
 from agent.calling.arguments import ArgumentError, check
 from agent.calling.context import CALL
 from agent.calling.schema import Schema
-from agent.text import clip
+from agent.support.text import clip
 from tools.host import HOST, Field, Form, Host, NobodyThere
 from tools.mcp.config import ServerConfig
 

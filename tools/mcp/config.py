@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from agent import keys
-from agent.files import InputError, parse_json, read_dotenv, read_text
+from agent.support.files import InputError, parse_json, read_dotenv, read_text
 from tools.host import Field
 
 LARGEST = 2**20

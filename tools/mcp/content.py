@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agent.calling.results import binary
-from agent.files import write_bytes
+from agent.support.files import write_bytes
 
 IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")  # what models take
 LARGEST_IMAGE = 5 * 2**20  # bytes; a larger one is only saved

@@ -7,7 +7,7 @@ import contextlib
 from pathlib import Path
 
 from agent.keys import redact
-from agent.text import clip
+from agent.support.text import clip
 
 LARGEST = 2**20  # characters; past this, the file is emptied and starts again
 

@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 from agent.budget import Clock, Stop, standing_still
 from agent.calling.context import CALL, CallContext
 from agent.keys import redact
-from agent.text import clip
-from agent.threads import in_thread
+from agent.support.text import clip
+from agent.support.threads import in_thread
 from agent.tool import ToolError
 from tools.mcp.config import ServerConfig
 from tools.mcp.content import Content, content_of

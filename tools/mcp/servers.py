@@ -9,8 +9,8 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from agent.blocking import EitherWay
-from agent.files import InputError
+from agent.support.files import InputError
+from agent.support.threads import EitherWay
 from agent.tool import Tool, ToolRegistry
 from tools.host import Host
 from tools.mcp.config import ServerConfig, merged

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from agent.calling.context import CALL
-from agent.text import clip
+from agent.support.text import clip
 from agent.tool import Tool, ToolError
 from tools.mcp.server import Server
 

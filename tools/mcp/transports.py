@@ -19,7 +19,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
-from agent.threads import in_thread
+from agent.support.threads import in_thread
 from tools.mcp.config import ServerConfig
 from tools.mcp.log import Log
 from tools.mcp.setup import Setup

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from agent.calling.results import Nothing
-from agent.files import InputError, read_decoded
-from agent.text import encodable
+from agent.support.files import InputError, read_decoded
+from agent.support.text import encodable
 from agent.tool import Example, Tool, ToolError
 from tools.files.base import file_named_in
 from tools.search.index import Index

@@ -11,7 +11,7 @@ from typing import Any
 
 from agent.calling.context import CALL
 from agent.keys import child_environment, learn_variable, redact
-from agent.threads import in_thread
+from agent.support.threads import in_thread
 from agent.tool import Tool, ToolError
 from tools.shell.jobs import FLOOD, Job, Keeper
 from tools.shell.sandbox import Sandbox

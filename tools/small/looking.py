@@ -7,11 +7,11 @@ import contextlib
 import re
 from pathlib import PurePath
 
-from agent.history import Step
+from agent.conversation.history import Step
+from agent.conversation.state import State
 from agent.react.writing import write_call
 from agent.small.base import SmallGuard
 from agent.small.fitting import fitting
-from agent.state import State
 from tools.files.base import paths_in
 from tools.files.read import ReadFile
 

@@ -5,11 +5,11 @@ import re
 from itertools import pairwise
 from pathlib import Path
 
-from agent.files import InputError, read_text
-from agent.protocol import ParsedReply
+from agent.conversation.protocol import ParsedReply
+from agent.conversation.state import State
 from agent.receipt.ids import sources
 from agent.small.base import SmallGuard
-from agent.state import State
+from agent.support.files import InputError, read_text
 from tools.files.write import WriteFile
 
 LARGEST = 2**20  # bytes of a file that is looked into

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import httpx2
 
-from agent.text import clip
-from agent.threads import in_thread
+from agent.support.text import clip
+from agent.support.threads import in_thread
 from agent.tool import ToolError
 
 LARGEST = 5 * 2**20  # bytes, after decompression

@@ -2,9 +2,9 @@ import importlib
 from collections.abc import Callable, Sequence
 from urllib.parse import urlsplit
 
-from agent.files import InputError
-from agent.text import clip
-from agent.threads import in_thread
+from agent.support.files import InputError
+from agent.support.text import clip
+from agent.support.threads import in_thread
 from agent.tool import Tool, ToolError
 
 

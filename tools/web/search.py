@@ -9,8 +9,8 @@ from urllib.parse import urlencode
 
 from agent.calling.results import Nothing
 from agent.keys import child_environment
-from agent.text import clip
-from agent.threads import in_thread
+from agent.support.text import clip
+from agent.support.threads import in_thread
 from agent.tool import Tool, ToolError
 from tools.process import output_of
 from tools.web.fetch import host_and_port

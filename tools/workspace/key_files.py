@@ -7,7 +7,7 @@ import weakref
 from pathlib import Path
 
 from agent import keys
-from agent.files import InputError, read_dotenv, read_text
+from agent.support.files import InputError, read_dotenv, read_text
 from tools.workspace.paths import is_secret
 from tools.workspace.walking import GENERATED, MOST_NEAR, near_the_top
 

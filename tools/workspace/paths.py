@@ -6,7 +6,7 @@ import re
 import unicodedata
 from pathlib import Path
 
-from agent.files import InputError
+from agent.support.files import InputError
 from agent.tool import ToolError
 
 _SECRET_NAME = re.compile(

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent.files import write_bytes
+from agent.support.files import write_bytes
 
 PATIENCE = 20.0  # seconds that a writer waits for another process
 _turns: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)

@@ -10,7 +10,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agent.files import InputError, read_text
+from agent.support.files import InputError, read_text
 
 LARGEST = 8 * 2**20  # bytes of a .gitignore
 MOST_NEAR = 2_000  # folders

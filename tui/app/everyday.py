@@ -1,6 +1,6 @@
 """The app's commands for work in a folder: instructions, memory, undo, and a command by hand."""
 
-from agent.files import InputError
+from agent.support.files import InputError
 from tui.app import running
 from tui.app.screens.dialog import Dialog, result_of
 from tui.app.screens.page import Page

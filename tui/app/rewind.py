@@ -6,11 +6,11 @@ import shlex
 from pathlib import Path
 
 from agent import events as ev
-from agent import trace
-from agent.files import InputError
-from agent.history import Run
-from agent.protocol import READ_MORE
-from agent.threads import in_thread
+from agent.conversation import trace
+from agent.conversation.history import Run
+from agent.conversation.protocol import READ_MORE
+from agent.support.files import InputError
+from agent.support.threads import in_thread
 from tools.tool_search import ToolSearch
 from tui.app import everyday, running
 from tui.app.screens.compare import Compare

@@ -4,9 +4,9 @@ import asyncio
 from dataclasses import replace
 
 from agent import events as ev
-from agent.files import InputError
-from agent.text import clip
-from agent.threads import in_thread
+from agent.support.files import InputError
+from agent.support.text import clip
+from agent.support.threads import in_thread
 from tui.app.screens.view import View
 from tui.app.widgets import drawing
 from tui.session.assembly import backends, downloads

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from agent.threads import in_thread
+from agent.support.threads import in_thread
 from tools.host import Form, NobodyThere
 from tui.commands import say
 from tui.present.safe import inert

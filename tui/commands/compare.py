@@ -4,7 +4,7 @@ import shutil
 from argparse import Namespace
 from contextlib import aclosing
 
-from agent.files import InputError
+from agent.support.files import InputError
 from tui.commands import console, say, show, usage
 from tui.commands.traces import read_trace
 from tui.commands.usage import Flag, Usage

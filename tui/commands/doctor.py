@@ -15,7 +15,7 @@ from agent.backends import BackendError
 from agent.backends.embedded import machine, models
 from agent.backends.embedded.engine import check_memory, window_for
 from agent.backends.environment import NO_SERVER
-from agent.files import InputError
+from agent.support.files import InputError
 from tui.commands import console, show, usage
 from tui.commands.usage import Usage
 from tui.session.assembly import downloads

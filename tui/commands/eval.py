@@ -12,8 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from agent.backends import BackendError
-from agent.files import InputError, write_bytes
-from agent.text import clip
+from agent.support.files import InputError, write_bytes
+from agent.support.text import clip
 from tui.commands import console, say, show, until_done, usage
 from tui.commands.run import ensure_model, settle_who_answers
 from tui.commands.usage import Flag, Usage

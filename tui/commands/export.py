@@ -7,8 +7,8 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from agent import trace
-from agent.files import InputError, decode, write_bytes
+from agent.conversation import trace
+from agent.support.files import InputError, decode, write_bytes
 from tui.commands import show, usage, writing
 from tui.commands.traces import read_trace
 from tui.commands.usage import Flag, Usage

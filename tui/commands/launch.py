@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from agent import trace as trace_file
-from agent.files import InputError
+from agent.conversation import trace as trace_file
+from agent.support.files import InputError
 from tui.commands import say
 from tui.imports import uncollected
 from tui.session.controller import Controller

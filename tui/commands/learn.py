@@ -12,7 +12,7 @@ from contextlib import aclosing, asynccontextmanager
 from functools import partial
 from pathlib import Path
 
-from agent.files import InputError
+from agent.support.files import InputError
 from tui.commands import console, run, say, show, until_done, usage
 from tui.commands.launch import launch, wants_app
 from tui.commands.usage import Usage

@@ -5,7 +5,7 @@ import os
 from argparse import Namespace
 from contextlib import aclosing
 
-from agent.files import InputError
+from agent.support.files import InputError
 from tui.commands import console, usage
 from tui.commands.usage import Usage
 from tui.session.controller import Controller

@@ -10,7 +10,7 @@ from functools import partial
 from agent.backends import BackendError
 from agent.backends.embedded import models
 from agent.backends.embedded.models import Model, size_text
-from agent.files import InputError
+from agent.support.files import InputError
 from tui.commands import console, say, show, usage
 from tui.commands.usage import Usage
 from tui.session.assembly import downloads

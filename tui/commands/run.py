@@ -11,8 +11,8 @@ import sys
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
 
-from agent.files import InputError, decode
-from agent.text import encodable
+from agent.support.files import InputError, decode
+from agent.support.text import encodable
 from tui.commands import console, say, until_done, usage
 from tui.commands.asking import agrees
 from tui.commands.traces import read_trace

@@ -4,7 +4,7 @@ import asyncio
 from argparse import Namespace
 from contextlib import aclosing
 
-from agent.files import InputError
+from agent.support.files import InputError
 from tui.commands import console, say, show, usage
 from tui.commands.usage import Usage
 from tui.session.controller import Controller

@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from agent import Decision, Pause
-from agent.files import InputError
+from agent.support.files import InputError
 from tools.tool_search import offer
 from tools.workspace.walking import walk
 from tui import testing

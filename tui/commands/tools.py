@@ -6,9 +6,9 @@ from argparse import Namespace
 from agent.act import call
 from agent.calling.arguments import ArgumentError
 from agent.events import Action
-from agent.files import InputError
 from agent.react import read_arguments, signature
-from agent.text import clip
+from agent.support.files import InputError
+from agent.support.text import clip
 from tui.commands import console, say, show, usage
 from tui.commands.usage import Flag, Usage
 from tui.session.assembly.toolbox import Toolbox

@@ -8,8 +8,8 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from agent import trace
-from agent.files import InputError
+from agent.conversation import trace
+from agent.support.files import InputError
 from tui.commands import say, show
 from tui.commands.asking import agrees_now
 from tui.commands.usage import Flag, Usage

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from agent.backends.trust import FILE, Dotenv
-from agent.files import InputError
+from agent.support.files import InputError
 from tui.commands import show
 from tui.commands.usage import Usage
 from tui.settings import Settings, config

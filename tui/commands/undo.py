@@ -7,7 +7,7 @@ import sys
 from argparse import Namespace
 from dataclasses import replace
 
-from agent import trace
+from agent.conversation import trace
 from tui.commands import say, show, usage
 from tui.commands.asking import agrees
 from tui.commands.usage import Usage

@@ -5,8 +5,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from agent.files import InputError
-from agent.text import clip
+from agent.support.files import InputError
+from agent.support.text import clip
 from tui import settings
 from tui.settings.values import Reader, checked, one_of
 

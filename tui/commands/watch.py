@@ -4,8 +4,8 @@ import asyncio
 import shutil
 from argparse import Namespace
 
-from agent.files import InputError
-from agent.text import clip
+from agent.support.files import InputError
+from agent.support.text import clip
 from tui.commands import run, until_done, usage
 from tui.commands.launch import launch, wants_app
 from tui.commands.usage import Usage

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agent import Tool
-from agent.files import InputError
+from agent.support.files import InputError
 from tools.calculator import Calculator
 from tools.search import Search
 from tools.word_count import WordCount

@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from agent.events import RunEnd
-from agent.files import InputError, plain_newlines, read_text
 from agent.small.wording import admits_failure
-from agent.text import clip
+from agent.support.files import InputError, plain_newlines, read_text
+from agent.support.text import clip
 from tools.search.index import UNSPACED
 from tui.evaluation.tasks import LARGEST, Task, Value
 

@@ -6,7 +6,7 @@ import shutil
 import stat
 from pathlib import Path
 
-from agent.files import InputError
+from agent.support.files import InputError
 from tools.workspace.paths import existing_folder
 from tools.workspace.walking import walk
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from agent.files import InputError, read_text
-from agent.text import clip, encodable
+from agent.support.files import InputError, read_text
+from agent.support.text import clip, encodable
 from tui.session.controller import LONGEST_TASK
 
 LARGEST = 32 * 2**20  # bytes

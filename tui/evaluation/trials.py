@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agent.events import RunEnd
 from agent.small.wording import admits_failure
-from agent.threads import in_thread
+from agent.support.threads import in_thread
 from tools.files.changing import ChangingTool
 from tui.evaluation import scoring
 from tui.evaluation.results import Result

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from agent import events as ev
 from agent.backends.base import Request
-from agent.text import clip
+from agent.support.text import clip
 from tui.learn.judging import Case, Seen, Turn, Wrong, asks, follows, returns, scripted, text_of
 
 MOST_REPLIES = 10  # that a learner's budget may allow

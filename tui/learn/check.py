@@ -14,8 +14,8 @@ from agent import Agent
 from agent import events as ev
 from agent.backends.base import Backend, Done, ModelInfo, Piece, Request
 from agent.budget import Stop
-from agent.text import encodable
-from agent.threads import in_thread
+from agent.support.text import encodable
+from agent.support.threads import in_thread
 from tools.process import Child
 from tui.learn.cases import CASES, MOST_REPLIES, own_task
 from tui.learn.exercises import EXERCISES, Exercise

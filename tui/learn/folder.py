@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 
-from agent.files import InputError, read_text, write_bytes
+from agent.support.files import InputError, read_text, write_bytes
 from tui.learn.exercises import AGENT, EXERCISES, FILES, Exercise
 from tui.present.cards import Card
 from tui.settings import data_folder

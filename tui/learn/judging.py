@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from agent.backends.base import Request
 from agent.events import Event
-from agent.text import clip
+from agent.support.text import clip
 
 
 class Wrong(Exception):

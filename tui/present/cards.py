@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from agent import events as ev
-from agent.text import backend_text, call_text, clip
-from agent.trace import event_from
+from agent.conversation.trace import event_from
+from agent.support.text import backend_text, call_text, clip
 
 Kind = Literal[
     "task", "thought", "action", "observation", "failure", "repair", "answer", "stopped", "notice"

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from agent import events as ev
 from agent.budget import Stop
-from agent.history import History
+from agent.conversation.history import History
 from agent.receipt.end import run_end
-from agent.text import backend_text, clip
+from agent.support.text import backend_text, clip
 from tui.present.cards import Card, totals_text
 from tui.present.dealer import cards_for
 from tui.present.safe import inert

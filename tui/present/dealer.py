@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from agent import events as ev
-from agent.text import clip
+from agent.support.text import clip
 from tui.present.cards import Card, add_diff, card_for, cut_text
 
 LONGEST_DRAFT = 8_000  # characters; of a longer one, the end is kept

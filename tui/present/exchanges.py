@@ -7,7 +7,7 @@ with its run.
 from typing import NamedTuple
 
 from agent import events as ev
-from agent.trace import event_from
+from agent.conversation.trace import event_from
 from tui.present.cards import Card, duration, tokens_text
 from tui.present.inspection import AS_BEFORE, Requests, reply_cards
 

@@ -2,7 +2,7 @@
 
 import math
 
-from agent.history import Run
+from agent.conversation.history import Run
 from tui.present.cards import cost_text, tokens_text
 
 SMALL = "small kit"  # the model gets the help for small ones

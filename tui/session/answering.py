@@ -6,8 +6,8 @@ from contextlib import AsyncExitStack
 from typing import NamedTuple
 
 from agent import events as ev
-from agent.files import InputError
 from agent.keys import redact
+from agent.support.files import InputError
 from tui.session.assembly import backends
 from tui.session.controller import NO_MODEL, Controller
 from tui.session.frontend import Frontend

@@ -15,10 +15,10 @@ from agent import Decision, Pause
 from agent import events as ev
 from agent.backends import Human, Replay
 from agent.budget import Stop
-from agent.files import InputError
-from agent.history import History
+from agent.conversation.history import History
+from agent.conversation.trace import Trace
 from agent.keys import redact
-from agent.trace import Trace
+from agent.support.files import InputError
 from tools.host import HOST
 from tui.present.cards import START_AFRESH
 from tui.session.assembly import backends

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from agent import Tool
 from agent import events as ev
-from agent.files import InputError
 from agent.keys import redact
 from agent.react import read_arguments, signature
+from agent.support.files import InputError
 from tui.session.controller import Controller
 from tui.session.conversations.branch import Branch
 from tui.session.undo.moving import Confirm

@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 from agent import events as ev
 from agent.backends import Request
-from agent.files import InputError
+from agent.support.files import InputError
 from tools.host import Form, NobodyThere
 from tui.session.pausing.questions import Answer, Question
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from agent.backends import Human, Replay
 from agent.backends.base import Backend
-from agent.threads import in_thread
+from agent.support.threads import in_thread
 from tui.session.assembly import backends
 from tui.session.assembly.session import Session
 from tui.session.conversations import script

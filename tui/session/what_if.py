@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from agent import backends
 from agent import events as ev
 from agent.backends import Request
-from agent.files import InputError
 from agent.guards.bound import starting_with
+from agent.support.files import InputError
 from tui.present.inspection import Requests
 from tui.session.controller import Controller
 from tui.session.conversations.branch import Branch

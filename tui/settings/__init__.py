@@ -13,7 +13,7 @@ from platformdirs import user_config_path, user_data_path
 from agent import default_guards
 from agent.backends.trust import KEY_VARIABLES as KEY_VARIABLES
 from agent.backends.trust import Origin as Origin
-from agent.files import InputError
+from agent.support.files import InputError
 from tui.settings import values
 from tui.settings.values import (
     Reader,

@@ -10,7 +10,7 @@ from typing import Any
 from agent import keys
 from agent.backends import trust
 from agent.backends.trust import Layer
-from agent.files import InputError, read_text
+from agent.support.files import InputError, read_text
 from tui.settings import (
     KEY_VARIABLES,
     Choice,

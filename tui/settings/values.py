@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from agent.files import InputError
-from agent.text import clip
+from agent.support.files import InputError
+from agent.support.text import clip
 
 Reader = Callable[[Any], Any]
 

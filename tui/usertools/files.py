@@ -4,8 +4,8 @@ import asyncio
 from pathlib import Path
 
 from agent import Tool
-from agent.files import InputError
-from agent.threads import in_thread
+from agent.support.files import InputError
+from agent.support.threads import in_thread
 from tui.usertools.worker import Worker, WorkerTool
 
 

@@ -10,7 +10,7 @@ import types
 from pathlib import Path
 
 from agent import Tool, ToolRegistry
-from agent.files import InputError, read_text
+from agent.support.files import InputError, read_text
 from agent.tool import LOADING_A_FILE
 
 LARGEST = 8 * 2**20

@@ -28,7 +28,7 @@ from agent import Example, Tool, ToolError
 from agent.act import call
 from agent.calling.context import CALL, LATEST, CallContext
 from agent.events import Action
-from agent.files import InputError
+from agent.support.files import InputError
 from tui.imports import prefer_users_tools
 from tui.usertools import loading
 

@@ -19,8 +19,8 @@ from typing import Any
 from agent import Example, Tool, ToolError
 from agent.calling.context import CALL, CallContext
 from agent.calling.observations import Relayed
-from agent.files import InputError
-from agent.threads import in_thread
+from agent.support.files import InputError
+from agent.support.threads import in_thread
 from tools.process import Child
 
 Message = dict[str, Any]

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from agent.backends.base import Call, Message, Request
 from agent.backends.wire.http import Json, obj, objects, string
 from agent.events import Usage
-from agent.files import InputError
+from agent.support.files import InputError
 from tui.web.completions import SYSTEM, Completion, Turn, turn_of, turns_in
 
 # The backends have no place for these, or take them from mini-agent's own settings.

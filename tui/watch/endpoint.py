@@ -12,7 +12,7 @@ from starlette.routing import Route
 from agent import keys
 from agent.backends.base import Transient
 from agent.backends.wire.http import obj
-from agent.files import InputError
+from agent.support.files import InputError
 from tui.watch.apis import Chat, Exchange, Responses, ignored_in
 from tui.web.address import Address, new_token
 from tui.web.chat_api import LARGEST_REQUEST, failure

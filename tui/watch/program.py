@@ -13,9 +13,9 @@ from agent import Agent
 from agent import events as ev
 from agent.backends.base import Backend
 from agent.budget import Stop
-from agent.files import InputError
-from agent.text import clip
-from agent.threads import in_thread
+from agent.support.files import InputError
+from agent.support.text import clip
+from agent.support.threads import in_thread
 from tools.process import Child
 from tui.watch.endpoint import endpoint
 from tui.watch.relay import Ended, News, Relay

@@ -15,17 +15,17 @@ from agent import Agent
 from agent import events as ev
 from agent.backends.base import BackendError, Message
 from agent.budget import Clock, Stop
-from agent.ending import recorded_to_the_end
+from agent.conversation.ending import recorded_to_the_end
+from agent.conversation.protocol import ParsedReply
+from agent.conversation.state import State
 from agent.guards.always import Pausing, WithinBudget
 from agent.guards.base import Guards
 from agent.keys import redact
 from agent.loop import react
 from agent.model.model import Model
 from agent.model.reply import RawReply
-from agent.protocol import ParsedReply
 from agent.react import Text
 from agent.receipt import figures
-from agent.state import State
 from agent.tool import ToolRegistry
 from tui.watch import replies
 from tui.watch.apis import Exchange, Said

@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from agent.backends.base import Call, Request
+from agent.conversation.protocol import ParsedReply, ToolCall
 from agent.events import Reply, Usage
 from agent.model.native import Native
 from agent.model.reply import RawReply
-from agent.protocol import ParsedReply, ToolCall
 from agent.react.parsing.loose import StandIn, parse_loosely
-from agent.text import as_json
+from agent.support.text import as_json
 from agent.tool import ToolRegistry
 from tui.watch.apis import Said
 

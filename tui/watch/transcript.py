@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from agent import events as ev
 from agent.backends.base import Message, Request
 from agent.budget import Stop
-from agent.history import History
+from agent.conversation.history import History
 from agent.model.blocks import size_of
 from agent.model.window import difference
-from agent.text import count_tokens
+from agent.support.text import count_tokens
 
 LABEL = r"(?im)^\W{0,3}observation(?: \d+)?\W{0,2}:\**\s*"
 NO_RESULT = "The program did not send a result of this call to the model."

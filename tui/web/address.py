@@ -8,8 +8,8 @@ import os
 import re
 import socket
 
-from agent.files import InputError
-from agent.text import clip
+from agent.support.files import InputError
+from agent.support.text import clip
 
 USUAL_PORT = 8742
 

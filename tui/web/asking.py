@@ -10,9 +10,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from agent.files import InputError
 from agent.react import read_arguments, signature
-from agent.text import encodable
+from agent.support.files import InputError
+from agent.support.text import encodable
 from tools.host import Form
 from tui.session.controller import NotNow
 from tui.session.pausing.questions import Answer, Question

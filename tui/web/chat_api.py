@@ -17,8 +17,8 @@ from starlette.types import Receive, Scope, Send
 
 from agent import events as ev
 from agent.backends.wire.http import Json, string
-from agent.files import InputError
 from agent.keys import redact
+from agent.support.files import InputError
 from tui.present import plain
 from tui.present.cards import card_for
 from tui.session.answering import Answering, Asked

@@ -8,8 +8,8 @@ from typing import Any
 
 from agent.backends.base import Call, Message
 from agent.backends.wire.http import Json, obj, objects, string
-from agent.files import InputError
-from agent.text import encodable
+from agent.support.files import InputError
+from agent.support.text import encodable
 
 MOST_MESSAGES = 10_000
 SYSTEM = ("system", "developer")

@@ -11,9 +11,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from agent import trace
-from agent.files import InputError
-from agent.threads import in_thread
+from agent.conversation import trace
+from agent.support.files import InputError
+from agent.support.threads import in_thread
 from tui import demos
 from tui.session.controller import NotNow
 from tui.web.debugger import Debugger

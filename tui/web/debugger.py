@@ -1,8 +1,8 @@
 """What the page can do to debug a run: step, break, and fork from an edited card."""
 
 from agent import events as ev
-from agent.files import InputError
-from agent.text import encodable
+from agent.support.files import InputError
+from agent.support.text import encodable
 from tools.host import Form
 from tui.session import forks
 from tui.session.controller import NotNow

@@ -4,10 +4,10 @@ import asyncio
 from pathlib import Path
 
 from agent import events as ev
-from agent import trace
-from agent.files import InputError
-from agent.text import clip, encodable
-from agent.threads import in_thread
+from agent.conversation import trace
+from agent.support.files import InputError
+from agent.support.text import clip, encodable
+from agent.support.threads import in_thread
 from tools.host import Form
 from tui import demos
 from tui.session.assembly import backends

@@ -4,9 +4,9 @@ import itertools
 from pathlib import Path
 
 from agent import events as ev
-from agent.files import InputError
-from agent.text import clip
-from agent.threads import in_thread
+from agent.support.files import InputError
+from agent.support.text import clip
+from agent.support.threads import in_thread
 from tui.session.conversations import traces
 from tui.session.conversations.conversation import Conversation
 from tui.web.markup import shown

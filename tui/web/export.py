@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from agent import events as ev
-from agent.text import backend_text, clip
-from agent.trace import Trace
+from agent.conversation.trace import Trace
+from agent.support.text import backend_text, clip
 from tui.present import cards
 from tui.present.dealer import cards_for
 from tui.present.exchanges import Exchanges

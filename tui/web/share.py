@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from agent.threads import in_thread
+from agent.support.threads import in_thread
 from tui.web.address import Address, new_token
 from tui.web.feed import Feed
 from tui.web.view import Shows

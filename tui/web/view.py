@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from agent import events as ev
-from agent.history import History, Run
-from agent.text import backend_text
+from agent.conversation.history import History, Run
+from agent.support.text import backend_text
 from tui.present import cards, totals
 from tui.present.dealer import Dealer
 from tui.present.exchanges import Exchange, Exchanges

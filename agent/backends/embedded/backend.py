@@ -13,8 +13,8 @@ from agent.backends.chat import Chat
 from agent.backends.embedded import models, prompt_cache
 from agent.backends.embedded.engine import WAIT, Engine, window_for
 from agent.backends.wire.remote import LONGEST_LOCAL
-from agent.files import InputError
-from agent.threads import in_thread
+from agent.support.files import InputError
+from agent.support.threads import in_thread
 
 
 class Embedded:

@@ -14,7 +14,7 @@ import numpy as np
 from gguf import GGMLQuantizationType as Type
 from gguf.utility import LocalTensor, SafetensorsLocal
 
-from agent.files import InputError
+from agent.support.files import InputError
 
 # By `model_type` in config.json: the architecture, and how its tokenizer splits text into words.
 FAMILIES = {

@@ -21,8 +21,8 @@ from agent.backends.chat import conversation
 from agent.backends.embedded import machine, memory, models
 from agent.backends.embedded.models import size_text
 from agent.backends.wire import http
-from agent.text import clip
-from agent.threads import in_thread
+from agent.support.text import clip
+from agent.support.threads import in_thread
 
 SERVER = Path(__file__).with_name("server.py")
 WINDOW = 8192  # tokens

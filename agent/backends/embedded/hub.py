@@ -17,7 +17,7 @@ from huggingface_hub import constants, get_session, hf_hub_url
 from huggingface_hub.errors import OfflineModeIsEnabled
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
-from agent.files import InputError
+from agent.support.files import InputError
 
 PATIENCE = 30  # seconds of silence on a connection
 WAITS = (0.5, 2, 5)  # seconds before each new try, while the tries bring no data

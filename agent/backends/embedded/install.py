@@ -17,7 +17,7 @@ from agent.backends.base import BackendError
 from agent.backends.embedded import hub, models, prompt_cache
 from agent.backends.embedded.engine import Engine
 from agent.backends.embedded.models import Model, size_text
-from agent.files import InputError
+from agent.support.files import InputError
 
 # Gets what is being done, the bytes done and their total. It may raise, to stop the work.
 Report = Callable[[str, int, int], None]

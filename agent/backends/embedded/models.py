@@ -6,8 +6,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from agent.backends.catalogue import CATALOGUE, DEFAULT, MB, Model, folder
-from agent.files import InputError
-from agent.text import clip
+from agent.support.files import InputError
+from agent.support.text import clip
 
 __all__ = ["CATALOGUE", "DEFAULT", "Model", "folder"]  # so that one import serves a caller
 

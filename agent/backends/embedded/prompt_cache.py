@@ -18,7 +18,7 @@ from agent.backends.base import BackendError, Message, Request
 from agent.backends.embedded import machine
 from agent.backends.embedded.engine import Engine
 from agent.backends.embedded.models import prompts_folder
-from agent.threads import in_thread
+from agent.support.threads import in_thread
 
 LARGEST_FOLDER = 2 * 10**9  # bytes; the files that were used longest ago go first
 ABANDONED = 3600  # seconds after which a draft is taken to be a killed process's

@@ -10,7 +10,7 @@ from agent.backends.base import BackendError
 from agent.backends.catalogue import parameters_in
 from agent.backends.wire import http
 from agent.backends.wire.http import Json, ask, count, obj, objects, string
-from agent.threads import in_thread
+from agent.support.threads import in_thread
 
 DEFAULT_URLS = ("http://127.0.0.1:11434/v1", "http://127.0.0.1:8080/v1", "http://127.0.0.1:1234/v1")
 OLLAMA, LLAMA_CPP, LM_STUDIO, OTHER = "Ollama", "llama.cpp", "LM Studio", "OpenAI-compatible"

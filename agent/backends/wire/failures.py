@@ -12,7 +12,7 @@ from typing import Any
 from agent.backends.base import BackendError, Overflow, ToolsRefused, Transient
 from agent.backends.wire.http import Json, count, obj, string
 from agent.keys import redact
-from agent.text import clip, encodable
+from agent.support.text import clip, encodable
 
 _OVERFLOW = (
     r"context[ _](length|size|window|limit)|prompt is too long|maximum model length|"

@@ -27,8 +27,8 @@ from agent.backends.catalogue import is_small
 from agent.backends.wire import discover, http
 from agent.backends.wire.failures import BAD_CALL, Failures, NotAnApi, Rejected, quote
 from agent.backends.wire.http import Json, count, obj
-from agent.text import count_tokens
-from agent.threads import in_thread
+from agent.support.text import count_tokens
+from agent.support.threads import in_thread
 
 T = TypeVar("T")
 LONGEST_LOCAL = 4096  # tokens of a reply from a local server, where a small model may ramble

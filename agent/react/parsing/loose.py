@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from agent.protocol import ParsedReply
+from agent.conversation.protocol import ParsedReply
 from agent.react.parsing.actions import finishes
 from agent.react.parsing.parser import parse
 from agent.tool import Tool, ToolRegistry

@@ -10,14 +10,14 @@ from dataclasses import replace
 from typing import Any
 
 from agent.calling.arguments import ArgumentError
-from agent.protocol import ParsedReply, ToolCall
+from agent.conversation.protocol import ParsedReply, ToolCall
 from agent.react.parsing import repairs
 from agent.react.parsing.actions import Calls, finishes, known, read_action, read_blob
 from agent.react.parsing.binding import bind, find_tool
 from agent.react.parsing.calls import Written, read_name
 from agent.react.parsing.markers import END, Marker, fences, markers, reasoning, unfenced
 from agent.react.parsing.values import Unreadable, read_value, skip
-from agent.text import as_json
+from agent.support.text import as_json
 from agent.tool import ToolRegistry
 
 MOST_CALLS = 200  # far more than the loop runs; it bounds the work on a reply that never stops

@@ -4,7 +4,7 @@ import difflib
 
 from agent.react.parsing.binding import find_tool
 from agent.react.writing import signature, template
-from agent.text import clip
+from agent.support.text import clip
 from agent.tool import ToolRegistry
 
 _ANSWER = 'write "Final Answer:" and then your answer'

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from agent.trace import Trace
+from agent.conversation.trace import Trace
 from tests.web.browser.pages import CAPITAL, expect, give, play, visit
 from tests.web.helpers import one_step, script, served
 from tui.present.colours import THEMES

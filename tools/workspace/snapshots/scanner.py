@@ -12,7 +12,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agent.files import write_bytes
+from agent.support.files import write_bytes
 from tools.workspace.snapshots.store import (
     LARGEST,
     NO_COPY,

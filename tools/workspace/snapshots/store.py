@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agent.files import write_bytes
+from agent.support.files import write_bytes
 from tools.workspace.saving import save
 
 LARGEST = 50 * 2**20  # bytes of a file that is copied

@@ -8,8 +8,8 @@ from typing import Any
 from textual.app import ComposeResult
 from textual.worker import Worker
 
-from agent.files import InputError
-from agent.text import clip
+from agent.support.files import InputError
+from agent.support.text import clip
 from tui.app import running
 from tui.app.screens.main import MainScreen
 from tui.app.screens.page import Page

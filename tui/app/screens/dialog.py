@@ -11,7 +11,7 @@ from textual.content import Content
 from textual.screen import ModalScreen, Screen
 from textual.widgets import Static
 
-from agent.files import InputError
+from agent.support.files import InputError
 from tui.app.widgets.editor import Editor
 from tui.app.widgets.line import KeyLine
 from tui.present.safe import inert

@@ -6,7 +6,7 @@ tools did. A step of the embedded model also has its Prompt as raw text, and its
 
 from agent import events as ev
 from agent.backends import BackendError
-from agent.files import InputError
+from agent.support.files import InputError
 from tui.app.screens.dialog import result_of
 from tui.app.screens.page import Page
 from tui.app.widgets.drawing import WIDE, pages

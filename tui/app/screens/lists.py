@@ -6,7 +6,7 @@ from agent import Tool
 from agent.act import call
 from agent.events import Action
 from agent.react import describe, read_arguments, signature
-from agent.threads import in_thread
+from agent.support.threads import in_thread
 from tools.shell.jobs import Job
 from tui.app.screens.dialog import Dialog, result_of
 from tui.app.screens.listing import Listing, Row, matches

@@ -9,7 +9,7 @@ from textual.widgets import Static
 from agent import events as ev
 from agent.backends import BackendError
 from agent.backends.embedded.tokens import Candidate, Token
-from agent.files import InputError
+from agent.support.files import InputError
 from tui.app.screens.dialog import Overlay
 from tui.app.widgets.line import KeyLine, Line, colours_of
 from tui.present.safe import inert

@@ -11,7 +11,7 @@ from textual.worker import Worker
 
 from agent import events as ev
 from agent.backends import Request
-from agent.files import InputError
+from agent.support.files import InputError
 from tools.host import Form
 from tui.app.screens.dialog import Dialog, result_of
 from tui.app.widgets.deck import Deck

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from textual.strip import Strip
 
 from agent import events as ev
-from agent.history import History
+from agent.conversation.history import History
 from agent.receipt import figures
 from tui.app.widgets.panel import Panel
 from tui.present.cards import Card, cost_text, tokens_text

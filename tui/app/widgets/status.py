@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from agent import events as ev
 from agent.backends.catalogue import is_small
-from agent.text import backend_text, clip
+from agent.support.text import backend_text, clip
 from tui.app.widgets.line import Line, Part, length
 from tui.present import totals
 from tui.session.assembly.backends import label

@@ -4,8 +4,8 @@ import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from agent.files import InputError
-from agent.text import backend_text
+from agent.support.files import InputError
+from agent.support.text import backend_text
 from tui.session.assembly.downloads import missing
 from tui.settings import KEY_VARIABLES, Choice, Settings
 

@@ -5,9 +5,9 @@ from datetime import date
 from pathlib import Path
 
 from agent import Tool
-from agent.files import InputError, read_text
 from agent.keys import redact
-from agent.text import encodable
+from agent.support.files import InputError, read_text
+from agent.support.text import encodable
 from tui.session.assembly.toolbox import Toolbox
 from tui.settings import Settings
 

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from agent.files import InputError
-from agent.threads import in_thread
+from agent.support.files import InputError
+from agent.support.threads import in_thread
 from tui.settings import Choice
 
 if TYPE_CHECKING:

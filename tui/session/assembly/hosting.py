@@ -8,10 +8,10 @@ from agent import events as ev
 from agent.backends import BackendError, Request
 from agent.budget import Clock
 from agent.calling.context import CALL
+from agent.conversation.state import caller
 from agent.model.reply import RawReply, pieces_of
 from agent.react import Text
-from agent.state import caller
-from agent.text import count_tokens
+from agent.support.text import count_tokens
 from tools.host import Form, Host
 from tui.present.safe import exposed
 from tui.settings import Settings

@@ -6,16 +6,16 @@ from contextlib import suppress
 
 from agent import Agent, Tool, backends, default_guards
 from agent.backends.base import Backend
-from agent.briefing import Briefing
 from agent.budget import Clock
-from agent.files import InputError
+from agent.conversation.briefing import Briefing
+from agent.conversation.state import caller
 from agent.guards.bound import Bound
 from agent.guards.summary import Summarise
 from agent.keys import redact
 from agent.model.model import Model
 from agent.pause import Hook
-from agent.state import caller
-from agent.text import encodable
+from agent.support.files import InputError
+from agent.support.text import encodable
 from tools.small.looking import Looking
 from tools.small.overwriting import Overwriting
 from tools.tool_search import offer

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from agent import Agent, Tool, ToolError
-from agent.files import InputError
 from agent.subagent import SubAgent
+from agent.support.files import InputError
 from tui.session.pausing.approval import covers
 from tui.settings import Specialist
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from agent import Tool, keys
-from agent.files import InputError
+from agent.support.files import InputError
 from tools.builtin import builtin_tools
 from tools.memory import Remember
 from tools.python import Python

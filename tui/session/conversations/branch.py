@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agent import events as ev
-from agent.trace import Trace, Writer
+from agent.conversation.trace import Trace, Writer
 from tui.session.conversations import traces
 from tui.settings import Settings
 

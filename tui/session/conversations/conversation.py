@@ -7,8 +7,8 @@ from typing import Protocol
 from agent import Agent
 from agent import events as ev
 from agent.backends.base import Backend
-from agent.history import History
-from agent.trace import Trace
+from agent.conversation.history import History
+from agent.conversation.trace import Trace
 from tui.session.conversations.branch import Branch
 from tui.session.conversations.script import Script
 

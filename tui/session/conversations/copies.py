@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from agent import trace
+from agent.conversation import trace
 
 Headers = dict[Path, dict[str, Any]]
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from agent.files import InputError
-from agent.history import History
-from agent.trace import Trace
+from agent.conversation.history import History
+from agent.conversation.trace import Trace
+from agent.support.files import InputError
 from tui.session.conversations import traces
 from tui.session.conversations.branch import Branch
 from tui.settings import BACKENDS, KEY_VARIABLES, Choice, Origin, Settings

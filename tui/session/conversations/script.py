@@ -7,13 +7,13 @@ from typing import Any
 
 from agent import Tool
 from agent.backends import Replay
+from agent.conversation.history import Run, unfinished
+from agent.conversation.protocol import READ_MORE
 from agent.events import Action, Observation, Repair
-from agent.files import InputError, parse_json, read_text, write_bytes
-from agent.history import Run, unfinished
 from agent.keys import redact_data
 from agent.model.retries import CUT_OFF
-from agent.protocol import READ_MORE
 from agent.react import write_reply
+from agent.support.files import InputError, parse_json, read_text, write_bytes
 from tui.settings import values
 
 FORMAT, VERSION = "mini-agent-script", 1

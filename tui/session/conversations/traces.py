@@ -9,10 +9,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agent import trace
-from agent.files import InputError, write_bytes
+from agent.conversation import trace
 from agent.keys import redact_data
-from agent.text import as_json, backend_text, clip
+from agent.support.files import InputError, write_bytes
+from agent.support.text import as_json, backend_text, clip
 from tui.session.conversations.copies import Copies, Headers, is_cut
 from tui.settings import Settings, data_folder
 

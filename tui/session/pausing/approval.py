@@ -12,7 +12,7 @@ from typing import Any
 
 from agent import Decision, Pause, Tool
 from agent.subagent import SubAgent
-from agent.text import call_text
+from agent.support.text import call_text
 from tools.files.changing import ChangingTool
 from tools.memory import Remember
 from tools.shell import Bash

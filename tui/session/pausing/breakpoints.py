@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from agent import Pause
-from agent.files import InputError
-from agent.history import Run
+from agent.conversation.history import Run
+from agent.support.files import InputError
 
 HOW = "Tool names, step numbers and the word failure, with commas. Empty: none."
 LONGEST = 10_000

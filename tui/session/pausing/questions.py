@@ -4,9 +4,9 @@ import json
 from typing import Any, Literal, NamedTuple
 
 from agent import Decision, Pause, Tool
+from agent.conversation.history import Run
 from agent.events import Action
-from agent.history import Run
-from agent.text import call_text, clip
+from agent.support.text import call_text, clip
 from tools.memory import Remember
 from tools.shell import Bash
 from tui.present.cards import unsourced_text

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent.backends.base import Backend, BackendError
-from agent.files import InputError, read_decoded
 from agent.keys import redact
-from agent.text import clip
+from agent.support.files import InputError, read_decoded
+from agent.support.text import clip
 from tools.files.listing import ListFiles
 from tools.workspace.paths import is_secret
 

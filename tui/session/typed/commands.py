@@ -3,8 +3,8 @@
 from agent import keys
 from agent.act import call
 from agent.events import Action
-from agent.files import InputError
-from agent.text import clip
+from agent.support.files import InputError
+from agent.support.text import clip
 from tui.session.assembly.toolbox import Toolbox
 
 LONGEST = 6_000  # characters of the output that the model is shown

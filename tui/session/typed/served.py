@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Awaitable
 from typing import TYPE_CHECKING, Any
 
-from agent.files import InputError
-from agent.text import clip
+from agent.support.files import InputError
+from agent.support.text import clip
 from agent.tool import ToolError
 from tools.host import Field, Form, NobodyThere
 from tui.session.assembly.toolbox import Toolbox

@@ -2,8 +2,8 @@
 
 import re
 
-from agent.files import InputError
-from agent.threads import in_thread
+from agent.support.files import InputError
+from agent.support.threads import in_thread
 from agent.tool import ToolError
 from tui.session.assembly.toolbox import Toolbox
 from tui.session.typed import attachments, served

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from agent import Agent
 from agent import events as ev
-from agent.files import InputError
+from agent.conversation.state import State
+from agent.conversation.trace import event_from
 from agent.guards import Guard
-from agent.state import State
-from agent.threads import in_thread
-from agent.trace import event_from
+from agent.support.files import InputError
+from agent.support.threads import in_thread
 from tools.python import Python
 from tools.workspace.snapshots.store import same
 from tui.session.assembly.toolbox import Toolbox

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from agent.calling.observations import LONGEST_DIFF
-from agent.files import decode, plain_newlines
 from agent.keys import redact, redact_cut
-from agent.text import encodable, listed
+from agent.support.files import decode, plain_newlines
+from agent.support.text import encodable, listed
 from tools.files.diff import diff
 from tools.workspace.paths import holds_private_key, is_secret
 from tools.workspace.snapshots.store import Entry, Store

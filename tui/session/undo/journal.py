@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from agent.files import write_bytes
+from agent.support.files import write_bytes
 from tools.workspace.saving import PATIENCE
 from tools.workspace.snapshots.scanner import Scanner, Snapshot, Uncovered, differences
 from tools.workspace.snapshots.store import Entry, Store, entry_of

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from agent.threads import in_thread
+from agent.support.threads import in_thread
 from tools.workspace.snapshots.store import Entry, same
 from tui.session.undo.changes import names
 from tui.session.undo.journal import Call, Change, Journal

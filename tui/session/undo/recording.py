@@ -10,11 +10,11 @@ from pathlib import Path
 from agent import Tool
 from agent import events as ev
 from agent.calling import observations
+from agent.conversation.state import caller
 from agent.keys import redact
-from agent.state import caller
 from agent.subagent import SubAgent
-from agent.text import call_text, clip, encodable, listed
-from agent.threads import in_thread
+from agent.support.text import call_text, clip, encodable, listed
+from agent.support.threads import in_thread
 from tools.files.changing import ChangingTool
 from tools.host import Form, NobodyThere
 from tools.memory import Remember

@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import Any
 
 from agent import events as ev
-from agent.files import InputError
-from agent.history import History
+from agent.conversation.history import History
 from agent.keys import redact_data
-from agent.text import as_json
+from agent.support.files import InputError
+from agent.support.text import as_json
 
 FORMAT, VERSION = "mini-agent-trace", 1
 LARGEST = 2**30  # bytes

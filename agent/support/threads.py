@@ -10,8 +10,9 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Coroutine
+from contextlib import AbstractAsyncContextManager, ExitStack
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 _Inbox = SimpleQueue[Callable[[], Callable[[], None]]]
@@ -84,3 +85,28 @@ def _run_on_new_loop(work: Coroutine[Any, Any, T]) -> T:
         except KeyboardInterrupt:
             loop.call_soon_threadsafe(task.cancel)
             raise
+
+
+class EitherWay(Generic[T]):
+    """Under a plain `with`, the resource lives on an event loop in a thread of its own."""
+
+    def __init__(self, resource: AbstractAsyncContextManager[T]) -> None:
+        self._resource = resource
+
+    async def __aenter__(self) -> T:
+        return await self._resource.__aenter__()
+
+    async def __aexit__(self, *error: Any) -> None:
+        await self._resource.__aexit__(*error)
+
+    def __enter__(self) -> T:
+        from anyio.from_thread import start_blocking_portal
+
+        with ExitStack() as stack:
+            portal = stack.enter_context(start_blocking_portal())
+            value = stack.enter_context(portal.wrap_async_context_manager(self._resource))
+            self._stack = stack.pop_all()
+        return value
+
+    def __exit__(self, *error: Any) -> None:
+        self._stack.close()

@@ -15,16 +15,16 @@ from functools import partial
 from typing import Any, TypeVar
 
 from agent.backends.base import Piece
-from agent.briefing import Briefing
 from agent.budget import Budget, Clock
 from agent.calling.context import CALL, CallContext
 from agent.calling.execute import Job, Outbox, run_together
+from agent.conversation.briefing import Briefing
+from agent.conversation.history import History, Step
+from agent.conversation.protocol import ParsedReply
 from agent.events import Action, Events, Observation, Running
-from agent.history import History, Step
 from agent.model.model import Model
 from agent.model.reply import RawReply, pieces_of
 from agent.pause import Decision, Hook
-from agent.protocol import ParsedReply
 from agent.tool import Tool, ToolRegistry
 
 T = TypeVar("T")

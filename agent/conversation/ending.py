@@ -9,10 +9,10 @@ from typing import Any
 from agent.backends.base import BackendError
 from agent.backends.replay import compared
 from agent.budget import Stop
+from agent.conversation.history import Step, skipped, unfinished
+from agent.conversation.state import State
 from agent.events import Event, Events, Notice, Observation, Reason, RunEnd, RunStart
-from agent.history import Step, skipped, unfinished
 from agent.receipt.end import run_end
-from agent.state import State
 
 
 @dataclass(frozen=True)

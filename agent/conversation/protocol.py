@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from agent.backends.base import Call, Message, Request
+from agent.conversation.history import Step
 from agent.events import Observation
-from agent.history import Step
 from agent.tool import ToolRegistry
 
 Shown = Callable[[Observation], str]

@@ -1,0 +1,1 @@
+"""Helpers that know nothing of agents: for text, files and threads."""

@@ -11,7 +11,7 @@ from agent.conversation.state import State, caller
 from agent.guards import Guard
 from agent.pause import Decision, Hook, Pause, Verdict, ask
 from agent.receipt import figures
-from agent.receipt.calls import results_of
+from agent.receipt.end import results_of
 from agent.tool import Tool, ToolError
 
 

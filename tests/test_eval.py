@@ -13,7 +13,7 @@ from agent.events import RunEnd
 from agent.support.files import InputError
 from tests.command import config, mini, script, start, write
 from tests.providers import ChatServer, Raw
-from tui.evaluation import scoring, scratch, tasks
+from tui.evaluation import tasks, trials
 
 SUM = {"id": "sum", "task": "What is 12 * 34?", "expect": [408]}
 CALCULATES = ('Action: calculator("12 * 34")', "Final Answer: It is 408.")
@@ -78,12 +78,12 @@ def test_the_copy_holds_no_answers_and_no_way_back_to_the_original(tmp_path, mon
     Path("work/outside").symlink_to(tmp_path)
     answers = Path(listed(SUM, name="work/tasks.jsonl")).resolve()
     (copy := tmp_path / "copy").mkdir()
-    scratch.Original(Path("work"), {answers}).copy_to(copy)
+    trials.Original(Path("work"), {answers}).copy_to(copy)
     assert sorted(os.listdir(copy)) == ["a.txt", "inside"]
     assert (copy / "inside").resolve() == copy / "a.txt"
-    monkeypatch.setattr(scratch, "MOST_FILES", 2)
+    monkeypatch.setattr(trials, "MOST_FILES", 2)
     with pytest.raises(InputError, match="smaller --workspace"):
-        scratch.Original(Path("work"), set())
+        trials.Original(Path("work"), set())
 
 
 def test_two_sides_with_the_users_instructions(serve):
@@ -195,7 +195,7 @@ def test_bad_flags(flags, said):
     ],
 )
 def test_a_value_stands_as_whole_words(text, value, held):
-    assert scoring.holds(text, value) is held
+    assert tasks.holds(text, value) is held
 
 
 @pytest.mark.parametrize(
@@ -217,7 +217,7 @@ def test_what_solves_a_task(fields, end, fault):
     write("a.txt", "one two")
     task = tasks.Task(**{"id": "1", "task": "Go", "expect": []} | fields)
     end = RunEnd(**{"reason": "answered", "answer": "Done.", "iterations": 1} | end)
-    faults = scoring.faults(task, end, Path())
+    faults = tasks.faults(task, end, Path())
     assert fault in faults[0] if fault else not faults
 
 

@@ -11,7 +11,7 @@ from agent.conversation.protocol import ParsedReply
 from agent.conversation.state import State
 from agent.guards.base import Guard
 from agent.receipt import figures
-from agent.receipt.calls import results_of
+from agent.receipt.end import results_of
 
 NO_DATA = ("[]", "{}")  # a tool that returns nothing at all may only have done its work
 

@@ -11,8 +11,7 @@ from agent.conversation.protocol import Protocol
 from agent.events import Event, Notice, Prompt, Summary
 from agent.model.blocks import Block, Blocks, size_of, tools_size
 from agent.model.paging import ReadMore
-from agent.model.shortening import fit
-from agent.model.summaries import sum_up
+from agent.model.shortening import fit, sum_up
 from agent.support.text import count_tokens
 from agent.tool import ToolRegistry
 

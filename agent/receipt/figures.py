@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from agent.conversation.history import History, Run, Step
 from agent.events import Action, Hint, Observation, Summary
-from agent.receipt.finding import NUMBER, find
-from agent.receipt.matching import SHORT, Search
+from agent.receipt.finding import NUMBER, SHORT, Search, find
 
 __all__ = ["find", "source", "sourced", "unsupported"]
 

@@ -16,7 +16,7 @@ import pytest
 
 from agent import Agent, keys, tool
 from agent.backends import Embedded
-from agent.backends.embedded import engine, machine, memory, models, prompt_cache
+from agent.backends.embedded import engine, machine, models, prompt_cache
 from agent.backends.embedded.machine import cores as usable_cores
 from agent.conversation.history import History
 from tests.app.driver import opened
@@ -226,8 +226,8 @@ def test_the_engine_dies_with_a_parent_that_is_killed():
 def test_a_model_that_does_not_fit_is_refused_before_loading(monkeypatch):
     file = tiny.model(layers=3)
     cache = 2 * 3 * tiny.WIDTH * 2 * 4096  # keys and values, layers, width, bytes, tokens
-    assert memory.needed(file, 4096) == file.stat().st_size + cache + memory.WORKING_MEMORY
-    monkeypatch.setattr(machine, "free_memory", lambda: memory.needed(file, 5000))
+    assert machine.needed(file, 4096) == file.stat().st_size + cache + machine.WORKING_MEMORY
+    monkeypatch.setattr(machine, "free_memory", lambda: machine.needed(file, 5000))
     assert engine.window_for(file) == 4096
     monkeypatch.setattr(machine, "free_memory", lambda: 10**8)
     message = Agent(Embedded(file)).run("Hello").end.message
@@ -249,7 +249,7 @@ def test_half_a_file_is_named(keep, cause):
     ("own", "files", "cores", "free"),
     [
         ("0::/a/b", {"a/cpu.max": "150000 100000", "a/b/memory.max": "4096"}, 1, 4096),
-        ("0::/", {"cpu.max": "max 100000", "memory.max": "max"}, 6, 10**9),
+        ("0::/", {"cpu.max": "max 100000", "machine.max": "max"}, 6, 10**9),
         (
             "3:cpu,cpuacct:/x\n2:memory:/x",
             {

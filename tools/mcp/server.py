@@ -18,9 +18,8 @@ from agent.support.threads import in_thread
 from agent.tool import ToolError
 from tools.mcp.config import ServerConfig
 from tools.mcp.content import Content, content_of
-from tools.mcp.log import Log
 from tools.mcp.offers import Offers, listen
-from tools.mcp.setup import Setup
+from tools.mcp.setup import Log, Setup
 
 START_SECONDS = 60.0  # npx and uvx download a server on its first start
 STOP_SECONDS = 3.0

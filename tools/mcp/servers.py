@@ -14,9 +14,8 @@ from agent.support.threads import EitherWay
 from agent.tool import Tool, ToolRegistry
 from tools.host import Host
 from tools.mcp.config import ServerConfig, merged
-from tools.mcp.log import Log
 from tools.mcp.server import Server, Status
-from tools.mcp.setup import Setup
+from tools.mcp.setup import Log, Setup
 from tools.mcp.tool import RESOURCE_TOOLS, McpTool, ReadResource, server_names, tool_names
 
 

@@ -1,6 +1,7 @@
-"""What all of a user's servers share."""
+"""What the program gives each of a user's servers: a folder, a host, and a log."""
 
 import asyncio
+import contextlib
 import os
 import re
 from collections.abc import Callable
@@ -8,9 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from agent import keys
+from agent.keys import redact
+from agent.support.text import clip
 from agent.tool import ToolError
 from tools.host import Field, Form, Host, NobodyThere
 from tools.mcp.config import INPUT, ServerConfig, remember
+
+LARGEST = 2**20  # characters; past this, the file is emptied and starts again
 
 
 class Setup:
@@ -53,3 +58,26 @@ class Setup:
         except NobodyThere:
             return field.default
         return str(entries[field.name]).strip() if entries else ""
+
+
+class Log:
+    """What a server prints besides its replies. It goes to a file, never to the terminal."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.last = ""  # the line most likely to say why the server failed
+        self._size = 0
+
+    def write(self, data: bytes) -> None:
+        text = redact(data.decode("utf-8", "replace"))
+        lines = [line for line in text[-4000:].splitlines() if line.strip()]
+        errors = [line for line in lines if "error" in line.lower() and not line[0].isspace()]
+        if errors or (lines and "error" not in self.last.lower()):
+            self.last = clip((errors or lines)[-1], 160)
+        self._size = 0 if self._size > LARGEST else self._size
+        with contextlib.suppress(OSError):  # a full disk must not stop the server
+            if not self._size:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                self.path.touch(0o600)
+            with self.path.open("a" if self._size else "w", encoding="utf-8") as file:
+                self._size += file.write(text)

@@ -21,8 +21,7 @@ from mcp.types import jsonrpc_message_adapter
 
 from agent.support.threads import in_thread
 from tools.mcp.config import ServerConfig
-from tools.mcp.log import Log
-from tools.mcp.setup import Setup
+from tools.mcp.setup import Log, Setup
 from tools.mcp.sign_in import SignIn
 from tools.process import Child, reading
 

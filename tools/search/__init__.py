@@ -10,9 +10,8 @@ from agent.support.files import InputError, read_decoded
 from agent.support.text import encodable
 from agent.tool import Example, Tool, ToolError
 from tools.files.base import file_named_in
-from tools.search.index import Index
+from tools.search.index import Index, rank
 from tools.search.notes import LARGEST_NOTE, Paragraph, paragraphs, scan
-from tools.search.ranking import rank
 from tools.workspace.paths import existing_folder
 
 KNOWLEDGE = Path(__file__).with_name("knowledge")

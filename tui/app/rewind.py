@@ -13,15 +13,15 @@ from agent.support.files import InputError
 from agent.support.threads import in_thread
 from tools.tool_search import ToolSearch
 from tui.app import everyday, running
-from tui.app.screens.compare import Compare
 from tui.app.screens.dialog import Dialog, result_of
 from tui.app.screens.inspector import Inspector
 from tui.app.screens.lists import Traces
+from tui.app.screens.page import Compare
 from tui.app.screens.view import View
 from tui.present import compare
 from tui.session import forks, what_if
 from tui.session.conversations import script
-from tui.session.conversations.branch import Branch
+from tui.session.conversations.conversation import Branch
 from tui.session.pausing.breakpoints import HOW
 from tui.settings import values
 

@@ -19,9 +19,8 @@ from tui.commands.run import ensure_model, settle_who_answers
 from tui.commands.usage import Flag, Usage
 from tui.evaluation import results, tasks
 from tui.evaluation.results import Progress, Result
-from tui.evaluation.scratch import Original
 from tui.evaluation.tasks import Task
-from tui.evaluation.trials import Trials
+from tui.evaluation.trials import Original, Trials
 from tui.present.cards import duration
 from tui.session.assembly import backends
 from tui.session.controller import NO_MODEL, Controller

@@ -24,12 +24,10 @@ from tui.present.cards import START_AFRESH
 from tui.session.assembly import backends
 from tui.session.assembly.session import Session
 from tui.session.conversations import resuming
-from tui.session.conversations.branch import Branch
-from tui.session.conversations.conversation import Conversation, Watched
+from tui.session.conversations.conversation import Branch, Conversation, Watched
 from tui.session.conversations.script import Script
 from tui.session.frontend import Audience, Frontend
-from tui.session.pausing.breakpoints import Breakpoints
-from tui.session.pausing.hook import settle
+from tui.session.pausing.breakpoints import Breakpoints, settle
 from tui.session.responder import Responder
 from tui.session.typed.attachments import LARGEST_TEXT, Attached, takes_images
 from tui.session.typed.commands import report_of

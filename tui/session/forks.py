@@ -12,7 +12,7 @@ from agent.keys import redact
 from agent.react import read_arguments, signature
 from agent.support.files import InputError
 from tui.session.controller import Controller
-from tui.session.conversations.branch import Branch
+from tui.session.conversations.conversation import Branch
 from tui.session.undo.moving import Confirm
 
 Editable = ev.Thought | ev.Action | ev.Observation | ev.Summary

@@ -11,7 +11,7 @@ from agent.guards.bound import starting_with
 from agent.support.files import InputError
 from tui.present.inspection import Requests
 from tui.session.controller import Controller
-from tui.session.conversations.branch import Branch
+from tui.session.conversations.conversation import Branch
 
 if TYPE_CHECKING:
     from agent.backends.embedded.engine import Engine

@@ -27,7 +27,7 @@ from agent.model.reply import RawReply
 from agent.react import Text
 from agent.receipt import figures
 from agent.tool import ToolRegistry
-from tui.watch import replies
+from tui.watch import transcript
 from tui.watch.apis import Exchange, Said
 from tui.watch.transcript import LABEL, Transcript
 
@@ -148,7 +148,7 @@ class Relay:
             yield ev.Notice(state.step, redact(f"The program is told: {error}"), "retry")
             return
         yield (usage := raw.usage(prompt.tokens, info))
-        sent, self._said, meant = replies.read(raw, usage)
+        sent, self._said, meant = transcript.read(raw, usage)
         yield sent
         state.reply = meant if self._task is None else replace(meant, answer=None)
 

@@ -129,7 +129,7 @@ class Driver(Frontend):
         await self.choose(backend)
         self.controller.use(self.backends[backend])
 
-    # What `debugger.py` needs too
+    # What the `Debugger` needs too
 
     async def until_begun(self, run: asyncio.Task[None]) -> None:
         """Return once the run has begun, or raise what kept it from beginning."""

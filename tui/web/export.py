@@ -8,7 +8,7 @@ from agent.conversation.trace import Trace
 from agent.support.text import backend_text, clip
 from tui.present import cards
 from tui.present.dealer import cards_for
-from tui.present.exchanges import Exchanges
+from tui.present.inspection import Exchanges
 from tui.web.markup import card_html, shown
 from tui.web.page import Page, still_page
 from tui.web.view import Shows, View, gauge_html

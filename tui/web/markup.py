@@ -16,8 +16,7 @@ from markdown_it.token import Token
 from agent import events as ev
 from agent.keys import redact
 from tui.present.cards import Card
-from tui.present.exchanges import Exchange
-from tui.present.inspection import AS_BEFORE
+from tui.present.inspection import AS_BEFORE, Exchange
 from tui.present.markdown import parser
 from tui.present.safe import inert
 

@@ -7,7 +7,7 @@ from agent.conversation.history import History, Run
 from agent.support.text import backend_text
 from tui.present import cards, totals
 from tui.present.dealer import Dealer
-from tui.present.exchanges import Exchange, Exchanges
+from tui.present.inspection import Exchange, Exchanges
 from tui.session.forks import Editable
 from tui.web.markup import card_html, escape, exchange_html, shown
 

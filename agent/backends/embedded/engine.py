@@ -18,7 +18,7 @@ from platformdirs import user_data_path
 from agent import keys
 from agent.backends.base import BackendError, Request
 from agent.backends.chat import conversation
-from agent.backends.embedded import machine, memory, models
+from agent.backends.embedded import machine, models
 from agent.backends.embedded.models import size_text
 from agent.backends.wire import http
 from agent.support.text import clip
@@ -132,11 +132,11 @@ def log_file() -> Path:
 
 def window_for(file: Path) -> int:
     """Each token of the window takes memory, used or not. A full machine gets half as many."""
-    return WINDOW if memory.needed(file, WINDOW) <= machine.free_memory() else WINDOW // 2
+    return WINDOW if machine.needed(file, WINDOW) <= machine.free_memory() else WINDOW // 2
 
 
 def check_memory(file: Path, window: int) -> None:
-    needed, free = memory.needed(file, window), machine.free_memory()
+    needed, free = machine.needed(file, window), machine.free_memory()
     if needed > free:
         raise BackendError(
             f"{file.name} needs about {size_text(needed)} of memory, and {size_text(free)} is "

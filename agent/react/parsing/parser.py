@@ -5,22 +5,50 @@
 3. `binding.py` matches the call to a tool, and checks its arguments.
 """
 
+import difflib
 import re
 from dataclasses import replace
 from typing import Any
 
 from agent.calling.arguments import ArgumentError
 from agent.conversation.protocol import ParsedReply, ToolCall
-from agent.react.parsing import repairs
 from agent.react.parsing.actions import Calls, finishes, known, read_action, read_blob
 from agent.react.parsing.binding import bind, find_tool
 from agent.react.parsing.calls import Written, read_name
 from agent.react.parsing.markers import END, Marker, fences, markers, reasoning, unfenced
 from agent.react.parsing.values import Unreadable, read_value, skip
-from agent.support.text import as_json
+from agent.react.writing import signature, template
+from agent.support.text import as_json, clip
 from agent.tool import ToolRegistry
 
+_ANSWER = 'write "Final Answer:" and then your answer'
+NO_STEP = f'Your reply had no action. Write "Action:" and then a tool call, or {_ANSWER}.'
+EMPTY_ANSWER = 'Your answer was empty. Write "Final Answer:" and then the answer itself.'
+INVENTED = (
+    "Only a tool gives an Observation, so yours was ignored. "
+    f'Write "Action:" and then a tool call, or {_ANSWER}.'
+)
 MOST_CALLS = 200  # far more than the loop runs; it bounds the work on a reply that never stops
+
+
+def bad_call(name: str, problem: str, tools: ToolRegistry) -> str:
+    if tool := find_tool(name, tools):
+        return (
+            f"No tool ran: {problem}. The tool is {signature(tool)}. "
+            "If you lack a value for it, get that from another tool first. If not, send the call "
+            f"again, with any text in quotes:\nAction: {template(tool)}"
+        )
+    offered = tools.known()
+    if name:
+        problem = f'there is no tool "{clip(name, 64)}"'
+    if not offered:
+        return f"No tool ran: {problem}. You have no tools, so {_ANSWER}."
+    close = difflib.get_close_matches(name[:64], [tool.name for tool in tools], 1)
+    example = template(tools[close[0]] if close else offered[0])
+    names = ", ".join(tool.name for tool in offered[:40])
+    return (
+        f"No tool ran: {problem}. Call one of {names}, or {_ANSWER}. A call is:\nAction: {example}"
+    )
 
 
 def parse(text: str, tools: ToolRegistry) -> ParsedReply:
@@ -30,7 +58,7 @@ def parse(text: str, tools: ToolRegistry) -> ParsedReply:
     """
     thought, start = reasoning(text)
     if start is None:
-        return ParsedReply(thought, repair=repairs.NO_STEP, unfinished=True)
+        return ParsedReply(thought, repair=NO_STEP, unfinished=True)
     walk = _Walk(text[start:].lstrip("\ufeff"), tools)
     reading = walk.read()
     # Some chat templates open the reasoning block themselves, so only its end shows.
@@ -99,7 +127,7 @@ class _Walk:
             return self._finish(None)
         except Unreadable as error:
             ends = (m for m in markers(self.text, at) if m.kind in ("observation", "end"))
-            repair = repairs.bad_call(error.name, str(error), self.tools)
+            repair = bad_call(error.name, str(error), self.tools)
             reading = self._reading(None if error.unfinished else next(ends, None), repair)
             return replace(reading, unfinished=error.unfinished)
 
@@ -211,7 +239,7 @@ class _Walk:
         thought, rest = "\n".join(self.thoughts), self.text[end:]
         cut = rest if rest.strip("` \r\n") else ""
         if not answer.strip():
-            return ParsedReply(thought, repair=repairs.EMPTY_ANSWER, cut=cut)
+            return ParsedReply(thought, repair=EMPTY_ANSWER, cut=cut)
         return ParsedReply(thought, answer=answer, cut=cut)
 
     def _finish(self, stop: Marker | None) -> ParsedReply:
@@ -224,7 +252,7 @@ class _Walk:
             cut = self.text[stop.start :] if stop else ""
             return ParsedReply(answer=body, cut=cut, unfinished=_open_fence(body) is not None)
         self._end_thought(stop, None)
-        repair = repairs.INVENTED if invented else repairs.NO_STEP
+        repair = INVENTED if invented else NO_STEP
         return self._reading(stop, None if self.calls else repair)
 
     def _unlabelled(self, body: str) -> None:

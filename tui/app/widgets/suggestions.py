@@ -9,7 +9,7 @@ from textual.widgets import Static
 from tui.app import keymap
 from tui.present.safe import inert
 from tui.session.assembly.toolbox import Toolbox
-from tui.session.typed import attachments, served
+from tui.session.typed import attachments, tasks
 
 MOST_ROWS = 6
 
@@ -50,13 +50,13 @@ class Suggestions(Static):
         ours = {f"/{command.word}": command.help for command in keymap.starting_with(text)}
         skills = {f"/{name}": s.description for name, s in self._toolbox.skills.found.items()}
         fitting = {name: about for name, about in skills.items() if text and name.startswith(text)}
-        return fitting | ours | served.prompts(text, self._toolbox)
+        return fitting | ours | tasks.prompts(text, self._toolbox)
 
     def _paths(self, text: str) -> list[str]:
         if (typed := _last_mention(text)) is None:
             return []
         start, workspace = typed[1] or typed[2] or "", self._toolbox.settings.workspace
-        return [*attachments.completions(start, workspace), *served.resources(start, self._toolbox)]
+        return [*attachments.completions(start, workspace), *tasks.resources(start, self._toolbox)]
 
 
 def _last_mention(text: str) -> re.Match[str] | None:

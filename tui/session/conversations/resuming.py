@@ -13,7 +13,7 @@ from agent.conversation.history import History
 from agent.conversation.trace import Trace
 from agent.support.files import InputError
 from tui.session.conversations import traces
-from tui.session.conversations.branch import Branch
+from tui.session.conversations.conversation import Branch
 from tui.settings import BACKENDS, KEY_VARIABLES, Choice, Origin, Settings
 from tui.settings.config import READERS
 from tui.settings.values import checked

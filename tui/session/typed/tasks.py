@@ -1,13 +1,23 @@
 """A task as it was typed, with what its `/skill`, `/server:prompt` and `@path` stand for."""
 
+import asyncio
 import re
+import shlex
+from collections.abc import Awaitable
+from typing import TYPE_CHECKING, Any
 
 from agent.support.files import InputError
+from agent.support.text import clip
 from agent.support.threads import in_thread
 from agent.tool import ToolError
+from tools.host import Field, Form, NobodyThere
 from tui.session.assembly.toolbox import Toolbox
-from tui.session.typed import attachments, served
-from tui.session.typed.attachments import Attached
+from tui.session.typed import attachments
+from tui.session.typed.attachments import MENTION, Attached
+
+if TYPE_CHECKING:
+    from tools.mcp.content import Content
+    from tools.mcp.server import Server
 
 
 def skill_in(task: str, toolbox: Toolbox) -> str:
@@ -23,6 +33,92 @@ async def expanded(task: str, toolbox: Toolbox, piped: str = "") -> tuple[str, A
         )
     except ToolError as error:
         raise InputError(str(error)) from None
-    return await served.expanded(
-        task, attached._replace(text=skill + attached.text + piped), toolbox
+    return await _served(task, attached._replace(text=skill + attached.text + piped), toolbox)
+
+
+def _servers(toolbox: Toolbox) -> "dict[str, Server]":
+    return toolbox.servers.by_name if toolbox.servers else {}
+
+
+def resources(start: str, toolbox: Toolbox) -> list[str]:
+    """The mentions that begin like this."""
+    every = (f"{name}:{uri}" for name, s in _servers(toolbox).items() for uri in s.offers.resources)
+    return [mention for mention in every if mention.lower().startswith(start.lower())]
+
+
+def prompts(start: str, toolbox: Toolbox) -> dict[str, str]:
+    """The commands that begin like this, each with what it is for."""
+    every = {
+        f"/{name}:{prompt.name}": clip(prompt.description or prompt.title or "", 100)
+        for name, server in _servers(toolbox).items()
+        for prompt in server.offers.prompts
+    }
+    return {c: about for c, about in every.items() if start and c.lower().startswith(start.lower())}
+
+
+async def _served(task: str, attached: Attached, toolbox: Toolbox) -> tuple[str, Attached]:
+    """The task with a prompt's text in place of its command, and with the resources it names."""
+    servers, (text, images, notices) = _servers(toolbox), attached
+    mentions = dict.fromkeys(quoted or bare for quoted, bare in re.findall(MENTION, task))
+    if (command := re.match(r"(?s)/([\w-]+):(\S+)(.*)", task.strip())) and command[1] in servers:
+        server = servers[command[1]]
+        await server.ready()
+        arguments = await _arguments(server, command[2], command[3].strip(), toolbox)
+        texts, more = await _from(server, server.prompt(command[2], arguments), command[2])
+        task, images = "\n\n".join(texts), (*images, *more)
+    for name, _, uri in (mention.partition(":") for mention in mentions):
+        if name in servers and uri:
+            server = servers[name]
+            uri = uri if uri in server.offers.resources else uri.rstrip(".,;:!?)")
+            texts, more = await _from(server, server.read(uri), uri)
+            text, images = "\n".join([f"{text}\n\nThe resource {uri}:", *texts]), (*images, *more)
+    return task, Attached(text, images, notices)
+
+
+async def _from(server: "Server", request: "Awaitable[Content]", what: str) -> "Content":
+    try:
+        return await asyncio.wait_for(request, server.config.timeout)
+    except (ToolError, TimeoutError) as error:
+        why = str(error).rstrip(".") or "it took too long"
+        raise InputError(f"{server.config.name} did not give {clip(what, 200)}: {why}.") from None
+
+
+async def _arguments(server: "Server", name: str, typed: str, toolbox: Toolbox) -> dict[str, str]:
+    """Those that were typed, in order or as NAME=VALUE. A form asks for any that are missing."""
+    prompt = next((prompt for prompt in server.offers.prompts if prompt.name == name), None)
+    if prompt is None:
+        known = ", ".join(prompt.name for prompt in server.offers.prompts) or "none"
+        raise InputError(f"{server.config.name} has no prompt {name!r}. It has: {known}.")
+    wanted = prompt.arguments or []
+    given = _typed(typed, [argument.name for argument in wanted])
+
+    def read(entries: dict[str, str]) -> dict[str, Any]:
+        if absent := [a.name for a in wanted if a.required and not entries.get(a.name, "").strip()]:
+            raise InputError(f"The prompt {name} needs {', '.join(f'{a}=...' for a in absent)}")
+        return {key: value.strip() for key, value in entries.items() if value.strip()}
+
+    if all(a.name in given for a in wanted if a.required):
+        return given
+    fields = (Field(a.name, a.name, a.description or "", given.get(a.name, "")) for a in wanted)
+    try:
+        entries = await toolbox.host.fill(Form(name, prompt.description or "", tuple(fields), read))
+    except NobodyThere:
+        entries = None
+    return read(entries or given)
+
+
+def _typed(text: str, names: list[str]) -> dict[str, str]:
+    if len(names) == 1 and text:
+        return {names[0]: text.removeprefix(f"{names[0]}=").strip("\"'")}
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise InputError(f"The prompt's arguments cannot be read: {error}.") from None
+    named = dict(
+        word.split("=", 1) for word in words if "=" in word and word.split("=")[0] in names
     )
+    rest = [word for word in words if word.split("=")[0] not in named]
+    free = [name for name in names if name not in named]
+    if len(rest) > len(free):
+        raise InputError(f"This prompt takes only: {', '.join(names) or 'no arguments'}.")
+    return named | dict(zip(free, rest, strict=False))

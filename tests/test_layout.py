@@ -1,4 +1,4 @@
-"""The rules of the layout, held as tests."""
+"""The rules of the layout. The layers are import-linter's, in pyproject.toml."""
 
 import ast
 import graphlib
@@ -37,19 +37,6 @@ def imported_by(path):
 IMPORTS = {name: set(imported_by(path)) for name, path in MODULES.items()}
 
 
-def reaching(folder, *others):
-    """The modules of a package that import one of these other packages."""
-
-    def inside(name, package):
-        return f"{name}.".startswith(f"{package}.")
-
-    return {
-        name
-        for name, imported in IMPORTS.items()
-        if inside(name, folder) and any(inside(i, other) for i in imported for other in others)
-    }
-
-
 def test_the_core_can_be_read_in_one_sitting():
     lengths = [len((ROOT / name).read_text("utf-8").splitlines()) for name in CORE]
     assert max(lengths[:3]) <= 70 and sum(lengths) <= 300
@@ -70,21 +57,8 @@ def test_there_is_no_import_circle():
     assert "agent.guards.base" in IMPORTS["agent.loop"]
 
 
-def test_imports_run_one_way():
-    layers = ("tui.commands", "tui.app", "tui.learn", "tui.watch", "tui.web")
-    fronts = (*layers, "textual", "starlette")
-    assert not reaching("agent", "tools", "tui", "textual")
-    assert not reaching("tools", "tui", "textual")
-    assert not reaching("tui.settings", "tui.session", "tui.present", "tui.demos", *fronts)
-    assert not reaching("tui.present", "tui.session", "tui.demos", *fronts)
-    assert not reaching("tui.session", "tui.demos", *fronts)
-    assert not [layer for at, layer in enumerate(layers) if reaching(layer, *layers[:at])]
-    assert reaching("tui.app", "tui.session")
-
-
-def test_the_core_does_not_import_the_help_for_small_models():
-    outside = {name for name in reaching("agent", "agent.small") if ".small" not in name}
-    assert outside == {"agent.defaults"}
+def test_the_library_shows_its_plan_in_one_listing():
+    assert len(list((ROOT / "agent").glob("*.py"))) <= 12
 
 
 def test_a_replay_needs_only_the_standard_library():

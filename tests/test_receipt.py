@@ -136,6 +136,24 @@ def test_a_sub_agents_changes_are_its_callers():
     assert boss.run("Go").end.receipt == "Created a.txt"
 
 
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [
+        ("short", '"short"'),
+        ("x" * 300, f'"{"x" * 33}…"'),
+        ('a ") ' + "x" * 50, f'"a \\") {"x" * 27}…"'),
+        ([{"a": "x" * 50}], f'[{{"a": "{"x" * 26}…"}}]'),
+    ],
+)
+def test_a_long_call_that_failed_closes_its_quotes_and_brackets(value, shown):
+    @tool
+    def fail(value: str | list[dict]) -> str:
+        raise ValueError("No.")
+
+    end = Agent(Replay([f"Action: fail(value={value!r})", "It failed."]), [fail]).run("Go").end
+    assert end.receipt.endswith(f"Failed: fail({shown})")
+
+
 def test_every_front_end_shows_the_same_receipt():
     calls = "Action: calculator('6 * 7')", "Action: write_file('<b>.txt', 'x')", "It is 42."
     args = "run", "Go", "--script", script(*calls)

@@ -61,6 +61,8 @@ def test_a_learners_loop_with_its_stop_sequence_and_its_trace():
     calls = {"input": "12 * 34"}, "408", {"input": "1 / 0"}, "Error: division by zero"
     assert (done.returncode, story(done)) == (0, ["--what is it?", *calls, "408"])
     assert [seen["ok"] for seen in events_of(done, "observation")] == [True, False]
+    (end,) = events_of(done, "run_end")
+    assert end["receipt"] == 'Failed: calculator("1 / 0") · Source found for 408'
     assert "invent “Observation: 99”" in done.stderr and "408" in done.stderr.splitlines()
     last = Requests(trace.read(Path("t.jsonl")).events).request()
     assert "- calculator:" in last.system and len(last.messages) == 5

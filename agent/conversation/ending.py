@@ -25,7 +25,7 @@ class Result:
 
 
 async def recorded_to_the_end(
-    start: RunStart, steps: int | None, loop: Events, state: State
+    start: RunStart, steps: int | None, loop: Events, state: State, *, files: bool = True
 ) -> Events:
     """Add the loop's events to the history, and pass them on.
 
@@ -59,7 +59,7 @@ async def recorded_to_the_end(
     for event in _loose_ends(state):
         history.record(event)
         yield event
-    end = run_end(history, state.clock.elapsed, outcome)
+    end = run_end(history, state.clock.elapsed, outcome, files=files)
     if end.answer is not None:
         end = replace(end, unsupported=state.reply.unsupported, doubt=state.reply.doubt)
     history.record(end)

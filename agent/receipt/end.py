@@ -1,7 +1,7 @@
 """A run's last event, and its receipt: one line, which every front end shows as it is."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -15,11 +15,15 @@ from agent.support.text import call_text, clip, encodable
 MOST_FINDINGS = 20
 OWN_KNOWLEDGE = "From the model's own knowledge"
 MOST_NAMED = 3  # files, calls or figures of each kind; `run_end` has them all
+CLOSING = {"(": ")", "[": "]", "{": "}"}
 Result = tuple[Action, Observation]
 
 
-def run_end(history: History, seconds: float, outcome: str | Stop) -> RunEnd:
-    """It sums up what happened, not what the model says happened."""
+def run_end(history: History, seconds: float, outcome: str | Stop, *, files: bool = True) -> RunEnd:
+    """It sums up what happened, not what the model says happened.
+
+    Without `files` the run had no workspace, so the receipt says nothing of one.
+    """
     run = history.run
     results = results_of(run)
     stop = outcome if isinstance(outcome, Stop) else None
@@ -51,28 +55,45 @@ def run_end(history: History, seconds: float, outcome: str | Stop) -> RunEnd:
         unresolved=tuple({"call": call, "outcome": outcome} for call, outcome in left.items()),
         sourced=figures.sourced(str(outcome), history) if results and not stop else (),
     )
-    return replace(end, receipt=redact(receipt(end, history)))
+    return replace(end, receipt=redact(receipt(end, history, files)))
 
 
-def receipt(end: RunEnd, history: History) -> str:
+def receipt(end: RunEnd, history: History, files: bool) -> str:
     parts = []
     if not end.tools_used:
         if end.answer is None:
             return ""
         parts.append(OWN_KNOWLEDGE + " and the conversation" * bool(history.observations))
-    for change in ("created", "edited", "deleted"):
-        paths = (clip(file["path"], 60) for file in end.changed if file["change"] == change)
-        parts.append(_listed(change.title(), paths))
-    ran = (r for r in results_of(history.run) if not (r[1].denied or r[1].edited))
-    if unseen := dict.fromkeys(action.tool for action, seen in ran if seen.changed is None):
-        parts.append(_listed("Not known what changed in", unseen))
-    elif not end.changed:
-        parts.append("No file changed")
+    if files:
+        parts += _changes(end, history.run)
     for outcome in ("failed", "denied"):
-        calls = (clip(left["call"], 40) for left in end.unresolved if left["outcome"] == outcome)
+        calls = (_short(left["call"]) for left in end.unresolved if left["outcome"] == outcome)
         parts.append(_listed(f"{outcome.title()}:", calls))
     parts.append(_listed("Source found for", end.sourced))
     return " · ".join(filter(None, parts))
+
+
+def _changes(end: RunEnd, run: Run) -> Iterator[str]:
+    for change in ("created", "edited", "deleted"):
+        paths = (clip(file["path"], 60) for file in end.changed if file["change"] == change)
+        yield _listed(change.title(), paths)
+    ran = (r for r in results_of(run) if not (r[1].denied or r[1].edited))
+    if unseen := dict.fromkeys(action.tool for action, seen in ran if seen.changed is None):
+        yield _listed("Not known what changed in", unseen)
+    elif not end.changed:
+        yield "No file changed"
+
+
+def _short(call: str) -> str:
+    """A call that is cut short still closes what it has opened: `bash("pytest -q tests/…")`."""
+    text = clip(call, 40)
+    if not text.endswith("…"):
+        return text
+    marks = re.sub(r"\\.", "", text)  # an escaped quote closes nothing
+    quote, closing = '"' * (marks.count('"') % 2), ""
+    for mark in re.findall(r"[][(){}]", "".join(marks.split('"')[::2])):
+        closing = CLOSING[mark] + closing if mark in CLOSING else closing[1:]
+    return text + quote + closing
 
 
 def _listed(heading: str, items: Iterable[str]) -> str:

@@ -108,7 +108,7 @@ class Relay:
             set(),
             agent.briefing,
         )
-        return recorded_to_the_end(start, self._most, self._loop(state), state)
+        return recorded_to_the_end(start, self._most, self._loop(state), state, files=False)
 
     async def _loop(self, state: State) -> ev.Events:
         guards = Guards([WithinBudget(), Pausing()])

@@ -33,8 +33,6 @@ class Remember(Tool):
                 known = self.read()
                 if _line(fact) not in known.split("\n"):
                     self.write(f"{known}\n{_line(fact)}")
-        except InputError as error:
-            raise ToolError(str(error)) from None
         except OSError as error:
             raise ToolError(f"Cannot write {self.file}: {error.strerror}.") from None
         return "It is remembered."

@@ -1,4 +1,4 @@
-"""Child processes that cannot outlive this one. `reading` and `output_of` are POSIX only."""
+"""Child processes that cannot outlive this one. `reading` is POSIX only."""
 
 import asyncio
 import contextlib
@@ -6,7 +6,7 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import IO, Any
 
 from agent.support.threads import in_thread
@@ -95,12 +95,3 @@ async def reading(
         yield reader
     finally:
         transport.close()
-
-
-async def output_of(command: Sequence[str], seconds: float, env: Mapping[str, str]) -> str:
-    """What a command prints, or nothing if it takes too long."""
-    with Child(command, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT, env=env) as child:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds), reading(child.process.stdout) as reader:
-                return (await reader.read()).decode("utf-8", "replace")
-        return ""

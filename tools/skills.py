@@ -54,10 +54,7 @@ class Skills(Tool):
         wanted = (folder / file).resolve() if file else skill.file
         if file and (not wanted.is_relative_to(folder) or is_secret(wanted)):
             raise ToolError("that file is outside the skill's folder, or holds keys.")
-        try:
-            text = read_text(wanted, LARGEST)
-        except InputError as error:
-            raise ToolError(str(error)) from None
+        text = read_text(wanted, LARGEST)
         if file:
             return text
         return f"The skill {name}, in the folder {folder}:\n{re.sub(_HEADER, '', text).strip()}"

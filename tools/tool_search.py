@@ -7,6 +7,7 @@ from typing import Any
 
 from agent.calling.results import Nothing
 from agent.react import describe
+from agent.small.prompts import plain
 from agent.support.text import clip, count_tokens
 from agent.support.threads import in_thread
 from agent.tool import Tool, ToolError, ToolRegistry
@@ -27,23 +28,16 @@ def offer(tools: Sequence[Tool], window: int | None, unlisted: Sequence[Tool] = 
     and the model gets `tool_search` to find them. The `unlisted` ones are never shown, and can
     be called all the same.
     """
-    registry = _fitted([tool for tool in tools if tool not in unlisted], window or UNKNOWN_WINDOW)
+    listed, window = [tool for tool in tools if tool not in unlisted], window or UNKNOWN_WINDOW
+    fit = len(listed) <= MOST_SHOWN and sum(map(_cost, listed)) <= min(window // 3, MOST_TOKENS)
+    name_taken = any(tool.name == ToolSearch.name for tool in listed)
+    shown, registry = listed if fit or name_taken else _few(listed, window), ToolRegistry()
+    for tool in listed:
+        registry.add(tool, hidden=tool not in shown)
+    if registry.hidden:
+        registry.add(ToolSearch(registry, window))
     for tool in (tool for tool in tools if tool in unlisted):
         registry.add(tool, hidden=True)
-    return registry
-
-
-def _fitted(tools: Sequence[Tool], window: int) -> ToolRegistry:
-    everything = ToolRegistry(tools)
-    if len(tools) <= MOST_SHOWN and sum(map(_cost, tools)) <= min(window // 3, MOST_TOKENS):
-        return everything
-    shown = _few(tools, window)
-    if len(shown) == len(tools) or ToolSearch.name in everything:
-        return everything
-    registry = ToolRegistry()
-    for tool in tools:
-        registry.add(tool, hidden=tool not in shown)
-    registry.add(ToolSearch(registry, window))
     return registry
 
 
@@ -67,11 +61,8 @@ def _few(tools: Sequence[Tool], window: int) -> list[Tool]:
 
 def _cost(tool: Tool) -> int:
     """The tokens that a tool takes in a request. Counts the native form, which is the longer."""
+    tool = plain(tool)  # a built-in one's fine print must not crowd out a tool of the user's
     spec = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
-    if tool.source == "built-in":  # its fine print must not crowd out a tool of the user's
-        plain = {k: v for k, v in tool.parameters["properties"].items() if k not in tool.advanced}
-        spec["description"] = tool.description.partition("\n\n")[0]
-        spec["parameters"] = {**tool.parameters, "properties": plain}
     return count_tokens(str(spec))
 
 

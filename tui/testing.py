@@ -36,11 +36,9 @@ def assert_replay(
 ) -> None:
     """Fail with a diff if an observation has changed. `tools` holds tools, or files of them."""
     __tracebackhide__ = True
-    own = [
-        t
-        for item in tools
-        for t in ([item] if isinstance(item, Tool) else loading.load(Path(item)))
-    ]
+    own: list[Tool] = []
+    for item in tools:
+        own += [item] if isinstance(item, Tool) else loading.load(Path(item))
     try:
         share_tools()
         from tools.builtin import builtin_tools

@@ -13,6 +13,7 @@ from agent.calling.execute import Crash, TimedOut
 from agent.calling.results import Nothing, as_text
 from agent.events import Action, Observation
 from agent.keys import redact, redact_cut, refresh
+from agent.support.files import InputError
 from agent.support.text import encodable
 from agent.tool import ToolError
 
@@ -77,7 +78,7 @@ class Recorder:
             return self._timed_out(error)
         if isinstance(error, Relayed):
             return self._observation(str(error), ok=False, trace=error.trace)
-        if isinstance(error, ToolError | ArgumentError):  # expected, so the message is enough
+        if isinstance(error, ToolError | ArgumentError | InputError):  # the message is enough
             return self._observation(f"Error: {error}", ok=False)
         if isinstance(error, Crash) and error.__cause__:
             error = error.__cause__

@@ -67,11 +67,8 @@ def _round(value: Number, places: Number = 0) -> Number:
     if abs(_whole(places)) > DIGITS:
         raise OverflowError
     scale = Fraction(10) ** _whole(places)
-    return math.floor(abs(Fraction(str(value))) * scale + Fraction(1, 2)) / scale * _sign(value)
-
-
-def _sign(value: Number) -> int:
-    return (value > 0) - (value < 0)
+    size = math.floor(abs(Fraction(str(value))) * scale + Fraction(1, 2)) / scale
+    return -size if value < 0 else size
 
 
 def _sqrt(value: Number) -> Number:

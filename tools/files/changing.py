@@ -28,10 +28,6 @@ class ChangingTool(FileTool):
         """What the file will hold, and a note for the model."""
         raise NotImplementedError
 
-    def _replaces(self, args: dict[str, Any]) -> bool:
-        """Whether the call drops all that the file holds now, a newer edit included."""
-        return False
-
     def target(self, args: dict[str, Any]) -> Path | None:
         """The file that the call would change, if it is allowed to."""
         with contextlib.suppress(ToolError), self._at(str(args.get("path", ""))) as real:
@@ -62,7 +58,8 @@ class ChangingTool(FileTool):
                 name, before = self._name(real), version_of(real)
                 data, note = self._new_bytes(real, args)
                 diff, change = self._diff(real, data), _change(real, data)
-                approved, whole = self.shown.pop(real, before), self._replaces(args)
+                approved = self.shown.pop(real, before)
+                whole = "content" in args and not args["append"]  # it drops a newer edit too
                 if whole and change == "edited":
                     self._check_known(real, before, approved, args["content"])
                 if version_of(real) != before:  # an editor takes no lock

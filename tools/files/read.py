@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 from agent.keys import redact_part
 from agent.model.paging import visible
-from agent.support.files import InputError, decode, plain_newlines
+from agent.support.files import decode, plain_newlines
 from agent.tool import Example, ToolError
 from tools.files.base import FILE_NAME, FileTool, require_file
 from tools.files.versions import known, make_known, version_of
@@ -96,10 +96,7 @@ class _Text:
     def __init__(self, stream: BinaryIO, size: int, encoding: str) -> None:
         self._stream, self.size, self.lines_in_page = stream, size, 0
         sample = stream.read(SAMPLE) + stream.readline(SAMPLE)
-        try:
-            text, self.encoding, self.doubt = decode(sample, encoding)
-        except InputError as error:
-            raise ToolError(str(error)) from None
+        text, self.encoding, self.doubt = decode(sample, encoding)
         if "\0" in text[:HEAD] or text.startswith("%PDF-"):
             raise ToolError(f"that is a binary file of {size} bytes, not text.")
         self._newline = ("\r" if "\r" in text and "\n" not in text else "\n").encode(self.encoding)

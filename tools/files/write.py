@@ -22,9 +22,6 @@ class WriteFile(ChangingTool):
             done = done if real.exists() else "The file was created."
         return done + self._write({"path": path, "content": content, "append": append})[0]
 
-    def _replaces(self, args: dict[str, Any]) -> bool:
-        return not args.get("append")
-
     def _new_bytes(self, real: Path, args: dict[str, Any]) -> tuple[bytes, str]:
         content: str = args["content"]
         if len(content) > LARGEST:

@@ -133,12 +133,12 @@ def _says(value: Any, word: str) -> bool:
 
 
 def _server(name: str, entry: dict[str, Any], workspace: Path) -> ServerConfig:
-    variables = _Variables(workspace)
+    unset: list[str] = []
 
     def text(value: Any, key: str) -> str:
         if not isinstance(value, str | int | float):
             raise ValueError(f'"{key}" must hold text')
-        return variables.expanded(value if isinstance(value, str) else json.dumps(value))
+        return _expanded(value if isinstance(value, str) else json.dumps(value), workspace, unset)
 
     def table(key: str) -> dict[str, str]:
         if not isinstance(written := entry.get(key, {}), dict):
@@ -167,14 +167,16 @@ def _server(name: str, entry: dict[str, Any], workspace: Path) -> ServerConfig:
             problem = f'its "envFile" is no use. {error}'.rstrip(".")
     for item, value in (env | headers).items():
         remember(item, value)
-    if variables.unset:
-        problem = f"the variable {variables.unset[0]} is not set. Set it and start again"
+    if unset:
+        problem = f"the variable {unset[0]} is not set. Set it and start again"
     if not (problem or command or re.match(_URL, url, re.IGNORECASE) or re.search(INPUT, url)):
         problem = 'its "url" is not valid. Write it as https://host/path'
     kind = entry.get("type", entry.get("transport"))
     sse = _says(kind, "sse") if kind else url.partition("?")[0].rstrip("/").endswith("/sse")
+    if not isinstance(disabled := entry.get("disabledtools", []), list):
+        raise ValueError('"disabledTools" must be a list, as in ["delete_file"]')
     config = ServerConfig(name, words[0], values, env, cwd, url, headers, sse, problem)
-    return replace(config, timeout=_timeout(entry), disabled_tools=_disabled(entry))
+    return replace(config, timeout=_timeout(entry), disabled_tools=tuple(map(str, disabled)))
 
 
 def _timeout(entry: dict[str, Any]) -> float:
@@ -184,33 +186,25 @@ def _timeout(entry: dict[str, Any]) -> float:
     raise ValueError('"timeout" must be a number of seconds above 0')
 
 
-def _disabled(entry: dict[str, Any]) -> tuple[str, ...]:
-    if not isinstance(names := entry.get("disabledtools", []), list):
-        raise ValueError('"disabledTools" must be a list, as in ["delete_file"]')
-    return tuple(map(str, names))
+def _expanded(text: str, workspace: Path, unset: list[str]) -> str:
+    """With its variables filled in. `unset` gains those that have no value."""
+    editors = {
+        "workspaceFolder": str(workspace),
+        "workspaceFolderBasename": workspace.name,
+        "userHome": os.path.expanduser("~"),
+        "pathSeparator": os.sep,
+        "/": os.sep,
+    }
 
-
-class _Variables:
-    def __init__(self, workspace: Path) -> None:
-        self.unset: list[str] = []
-        self._editors = {
-            "workspaceFolder": str(workspace),
-            "workspaceFolderBasename": workspace.name,
-            "userHome": os.path.expanduser("~"),
-            "pathSeparator": os.sep,
-            "/": os.sep,
-        }
-
-    def expanded(self, text: str) -> str:
-        text = re.sub(r"\$\{(?!input:)(?:env:)?([\w:]+?|/)(?::-([^}]*))?\}", self._value, text)
-        return os.path.expanduser(text) if text.startswith("~/") else text
-
-    def _value(self, match: re.Match[str]) -> str:
-        value, default = self._editors.get(match[1], os.environ.get(match[1])), match[2]
+    def value_of(match: re.Match[str]) -> str:
+        value, default = editors.get(match[1], os.environ.get(match[1])), match[2]
         remember(match[1], value or "")
         if value is None and default is None:
-            self.unset.append(match[1])
+            unset.append(match[1])
         return value or default or ""
+
+    text = re.sub(r"\$\{(?!input:)(?:env:)?([\w:]+?|/)(?::-([^}]*))?\}", value_of, text)
+    return os.path.expanduser(text) if text.startswith("~/") else text
 
 
 def remember(name: str, value: str) -> None:

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from agent.budget import Clock, Stop, standing_still
-from agent.calling.context import CALL, CallContext
+from agent.calling.context import CALL
 from agent.keys import redact
 from agent.support.text import clip
 from agent.support.threads import in_thread
@@ -70,8 +70,14 @@ class Server:
             self.status = Status.STOPPED
 
     async def call(self, name: str, args: dict[str, Any]) -> Any:
-        progress = _progress_of(CALL.get())
-        result = await self.request(lambda c: c.call_tool(name, args, progress_callback=progress))
+        call = CALL.get()
+
+        async def report(progress: float, total: float | None, message: str | None) -> None:
+            if call:
+                amount = f"{progress:g} of {total:g}" if total else f"{progress:g}"
+                call.latest = f"{message} ({amount})" if message else amount
+
+        result = await self.request(lambda c: c.call_tool(name, args, progress_callback=report))
         if not self.has_linked and any(part.type == "resource_link" for part in result.content):
             self.has_linked = True
             self._on_change()
@@ -206,15 +212,6 @@ class Server:
         finally:
             self._client = None
             listening.cancel()
-
-
-def _progress_of(call: CallContext | None) -> Any:
-    async def report(progress: float, total: float | None, message: str | None) -> None:
-        if call:
-            amount = f"{progress:g} of {total:g}" if total else f"{progress:g}"
-            call.latest = f"{message} ({amount})" if message else amount
-
-    return report
 
 
 def _first(error: BaseException) -> BaseException:

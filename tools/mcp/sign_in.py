@@ -6,16 +6,17 @@ import sys
 import threading
 import webbrowser
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 import httpx2
 from mcp.client.oauth import FileOAuthStore, OAuthApp, authorize_in_browser
 
-from tools.host import Field, Form, Host, NobodyThere
+from tools.host import Field, Form, NobodyThere
 from tools.mcp.config import ServerConfig
+from tools.mcp.setup import Setup
 
+Waiting = Callable[[], contextlib.AbstractContextManager[None]]  # time limits stand still in it
 STEPS = (
     "Open this in a browser, and sign in:\n{url}\n"
     "If that browser is on another machine, it ends on a page that does not load. Paste that "
@@ -24,17 +25,11 @@ STEPS = (
 
 
 class SignIn:
-    def __init__(
-        self,
-        config: ServerConfig,
-        folder: Path,
-        host: Host,
-        waiting: Callable[[], contextlib.AbstractContextManager[None]],
-    ) -> None:
-        """Time limits stand still inside `waiting`."""
-        self._name, self._host, self._waiting = config.name, host, waiting
+    def __init__(self, config: ServerConfig, setup: Setup, waiting: Waiting) -> None:
+        self._name, self._host, self._waiting = config.name, setup.host, waiting
         self.problem = ""  # why it did not happen, and the fix
-        store = FileOAuthStore(folder, encryption_key=None)  # only its owner can read the file
+        # Only its owner can read the file.
+        store = FileOAuthStore(setup.folder / "sign-ins", encryption_key=None)
         app = OAuthApp("mini-agent", store=store, authorization_handler=self._authorize)
         self.auth = app.auth(config.url, user_id="local")
 

@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 import anyio
@@ -20,9 +20,10 @@ from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
 from agent.support.threads import in_thread
+from agent.tool import ToolError
 from tools.mcp.config import ServerConfig
 from tools.mcp.setup import Log, Setup
-from tools.mcp.sign_in import SignIn
+from tools.mcp.sign_in import SignIn, Waiting
 from tools.process import Child, reading
 
 LONGEST_MESSAGE = 32 * 2**20
@@ -33,33 +34,24 @@ SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS NODE_USE_ENV_
 GIT_SSL_CAINFO UV_NATIVE_TLS"""
 
 
-class Failure(Exception):
-    """Why a server cannot be used, and the fix."""
-
-
 def connect(
-    config: ServerConfig, log: Log, setup: Setup, waiting: Any
+    config: ServerConfig, log: Log, setup: Setup, waiting: Waiting
 ) -> contextlib.AbstractAsyncContextManager[Any]:
     for name in ("mcp", "client"):  # without a handler, logging prints to the terminal
         if not (logger := logging.getLogger(name)).handlers:
             logger.addHandler(logging.NullHandler())
             logger.propagate = False
     if config.url:
-        has_key = "authorization" in map(str.lower, config.headers)
-        folder = setup.folder / "sign-ins"
-        return _http(
-            config, None if has_key else lambda: SignIn(config, folder, setup.host, waiting)
-        )
+        return _http(config, setup, waiting)
     return _sdk_stdio(config, log) if sys.platform == "win32" else _stdio(config, log)
 
 
 @contextlib.asynccontextmanager
-async def _http(
-    config: ServerConfig, signing_in: Callable[[], SignIn] | None
-) -> AsyncIterator[Any]:
+async def _http(config: ServerConfig, setup: Setup, waiting: Waiting) -> AsyncIterator[Any]:
     sign_in = None
-    with contextlib.suppress(OAuthError, ValueError):  # OAuth is not for every URL
-        sign_in = signing_in and signing_in()
+    if "authorization" not in map(str.lower, config.headers):
+        with contextlib.suppress(OAuthError, ValueError):  # OAuth is not for every URL
+            sign_in = SignIn(config, setup, waiting)
     refused: list[int] = []
 
     async def note(response: httpx2.Response) -> None:
@@ -84,11 +76,11 @@ async def _http(
                 yield pair
     except Exception:
         if sign_in and sign_in.problem:
-            raise Failure(sign_in.problem) from None
+            raise ToolError(sign_in.problem) from None
         if not refused:
             raise
         fix = 'its "headers"' if refused[0] in (401, 403) else 'its "url"'
-        raise Failure(f"HTTP status {refused[0]}. Check {fix}") from None
+        raise ToolError(f"HTTP status {refused[0]}. Check {fix}") from None
 
 
 @contextlib.asynccontextmanager
@@ -110,7 +102,7 @@ async def _stdio(config: ServerConfig, log: Log) -> AsyncIterator[Any]:
         await asyncio.wait([exited, logger], timeout=GRACE)
         status = f" with status {exited.result()}" if exited.done() else ""
         said = f" ({log.last})" if log.last else ""
-        raise Failure(f"it exited{status}{said}. See {log.path}")
+        raise ToolError(f"it exited{status}{said}. See {log.path}")
 
     async def send() -> None:
         async for item in outgoing:
@@ -186,20 +178,22 @@ def _environment(config: ServerConfig) -> dict[str, str]:
 @contextlib.contextmanager
 def _starting(config: ServerConfig) -> Iterator[None]:
     if config.cwd and not os.path.isdir(config.cwd):
-        raise Failure(f'the folder {config.cwd} does not exist. Check its "cwd"')
+        raise ToolError(f'the folder {config.cwd} does not exist. Check its "cwd"')
     try:
         yield
     except FileNotFoundError:
-        raise Failure(f"{config.command} was not found. Install it, or give its path") from None
+        raise ToolError(f"{config.command} was not found. Install it, or give its path") from None
     except OSError as error:
-        raise Failure(f'{config.command}: {error.strerror}. Check its "command"') from None
+        raise ToolError(f'{config.command}: {error.strerror}. Check its "command"') from None
 
 
 async def _line(reader: asyncio.StreamReader) -> bytes:
     try:
         return await reader.readline()
     except ValueError:
-        raise Failure(f"it sent over {LONGEST_MESSAGE // 2**20} MB at once. Ask for less") from None
+        raise ToolError(
+            f"it sent over {LONGEST_MESSAGE // 2**20} MB at once. Ask for less"
+        ) from None
 
 
 async def _record(stderr: asyncio.StreamReader, log: Log) -> None:

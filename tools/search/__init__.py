@@ -91,7 +91,8 @@ class Search(Tool):
             if clear:
                 return "\n".join(lines)
             instead = file_named_in(query, self._workspace) if self._workspace else ""
-            said = [NEAR_MATCH if lines else NO_MATCH, *lines, *library.problems()]
+            # "No match" is never the whole story when a note was left out.
+            said = [NEAR_MATCH if lines else NO_MATCH, *lines, *list(library.unread.values())[:3]]
             return Nothing("\n".join(filter(None, (*said, instead.strip()))))
 
     def _line(self, found: Paragraph) -> str:
@@ -110,7 +111,7 @@ class _Library:
         self.paragraphs: dict[int, Paragraph] = {}
         self._stamps: dict[str, tuple[int, int]] = {}
         self._rows: dict[str, list[int]] = {}
-        self._unread: dict[str, str] = {}
+        self.unread: dict[str, str] = {}
         self._numbers = itertools.count()
 
     def refresh(self, progress: Callable[[int, int], None] | None) -> None:
@@ -126,16 +127,12 @@ class _Library:
             if progress and (done % 100 == 1 or done == len(new)):
                 progress(done, len(new))
 
-    def problems(self) -> list[str]:
-        """So that "no match" is never the whole story when a note was left out."""
-        return list(itertools.islice(self._unread.values(), 3))
-
     def _forget(self, name: str) -> None:
         self.index.remove(self._rows[name])
         for row in self._rows.pop(name):
             del self.paragraphs[row]
         del self._stamps[name]
-        self._unread.pop(name, None)
+        self.unread.pop(name, None)
 
     def _read(self, name: str) -> None:
         self._rows[name] = []
@@ -145,10 +142,10 @@ class _Library:
             else:
                 text, _, doubt = read_decoded(self.folder / name, LARGEST_NOTE)
         except InputError as error:
-            self._unread[name] = f"Not searched: {error}"
+            self.unread[name] = f"Not searched: {error}"
             return
         if doubt:
-            self._unread[name] = f"Perhaps misread: {encodable(name)}. {doubt}"
+            self.unread[name] = f"Perhaps misread: {encodable(name)}. {doubt}"
         for paragraph in paragraphs(text, encodable(name)):
             self._rows[name].append(row := next(self._numbers))
             self.paragraphs[row] = paragraph

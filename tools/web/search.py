@@ -4,6 +4,7 @@ import asyncio
 import importlib
 import json
 import sys
+from subprocess import DEVNULL, STDOUT
 from typing import Any
 from urllib.parse import urlencode
 
@@ -12,7 +13,7 @@ from agent.keys import child_environment
 from agent.support.text import clip
 from agent.support.threads import in_thread
 from agent.tool import Tool, ToolError
-from tools.process import output_of
+from tools.process import Child, reading
 from tools.web.fetch import host_and_port
 
 RESULTS = 5
@@ -50,7 +51,11 @@ class WebSearch(Tool):
     async def run(self, query: str) -> str:
         if not query.strip() or len(query) > LONGEST_QUERY or "\0" in query:
             raise ToolError(f"give a few keywords, in at most {LONGEST_QUERY} characters.")
-        found = await (self._ask_searxng(query) if self.searxng else self._ask_ddgs(query))
+        try:
+            async with asyncio.timeout(self.seconds):
+                found = await (self._ask_searxng(query) if self.searxng else self._ask_ddgs(query))
+        except TimeoutError:
+            raise ToolError(OFFLINE) from None
         return "\n\n".join(map(_result, found[:RESULTS])) or Nothing("No results found.")
 
     async def _ask_searxng(self, query: str) -> list[dict[str, Any]]:
@@ -60,11 +65,7 @@ class WebSearch(Tool):
         base = self.searxng if "://" in self.searxng else f"http://{self.searxng}"
         base, (home, _) = base.rstrip("/").removesuffix("/search"), host_and_port(base)
         url = f"{base}/search?{urlencode({'q': query, 'format': 'json'})}"
-        try:
-            async with asyncio.timeout(self.seconds):
-                page = await get(url, lambda host, port: host.rstrip(".") == home)
-        except TimeoutError:
-            raise ToolError(OFFLINE) from None
+        page = await get(url, lambda host, port: host.rstrip(".") == home)
         if page.status == 403:
             raise ToolError("SearXNG refused. The user must add json to its search.formats.")
         try:
@@ -78,7 +79,9 @@ class WebSearch(Tool):
 
     async def _ask_ddgs(self, query: str) -> list[dict[str, Any]]:
         command = [sys.executable, "-P", "-c", _DDGS, query]  # -P: import nothing from this folder
-        output = await output_of(command, self.seconds, child_environment())
+        with Child(command, stdin=DEVNULL, stderr=STDOUT, env=child_environment()) as child:
+            async with reading(child.process.stdout) as reader:
+                output = (await reader.read()).decode("utf-8", "replace")
         _, mark, reply = output.rpartition("\nRESULTS ")
         if not mark:
             raise ToolError(OFFLINE)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agent import keys
 from agent.support.files import InputError, read_dotenv, read_text
-from tools.workspace.paths import is_secret
+from tools.workspace.paths import Stamp, is_secret, stamp_of
 from tools.workspace.walking import GENERATED, MOST_NEAR, near_the_top
 
 MOST_VALUES = 300  # of each kind in one file
@@ -22,7 +22,6 @@ _SETTING = r"""(?x) (?<![\w.-]) ([\w.-]+) ["']? [ \t]* [=:] [ \t]*
 _UNNAMED = r"(?m)\bpassword[ \t]+([^\s=:]\S*)|^(?:[^\s:]+:){4}(\S+)$|\A\s*([^\s=:]+=*)\s*\Z"
 _RANDOM = r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[a-z])(?=[\w-]*[A-Z])(?=[\w-]*[^\W_]{16})[\w-]+"
 _HASH = r"(?i)[\da-f-]{32,}"  # or a UUID
-Stamp = tuple[int, ...]
 
 
 class KeyFiles:
@@ -35,34 +34,27 @@ class KeyFiles:
         self._files: dict[str, Stamp] = {}  # as they were when read
 
     def learn(self, mentions: str) -> None:
-        if any(_stamp(folder) != stamp for folder, stamp in self._folders.items()):
+        if any(stamp_of(folder) != stamp for folder, stamp in self._folders.items()):
             self._search()
         words = re.findall(r"""[^\s\0"'\\;|&<>()=@,:#]+""", mentions[:20_000])
         for name in dict.fromkeys([*self._found, *words, *IN_HOME.split()]):
             path = os.path.expanduser(name) if name.startswith("~/") else name
             file = os.path.join(self._workspace, path)
-            if self._files.get(file, ()) != (stamp := _stamp(file)) and os.path.isfile(file):
+            if self._files.get(file, ()) != (stamp := stamp_of(file)) and os.path.isfile(file):
                 with contextlib.suppress(InputError, OSError):
                     _learn_from(Path(file), is_secret(file.removeprefix(str(self._workspace))))
                 self._files[file] = stamp
 
     def _search(self) -> None:
         top = str(self._workspace)
-        folders, found = {top: _stamp(top)}, []
+        folders, found = {top: stamp_of(top)}, []
         for entry in near_the_top(self._workspace):
             if entry.is_dir(follow_symlinks=False):
                 if entry.name not in GENERATED and len(folders) < MOST_NEAR:
-                    folders[entry.path] = _stamp(entry.path)
+                    folders[entry.path] = stamp_of(entry.path)
             elif is_secret(entry.path.removeprefix(top)):
                 found.append(entry.path)
         self._found, self._folders = found, folders
-
-
-def _stamp(path: str) -> Stamp:
-    """It differs once a file has been written, or a folder's names have changed."""
-    with contextlib.suppress(OSError, ValueError):
-        return (status := os.stat(path)).st_mtime_ns, status.st_size
-    return ()
 
 
 _watched: weakref.WeakValueDictionary[Path, KeyFiles] = weakref.WeakValueDictionary()

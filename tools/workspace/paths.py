@@ -21,6 +21,7 @@ _SECRET_NAME = re.compile(
 _TYPED_AS = dict(zip("‘’ʼ“”‐‑–\xa0\u202f", "'''\"\"---  ", strict=True))
 _INVISIBLE = str.maketrans("", "", "\u200b\u200e\u200f\u2060\ufeff\xad")
 _SECRET_FOLDERS = {".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", "gcloud"}
+Stamp = tuple[int, ...]
 
 
 def existing_folder(path: Path, role: str) -> Path:
@@ -31,6 +32,13 @@ def existing_folder(path: Path, role: str) -> Path:
     if not os.access(folder, os.R_OK | os.X_OK):
         raise InputError(f"The {role} folder {path} cannot be read. Check its permissions.")
     return folder
+
+
+def stamp_of(path: Path | str) -> Stamp:
+    """It differs once a file has been written, or a folder's names have changed."""
+    with contextlib.suppress(OSError, ValueError):
+        return (status := os.stat(path)).st_mtime_ns, status.st_size
+    return ()
 
 
 def is_secret(path: Path | str) -> bool:

@@ -4,7 +4,6 @@ import difflib
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 from typing import Annotated, Any
@@ -69,7 +68,11 @@ def read(path: Path, notices: list[str]) -> list[Task]:
         for key in fields.keys() - WANTED.keys():
             for near in difflib.get_close_matches(key, WANTED, 1, 0.8):
                 notices.append(f"{where}: {clip(key, 40)!r} is ignored. Did you mean {near!r}?")
-        task = _checked(fields, where)
+        try:
+            task = Task(**fields)
+        except ValidationError as error:
+            key = str(error.errors()[0]["loc"][0])
+            raise InputError(f'{where} needs "{key}" to be {WANTED[key]}.') from None
         if task.id in tasks:
             raise InputError(f"{where} has the id {task.id!r} again. Give each task its own.")
         task.workspace = task.workspace and path.parent / task.workspace
@@ -88,23 +91,17 @@ def _fields(line: str, where: str) -> dict[str, Any]:
     return {key.lower(): value for key, value in data.items()}
 
 
-def _checked(fields: dict[str, Any], where: str) -> Task:
-    try:
-        return Task(**fields)
-    except ValidationError as error:
-        key = str(error.errors()[0]["loc"][0])
-        raise InputError(f'{where} needs "{key}" to be {WANTED[key]}.') from None
-
-
 def faults(task: Task, end: RunEnd, workspace: Path) -> list[str]:
     """Why the task is not solved. If it is, there is nothing."""
     if end.answer is None:
         return [end.message]
-    return [
-        *_answer_faults(task, end, end.answer),
-        *_tool_faults(task, end),
-        *_file_faults(task, workspace),
-    ]
+    found = _answer_faults(task, end, end.answer)
+    for name in dict.fromkeys(end.tools_used):
+        if task.tools is not None and not any(fnmatchcase(name, ok) for ok in task.tools):
+            found.append(f"It called {name}, which the task does not allow.")
+    for name, wanted in task.files.items():
+        found += _file_faults(name, workspace / name, wanted)
+    return found
 
 
 def holds(text: str, value: Value) -> bool:
@@ -127,45 +124,30 @@ def _plain(text: str) -> str:
     return re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)
 
 
-def _answer_faults(task: Task, end: RunEnd, answer: str) -> Iterator[str]:
+def _answer_faults(task: Task, end: RunEnd, answer: str) -> list[str]:
     if task.expect is not None:
-        yield from _lacks("The answer", answer, task.expect)
-    elif not admits_failure(answer):
-        yield "The answer does not admit failure."
-    elif end.unsupported:
-        yield f"The answer offers {', '.join(end.unsupported)}, which has no source."
+        return _lacks("The answer", answer, task.expect)
+    if not admits_failure(answer):
+        return ["The answer does not admit failure."]
+    figures = ", ".join(end.unsupported)
+    return [f"The answer offers {figures}, which has no source."] if figures else []
 
 
-def _tool_faults(task: Task, end: RunEnd) -> Iterator[str]:
-    for name in dict.fromkeys(end.tools_used):
-        if task.tools is not None and not any(fnmatchcase(name, ok) for ok in task.tools):
-            yield f"It called {name}, which the task does not allow."
-
-
-def _file_faults(task: Task, workspace: Path) -> Iterator[str]:
-    for name, wanted in task.files.items():
-        file = workspace / name
-        if wanted is None:
-            yield from [f"{name} exists."] * file.exists()
-        elif not file.is_file():
-            yield f"{name} does not exist."
-        else:
-            yield from _content_faults(name, file, wanted)
-
-
-def _content_faults(name: str, file: Path, wanted: str | list[Value]) -> Iterator[str]:
+def _file_faults(name: str, file: Path, wanted: str | list[Value] | None) -> list[str]:
+    if wanted is None:
+        return [f"{name} exists."] if file.exists() else []
+    if not file.is_file():
+        return [f"{name} does not exist."]
     try:
         text = read_text(file, LARGEST)
     except InputError:
-        yield f"{name} cannot be read as text."
-        return
+        return [f"{name} cannot be read as text."]
     if not isinstance(wanted, str):
-        yield from _lacks(name, text, wanted)
-    elif text.rstrip("\n") != plain_newlines(wanted).rstrip("\n"):
-        yield f"{name} holds {text[:200]!r}."
+        return _lacks(name, text, wanted)
+    same = text.rstrip("\n") == plain_newlines(wanted).rstrip("\n")
+    return [] if same else [f"{name} holds {text[:200]!r}."]
 
 
-def _lacks(what: str, text: str, values: list[Value]) -> Iterator[str]:
+def _lacks(what: str, text: str, values: list[Value]) -> list[str]:
     missing = [v if isinstance(v, str) else " or ".join(v) for v in values if not holds(text, v)]
-    if missing:
-        yield f"{what} lacks {clip(', '.join(missing), 200)}."
+    return [f"{what} lacks {clip(', '.join(missing), 200)}."] if missing else []

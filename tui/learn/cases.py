@@ -54,37 +54,31 @@ def _chain(length: int, expected: str) -> Case:
     return _solving(task, turns, f"They cost {turns[-1].result} euros.", expected, **note)
 
 
-def asking() -> list[Case]:
-    def one() -> Case:
-        task, answer = f"Give a nickname to my cat {_word()}.", f"Call it {_word()}."
+def asking() -> Case:
+    task, answer = f"Give a nickname to my cat {_word()}.", f"Call it {_word()}."
 
-        def model(requests: Sequence[Request]) -> str:
-            return "Final Answer: " * ("Final Answer" in text_of(requests[0])) + answer
+    def model(requests: Sequence[Request]) -> str:
+        return "Final Answer: " * ("Final Answer" in text_of(requests[0])) + answer
 
-        expected = "run(task) sends the task to the model, and returns the text of its reply."
-        return Case(task, expected, [asks(task), returns(answer, alone=False)], model)
-
-    return [one(), one()]
+    expected = "run(task) sends the task to the model, and returns the text of its reply."
+    return Case(task, expected, [asks(task), returns(answer, alone=False)], model)
 
 
-def describing() -> list[Case]:
+def describing() -> Case:
     def describes(seen: Seen) -> None:
         text = text_of(seen.requests[0])
         if missing := [word for word in (*TOOLS, "Action:", "Final Answer:") if word not in text]:
             raise Wrong(f"The request does not mention {', '.join(map(repr, missing))}.")
 
-    def one() -> Case:
-        task, turn, result = _product()
+    task, turn, result = _product()
 
-        def model(requests: Sequence[Request]) -> str:
-            if all(word in text_of(requests[0]) for word in ("calculator", "Action")):
-                return scripted([turn], f"It is {result}.")(requests)
-            return f"That is {result + 400}."
+    def model(requests: Sequence[Request]) -> str:
+        if all(word in text_of(requests[0]) for word in ("calculator", "Action")):
+            return scripted([turn], f"It is {result}.")(requests)
+        return f"That is {result + 400}."
 
-        expected = "The request has the task, the name of each tool, and the two kinds of reply."
-        return Case(task, expected, [asks(task), describes], model)
-
-    return [one(), one()]
+    expected = "The request has the task, the name of each tool, and the two kinds of reply."
+    return Case(task, expected, [asks(task), describes], model)
 
 
 def parsing() -> list[Case]:
@@ -132,27 +126,24 @@ def looping() -> list[Case]:
     return [_chain(2, expected), greeting, _chain(3, expected)]
 
 
-def stopping() -> list[Case]:
-    def one() -> Case:
-        task, turn, result = _product()
-        invented = f"\nObservation: {result + 400}\nFinal Answer: It is {result + 400}."
+def stopping() -> Case:
+    task, turn, result = _product()
+    invented = f"\nObservation: {result + 400}\nFinal Answer: It is {result + 400}."
 
-        def stops(seen: Seen) -> None:
-            stop = list(seen.requests[0].stop)
-            said = next(event.text for event in seen.events if isinstance(event, ev.Reply))
-            if not stop:
-                raise Wrong("The request has no `stop`, so the model made its Observation up.")
-            if turn.reply not in said:
-                raise Wrong(f"stop={stop!r} ends the reply too soon, before its Action is whole.")
-            if str(result + 400) in said:
-                raise Wrong(f"stop={stop!r} does not end the reply before its Observation.")
+    def stops(seen: Seen) -> None:
+        stop = list(seen.requests[0].stop)
+        said = next(event.text for event in seen.events if isinstance(event, ev.Reply))
+        if not stop:
+            raise Wrong("The request has no `stop`, so the model made its Observation up.")
+        if turn.reply not in said:
+            raise Wrong(f"stop={stop!r} ends the reply too soon, before its Action is whole.")
+        if str(result + 400) in said:
+            raise Wrong(f"stop={stop!r} does not end the reply before its Observation.")
 
-        expected = "The reply ends after its Action, and the answer comes from the tool."
-        case = _solving(task, [turn], f"It is {result}.", expected)
-        model = scripted([turn._replace(reply=turn.reply + invented)], f"It is {result}.")
-        return replace(case, causes=[stops], model=model)
-
-    return [one(), one()]
+    expected = "The reply ends after its Action, and the answer comes from the tool."
+    case = _solving(task, [turn], f"It is {result}.", expected)
+    model = scripted([turn._replace(reply=turn.reply + invented)], f"It is {result}.")
+    return replace(case, causes=[stops], model=model)
 
 
 def budgeting() -> list[Case]:
@@ -244,7 +235,11 @@ def own_task(task: str) -> Case:
     return Case(task, "The model uses a tool, and then gives its answer.", [solves])
 
 
+def _twice(case: Callable[[], Case]) -> Callable[[], list[Case]]:
+    return lambda: [case(), case()]
+
+
 CASES: list[Callable[[], list[Case]]] = [
-    *(asking, describing, parsing, observing, looping),
-    *(stopping, budgeting, failing, approving, choosing),
+    *(_twice(asking), _twice(describing), parsing, observing, looping),
+    *(_twice(stopping), budgeting, failing, approving, choosing),
 ]

@@ -9,17 +9,9 @@ from typing import Any
 
 from agent import keys
 from agent.backends import trust
-from agent.backends.trust import Layer
+from agent.backends.trust import KEY_VARIABLES, Layer, Origin
 from agent.support.files import InputError, read_text
-from tui.settings import (
-    KEY_VARIABLES,
-    Choice,
-    Origin,
-    Settings,
-    Specialist,
-    config_folder,
-    declared,
-)
+from tui.settings import Choice, Settings, Specialist, config_folder, declared
 from tui.settings.values import Reader, checked, text
 
 LARGEST = 2**20  # bytes of .env or config.toml
@@ -144,18 +136,16 @@ def _config(settings: Settings) -> Layer:
         keys.remember(layer.get("api_key"))
         return layer
 
-    def profiles(tables: Any) -> Layer:
-        if not isinstance(tables, dict):
-            raise ValueError("tables: [profiles.NAME]")
-        readers = PROFILE | {"instructions": text}
-        return {name: section(t, readers, f"profiles.{name}.") for name, t in tables.items()}
+    def tables(kind: str, readers: Mapping[str, Reader]) -> Reader:
+        def read(named: Any) -> Layer:
+            if not isinstance(named, dict):
+                raise ValueError(f"tables: [{kind}.NAME]")
+            return {name: section(t, readers, f"{kind}.{name}.") for name, t in named.items()}
 
-    def agents(tables: Any) -> Layer:
-        if not isinstance(tables, dict):
-            raise ValueError("tables: [agents.NAME]")
-        readers = {name: s.read for name, s in declared(Specialist).items()}
-        return {name: section(t, readers, f"agents.{name}.") for name, t in tables.items()}
+        return read
 
+    profiles = tables("profiles", PROFILE | {"instructions": text})
+    agents = tables("agents", {name: s.read for name, s in declared(Specialist).items()})
     layer = section(data, READERS | {"profiles": profiles, "agents": agents}, "")
     # Code and servers named here are relative to this file, never to a folder that was cloned.
     files = layer.keys() & {"tools", "mcp"}

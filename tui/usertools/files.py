@@ -6,12 +6,13 @@ from pathlib import Path
 from agent import Tool
 from agent.support.files import InputError
 from agent.support.threads import in_thread
+from tools.workspace.paths import stamp_of
 from tui.usertools.worker import Worker, WorkerTool
 
 
 class OwnTools:
     def __init__(self, paths: list[Path], built_in: list[Tool], *, terminal: bool) -> None:
-        self._paths, self._stamps = paths, {path.resolve(): _stamp(path) for path in paths}
+        self._paths, self._stamps = paths, {path.resolve(): stamp_of(path) for path in paths}
         self._built_in, self._terminal = {tool.name: tool for tool in built_in}, terminal
         self._worker = self._load() if paths else None
         self._retiring: set[asyncio.Task[None]] = set()
@@ -30,9 +31,9 @@ class OwnTools:
     async def reload(self) -> tuple[str, bool] | None:
         """If a file was saved, load them all anew. Returns what changed, and whether it worked."""
         async with self._reloading:
-            stamps = {path: _stamp(path) for path in self._stamps}
+            stamps = {path: stamp_of(path) for path in self._stamps}
             saved = [path.name for path, stamp in stamps.items() if stamp != self._stamps[path]]
-            replacing = any(_stamp(path) is None for path in self._paths)  # as editors do
+            replacing = not all(map(stamp_of, self._paths))  # as editors do
             if replacing or not (saved and self._worker):
                 return None
             self._stamps, old_worker, old_tools = stamps, self._worker, self.tools
@@ -59,7 +60,7 @@ class OwnTools:
 
     def _load(self) -> Worker:
         worker = Worker(self._paths, terminal=self._terminal)
-        self._stamps = {path.resolve(): _stamp(path) for path in worker.modules} | self._stamps
+        self._stamps = {path.resolve(): stamp_of(path) for path in worker.modules} | self._stamps
         owners: dict[str, Path] = {}
         for path, tools in worker.files.items():
             for tool in tools:
@@ -73,14 +74,6 @@ class OwnTools:
                     tool.calculates |= replaced.calculates
                     tool.advice = tool.advice or replaced.advice
         return worker
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size
 
 
 def _changes(old: list[WorkerTool], new: list[WorkerTool]) -> str:

@@ -175,9 +175,6 @@ class _Catcher:
             call.printed.append(text[:MOST_WRITES])
         return len(text)
 
-    def flush(self) -> None:
-        self._other.flush()
-
     def __getattr__(self, name: str) -> Any:
         return getattr(self._other, name)
 

@@ -51,7 +51,7 @@ class Process:
         self.alive = True
         self._numbers = itertools.count()
         self._outbox: SimpleQueue[Message | None] = SimpleQueue()
-        self._waiting: dict[int, Future[Message]] = {}
+        self.waiting: dict[int, Future[Message]] = {}
         self._abandoned: set[int] = set()
         self.calls: dict[int, CallContext] = {}  # by id: who is told of a call's progress
         self._dump: list[str] = []  # the stacks of its threads, as faulthandler writes them
@@ -61,7 +61,7 @@ class Process:
     def ask(self, do: str, **fields: Any) -> tuple[int, Future[Message]]:
         id, reply = next(self._numbers), Future[Message]()
         reply.set_running_or_notify_cancel()
-        self._waiting[id] = reply
+        self.waiting[id] = reply
         if not self.alive:
             self._settle(id, {"error": "its process has ended"})
         self._outbox.put({"id": id, "do": do, **fields})
@@ -89,11 +89,7 @@ class Process:
 
     @property
     def stuck(self) -> bool:
-        return bool(self._waiting) and self._waiting.keys() <= self._abandoned
-
-    @property
-    def idle(self) -> bool:
-        return not self._waiting
+        return bool(self.waiting) and self.waiting.keys() <= self._abandoned
 
     def end(self) -> None:
         """Kill the process, and all that it has started."""
@@ -132,11 +128,11 @@ class Process:
                     self._settle(reply["id"], reply)
                     self._end_if_stuck()
         self.end()
-        for id in list(self._waiting):
+        for id in list(self.waiting):
             self._settle(id, {"error": f"its process ended, with status {process.wait()}"})
 
     def _settle(self, id: int, reply: Message) -> None:
-        if waiting := self._waiting.pop(id, None):
+        if waiting := self.waiting.pop(id, None):
             waiting.set_result(reply)
 
 
@@ -187,7 +183,7 @@ class Worker:
     async def aclose(self, *, wait: bool = False) -> None:
         """With `wait`, the calls that are running may finish first."""
         try:
-            while wait and self.process.alive and not self.process.idle:
+            while wait and self.process.alive and self.process.waiting:
                 await asyncio.sleep(0.1)
             if self.process.alive and not self.process.stuck:
                 await asyncio.wait([asyncio.wrap_future(self.process.ask("close")[1])], timeout=2)

@@ -90,7 +90,7 @@ class Undo(Guard):
         differing = {
             path: change
             for path, change in expected.items()
-            if all(end.copied for end in (change.before, change.after) if end)
+            if all(end.copied for end in change.ends)
             and not same(recording.journal.store.read(path, keep=False), change.after)
         }
         which = names(differing)

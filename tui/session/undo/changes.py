@@ -25,7 +25,7 @@ def named(changes: Changes) -> list[tuple[str, Change]]:
     return [
         (redact(encodable(path)) + "/" * folder, change)
         for path, change in changes
-        if not ((folder := all(e.folder for e in _ends(change))) and path in parents)
+        if not ((folder := all(e.folder for e in change.ends)) and path in parents)
     ]
 
 
@@ -77,7 +77,3 @@ def _text(name: str, entry: Entry | None, store: Store) -> str | None:
     if stat.S_ISLNK(entry.mode):
         text = f"a link to {text}\n"
     return None if "\0" in text else redact(text)  # before a diff parts the lines of a secret
-
-
-def _ends(change: Change) -> list[Entry]:
-    return [end for end in (change.before, change.after) if end]

@@ -30,8 +30,8 @@ class Change:
     undone_at: int = 0
 
     @property
-    def stands(self) -> bool:
-        return self.state in ("done", "left")
+    def ends(self) -> list[Entry]:
+        return [end for end in (self.before, self.after) if end]
 
 
 @dataclass
@@ -191,8 +191,8 @@ class Journal:
             if newer and sum(sizes.values()) > FULL * 2 // 3:
                 (self.folder / "calls" / f"{call.name}.json").unlink()
             else:
-                ends = (end for c in call.changes.values() for end in (c.before, c.after))
-                sizes |= {end.id: end.size for end in ends if end and end.copied}
+                ends = (end for change in call.changes.values() for end in change.ends)
+                sizes |= {end.id: end.size for end in ends if end.copied}
         self.store.keep_only({*sizes, *(snapshot.base for snapshot in snapshots)})
         return sum(sizes.values())
 

@@ -56,7 +56,7 @@ def server_for(controller: Controller) -> MCPServer:
 async def _follow(answering: Answering, task: str, context: Context[Any, Any]) -> ev.RunEnd:
     reported = 0
     async with aclosing(answering.events(Asked(task))) as events:
-        async for event, _ in events:
+        async for event in events:
             if isinstance(event, ev.RunEnd):
                 return event
             if line := "working" if isinstance(event, ev.Running) else plain.plain(event):

@@ -2,7 +2,6 @@
 
 import traceback
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
@@ -20,8 +19,6 @@ from tui.present.colours import THEMES, Colours
 from tui.present.safe import inert
 from tui.session.controller import Controller
 from tui.session.conversations import resuming
-from tui.session.conversations.conversation import Watched
-from tui.session.conversations.script import Script
 from tui.session.frontend import on_ending_signal
 
 if TYPE_CHECKING:
@@ -37,13 +34,11 @@ class MiniAgent(App[None]):
         self,
         controller: Controller,
         *,
-        task: str = "",
-        demo: Script | Watched | None = None,
-        trace: Path | None = None,
         share: "Share | None" = None,
-        screen: Callable[[Controller, list[str]], MainScreen] | None = None,
+        screen: Callable[..., MainScreen] = MainScreen,
+        **opening: Any,
     ) -> None:
-        """`screen` makes another main screen than the usual one."""
+        """`opening` is for the screen: the `task`, `demo` or `trace` that it starts with."""
         self._ascii = [terminal.Ascii()] if terminal.ascii_only() else []
         super().__init__()
         self.controller, self.share = controller, share
@@ -56,12 +51,7 @@ class MiniAgent(App[None]):
         # Assigning `self.theme` would restyle the app, and so parse its stylesheet twice.
         self.set_reactive(App.theme, controller.settings.theme)
         self.stylesheet.set_variables(self.get_css_variables())
-        notices = share.lines if share else []
-        self.main = (
-            screen(controller, notices)
-            if screen
-            else MainScreen(controller, task, demo, trace, notices)
-        )
+        self.main = screen(controller, share.lines if share else [], **opening)
 
     @property
     def colours(self) -> Colours:
@@ -96,7 +86,7 @@ class MiniAgent(App[None]):
             on_ending_signal(lambda: self.exit(None, 130))
         if self.share:
             await self.share.start()
-            self.controller.audience.append(self.share.feed)
+            self.controller.audience = self.share.feed
 
     async def on_unmount(self) -> None:
         await self.controller.stop()

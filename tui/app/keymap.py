@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from textual.binding import Binding, BindingType
-
 
 class Command(NamedTuple):
     key: str
@@ -26,13 +24,13 @@ ANYWHERE = [
     Command("escape", "stop", "Stop", "Stop the run and keep its cards"),
     Command("ctrl+g", "go_on", "Go on", "Give a stopped run more steps, or try again"),
     Command("ctrl+n", "new", "New conversation", "Start afresh, at the list of demos"),
-    Command("ctrl+o", "do('backend')", "Backend", "Choose the backend and the model"),
+    Command("ctrl+o", "do('change_backend')", "Backend", "Choose the backend and the model"),
     Command("ctrl+l", "do('tools')", "Tools", "List the tools, switch them, call one"),
     Command("ctrl+t", "stepping", "Step mode", "Pause before each action and each reply"),
     Command("f4", "do('breakpoints')", "Breakpoints", "Pause at a tool, a step or any failure"),
     Command("f6", "auto", "Auto mode", "Allow what is contained and can be undone"),
     Command("", "do('jobs')", "Jobs", "List what runs in the background, and stop it"),
-    Command("ctrl+r", "do('traces')", "Traces", "Find an earlier run and open it"),
+    Command("ctrl+r", "do('browse')", "Traces", "Find an earlier run and open it"),
     Command("ctrl+s", "do('save')", "Save as replay", "Keep this run as a demo and a test"),
     Command("f9", "do('undo')", "Undo", "Put back the files that the last step changed"),
     Command("", "do('redo')", "Redo", "Bring back the changes that were undone last"),
@@ -56,9 +54,9 @@ ON_A_CARD = [
     Command("p", "do('fork_instructions')", "Fork with instructions", "Run on with new ones"),
     Command("c", "copy", "Copy", "Copy the card's text"),
     Command("f", "figure", "Find a figure", "Jump to the source of the answer's next figure"),
-    Command("[", "do('branch', -1)", "Previous branch", "Show the branch before this one"),
-    Command("]", "do('branch', 1)", "Next branch", "Show the branch after this one"),
-    Command("d", "do('compare')", "Compare branches", "This branch beside the one before"),
+    Command("[", "do('switch', -1)", "Previous branch", "Show the branch before this one"),
+    Command("]", "do('switch', 1)", "Next branch", "Show the branch after this one"),
+    Command("d", "do('compare_branches')", "Compare branches", "This branch beside the one before"),
     Command("+", "pace(1.5)", "Faster", "Play replays faster"),
     Command("-", "pace(0.67)", "Slower", "Play replays slower"),
 ]
@@ -70,7 +68,3 @@ def starting_with(text: str) -> list[Command]:
     typed = text.strip().lower()
     fitting = [c for c in COMMANDS if typed and f"/{c.word}".startswith(typed)]
     return [command for command in fitting if f"/{command.word}" == typed] or fitting
-
-
-def bindings(commands: list[Command]) -> list[BindingType]:
-    return [Binding(c.key, c.action, c.title, show=False) for c in commands if c.key]

@@ -10,9 +10,9 @@ from agent.support.threads import in_thread
 from tui.app.screens.view import View
 from tui.app.widgets import drawing
 from tui.session.assembly import backends, downloads
-from tui.session.controller import NO_MODEL
 from tui.session.conversations.conversation import Watched
 from tui.session.conversations.script import Script
+from tui.session.responder import NO_MODEL
 from tui.session.typed import tasks
 from tui.settings import Choice
 
@@ -163,16 +163,3 @@ async def play(screen: View, demo: Script) -> None:
 
 async def go_on(screen: View) -> None:
     follow(screen, screen.controller.go_on())
-
-
-async def change_backend(screen: View) -> None:
-    controller = screen.controller
-    if choice := await pick(screen):
-        in_run = controller.running and not controller.conversation.demo
-        await controller.stop()  # not one more request goes to the old backend
-        controller.use(choice)
-        screen.sync()
-        if in_run and controller.can_go_on:
-            follow(screen, controller.go_on(retry=True))
-        else:
-            controller.session.start_warming(choice)

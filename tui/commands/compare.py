@@ -2,14 +2,12 @@
 
 import shutil
 from argparse import Namespace
-from contextlib import aclosing
 
 from agent.support.files import InputError
 from tui.commands import console, say, show, usage
 from tui.commands.traces import read_trace
 from tui.commands.usage import Flag, Usage
 from tui.present import compare
-from tui.session.controller import Controller
 from tui.session.conversations import traces
 from tui.settings import Settings
 
@@ -34,10 +32,9 @@ async def main(args: Namespace, settings: Settings) -> int:
         )
     choices = [settings.choose(spec) for spec in args.sides]
     settings.fallback = None  # or a side would not be the model that it names
-    controller = Controller(settings)
-    frontend = console.Console(controller, "plain", None)
+    frontend = console.Console(settings, "plain", None)
     sides = []
-    async with console.started(controller.toolbox), aclosing(controller):
+    async with frontend.started() as controller:
         for spec, choice in zip(args.sides, choices, strict=True):
             say(f"Running on {spec}.")
             controller.new()

@@ -20,6 +20,7 @@ from tui.session.assembly.toolbox import Toolbox
 from tui.session.controller import Controller
 from tui.session.frontend import Frontend, on_ending_signal
 from tui.session.pausing.questions import AUTO, Answer, Question
+from tui.settings import Settings
 
 STATUS = {"answered": 0, "error": 1, "cancelled": 130}
 
@@ -79,20 +80,25 @@ class ProgressLine:
 class Console(Frontend):
     """Prints a run to `out`, if given, and asks on the terminal, if there is one."""
 
-    def __init__(self, controller: Controller, format: str | None, out: TextIO | None) -> None:
-        self._controller, self._out = controller, out
+    def __init__(self, settings: Settings, format: str | None, out: TextIO | None) -> None:
+        self.controller, self._out = Controller(settings), out
         self._write = plain.FORMATS[format or "plain"]
         self._progress = ProgressLine()
         self._failure: OSError | None = None
         self._system = ""  # as last shown to a person who plays the model
-        controller.frontend = self
+        self.controller.frontend = self
+
+    @contextlib.asynccontextmanager
+    async def started(self) -> AsyncIterator[Controller]:
+        async with started(self.controller.toolbox), contextlib.aclosing(self.controller):
+            yield self.controller
 
     async def finish(self, run: asyncio.Task[None]) -> int:
         """Wait for a run, and return its exit status."""
         await run
         if self._failure:  # raised only now, so that the trace has its end
             raise self._failure
-        end = self._controller.history.run.end
+        end = self.controller.history.run.end
         return STATUS.get(end.reason, 3) if end else 1
 
     def show(self, event: ev.Event) -> None:
@@ -101,7 +107,7 @@ class Console(Frontend):
                 show(line, self._out, whole=self._write is plain.jsonl)
             except OSError as error:  # the reader has gone, or the disk is full
                 self._out, self._failure = None, error
-                self._controller.agent.cancel()
+                self.controller.agent.cancel()
         if isinstance(event, ev.Notice):
             say("The reply had come this far: " * (event.kind == "partial") + event.text)
         elif isinstance(event, ev.Reply) and (cut := cut_text(event)):
@@ -120,7 +126,7 @@ class Console(Frontend):
         if unseen and (warning := warning_text(end)):
             say(warning)
         trace = f" · trace {end.trace}" if end.trace else ""
-        if self._controller.settings.trace and (writer := self._controller.branch.writer):
+        if self.controller.settings.trace and (writer := self.controller.branch.writer):
             trace += f" in {writer.path}"
         shown = self._out and self._write is plain.plain  # that format has the receipt
         lines = (tools_text(end) if end.tools_used else "", "" if shown else end.receipt)
@@ -138,9 +144,8 @@ class Console(Frontend):
             say(_denial(action.tool, question, "there is no terminal to ask on"))
             return Answer("deny", "it needs approval, and nobody is there to give it")
         if action is None:
-            return Answer(
-                hint=await asking.line(f"{question.title}. Enter goes on, or type a hint: ") or ""
-            )
+            hint = await asking.line(f"{question.title}. Enter goes on, or type a hint: ")
+            return Answer(hint=hint or "")
         say("\n".join([question.preview, *question.warnings]), whole=True)
         title = question.title if question.approval else f"{question.title}. Run it?"
         offers = ["[y]es", *[f"[s] all that start `{question.command}`"] * bool(question.command)]
@@ -160,10 +165,9 @@ class Console(Frontend):
                 case "n" | "no":
                     return Answer("deny", await asking.line("Why not (the model reads it)? ") or "")
                 case "e" | "edit" if tool := question.tool:
+                    arguments = await asking.line("Arguments: ") or ""
                     try:
-                        return Answer(
-                            args=read_arguments(tool, await asking.line("Arguments: ") or "")
-                        )
+                        return Answer(args=read_arguments(tool, arguments))
                     except ArgumentError as error:
                         say(f"Not changed: {error}")
 

@@ -7,6 +7,7 @@ import sys
 import textwrap
 from argparse import Namespace
 from collections.abc import AsyncIterator
+from contextlib import aclosing
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -65,12 +66,8 @@ async def _settings(settings: Settings) -> AsyncIterator[Finding]:
     if not settings.traces:
         yield None, "traces", "switched off"
     elif os.access(folder, os.W_OK):
-        yield (
-            True,
-            "traces",
-            f"{traces.folder()}: {traces.size_of(traces.older_than(0))}. "
-            "`traces prune` deletes old ones.",
-        )
+        size = traces.size_of(traces.older_than(0))
+        yield True, "traces", f"{traces.folder()}: {size}. `traces prune` deletes old ones."
     else:
         yield False, "traces", f"{folder} is not writable. Fix its mode, or set XDG_DATA_HOME."
 
@@ -81,14 +78,7 @@ async def _models(settings: Settings) -> AsyncIterator[Finding]:
     host = f" at {urlsplit(choice.base_url).netloc.rpartition('@')[2]}" if choice.base_url else ""
     origin = f"set by {settings.origins['backend']}" if "backend" in settings.origins else "default"
     chosen = f"{label(choice)}{host} ({origin})"
-    if choice.backend in KEY_VARIABLES and not choice.api_key:
-        yield False, "backend", f"{chosen} has no key. Set {KEY_VARIABLES[choice.backend]}."
-    elif choice.backend == "local":
-        yield await _local(settings, chosen)
-    elif choice.backend == "embedded":
-        yield _can_run(choice, chosen)
-    else:
-        yield True, "backend", chosen
+    yield await _backend(choice, settings, chosen)
     yield _embedded()
     for server in servers:
         names = ", ".join(server.models) or "no models; pull or load one"
@@ -115,27 +105,22 @@ def _embedded() -> Finding:
     return True, "embedded", f"{engine}; {names} in {models.folder()}"
 
 
-def _can_run(choice: Choice, chosen: str) -> Finding:
+async def _backend(choice: Choice, settings: Settings, chosen: str) -> Finding:
+    if choice.backend in KEY_VARIABLES and not choice.api_key:
+        return False, "backend", f"{chosen} has no key. Set {KEY_VARIABLES[choice.backend]}."
     try:
+        if choice.backend == "local":
+            async with aclosing(await connect_server(choice, settings)) as backend:
+                await backend.models()
+            return True, "backend", f"{chosen} answers"
         if model := downloads.missing(choice):
-            return False, "backend", f"{chosen}: {models.how_to_pull(model)}"
-        file = models.find(choice.model).file
-        check_memory(file, choice.window or window_for(file))
+            raise InputError(models.how_to_pull(model))
+        if choice.backend == "embedded":
+            file = models.find(choice.model).file
+            check_memory(file, choice.window or window_for(file))
     except (InputError, BackendError) as error:
         return False, "backend", f"{chosen}: {error}"
     return True, "backend", chosen
-
-
-async def _local(settings: Settings, chosen: str) -> Finding:
-    try:
-        backend = await connect_server(settings.choice, settings)
-        try:
-            await backend.models()
-        finally:
-            await backend.aclose()
-    except (InputError, BackendError) as error:
-        return False, "backend", f"{chosen}: {error}"
-    return True, "backend", f"{chosen} answers"
 
 
 async def _tools(settings: Settings) -> AsyncIterator[Finding]:

@@ -23,7 +23,7 @@ from tui.evaluation.tasks import Task
 from tui.evaluation.trials import Original, Trials
 from tui.present.cards import duration
 from tui.session.assembly import backends
-from tui.session.controller import NO_MODEL, Controller
+from tui.session.controller import Controller
 from tui.settings import Choice, Settings
 from tui.settings.values import number, one_of, share
 
@@ -101,8 +101,7 @@ async def _sides(args: Namespace, controller: Controller) -> dict[str, Choice]:
     sides = named or {backends.label(controller.responder.choice): controller.responder.choice}
     for choice in sides.values():
         controller.use(choice)
-        if not controller.responder.can_answer:
-            raise InputError(f"{NO_MODEL} Pass --backend embedded.")
+        controller.responder.check("Pass --backend embedded.")
         await ensure_model(choice)
     return sides
 

@@ -4,21 +4,14 @@ import contextlib
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
-from agent.conversation import trace as trace_file
+from agent.conversation import trace
 from agent.support.files import InputError
 from tui.commands import say
 from tui.imports import uncollected
 from tui.session.controller import Controller
-from tui.session.conversations.conversation import Watched
-from tui.session.conversations.script import Script
 from tui.settings import Settings
-
-if TYPE_CHECKING:
-    from tui.app.screens.main import MainScreen
 
 
 class _Terminal:
@@ -47,19 +40,11 @@ def wants_app(args: Namespace) -> bool:
     return terminal and not args.format
 
 
-def launch(
-    args: Namespace,
-    settings: Settings,
-    *,
-    task: str = "",
-    demo: Script | None = None,
-    trace: Path | None = None,
-    program: Watched | None = None,
-    screen: "Callable[[Controller, list[str]], MainScreen] | None" = None,
-) -> int:
+def launch(args: Namespace, settings: Settings, **opening: Any) -> int:
+    """`opening` says what the app starts with: see `MiniAgent`."""
     controller = Controller(settings)
-    if trace:
-        trace_file.check(trace)
+    if path := opening.get("trace"):
+        trace.check(path)
     share = None
     if args.share:
         from tui.web.share import Share
@@ -69,9 +54,7 @@ def launch(
     with uncollected():
         from tui.app.app import MiniAgent
 
-    app = MiniAgent(
-        controller, task=task, demo=demo or program, trace=trace, share=share, screen=screen
-    )
+    app = MiniAgent(controller, share=share, **opening)
     terminal: Any = _Terminal(sys.stdout)
 
     class Driver(app.driver_class):  # type: ignore[name-defined,misc]

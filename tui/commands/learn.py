@@ -7,8 +7,6 @@ act on exercise N, or on the one that you are at.
 import os
 import sys
 from argparse import Namespace
-from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +19,6 @@ from tui.learn.check import Check, fault_of, mark
 from tui.learn.exercises import EXERCISES, Exercise
 from tui.learn.folder import Folder, Progress
 from tui.present.cards import Card
-from tui.session.controller import Controller
 from tui.settings import Settings
 
 VERBS = ("list", "check", "hint", "skip", "reset")
@@ -77,16 +74,8 @@ def _open(args: Namespace, settings: Settings, course: Folder) -> int:
     return until_done(_lesson(args, settings, course))
 
 
-@asynccontextmanager
-async def _printed(args: Namespace, settings: Settings) -> AsyncIterator[Controller]:
-    controller = Controller(settings)
-    console.Console(controller, args.format, sys.stdout)
-    async with console.started(controller.toolbox), aclosing(controller):
-        yield controller
-
-
 async def _lesson(args: Namespace, settings: Settings, course: Folder) -> int:
-    async with _printed(args, settings) as controller:
+    async with console.Console(settings, args.format, sys.stdout).started() as controller:
         await controller.watch(fault_of(course.exercise, course))
     _show_lesson(course)
     return 0
@@ -99,7 +88,7 @@ async def _check(args: Namespace, settings: Settings, course: Folder, exercise: 
         await controller.watch(check)
         return True
 
-    async with _printed(args, settings) as controller:
+    async with console.Console(settings, args.format, sys.stdout).started() as controller:
         say(f"Checking {course.file}.")
         _show(verdict := await mark(exercise, course, to_its_end))
     if verdict.kind != "answer":

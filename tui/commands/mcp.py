@@ -5,7 +5,6 @@ import os
 from argparse import Namespace
 from contextlib import aclosing
 
-from agent.support.files import InputError
 from tui.commands import console, usage
 from tui.commands.usage import Usage
 from tui.session.controller import Controller
@@ -17,8 +16,6 @@ USAGE = Usage("", "mini-agent mcp --profile box --read-only", usage.AGENT)
 async def main(args: Namespace, settings: Settings) -> int:
     from tui.mcp_server import server_for  # the SDK is slow to import
 
-    if settings.choice.backend == "human":
-        raise InputError("The human backend needs a terminal. Serve with another --backend.")
     controller = Controller(settings)
     server = server_for(controller)
     try:

@@ -18,7 +18,7 @@ from tui.commands.asking import agrees
 from tui.commands.traces import read_trace
 from tui.commands.usage import Usage
 from tui.session.assembly import background, downloads
-from tui.session.controller import NO_MODEL, Controller
+from tui.session.controller import Controller
 from tui.session.conversations import resuming, script
 from tui.session.typed import tasks
 from tui.session.typed.attachments import LARGEST_TEXT
@@ -81,8 +81,7 @@ async def settle_who_answers(controller: Controller) -> None:
             await ensure_model(responder.choice)
         except InputError as error:
             raise InputError(f"No model is set up. {error}\n{WAYS_FORWARD}") from None
-    if not responder.can_answer:
-        raise InputError(f"{NO_MODEL} Pass --backend embedded. {WAYS_FORWARD}")
+    responder.check(f"Pass --backend embedded. {WAYS_FORWARD}")
 
 
 async def ensure_model(choice: Choice) -> None:
@@ -131,9 +130,8 @@ async def print_run(
     settings: Settings,
     start: Callable[[Controller], Awaitable[asyncio.Task[None]]],
 ) -> int:
-    controller = Controller(settings)
-    frontend = console.Console(controller, args.format, sys.stdout)
-    async with console.started(controller.toolbox), contextlib.aclosing(controller):
+    frontend = console.Console(settings, args.format, sys.stdout)
+    async with frontend.started() as controller:
         status = await frontend.finish(await start(controller))
         if sys.stderr.isatty() and (line := resuming.how_to_resume(controller.branch)):
             say(line)

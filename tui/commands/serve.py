@@ -4,7 +4,6 @@ import asyncio
 from argparse import Namespace
 from contextlib import aclosing
 
-from agent.support.files import InputError
 from tui.commands import console, say, show, usage
 from tui.commands.usage import Usage
 from tui.session.controller import Controller
@@ -25,14 +24,12 @@ USAGE = Usage(
 
 
 async def main(args: Namespace, settings: Settings) -> int:
-    if settings.choice.backend == "human":
-        raise InputError("The human backend needs a terminal. Serve with another --backend.")
     driver = Driver(Controller(settings), share_requests=bool(args.share_requests))
+    chat = ChatApi(driver.controller, trace_token := new_token(DRIVER_TOKEN))
     theme = theme_of(settings)
     address, token = Address(args.host, args.port), new_token(DRIVER_TOKEN)
     sites = {token: [*watching(driver.feed, "driver", theme), *controls(driver, theme)]}
     links = [f"Open {address.link(token)}"]
-    chat = ChatApi(driver.controller, trace_token := new_token(DRIVER_TOKEN))
     sites[trace_token] = [tracing(chat.traces, theme)]
     api = Api(token, chat.routes, failure(401, WRONG_KEY))
     if args.share:

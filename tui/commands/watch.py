@@ -31,7 +31,7 @@ def main(args: Namespace, settings: Settings) -> int:
     most = settings.max_iterations or MOST_STEPS
     program = Program(args.words, most, own_stdin=not wants_app(args))
     if wants_app(args):
-        return launch(args, settings, program=program)
+        return launch(args, settings, demo=program)
 
     async def watch(controller: Controller) -> asyncio.Task[None]:
         await run.settle_who_answers(controller)

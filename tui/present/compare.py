@@ -4,6 +4,10 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
+from rich.cells import set_cell_size
+from rich.console import Console
+from rich.text import Text
+
 from agent import events as ev
 from agent.budget import Stop
 from agent.conversation.history import History
@@ -48,10 +52,6 @@ def differ(one: Card | None, other: Card | None) -> bool:
 
 
 def as_text(left: Side, right: Side, width: int) -> str:
-    from rich.cells import set_cell_size
-    from rich.console import Console
-    from rich.text import Text
-
     column, console = max(20, (width - 3) // 2), Console()
 
     def pair(one: str, other: str, mark: str = "|") -> list[str]:

@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import AsyncExitStack
+from pathlib import Path
 from typing import NamedTuple
 
 from agent import events as ev
 from agent.keys import redact
 from agent.support.files import InputError
 from tui.session.assembly import backends
-from tui.session.controller import NO_MODEL, Controller
+from tui.session.controller import Controller
 from tui.session.frontend import Frontend
 from tui.session.typed.attachments import Attached
 from tui.settings import Choice
@@ -28,9 +29,12 @@ class Asked(NamedTuple):
 class Answering:
     def __init__(self, shared: Controller) -> None:
         """Its servers, the user's own tools and its backends serve every request."""
+        if shared.settings.choice.backend == "human":
+            raise InputError("The human backend needs a terminal. Serve with another --backend.")
         self._shared, self._room = shared, asyncio.Semaphore(MOST_AT_ONCE)
+        self.traces: dict[str, Path] = {}  # of the runs so far, by id
 
-    async def events(self, asked: Asked) -> AsyncGenerator[tuple[ev.Event, Controller]]:
+    async def events(self, asked: Asked) -> AsyncGenerator[ev.Event]:
         """Closing this stream stops the run."""
         settings = self._shared.settings
         async with self._room, AsyncExitStack() as stack:
@@ -38,8 +42,7 @@ class Answering:
             stack.callback(controller.toolbox.forget)  # which ends its jobs
             stack.push_async_callback(controller.aclose)
             controller.use(asked.choice or await backends.unasked(settings))
-            if not controller.responder.can_answer:
-                raise InputError(f"{NO_MODEL} Start mini-agent with a --backend.")
+            controller.responder.check("Start mini-agent with a --backend.")
             controller.frontend = frontend = _Queued()
             if asked.instructions:
                 own = controller.session.instructions(controller.responder.choice)
@@ -49,7 +52,9 @@ class Answering:
             run = controller.run(asked.task, asked.attached)
             run.add_done_callback(lambda _: frontend.queue.put_nowait(None))
             while event := await frontend.queue.get():
-                yield event, controller
+                if writer := controller.branch.writer:
+                    self.traces[writer.id] = writer.path
+                yield event
             run.result()
 
 

@@ -36,7 +36,6 @@ from tui.session.undo import Undo
 from tui.settings import Choice, Settings
 
 LONGEST_TASK = 200_000  # characters
-NO_MODEL = "A replay only plays recorded replies, so it cannot answer a new task."
 OFF_SCRIPT = "This fork leaves the replay's script: its next reply was written for another history."
 
 
@@ -112,8 +111,7 @@ class Controller:
         """Start a task. It follows up on the conversation, unless that is only a demo."""
         check_task(task)
         self.check_idle()
-        if not self.responder.can_answer:
-            raise InputError(NO_MODEL)
+        self.responder.check()
         text, images, notices = attached or Attached()
         if len(text) > LARGEST_TEXT:
             raise InputError("Over 8 MB of text is attached. Send only the part that matters.")

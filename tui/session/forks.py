@@ -54,10 +54,6 @@ def edited(branch: Branch, old: Editable, new: Editable) -> Branch:
     return branch.fork(f"{old.type} {old.step} edited", branch.changed(old, new), off_script=True)
 
 
-def again(branch: Branch, action: ev.Action) -> Branch:
-    return branch.fork(f"action {action.step} again", branch.changed(action, action))
-
-
 async def rewind(
     controller: Controller, branch: Branch, *, take_back: Confirm, overwrite: Confirm
 ) -> str:

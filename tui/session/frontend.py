@@ -4,7 +4,7 @@ import asyncio
 import signal
 import sys
 from collections.abc import Awaitable, Callable
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from agent import events as ev
 from agent.backends import Request
@@ -43,28 +43,21 @@ class Frontend:
         raise InputError("The human backend needs a terminal. Use the app or `mini-agent run`.")
 
 
-class Viewer(Protocol):
-    """One who only watches a conversation."""
+class Audience:
+    """Those who only watch a conversation. Here there are none; a shared link has some."""
 
-    def publish(self, event: ev.Event, /) -> None: ...
+    def publish(self, event: ev.Event, /) -> None:
+        """The conversation has this event."""
 
     def show_waiting(self, waiting: bool) -> None:
         """The run has begun, or has ceased, to wait for the presenter."""
 
-
-class Audience(list[Viewer]):
-    def publish(self, event: ev.Event) -> None:
-        for viewer in self:
-            viewer.publish(event)
-
     async def wait_for(self, answer: Awaitable[T]) -> T:
-        for viewer in self:
-            viewer.show_waiting(True)
+        self.show_waiting(True)
         try:
             return await answer
         finally:
-            for viewer in self:
-                viewer.show_waiting(False)
+            self.show_waiting(False)
 
 
 def on_ending_signal(handler: Callable[[], object]) -> None:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from agent.backends import Human, Replay
 from agent.backends.base import Backend
+from agent.support.files import InputError
 from agent.support.threads import in_thread
 from tui.session.assembly import backends
 from tui.session.assembly.session import Session
@@ -14,6 +15,8 @@ from tui.settings import Origin
 
 if TYPE_CHECKING:
     from agent.backends.wire.discover import Server
+
+NO_MODEL = "A replay only plays recorded replies, so it cannot answer a new task."
 
 
 class Responder:
@@ -28,6 +31,11 @@ class Responder:
     def can_answer(self) -> bool:
         """Somebody is there to answer a new task."""
         return self.choice.backend != "replay" or self._own_script is not None
+
+    def check(self, advice: str = "") -> None:
+        """Refuse a new task if nobody is there. `advice` says how to get somebody."""
+        if not self.can_answer:
+            raise InputError(f"{NO_MODEL} {advice}".strip())
 
     async def discover(self) -> "list[Server]":
         """Look for local servers. If there is none, an installed model becomes the choice."""

@@ -1,21 +1,17 @@
 """See the embedded model choose its tokens, and fork a run from one that it did not choose."""
 
-from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from agent import backends
 from agent import events as ev
 from agent.backends import Request
+from agent.backends.embedded import Embedded
+from agent.backends.embedded.engine import Engine
 from agent.guards.bound import starting_with
 from agent.support.files import InputError
 from tui.present.inspection import Requests
 from tui.session.controller import Controller
 from tui.session.conversations.conversation import Branch
-
-if TYPE_CHECKING:
-    from agent.backends.embedded.engine import Engine
-    from agent.backends.embedded.tokens import Token
 
 
 class Fork(NamedTuple):
@@ -28,20 +24,6 @@ def embedded_model(events: Sequence[ev.Event]) -> str | None:
     """The embedded model that has written the last reply among these events, if one has."""
     who = next((e for e in reversed(events) if isinstance(e, ev.RunStart | ev.Handover)), None)
     return who.model if who and who.backend == "embedded" else None
-
-
-async def raw_prompt(controller: Controller, events: Sequence[ev.Event]) -> str:
-    engine, request = await _engine(controller, events)
-    return await engine.prompt(request)
-
-
-async def tokens_of(controller: Controller, reply: ev.Reply) -> "AsyncGenerator[Token]":
-    from agent.backends.embedded import tokens
-
-    events = controller.branch.events[: controller.branch.index(reply)]
-    async with aclosing(tokens.tokens(*await _engine(controller, events), reply.text)) as found:
-        async for token in found:
-            yield token
 
 
 def fork(branch: Branch, wanted: Fork) -> Branch:
@@ -57,10 +39,11 @@ def fork(branch: Branch, wanted: Fork) -> Branch:
     )
 
 
-async def _engine(controller: Controller, events: Sequence[ev.Event]) -> "tuple[Engine, Request]":
+async def engine_at(controller: Controller, events: Sequence[ev.Event]) -> tuple[Engine, Request]:
+    """The last request among these events, and the engine that has answered it."""
     model, choice = embedded_model(events), controller.responder.choice
     backend = await controller.session.backend(choice) if choice.backend == "embedded" else None
-    if isinstance(backend, backends.Embedded):
+    if isinstance(backend, Embedded):
         found = await backend.engine_for(Requests(events).request())
         if model in (backend.model, choice.model):
             return found

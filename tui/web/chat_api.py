@@ -6,7 +6,6 @@ import re
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from pathlib import Path
 from typing import Any
 
 from starlette.exceptions import HTTPException
@@ -49,7 +48,7 @@ class ChatApi:
         """`trace_token` opens the traces of these runs, and nothing else."""
         self._answering, self._profiles = Answering(controller), controller.settings.profiles
         self._trace_token, self._started = trace_token, int(time.time())
-        self.traces: dict[str, Path] = {}  # by id
+        self.traces = self._answering.traces
         self.routes = [
             Route("/models", self._models),
             Route("/chat/completions", self, methods=["POST"]),
@@ -83,7 +82,7 @@ class ChatApi:
             asked = _asked(turns_in(body))
             asked = asked._replace(choice=self._profiles.get(string(body.get("model"))))
             reply = _Reply(body, f"{request.base_url.replace(path=f'/{self._trace_token}')}")
-            async with aclosing(self._events(asked)) as events:
+            async with aclosing(self._answering.events(asked)) as events:
                 await anext(events)  # what keeps a run from starting is an ordinary error
                 if body.get("stream"):
                     stream = reply.streamed(events)
@@ -95,13 +94,6 @@ class ChatApi:
         except InputError as error:
             whole = failure(400, str(error))
         await whole(request.scope, request.receive, send)
-
-    async def _events(self, asked: Asked) -> AsyncGenerator[ev.Event]:
-        async with aclosing(self._answering.events(asked)) as events:
-            async for event, controller in events:
-                if writer := controller.branch.writer:
-                    self.traces[writer.id] = writer.path
-                yield event
 
 
 def _asked(turns: list[Turn]) -> Asked:

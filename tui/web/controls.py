@@ -11,7 +11,6 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from agent import events as ev
 from agent.conversation import trace
 from agent.support.files import InputError
 from agent.support.text import encodable
@@ -36,7 +35,7 @@ class Debugger:
     """Step, break, undo, and fork from an edited card."""
 
     def __init__(self, driver: Driver) -> None:
-        self._driver, self._controller = driver, driver.controller
+        self._driver, self._controller, self._tell = driver, driver.controller, driver.tell
 
     async def step(self, on: bool) -> None:
         self._controller.breakpoints.set_stepping(on)
@@ -71,10 +70,6 @@ class Debugger:
         agreed = await self._controller.toolbox.host.fill(Form(question, details)) is not None
         self._controller.check_idle()  # another tab may have started a run
         return agreed
-
-    def _tell(self, text: str) -> None:
-        if text:
-            self._driver.feed.publish(ev.Notice(0, text, "warning"))
 
     async def editing(self, card: str) -> dict[str, str]:
         """What the page needs to edit a card."""

@@ -11,7 +11,7 @@ from agent.support.threads import in_thread
 from tools.host import Form
 from tui import demos
 from tui.session.assembly import backends
-from tui.session.controller import NO_MODEL, Controller, check_task
+from tui.session.controller import Controller, check_task
 from tui.session.frontend import Frontend
 from tui.session.pausing.questions import Answer, Question
 from tui.session.typed import commands, tasks
@@ -32,7 +32,7 @@ class Driver(Frontend):
     def __init__(self, controller: Controller, *, share_requests: bool = False) -> None:
         self.controller = controller
         self.feed = Feed(Shows(requests=True, private=True))
-        self.audience = Feed(Shows(requests=share_requests))
+        self.audience = controller.audience = Feed(Shows(requests=share_requests))
         self.asking, self.earlier = Asking(self.show_state), Earlier()
         self.backends: dict[str, Choice] = {}  # by name, which is all that the browser sends
         self.backend = ""  # the one that answers the next task
@@ -42,7 +42,6 @@ class Driver(Frontend):
         self._setup: Change = {}  # as the page last got it
         self._begun = asyncio.Event()
         controller.frontend, controller.responder.pace = self, controller.settings.pace
-        controller.audience.append(self.audience)
 
     async def find_backends(self) -> None:
         controller = self.controller
@@ -71,8 +70,7 @@ class Driver(Frontend):
             self.controller.inbox.add(encodable(task))
             return
         await self._use(backend)
-        if not self.controller.responder.can_answer:
-            raise InputError(f"{NO_MODEL} {WAYS_FORWARD}")
+        self.controller.responder.check(WAYS_FORWARD)
         full = await tasks.expanded(encodable(task), self.controller.toolbox)
         self._away = None
         await self.until_begun(self.controller.run(*full))
@@ -98,8 +96,7 @@ class Driver(Frontend):
             opened = await in_thread(trace.read, found)
             self.traces[opened.id] = found
             self.controller.open(opened)
-            if opened.warning:
-                self.feed.publish(ev.Notice(0, opened.warning, "warning"))
+            self.tell(opened.warning)
         else:
             self.controller.take_up(found)
         self.show_state()
@@ -112,7 +109,7 @@ class Driver(Frontend):
         self.show_setup()
 
     async def reveal(self, path: str) -> None:
-        self.feed.publish(ev.Notice(0, commands.reveal(path), "warning"))
+        self.tell(commands.reveal(path))
 
     async def jobs(self) -> list[dict[str, object]]:
         jobs = self.controller.toolbox.jobs()
@@ -130,6 +127,10 @@ class Driver(Frontend):
         self.controller.use(self.backends[backend])
 
     # What the `Debugger` needs too
+
+    def tell(self, text: str) -> None:
+        if text:
+            self.feed.publish(ev.Notice(0, text, "warning"))
 
     async def until_begun(self, run: asyncio.Task[None]) -> None:
         """Return once the run has begun, or raise what kept it from beginning."""

@@ -10,7 +10,7 @@ from tui.present import cards
 from tui.present.dealer import cards_for
 from tui.present.inspection import Exchanges
 from tui.web.markup import card_html, shown
-from tui.web.page import Page, still_page
+from tui.web.page import Page, page_of
 from tui.web.view import Shows, View, gauge_html
 
 UNFINISHED = "The trace ends here, before its run did."
@@ -34,7 +34,8 @@ def as_html(trace: Trace, theme: str) -> Page:
     ending = [] if view.history.run.end else [card_html(_unfinished())]
     task = next((event.task for event in trace.events if isinstance(event, ev.RunStart)), "")
     runs = "\n".join(["<section>", *parts.values(), *ending, "</section>"])
-    return still_page(f"{clip(task, 60)} · mini-agent", theme, gauge_html(view.history.run), runs)
+    title = f"{clip(task, 60)} · mini-agent"
+    return page_of(title, theme, gauge=gauge_html(view.history.run), runs=runs)
 
 
 def as_markdown(trace: Trace) -> str:

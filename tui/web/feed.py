@@ -5,19 +5,19 @@ who reconnects go on from the last message they saw.
 """
 
 import asyncio
-import contextlib
 import json
 from collections import deque
 from collections.abc import AsyncIterator
 
 from agent import events as ev
+from tui.session.frontend import Audience
 from tui.web.view import Change, Shows, View
 
 BATCH = 50  # messages to send before other tasks get a turn
 HEARTBEAT = 4.0  # seconds; after a longer silence, the page assumes the connection is lost
 
 
-class Feed:
+class Feed(Audience):
     def __init__(self, shows: Shows | None = None) -> None:
         self._shows, self.view = shows, View(shows)
         self._waiting: deque[ev.Event | Change] = deque()  # rendered when somebody first reads
@@ -64,14 +64,12 @@ class Feed:
             elif self._closed:
                 yield b"event: end\ndata:\n\n"
                 return
-            elif not await self._changed():
-                yield b"event: beat\ndata:\n\n"
-
-    async def _changed(self) -> bool:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(HEARTBEAT):
-                return await self._news.wait()
-        return False
+            else:
+                try:
+                    async with asyncio.timeout(HEARTBEAT):
+                        await self._news.wait()
+                except TimeoutError:
+                    yield b"event: beat\ndata:\n\n"
 
     def _render(self, item: ev.Event | Change) -> None:
         change = self.view.change(item) if isinstance(item, ev.Event) else item

@@ -33,15 +33,11 @@ def live_page(role: str, theme: str) -> Page:
     controls = ["driver.js", "dialogs.js", "asking.js"] if role == "driver" else []
     scripts = ["page.js", *controls, "connection.js"]
     parts = {"buttons": _static("buttons.html"), "controls": _static(f"{role}.html")}
-    return _page("mini-agent", theme, "".join(map(_static, scripts)), parts)
+    return page_of("mini-agent", theme, "".join(map(_static, scripts)), **parts)
 
 
-def still_page(title: str, theme: str, gauge: str, runs: str) -> Page:
-    """A page with no script, for an export."""
-    return _page(title, theme, "", {"gauge": gauge, "runs": runs})
-
-
-def _page(title: str, theme: str, script: str, parts: dict[str, str]) -> Page:
+def page_of(title: str, theme: str, script: str = "", **parts: str) -> Page:
+    """An export has no script. The `parts` are HTML, for the places in `page.html`."""
     style = _themes() + _static("cards.css") + (_static("live.css") if script else "")
     policy = f"default-src 'none'; style-src {_hash(style)}; base-uri 'none'; form-action 'none'"
     if script:

@@ -40,7 +40,7 @@ class CourseScreen(MainScreen):
     ]
 
     def __init__(self, folder: Folder, controller: Controller, notices: list[str]) -> None:
-        super().__init__(controller, "", None, None, notices)
+        super().__init__(controller, notices)
         self._folder, self._heading = folder, Line(id="title")
         self._work: Worker[None] | None = None
         self._saved = self._saves()

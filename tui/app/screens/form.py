@@ -12,7 +12,7 @@ from textual.widgets import Input, Static
 
 from tools.host import Form
 from tui.app.screens.dialog import Overlay
-from tui.app.widgets.line import KeyLine
+from tui.app.widgets.line import KeyLine, copy
 from tui.present.safe import inert
 
 Entries = dict[str, Any] | None
@@ -77,6 +77,4 @@ class FormScreen(ModalScreen[Entries], Overlay[Entries]):
             self.query_one("#problem", Static).update(Content(inert(str(error))))
 
     def action_copy(self) -> None:
-        if self._link:
-            self.app.copy_to_clipboard(self._link)
-            self.notify("Copied.", timeout=2)
+        copy(self, self._link)

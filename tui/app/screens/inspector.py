@@ -12,7 +12,7 @@ from textual.widgets import Static
 
 from agent import events as ev
 from agent.backends import BackendError
-from agent.backends.embedded.tokens import Candidate, Token
+from agent.backends.embedded.tokens import Candidate, Token, tokens
 from agent.support.files import InputError
 from tui.app.screens.dialog import Overlay, result_of
 from tui.app.screens.page import Page
@@ -59,9 +59,12 @@ class Tokens(Overlay[what_if.Fork | None]):
         self.run_worker(self._read())
 
     async def _read(self) -> None:
+        branch = self._controller.branch
         try:
-            async with aclosing(what_if.tokens_of(self._controller, self._reply)) as tokens:
-                async for token in tokens:
+            before = branch.events[: branch.index(self._reply)]
+            engine, request = await what_if.engine_at(self._controller, before)
+            async with aclosing(tokens(engine, request, self._reply.text)) as found:
+                async for token in found:
                     self._tokens.append(token)
                     self._draw()
         except (InputError, BackendError) as error:
@@ -135,9 +138,7 @@ class Inspector(Page):
         self._controller, self._branch = controller, (branch := controller.branch)
         self._span = branch.span(event)
         self._tab = 2 if isinstance(event, ev.Observation) else int(isinstance(event, ev.Repair))
-        if not any(
-            isinstance(e, ev.Prompt) for e in branch.events[self._span.start : self._span.stop]
-        ):
+        if not any(isinstance(e, ev.Prompt) for e in self._own):
             self._span = self._neighbour(1) or self._neighbour(-1) or self._span
 
     def on_mount(self) -> None:
@@ -161,6 +162,10 @@ class Inspector(Page):
         return self._branch.events[: self._span.stop]
 
     @property
+    def _own(self) -> list[ev.Event]:
+        return self._branch.events[self._span.start : self._span.stop]
+
+    @property
     def _tabs(self) -> tuple[str, ...]:
         return TABS if what_if.embedded_model(self._so_far) else TABS[:3]
 
@@ -172,8 +177,7 @@ class Inspector(Page):
             self.run_worker(self._tokens(), exclusive=True)
             return
         self._tab = tab = tab if tab < len(self._tabs) else min(self._tab, 2)
-        own = self._so_far[self._span.start :]
-        step = next((event.step for event in own if isinstance(event, ev.Prompt)), "")
+        step = next((event.step for event in self._own if isinstance(event, ev.Prompt)), "")
         tabs = [
             (f" {at + 1} {name} ", "accent bold reverse" if at == tab else "quiet")
             for at, name in enumerate(self._tabs)
@@ -186,20 +190,20 @@ class Inspector(Page):
         elif tab == 0:
             cards = Requests(self._so_far).cards()
         else:
-            cards = list((reply_cards if tab == 1 else tool_cards)(own))
+            cards = list((reply_cards if tab == 1 else tool_cards)(self._own))
         self.panel.load(cards or [Card("notice", "", "Nothing at this step.")], follow=tab != 1)
 
     async def _prompt(self) -> None:
         try:
-            text = await what_if.raw_prompt(self._controller, self._so_far)
+            engine, request = await what_if.engine_at(self._controller, self._so_far)
+            text = await engine.prompt(request)
             self.panel.load(pages(Card("observation", WIDE, text)))
         except (InputError, BackendError) as error:
             self.panel.load([Card("stopped", "", str(error))])
 
     async def _tokens(self) -> None:
 
-        own = self._so_far[self._span.start :]
-        reply = next((event for event in own if isinstance(event, ev.Reply)), None)
+        reply = next((event for event in self._own if isinstance(event, ev.Reply)), None)
         if reply is None or not reply.text:
             self.notify("This step has no reply as text.")
         elif fork := await result_of(self.app, Tokens(self._controller, reply)):

@@ -10,8 +10,8 @@ from tui import demos
 from tui.app import keymap, pauses, running
 from tui.app.screens.page import Help
 from tui.app.screens.view import View
-from tui.app.widgets.deck import Deck
 from tui.app.widgets.editor import Editor
+from tui.app.widgets.line import copy
 from tui.session.controller import Controller
 from tui.session.conversations.conversation import Watched
 from tui.session.conversations.script import Script
@@ -21,7 +21,7 @@ from tui.session.typed.tasks import skill_in
 
 class MainScreen(View):
     BINDINGS = [
-        *keymap.bindings(keymap.COMMANDS),
+        *(Binding(c.key, c.action, c.title, show=False) for c in keymap.COMMANDS if c.key),
         Binding("ctrl+c", "interrupt", priority=True),
         Binding("question_mark", "help"),
         Binding("pageup", "page(-1)"),
@@ -32,10 +32,10 @@ class MainScreen(View):
     def __init__(
         self,
         controller: Controller,
-        task: str,
-        demo: Script | Watched | None,
-        trace: Path | None,
         notices: list[str],
+        task: str = "",
+        demo: Script | Watched | None = None,
+        trace: Path | None = None,
     ) -> None:
         super().__init__(controller, notices)
         self._opening = task, demo, trace
@@ -60,7 +60,7 @@ class MainScreen(View):
         elif demo:
             await running.watch(self, demo)
         if trace:
-            await self._do("open", trace)
+            await self._do("open_trace", trace)
         if task:
             await running.submit(self, task)
         for notice in self.welcome.notices if self.deck.display else ():
@@ -90,7 +90,7 @@ class MainScreen(View):
             self.input.put("")
         elif not event.text.strip():
             if self.welcome.display:
-                self.on_welcome_chosen()
+                self.action_demo()
         elif (words := event.text.split(None, 1))[0] in ("/undo", "/redo", "/reveal") and words[1:]:
             self.input.put("")
             self.action_do(words[0][1:], words[1].strip())
@@ -117,7 +117,7 @@ class MainScreen(View):
         name = skill_in(text, self.controller.toolbox)
         return bool(name) and all(command.word != name for command in keymap.COMMANDS)
 
-    def on_welcome_chosen(self) -> None:
+    def action_demo(self) -> None:
         self.spawn(running.play(self, demos.load(self.welcome.demo)))
 
     # Keys
@@ -128,9 +128,9 @@ class MainScreen(View):
             self._command = self.spawn(self._do(word, *arguments))
 
     async def _do(self, word: str, *arguments: object) -> None:
-        from tui.app.commands import COMMANDS  # with their screens, and Textual's lists and inputs
+        from tui.app import commands  # with their screens, and Textual's lists and inputs
 
-        await COMMANDS[word](self, *arguments)
+        await getattr(commands, word)(self, *arguments)
 
     async def action_stop(self) -> None:
         if self.controller.running:
@@ -199,13 +199,8 @@ class MainScreen(View):
 
     def action_copy(self) -> None:
         if card := self.deck.card or next(reversed(self.deck.cards), None):
-            self.app.copy_to_clipboard(card.text)
-            self.notify("Copied.", timeout=2)
+            copy(self, card.text)
 
     def action_figure(self) -> None:
         self.set_focus(self.deck)
-        self.deck.next_figure(self.controller.history)
-
-    def on_panel_clicked(self, event: Deck.Clicked) -> None:
-        if event.card.kind == "answer":
-            self.deck.figure_at(event.row, event.x, self.controller.history)
+        self.deck.next_figure()

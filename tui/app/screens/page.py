@@ -9,10 +9,10 @@ from textual.strip import Strip
 from tui.app import keymap
 from tui.app.screens.dialog import Overlay
 from tui.app.widgets.drawing import WIDE, Look, draw, pages
-from tui.app.widgets.line import KeyLine, Keys, Line, colours_of, strip
+from tui.app.widgets.line import KeyLine, Keys, Line, colours_of, copy, strip
 from tui.app.widgets.panel import Panel
 from tui.present import compare
-from tui.present.cards import Card
+from tui.present.cards import Card, Kind
 
 
 class Page(Overlay[Any]):
@@ -29,13 +29,8 @@ class Page(Overlay[Any]):
         yield self.panel
         yield KeyLine(self.KEYS)
 
-    def copied(self) -> str:
-        return self.panel.card.text if self.panel.card else ""
-
     def action_copy(self) -> None:
-        if text := self.copied():
-            self.app.copy_to_clipboard(text)
-            self.notify("Copied.", timeout=2)
+        copy(self, self.panel.card.text if self.panel.card else "")
 
 
 class Reader(Page):
@@ -46,39 +41,35 @@ class Reader(Page):
         super().__init__(f"{card.label}: {len(card.text):,} characters", whole)
         self._text = card.text
 
-    def copied(self) -> str:
-        return self._text
+    def action_copy(self) -> None:
+        copy(self, self._text)
 
 
 class Help(Page):
     BINDINGS = [("f1", "dismiss")]
 
     def __init__(self) -> None:
-        def keys(commands: list[keymap.Command], *more: tuple[str, str]) -> str:
-            rows = [*more, *((c.shown, c.help) for c in commands if c.key)]
-            return "\n".join(f"{key:<10} {text}" for key, text in rows)
+        def card(kind: Kind, label: str, keys: Keys, commands: list[keymap.Command]) -> Card:
+            rows = [*keys, *((c.shown, c.help) for c in commands if c.key)]
+            return Card(kind, label, "\n".join(f"{k:<10} {text}" for k, text in rows), open=True)
 
-        typing = keys(
-            [],
+        typing = [
             ("enter", "Run the task; it follows up on the last one"),
             ("^j", "New line"),
             ("↑ ↓", "Earlier tasks"),
             ("tab", "Go to the cards, and back"),
-        )
-        palette = ("^p", "Search all commands")
-        moving = (
+        ]
+        moving = [
             ("↑ ↓ j k", "Select a card"),
             ("enter", "Fold or unfold it"),
             ("end", "Follow the run"),
-        )
-        super().__init__(
-            "Keys  (^ is Ctrl)",
-            [
-                Card("thought", "Typing", typing, open=True),
-                Card("action", "Anywhere", keys(keymap.ANYWHERE, palette), open=True),
-                Card("observation", "On a card", keys(keymap.ON_A_CARD, *moving), open=True),
-            ],
-        )
+        ]
+        cards = [
+            card("thought", "Typing", typing, []),
+            card("action", "Anywhere", [("^p", "Search all commands")], keymap.ANYWHERE),
+            card("observation", "On a card", moving, keymap.ON_A_CARD),
+        ]
+        super().__init__("Keys  (^ is Ctrl)", cards)
 
 
 class _Pairs(Panel):

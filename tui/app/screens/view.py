@@ -27,7 +27,6 @@ from tui.present.cards import Card
 from tui.present.safe import inert
 from tui.session.assembly import backends
 from tui.session.controller import Controller
-from tui.session.conversations import traces
 from tui.session.frontend import Frontend
 
 STOP, CARDS, HELP, LOOP = ("esc", "stop"), ("tab", "cards"), ("f1", "help"), ("f2", "loop")
@@ -43,16 +42,14 @@ class View(Screen[None], Frontend):
         super().__init__(id="_default")
         self.controller = controller
         controller.frontend, controller.responder.pace = self, controller.settings.pace
-        self.status, self.deck, self.source = Status(controller), Deck(), Source(controller.agent)
+        self.status, self.deck = Status(controller), Deck(controller)
+        self.source, self.suggestions = Source(controller.agent), Suggestions(controller.toolbox)
         self.welcome = Welcome([*controller.settings.notices, *notices])
-        self.input = TaskInput(traces.recent_tasks)
+        self.input = TaskInput(self.welcome.steer, self.suggestions.completed)
         self.question, self.keys = Question(self.input), KeyLine()
         self.human: HumanPane | None = None  # while the person writes the model's reply
         self._streamed = False
         self.deck.id, self.deck.display = "deck", False
-        self.suggestions = Suggestions(controller.toolbox)
-        self.input.complete = self.suggestions.completed
-        self.input.steer = self.welcome.steer
         self.status.terse = controller.settings.theme == "presenter"
 
     def compose(self) -> ComposeResult:

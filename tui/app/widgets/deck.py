@@ -5,16 +5,17 @@ from collections.abc import Iterable
 from textual.strip import Strip
 
 from agent import events as ev
-from agent.conversation.history import History
 from agent.receipt import figures
 from tui.app.widgets.panel import Panel
 from tui.present.cards import Card, cost_text, tokens_text
 from tui.present.dealer import Dealer
+from tui.session.controller import Controller
 
 
 class Deck(Panel):
-    def __init__(self) -> None:
+    def __init__(self, controller: Controller) -> None:
         super().__init__()
+        self._controller = controller
         self._folded: dict[Card, list[Card]] = {}  # by action: its sub-agent's hidden cards
         self._dealer, self._usage = Dealer(), ""
         self._figure: tuple[Card | None, int] = (None, 0)  # the last jump: its answer and figure
@@ -87,7 +88,7 @@ class Deck(Panel):
         self.selected = next((at for at in reversed(shown) if self.cards[at].event), None)
         self.redraw()
 
-    def next_figure(self, history: History) -> None:
+    def next_figure(self) -> None:
         """Jump to the source of one figure of the answer after another."""
         if self.card and self.card.kind == "answer":
             answer: Card | None = self.card
@@ -101,15 +102,16 @@ class Deck(Panel):
             return
         at = (self._figure[1] + 1) % len(found) if self._figure[0] is answer else 0
         self._figure = answer, at
-        self._jump(found[at], history)
+        self._jump(found[at])
 
-    def figure_at(self, row: Strip, x: int, history: History) -> None:
+    def clicked(self, card: Card, row: Strip, x: int) -> None:
         at = len(row.crop(0, x).text)
         for figure in figures.find(row.text):
-            if figure.start <= at < figure.end:
-                self._jump(figure.text, history)
+            if card.kind == "answer" and figure.start <= at < figure.end:
+                self._jump(figure.text)
 
-    def _jump(self, figure: str, history: History) -> None:
+    def _jump(self, figure: str) -> None:
+        history = self._controller.history
         source = history.observations.get(figures.source(figure, history) or "")
         at = next(
             (at for at, card in enumerate(self.cards) if source and card.event is source), None

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from textual import events
@@ -10,13 +11,15 @@ from textual.widgets import TextArea
 
 from tui.present.safe import inert
 from tui.session.controller import LONGEST_TASK
+from tui.session.conversations import traces
+
+PAGING = {"pageup": -1, "pagedown": 1}
 
 
 class Editor(TextArea):
+    @dataclass
     class Sent(Message):
-        def __init__(self, text: str) -> None:
-            super().__init__()
-            self.text = text
+        text: str
 
     def __init__(self, text: str = "", **options: Any) -> None:
         super().__init__(inert(text), highlight_cursor_line=False, **options)
@@ -58,11 +61,10 @@ class Editor(TextArea):
 
 
 class TaskInput(Editor):
-    def __init__(self, earlier: Callable[[], list[str]]) -> None:
+    def __init__(self, steer: Callable[[int], bool], complete: Callable[[str], str | None]) -> None:
         super().__init__(placeholder="Give the agent a task")
-        self.steer: Callable[[int], bool] = lambda by: False  # offered the arrows while empty
-        self.complete: Callable[[str], str | None] = lambda text: None  # offered the tab key
-        self._earlier = earlier
+        self.steer = steer  # offered the arrows while empty
+        self.complete = complete  # offered the tab key
         self._history: list[str] | None = None  # newest first; read when first wanted
         self._sent: list[str] = []
         self._at, self._draft = -1, ""
@@ -75,25 +77,20 @@ class TaskInput(Editor):
         if key == "tab" and (completed := self.complete(self.text)) is not None:
             self.put(completed)
             return True
-        if key in ("pageup", "pagedown"):
-            self.screen.call_later(
-                self.screen.run_action, f"page({1 if key == 'pagedown' else -1})"
-            )
+        if by := PAGING.get(key):
+            self.screen.call_later(self.screen.run_action, f"page({by})")
             return True
         if key not in ("up", "down"):
             return super().handle(key)
         if not self.text and self.steer(-1 if key == "up" else 1):
             return True
-        edge = (
-            self.navigator.is_first_wrapped_line
-            if key == "up"
-            else self.navigator.is_last_wrapped_line
-        )
+        nav = self.navigator
+        edge = nav.is_first_wrapped_line if key == "up" else nav.is_last_wrapped_line
         recalled = self._history and self._at >= 0 and self.text == self._history[self._at]
         if not (recalled or edge(self.cursor_location)):
             return False
         if self._history is None:
-            self._history = list(dict.fromkeys([*self._sent, *self._earlier()]))
+            self._history = list(dict.fromkeys([*self._sent, *traces.recent_tasks()]))
         at = self._at + (1 if key == "up" else -1)
         if -1 <= at < len(self._history):
             self._draft = self.text if self._at < 0 else self._draft

@@ -9,7 +9,7 @@ from textual.containers import Vertical
 from agent import ToolRegistry
 from agent.backends import Request
 from agent.react import signature
-from tui.app.widgets.editor import Editor
+from tui.app.widgets.editor import PAGING, Editor
 from tui.app.widgets.line import Line, Part
 from tui.app.widgets.panel import Panel
 from tui.present.cards import Card
@@ -50,8 +50,8 @@ class ReplyEditor(Editor):
                 self.insert(f"\n{ANSWER}")
         elif key == "enter" and not re.search(r"(?im)^\s*(action|final answer) *:", self.text):
             self.insert("\nAction: ")
-        elif key in ("pageup", "pagedown"):
-            self._request.action_page(1 if key == "pagedown" else -1)
+        elif key in PAGING:
+            self._request.action_page(PAGING[key])
         else:
             return super().handle(key)
         return True
@@ -68,11 +68,8 @@ class ReplyEditor(Editor):
         properties = self.tools[call[1]].parameters.get("properties") or {}
         name = next((name for name in properties if f"{name}=" not in call[2]), None)
         if name:
-            quotes = (
-                '""'
-                if isinstance(entry := properties[name], dict) and entry.get("type") == "string"
-                else ""
-            )
+            entry = properties[name]
+            quotes = '""' if isinstance(entry, dict) and entry.get("type") == "string" else ""
             added = f"{', ' * bool(call[2])}{name}={quotes}"
             self.insert(added, (row, len(line) - 1))
             self.move_cursor((row, len(line) - 1 + len(added) - bool(quotes)))

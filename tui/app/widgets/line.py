@@ -24,6 +24,12 @@ def colours_of(node: DOMNode) -> Colours:
     return colours
 
 
+def copy(node: Widget, text: str) -> None:
+    if text:
+        node.app.copy_to_clipboard(text)
+        node.notify("Copied.", timeout=2)
+
+
 @functools.cache
 def style(colours: Colours, spec: str, background: str) -> Style:
     name, *attributes = spec.split()

@@ -6,6 +6,7 @@ the total height is never needed.
 
 import time
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from rich.segment import Segment
 from textual import events
@@ -34,17 +35,11 @@ class Panel(Widget, can_focus=True):
         Binding("enter", "fold"),
     ]
 
+    @dataclass
     class Opened(Message):
         """A card is too long to unfold in place, and needs a page of its own."""
 
-        def __init__(self, card: Card) -> None:
-            super().__init__()
-            self.card = card
-
-    class Clicked(Message):
-        def __init__(self, card: Card, row: Strip, x: int) -> None:
-            super().__init__()
-            self.card, self.row, self.x = card, row, x
+        card: Card
 
     def __init__(self, cards: Iterable[Card] = (), *, follow: bool = True) -> None:
         super().__init__()
@@ -173,22 +168,15 @@ class Panel(Widget, can_focus=True):
         thumb = range(at := round(min(share, 1) * (height - 2)), at + 2) if scrolls else ()
         plain = style(colours, "quiet", colours.background)
         edge, bar = Segment(" ", plain), Segment("▐", plain)
-        return [
-            (
-                at,
-                Strip(
-                    [edge, *row.extend_cell_length(width - 2, plain), bar if y in thumb else edge]
-                ),
-            )
-            for y, (at, row) in enumerate(rows)
-        ]
+        for y, (at, row) in enumerate(rows):
+            filled = row.extend_cell_length(width - 2, plain)
+            rows[y] = at, Strip([edge, *filled, bar if y in thumb else edge])
+        return rows
 
     def render_line(self, y: int) -> Strip:
-        return (
-            self._rows[y][1]
-            if y < len(self._rows)
-            else Strip.blank(self.size.width, self.rich_style)
-        )
+        if y < len(self._rows):
+            return self._rows[y][1]
+        return Strip.blank(self.size.width, self.rich_style)
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
@@ -211,7 +199,10 @@ class Panel(Widget, can_focus=True):
             if event.chain == 2:
                 self.action_fold()
             else:
-                self.post_message(self.Clicked(self.cards[index], row, event.x))
+                self.clicked(self.cards[index], row, event.x)
+
+    def clicked(self, card: Card, row: Strip, x: int) -> None:
+        """A card has been selected by a click, at this cell of this row."""
 
     def action_move(self, by: int) -> None:
         """Select the next or previous card. If this one runs off screen, scroll it first."""

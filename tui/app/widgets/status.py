@@ -29,7 +29,7 @@ class Status(Line):
         self._ticker = self.set_interval(1, self.redraw, pause=True)
 
     async def on_click(self) -> None:
-        await self.screen.run_action("do('backend')")
+        await self.screen.run_action("do('change_backend')")
 
     def watch_event(self, event: ev.Event) -> None:
         match event:

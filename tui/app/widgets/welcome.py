@@ -2,7 +2,6 @@
 
 from textual import events
 from textual.geometry import Region
-from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -21,9 +20,6 @@ DEMOS = [("Demos", "text bold"), ("  recorded replies, real tools, no key", "qui
 
 class Welcome(Widget):
     ALLOW_SELECT = False
-
-    class Chosen(Message):
-        """A demo was clicked."""
 
     def __init__(self, notices: list[str]) -> None:
         super().__init__()
@@ -74,6 +70,6 @@ class Welcome(Widget):
         parts = [(" " * self._margin, "text"), *(rows[y] if y < len(rows) else [])]
         return strip(parts, self.size.width, colours, colours.background)
 
-    def on_click(self, event: events.Click) -> None:
+    async def on_click(self, event: events.Click) -> None:
         if self.steer(event.y - self._first - self.at):
-            self.post_message(self.Chosen())
+            await self.screen.run_action("demo")

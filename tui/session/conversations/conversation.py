@@ -32,10 +32,6 @@ class Branch:
     stored: Trace | None = None  # the file that has its first events, while it has no writer
     _noted: dict[str, Any] = field(default_factory=dict)  # `about`, as it is on file
 
-    @classmethod
-    def opened(cls, trace: Trace) -> "Branch":
-        return cls(events=list(trace.events), parent=trace.id, stored=trace)
-
     @property
     def id(self) -> str | None:
         return self.writer.id if self.writer else None
@@ -187,7 +183,7 @@ class Conversation:
 
     @classmethod
     def opened(cls, trace: Trace) -> "Conversation":
-        conversation = cls(branch=Branch.opened(trace))
+        conversation = cls(branch=Branch(events=list(trace.events), parent=trace.id, stored=trace))
         id = str(trace.header.get("conversation") or trace.id)
         conversation.id = re.sub("[^0-9a-z]", "", id)[:32] or conversation.id  # it names a file
         return conversation

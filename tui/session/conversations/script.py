@@ -82,7 +82,12 @@ def save(script: Script, path: Path) -> None:
 
 
 def load(path: Path) -> Script:
-    return from_json(_json(path), path)
+    text = read_text(path, LARGEST)
+    try:
+        data = parse_json(text)
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON: {error}. Correct it there.") from None
+    return from_json(data, path)
 
 
 def from_json(data: Any, path: Path) -> Script:
@@ -115,11 +120,3 @@ def _add(script: Script, step: Any, where: str) -> None:
             script.observations.append(seen)
         case _:
             raise InputError(f'{where} must be {{"reply": "...", "observations": ["..."]}}.')
-
-
-def _json(path: Path) -> Any:
-    text = read_text(path, LARGEST)
-    try:
-        return parse_json(text)
-    except ValueError as error:
-        raise InputError(f"{path} is not valid JSON: {error}. Correct it there.") from None

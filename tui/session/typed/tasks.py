@@ -13,7 +13,7 @@ from agent.tool import ToolError
 from tools.host import Field, Form, NobodyThere
 from tui.session.assembly.toolbox import Toolbox
 from tui.session.typed import attachments
-from tui.session.typed.attachments import MENTION, Attached
+from tui.session.typed.attachments import MENTION, PUNCTUATION, Attached
 
 if TYPE_CHECKING:
     from tools.mcp.content import Content
@@ -27,10 +27,9 @@ def skill_in(task: str, toolbox: Toolbox) -> str:
 
 async def expanded(task: str, toolbox: Toolbox, piped: str = "") -> tuple[str, Attached]:
     attached = await in_thread(attachments.mentioned, task, toolbox.settings.workspace)
+    name = skill_in(task, toolbox)
     try:
-        skill = (
-            f"\n\nFollow this.\n{toolbox.skills.run(n)}" if (n := skill_in(task, toolbox)) else ""
-        )
+        skill = name and f"\n\nFollow this.\n{toolbox.skills.run(name)}"
     except ToolError as error:
         raise InputError(str(error)) from None
     return await _served(task, attached._replace(text=skill + attached.text + piped), toolbox)
@@ -69,7 +68,7 @@ async def _served(task: str, attached: Attached, toolbox: Toolbox) -> tuple[str,
     for name, _, uri in (mention.partition(":") for mention in mentions):
         if name in servers and uri:
             server = servers[name]
-            uri = uri if uri in server.offers.resources else uri.rstrip(".,;:!?)")
+            uri = uri if uri in server.offers.resources else uri.rstrip(PUNCTUATION)
             texts, more = await _from(server, server.read(uri), uri)
             text, images = "\n".join([f"{text}\n\nThe resource {uri}:", *texts]), (*images, *more)
     return task, Attached(text, images, notices)

@@ -9,6 +9,7 @@ import json
 import os
 import sys
 import threading
+import time
 from typing import Any
 
 
@@ -44,7 +45,12 @@ def parameters(options: dict[str, Any]) -> Any:
 def serve(options: dict[str, Any]) -> None:
     import xllamacpp
 
-    server = xllamacpp.Server(parameters(options))
+    try:
+        server = xllamacpp.Server(parameters(options))
+    except RuntimeError:
+        # The reason is in llama.cpp's log, which a thread of its own writes and nothing flushes.
+        time.sleep(0.5)
+        raise
     print(server.listening_address, flush=True)
     threading.Event().wait()
 

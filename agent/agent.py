@@ -16,6 +16,7 @@ from agent.backends.base import Backend
 from agent.backends.fallback import Fallback, with_fallback
 from agent.budget import Budget, Clock
 from agent.calling.context import CALL
+from agent.conversation import trace
 from agent.conversation.briefing import Briefing
 from agent.conversation.ending import Result, recorded_to_the_end
 from agent.conversation.history import History
@@ -126,14 +127,10 @@ class Agent:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the conversation as a trace, which `mini-agent open` shows."""
-        from agent.conversation import trace
-
         trace.save(self.history.events, Path(path))
 
     def load(self, path: str | os.PathLike[str]) -> None:
         """Take up the conversation in a trace. The next task is a follow-up to it."""
-        from agent.conversation import trace
-
         if (found := trace.read(Path(path))).warning:
             warnings.warn(found.warning, stacklevel=2)
         self.history = History(found.events)

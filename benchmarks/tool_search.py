@@ -92,7 +92,7 @@ def first_request(servers):
     for label, registry in (offers | {"all shown": ToolRegistry(tools)}).items():
         history = History()
         history.record(RunStart("What time is it in Tokyo?", "", "", 5))
-        contexts = [Window(history, protocol, None) for protocol in (Text(), Native())]
+        contexts = [Window(history, protocol) for protocol in (Text(), Native())]
         for context in contexts:
             context.request(registry, Briefing())
         print(

@@ -12,6 +12,7 @@ from agent.backends.wire import discover, http, portable
 from agent.backends.wire.failures import Rejected, refusal
 from agent.backends.wire.http import Json, count, obj, string
 from agent.backends.wire.remote import Reader, Remote
+from agent.support.text import json_object
 
 DEFAULT_MODEL = "claude-haiku-5-5"
 
@@ -95,10 +96,7 @@ def _image(url: str) -> Json:
 
 
 def _tool_use(call: Call) -> Json:
-    try:
-        args = obj(json.loads(call.arguments, strict=False))
-    except (ValueError, RecursionError):
-        args = {}
+    args = json_object(call.arguments) or {}
     return {"type": "tool_use", "id": portable.call_id(call.id), "name": call.name, "input": args}
 
 

@@ -16,8 +16,6 @@ class Prompting:
     """The defaults are for a model that we do not know: a short, plain prompt."""
 
     protocol: Literal["auto", "text", "native"] = "auto"
-    thinking: bool = False
-    temperature: float = 0
     system_suffix: str = ""  # a switch that its chat template reads in the system prompt
 
 

@@ -1,6 +1,5 @@
 """Any server that speaks OpenAI's Chat Completions: Ollama, llama.cpp, LM Studio, vLLM and more."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -21,6 +20,7 @@ from agent.backends.wire import discover, http, portable
 from agent.backends.wire.failures import Rejected, refusal
 from agent.backends.wire.http import Json, obj, objects, string
 from agent.backends.wire.remote import DONE, Reader, Remote, tokens
+from agent.support.text import json_object
 
 _HEADERS = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent")
 # What Gemini takes for a call that it did not write itself.
@@ -220,19 +220,19 @@ class _Partial:
         if name != self.name:
             return self.index is None or bool(self.pieces)
         # The same name again: repeated with each fragment, or a second call of that tool.
-        if (so_far := _object("".join(self.pieces))) is None:
+        if (so_far := json_object("".join(self.pieces))) is None:
             return False
-        if id and so_far in ({}, _object(arguments)):
+        if id and so_far in ({}, json_object(arguments)):
             return False
         return bool(arguments) or not id
 
     def call(self) -> Call:
         pieces = self.pieces
-        if _object("".join(pieces)) is None:
-            pieces = [piece for piece in pieces if _object(piece) != {}] or ["{}"]  # placeholders
+        if json_object("".join(pieces)) is None:
+            pieces = [p for p in pieces if json_object(p) != {}] or ["{}"]  # placeholders
             *earlier, last = pieces
-            whole = _object(last)
-            repeats = whole == _object("".join(earlier)) or all(map(last.startswith, earlier))
+            whole = json_object(last)
+            repeats = whole == json_object("".join(earlier)) or all(map(last.startswith, earlier))
             pieces = [last] if whole is not None and repeats else pieces
         return Call(self.id, self.name, "".join(pieces) if self.pieces else "")
 
@@ -252,11 +252,3 @@ def _add(calls: list[_Partial], fragment: Json) -> bool:
     call.name += name if name != call.name else ""
     call.pieces += [text] if text else []
     return news
-
-
-def _object(text: str) -> Json | None:
-    try:
-        value = json.loads(text, strict=False)
-    except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, dict) else None

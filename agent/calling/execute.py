@@ -10,9 +10,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequen
 from typing import Any, NamedTuple
 
 from agent.budget import Clock, Stop
-from agent.calling.context import CALL
+from agent.calling.context import CALL, CallContext
 from agent.calling.schema import built
-from agent.events import Event, Events, Observation, Running
+from agent.events import Event, Events, Observation
 from agent.keys import HIDDEN
 from agent.tool import Tool, ToolError
 
@@ -138,7 +138,7 @@ class Outbox:
 
 
 async def run_together(
-    jobs: Sequence[Job], clock: Clock, outbox: Outbox, progress: Callable[[], list[Running]]
+    jobs: Sequence[Job], clock: Clock, outbox: Outbox, calls: list[CallContext]
 ) -> Events:
     """Run the jobs, as many at once as may. Yield their progress, and their results in order."""
 
@@ -162,7 +162,7 @@ async def run_together(
                 tick.cancel()
                 outbox.wake.clear()
                 if asyncio.get_running_loop().time() >= tick.when() and not task.done():
-                    for running in progress():
+                    for running in [call.progress() for call in calls if call.began]:
                         yield running
                 while outbox.waiting:
                     event, taken = outbox.waiting.popleft()

@@ -21,7 +21,7 @@ from agent.calling.execute import Job, Outbox, run_together
 from agent.conversation.briefing import Briefing
 from agent.conversation.history import History, Step
 from agent.conversation.protocol import ParsedReply
-from agent.events import Action, Events, Observation, Running
+from agent.events import Action, Events, Observation
 from agent.model.model import Model
 from agent.model.reply import RawReply, pieces_of
 from agent.pause import Decision, Hook
@@ -97,11 +97,7 @@ class State:
         jobs = [
             Job(partial(start, call), alone=bool(call[2] and call[2].changes)) for call in calls
         ]
-
-        def progress() -> list[Running]:
-            return [context.progress() for context in contexts if context.began]
-
-        return self.track(run_together(jobs, self.clock, self.outbox, progress))
+        return self.track(run_together(jobs, self.clock, self.outbox, contexts))
 
     def track(self, stream: AsyncGenerator[T]) -> AsyncGenerator[T]:
         """Have `aclose` close this stream, so that the loop needs no clean-up code."""

@@ -44,9 +44,9 @@ def page(seen: Observation, start: int, end: int) -> str:
 
 
 class Blocks:
-    def __init__(self, history: History, protocol: Protocol, size: int | None) -> None:
+    def __init__(self, history: History, protocol: Protocol) -> None:
         self.history, self.protocol = history, protocol
-        self.size = size  # of the window in tokens, if it is known
+        self.size: int | None = None  # of the window in tokens, if it is known
         self.images = False  # the model is shown those that tools give
         self.scale = 1.0  # the server's count of tokens over ours, where that is more
         self.examples: tuple[Message, ...] = ()

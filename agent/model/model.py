@@ -40,7 +40,7 @@ class Model:
         self.limits = Limits()
         self.native_works: bool | None = None  # None until a reply has shown it
         self.stop_sequence_hurts = False  # it has just cut a reply in the middle of a value
-        self._window = Window(History(), Text(), None)
+        self._window = Window(History(), Text())
         self._size_learned: int | None = None  # of the window, from an overflow
         self._refuses_images = False
         self._tools_arrive = False  # a count of tokens has shown that the model gets the tools
@@ -94,7 +94,7 @@ class Model:
         )
         kind = (self._for_small if self.small else (Text, Native))[native]
         if self._window.history is not history or type(self.protocol) is not kind:
-            self._window = Window(history, kind(), None)
+            self._window = Window(history, kind())
         self._window.images = self.info.images and not self._refuses_images
         self._window.grammar = self.limits.grammar if self.info.grammar and not native else ""
         self._window.size = min(filter(None, (self.info.window, self._size_learned)), default=None)
@@ -115,7 +115,7 @@ class Model:
         """Some servers do not say that their model is blind. Returns whether that may be why."""
         if not any(message.content == IMAGES for message in refused.messages):
             return False
-        self._refuses_images, self._window = True, Window(History(), self.protocol, None)
+        self._refuses_images, self._window = True, Window(History(), self.protocol)
         return True
 
     def dropped_tools(self, raw: RawReply) -> bool:

@@ -21,8 +21,8 @@ _GO_ON = Message("user", "Go on with the task.")
 class Window(Blocks):
     """A server caches the start of a request, so old messages change as seldom as possible."""
 
-    def __init__(self, history: History, protocol: Protocol, size: int | None) -> None:
-        super().__init__(history, protocol, size)
+    def __init__(self, history: History, protocol: Protocol) -> None:
+        super().__init__(history, protocol)
         self.grammar = ""  # for the next reply
         self._written = 0  # entries of the history that are among the blocks
         self._given_up: list[str] = []  # for the newest request

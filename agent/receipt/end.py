@@ -10,7 +10,7 @@ from agent.conversation.history import History, Run
 from agent.events import Action, Observation, RunEnd
 from agent.keys import redact
 from agent.receipt import figures
-from agent.support.text import call_text, clip, encodable
+from agent.support.text import call_text, clip, encodable, listed
 
 MOST_FINDINGS = 20
 OWN_KNOWLEDGE = "From the model's own knowledge"
@@ -97,9 +97,7 @@ def _short(call: str) -> str:
 
 
 def _listed(heading: str, items: Iterable[str]) -> str:
-    names = list(items)
-    more = f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
-    return f"{heading} {', '.join(names[:MOST_NAMED])}{more}" if names else ""
+    return f"{heading} {names}" if (names := listed(items, MOST_NAMED)) else ""
 
 
 def results_of(run: Run) -> list[Result]:

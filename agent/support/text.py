@@ -8,6 +8,15 @@ _LETTERS = bytes(range(65, 91)) + bytes(range(97, 123))
 as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
+def json_object(text: str) -> dict[str, Any] | None:
+    """The object that a text is, if it is one. Its strings may hold raw line breaks."""
+    try:
+        value = json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
 def encodable(text: str) -> str:
     """Make text safe to encode, by replacing lone surrogates (halves of a UTF-16 pair)."""
     return text if text.isascii() else text.encode("utf-8", "replace").decode()
@@ -23,6 +32,10 @@ def listed(names: Iterable[str], most: int) -> str:
     """The first few of what may be many names."""
     names = list(names)
     return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def size_text(size: int) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
 
 
 def backend_text(backend: str, model: str) -> str:

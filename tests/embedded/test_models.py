@@ -10,6 +10,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from agent.backends.embedded import models
+from agent.support.text import size_text
 from tests.command import COMMAND, events_of, mini, start, wait_for
 from tests.embedded import tiny
 from tests.providers import ChatServer, Say
@@ -17,7 +18,7 @@ from tests.terminal import Terminal
 from tui.cli import main
 
 DEFAULT = models.DEFAULT
-QUESTION = f"Download {DEFAULT.name} ({models.size_text(DEFAULT.size)}) and run it on this machine?"
+QUESTION = f"Download {DEFAULT.name} ({size_text(DEFAULT.size)}) and run it on this machine?"
 FEW = "--only=calculator"
 
 

@@ -9,8 +9,9 @@ from functools import partial
 
 from agent.backends import BackendError
 from agent.backends.embedded import models
-from agent.backends.embedded.models import Model, size_text
+from agent.backends.embedded.models import Model
 from agent.support.files import InputError
+from agent.support.text import size_text
 from tui.commands import console, say, show, usage
 from tui.commands.usage import Usage
 from tui.session.assembly import downloads

@@ -1,7 +1,6 @@
 """Read a watched program's steps from its requests and from the model's replies to them."""
 
 import contextlib
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,13 +11,12 @@ from agent.backends.base import Call, Message, Request
 from agent.budget import Stop
 from agent.conversation.history import History
 from agent.conversation.protocol import ParsedReply, ToolCall
-from agent.events import Reply, Usage
 from agent.model.blocks import size_of
 from agent.model.native import Native
 from agent.model.reply import RawReply
 from agent.model.window import difference
 from agent.react.parsing.loose import StandIn, parse_loosely
-from agent.support.text import as_json, count_tokens
+from agent.support.text import as_json, count_tokens, json_object
 from agent.tool import ToolRegistry
 from tui.watch.apis import Said
 
@@ -104,13 +102,13 @@ def _added(old: Sequence[Message], new: Sequence[Message]) -> Sequence[Message]:
     return added[replied:]
 
 
-def read(raw: RawReply, usage: Usage) -> tuple[Reply, Said, ParsedReply]:
+def read(raw: RawReply, usage: ev.Usage) -> tuple[ev.Reply, Said, ParsedReply]:
     """The reply as it came, as the program gets it, and what it means."""
     request, calls = raw.request, raw.calls
     # Not every backend obeys a stop sequence, so the reply is cut here too.
     stops = (at for stop in request.stop if (at := raw.text.find(stop)) >= 0)
     text = raw.text[: min(stops, default=None)]
-    came = Reply(raw.step, text, raw.text[len(text) :], tuple(map(vars, calls)))
+    came = ev.Reply(raw.step, text, raw.text[len(text) :], tuple(map(vars, calls)))
     if request.tools and not calls:
         text, calls = _as_native(text, request)
     meant = _meaning(text, calls, request)
@@ -151,7 +149,5 @@ def _meaning(text: str, calls: tuple[Call, ...], request: Request) -> ParsedRepl
 
 
 def _arguments(call: Call) -> dict[str, Any]:
-    with contextlib.suppress(ValueError, RecursionError):
-        if isinstance(args := json.loads(call.arguments or "{}"), dict):
-            return args
-    return {"input": call.arguments}
+    args = json_object(call.arguments or "{}")
+    return {"input": call.arguments} if args is None else args

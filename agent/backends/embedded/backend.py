@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator, Callable, Iterator
 from dataclasses import replace
 
 from agent.backends.base import BackendError, ModelInfo, Piece, Request, Transient
-from agent.backends.catalogue import Prompting, is_small, prompting_for
+from agent.backends.catalogue import is_small, prompting_for
 from agent.backends.chat import Chat
 from agent.backends.embedded import models, prompt_cache
 from agent.backends.embedded.engine import WAIT, Engine, window_for
@@ -31,7 +31,7 @@ class Embedded:
     ) -> None:
         """`model` is a name from `mini-agent models`, or a GGUF file. It is never downloaded."""
         self._wanted, self._window, self._small = os.fspath(model or ""), window, small
-        self._temperature, self._longest = temperature, max_reply_tokens or LONGEST_LOCAL
+        self._temperature, self._longest = temperature or 0, max_reply_tokens or LONGEST_LOCAL
         # Gets what the engine is busy with, how much of that is done, and the total.
         self.report: Callable[[str, int, int], None] = lambda doing, done, total: None
         self._entry: models.Model | None = None
@@ -50,14 +50,14 @@ class Embedded:
         return self._chat.small if self._chat else is_small(self.model)
 
     async def describe(self) -> ModelInfo:
-        _, engine, chat = await self._start()
+        engine, chat = await self._start()
         async with self._explained(engine):
             return replace(await chat.describe(), grammar=True)
 
     async def warm_up(self, request: Request) -> None:
         """Load the model, and have it read the part of `request` that every task starts with."""
-        prompting, engine, _ = await self._start()
-        system, examples = _as_sent(request, prompting).system, request.messages[: request.fixed]
+        engine, _ = await self._start()
+        system, examples = self._as_sent(request).system, request.messages[: request.fixed]
         if (start := Request(system, examples, request.tools)) != self._held:
             doing = "reading the prompt"
             with self._busy(doing):
@@ -65,19 +65,19 @@ class Embedded:
             self._held = start
 
     async def complete(self, request: Request) -> AsyncGenerator[Piece]:
-        prompting, engine, chat = await self._start()
+        engine, chat = await self._start()
         await self.warm_up(request)
-        reply = chat.complete(_as_sent(request, prompting))
+        reply = chat.complete(self._as_sent(request))
         async with self._explained(engine), contextlib.aclosing(reply):
             async for piece in reply:
                 yield piece
 
     async def engine_for(self, request: Request) -> tuple[Engine, Request]:
         """The running engine, and the request as it gets it."""
-        prompting, engine, _ = await self._start()
+        engine, _ = await self._start()
         if self._held is None:
             await self.warm_up(request)
-        return engine, _as_sent(request, prompting)
+        return engine, self._as_sent(request)
 
     async def aclose(self) -> None:
         """End the engine. Another run would start it again."""
@@ -87,14 +87,13 @@ class Embedded:
         if chat:
             await chat.aclose()
 
-    async def _start(self) -> tuple[Prompting, Engine, Chat]:
+    async def _start(self) -> tuple[Engine, Chat]:
         if self._engine and not self._engine.alive:
             await self.aclose()
         entry = self._entry = self._entry or _installed(self._wanted)
-        prompting = prompting_for(entry.name)
         if self._engine is None:
             window = self._window or window_for(entry.file)
-            self._engine, self._held = Engine(entry.file, window, prompting.thinking), None
+            self._engine, self._held = Engine(entry.file, window), None
         engine = self._engine
         if not engine.url:
             with self._busy("loading the model"):
@@ -104,11 +103,16 @@ class Embedded:
             entry.name,
             engine.url,
             api_key=engine.key,
-            temperature=prompting.temperature if self._temperature is None else self._temperature,
+            temperature=self._temperature,
             max_reply_tokens=self._longest,
         )
         self._chat.facts_wait = WAIT  # on a busy machine, a slow answer is still the true one
-        return prompting, engine, self._chat
+        return engine, self._chat
+
+    def _as_sent(self, request: Request) -> Request:
+        """The suffix switches the template's own text off, and native tools are part of that."""
+        suffix = "" if request.tools else prompting_for(self.model).system_suffix
+        return replace(request, system=request.system + suffix)
 
     @contextlib.contextmanager
     def _busy(self, doing: str) -> Iterator[None]:
@@ -126,12 +130,6 @@ class Embedded:
         except Transient:
             await in_thread(engine.check)
             raise
-
-
-def _as_sent(request: Request, prompting: Prompting) -> Request:
-    """The suffix switches the template's own text off, and native tools are part of that."""
-    suffix = "" if request.tools else prompting.system_suffix
-    return replace(request, system=request.system + suffix)
 
 
 def _installed(name: str) -> models.Model:

@@ -19,9 +19,8 @@ from agent import keys
 from agent.backends.base import BackendError, Request
 from agent.backends.chat import conversation
 from agent.backends.embedded import machine, models
-from agent.backends.embedded.models import size_text
 from agent.backends.wire import http
-from agent.support.text import clip
+from agent.support.text import clip, size_text
 from agent.support.threads import in_thread
 
 SERVER = Path(__file__).with_name("server.py")
@@ -40,7 +39,7 @@ ADVICE = {
 class Engine:
     """The process starts at once, and `wait` blocks until it has loaded the model."""
 
-    def __init__(self, file: Path, window: int, thinking: bool = False) -> None:
+    def __init__(self, file: Path, window: int) -> None:
         if problem := machine.why_no_engine():
             raise BackendError(problem)
         check_memory(file, window)
@@ -48,13 +47,13 @@ class Engine:
         keys.remember(self.key)
         self._waiting = threading.Lock()
         try:
-            self._start(window, thinking)
+            self._start(window)
         except OSError as error:
             raise BackendError(
                 f"The engine could not start ({error.filename or 'its process'}: {error.strerror})."
             ) from None
 
-    def _start(self, window: int, thinking: bool) -> None:
+    def _start(self, window: int) -> None:
         self.log = log_file()
         self.log.parent.mkdir(parents=True, exist_ok=True)
         full = self.log.exists() and self.log.stat().st_size > LARGEST_LOG
@@ -72,7 +71,6 @@ class Engine:
         options = {
             "file": str(self.file),
             "window": window,
-            "thinking": thinking,
             "key": self.key,
             "threads": machine.cores(),
             "caches": f"{models.prompts_folder()}{os.sep}",

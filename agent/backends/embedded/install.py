@@ -16,8 +16,9 @@ from filelock import FileLock, Timeout
 from agent.backends.base import BackendError
 from agent.backends.embedded import hub, models, prompt_cache
 from agent.backends.embedded.engine import Engine
-from agent.backends.embedded.models import Model, size_text
+from agent.backends.embedded.models import Model
 from agent.support.files import InputError
+from agent.support.text import size_text
 
 # Gets what is being done, the bytes done and their total. It may raise, to stop the work.
 Report = Callable[[str, int, int], None]

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-from agent.backends.catalogue import CATALOGUE, DEFAULT, MB, Model, folder
+from agent.backends.catalogue import CATALOGUE, DEFAULT, Model, folder
 from agent.support.files import InputError
-from agent.support.text import clip
+from agent.support.text import clip, size_text
 
 __all__ = ["CATALOGUE", "DEFAULT", "Model", "folder"]  # so that one import serves a caller
 
@@ -67,10 +67,6 @@ def is_ours(name: str, *, or_missing: bool) -> bool:
     except InputError:
         return or_missing and name.lower().endswith(".gguf")
     return True
-
-
-def size_text(size: int) -> str:
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / MB:.0f} MB"
 
 
 def how_to_pull(model: Model) -> str:

@@ -25,7 +25,7 @@ def parameters(options: dict[str, Any]) -> Any:
     params.hostnames, params.port, params.ui = ["127.0.0.1"], 0, False
     params.n_parallel = 1
     params.cache_ram_mib = 0  # or it keeps up to 8 GB of earlier conversations
-    params.default_template_kwargs = {"enable_thinking": json.dumps(options["thinking"])}
+    params.default_template_kwargs = {"enable_thinking": "false"}
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = options["threads"]
     params.warmup = False
 

@@ -34,8 +34,6 @@ _FENCE = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)([^`\n]*+)$", re.MULTILINE)
 
 
 class Marker:
-    __slots__ = ("emphasis", "end", "inline", "kind", "start")
-
     def __init__(self, match: re.Match[str]) -> None:
         self.start, self.end = match.span()
         self.inline = match["inline"] is not None  # after a sentence, not at the start of a line
@@ -43,12 +41,8 @@ class Marker:
         self.emphasis = (match["open"] and match["em"]) or ""
         if heading := match["heading"]:
             self.kind = _HEADINGS.get(heading.lower(), heading.lower())
-            return
-        for kind in _KINDS:
-            if match[kind] is not None:
-                self.kind = kind
-                return
-        self.kind = "end"
+        else:
+            self.kind = next((kind for kind in _KINDS if match[kind] is not None), "end")
 
 
 def markers(text: str, start: int) -> Iterator[Marker]:

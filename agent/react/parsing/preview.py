@@ -12,7 +12,6 @@ _BREAK = re.compile(r"[\n<]|(?<=[.!?]) ")  # where a marker may start
 _WORDS = ("thought", "actioninput", "observation", "finalanswer", "answer")
 _STARTS = {word[:size] for word in _WORDS for size in range(len(word) + 1)}
 _DROP_DECORATION = str.maketrans("", "", " \t\r\n>#*_-•.)0123456789")
-_USUAL = ("Thought:", "Action:", "Final Answer:")
 _TAGS = {"<think>": True, "<thinking>": True, "</think>": False, "</thinking>": False}
 _LONGEST = 40  # characters of a marker
 
@@ -46,12 +45,7 @@ class Preview:
                 self._show(held, out)
                 self._held, at = text[at], at + 1
             else:
-                # Reading a common marker in one go only saves time: the outcome is the same.
-                usual = (
-                    held in ("", "\n") and self._part != "answer" and text.startswith(_USUAL, at)
-                )
-                end = text.index(":", at) + 1 if usual else at + 1
-                self._held, at = held + text[at:end], end
+                self._held, at = held + text[at], at + 1
                 if not (self._tag(self._held) if held[:1] == "<" else self._label(self._held)):
                     self._show(self._held, out)
                     self._held = None

@@ -23,8 +23,7 @@ def discover_urls(settings: Settings) -> list[str]:
 async def local_servers(settings: Settings, *also: str) -> "list[Server]":
     from agent.backends.wire.discover import discover
 
-    servers = await discover([*also, *discover_urls(settings)])
-    return list({server.url: server for server in servers}.values())
+    return await discover([*also, *discover_urls(settings)])
 
 
 def has_engine() -> bool:
@@ -113,41 +112,27 @@ def model_of(choice: Choice) -> str:
 
 async def connect(choice: Choice, settings: Settings) -> "Embedded | Chat | OpenAI | Anthropic":
     """The backend for a model."""
-    if choice.backend == "embedded":
-        return _embedded(choice)
-    return await connect_server(choice, settings)
-
-
-def _embedded(choice: Choice) -> "Embedded":
     from agent.backends.embedded import Embedded, models
 
+    if choice.backend != "embedded":
+        return await connect_server(choice, settings)
     if model := missing(choice):
         raise InputError(models.how_to_pull(model))
-    return Embedded(
-        choice.model,
-        window=choice.window,
-        temperature=choice.temperature,
-        max_reply_tokens=choice.max_reply_tokens,
-        small=choice.small,
-    )
+    return Embedded(choice.model, **_options(choice))
 
 
 async def connect_server(choice: Choice, settings: Settings) -> "Chat | OpenAI | Anthropic":
-    from agent.backends import Chat, environment
-    from agent.backends.prices import Price
+    from agent.backends import Chat, environment, prices
 
     model, url, key = model_of(choice), choice.base_url, choice.api_key
     if choice.backend == "local":
         model, url, key = await environment.local(model, url, key, discover_urls(settings))
-    options: dict[str, Any] = {
-        "base_url": url,
-        "api_key": key,
-        "window": choice.window,
-        "temperature": choice.temperature,
-        "max_reply_tokens": choice.max_reply_tokens,
-        "small": choice.small,
-        "price": Price(**settings.prices[model]) if model in settings.prices else None,
-    }
-    if choice.backend == "local":
-        return Chat(model, **options)
-    return environment.HOSTED[choice.backend](model, **options)
+    price = prices.Price(**settings.prices[model]) if model in settings.prices else None
+    kind = Chat if choice.backend == "local" else environment.HOSTED[choice.backend]
+    return kind(model, url, api_key=key, price=price, **_options(choice))
+
+
+def _options(choice: Choice) -> dict[str, Any]:
+    """What every backend for a model takes."""
+    names = ("window", "temperature", "max_reply_tokens", "small")
+    return {name: getattr(choice, name) for name in names}

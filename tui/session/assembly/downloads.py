@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from agent.support.files import InputError
+from agent.support.text import size_text
 from agent.support.threads import in_thread
 from tui.settings import Choice
 
@@ -30,16 +31,12 @@ def missing(choice: Choice) -> "Model | None":
 
 
 def question(model: "Model") -> str:
-    from agent.backends.embedded.models import size_text
-
     size = f" ({size_text(model.size)})" if model.size else ""
     return f"Download {model.name}{size} and run it on this machine?"
 
 
 def details(model: "Model") -> str:
     """What a person should know before they answer the question."""
-    from agent.backends.embedded.models import size_text
-
     if not model.weights:
         return f"It comes from {model.repo} on the Hugging Face hub."
     return (
@@ -65,8 +62,6 @@ class Progress:
             self._show(self._line(doing, done, total, now))
 
     def _line(self, doing: str, done: int, total: int, now: float) -> str:
-        from agent.backends.embedded.models import size_text
-
         if not total:
             return doing
         line = f"{doing} {done / total:.0%}"

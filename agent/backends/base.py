@@ -4,6 +4,10 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")  # what models take
+LARGEST_IMAGE = 5 * 2**20  # bytes
+MOST_IMAGES = 10
+
 
 @dataclass(frozen=True)
 class Call:

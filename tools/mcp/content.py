@@ -8,12 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agent.backends.base import IMAGES, LARGEST_IMAGE, MOST_IMAGES
 from agent.calling.results import binary
 from agent.support.files import write_bytes
-
-IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")  # what models take
-LARGEST_IMAGE = 5 * 2**20  # bytes; a larger one is only saved
-MOST_IMAGES = 10
 
 
 class Content(NamedTuple):

@@ -69,7 +69,7 @@ def read(path: Path, notices: list[str]) -> list[Task]:
             for near in difflib.get_close_matches(key, WANTED, 1, 0.8):
                 notices.append(f"{where}: {clip(key, 40)!r} is ignored. Did you mean {near!r}?")
         try:
-            task = Task(**fields)
+            task = Task.model_validate(fields)
         except ValidationError as error:
             key = str(error.errors()[0]["loc"][0])
             raise InputError(f'{where} needs "{key}" to be {WANTED[key]}.') from None

@@ -15,6 +15,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from agent import events as ev
+from agent.backends.base import MOST_IMAGES
 from agent.backends.wire.http import Json, string
 from agent.keys import redact
 from agent.support.files import InputError
@@ -22,7 +23,7 @@ from tui.present import plain
 from tui.present.cards import card_for
 from tui.session.answering import Answering, Asked
 from tui.session.controller import LONGEST_TASK, Controller
-from tui.session.typed.attachments import MOST_IMAGES, Attached
+from tui.session.typed.attachments import Attached
 from tui.web.completions import SYSTEM, Completion, Turn, turns_in
 from tui.web.controls import json_of
 

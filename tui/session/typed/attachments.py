@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from agent.backends.base import Backend, BackendError
+from agent.backends.base import IMAGES, LARGEST_IMAGE, MOST_IMAGES, Backend, BackendError
 from agent.keys import redact
 from agent.support.files import InputError, read_decoded
 from agent.support.text import clip
@@ -16,9 +16,6 @@ from tools.files.listing import ListFiles
 from tools.workspace.paths import is_secret
 
 LARGEST_TEXT = 8 * 2**20  # bytes of a file, and characters of all that is attached to one task
-LARGEST_IMAGE = 5 * 2**20  # bytes
-MOST_IMAGES = 10
-IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 MENTION = r'(?<!\S)@(?:"([^"\n]+)"|(\S+))'
 LINES = r"(?::|#L?)(\d{1,9})(?:-L?(\d{1,9}))?"  # @app.py:10-20, or as GitHub writes it: #L10-L20
 PUNCTUATION = ".,;:!?)"

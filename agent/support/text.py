@@ -38,6 +38,15 @@ def size_text(size: int) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def matches(query: str, text: str) -> bool:
+    """Whether the text has each word of the query, in any letter case."""
+    return all(word in text.casefold() for word in query.casefold().split())
+
+
 def backend_text(backend: str, model: str) -> str:
     return f"{backend}: {model}" if model else backend
 

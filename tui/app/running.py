@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from agent import events as ev
 from agent.support.files import InputError
-from agent.support.text import clip
+from agent.support.text import clip, plural
 from agent.support.threads import in_thread
 from tui.app.screens.view import View
 from tui.app.widgets import drawing
@@ -121,7 +121,7 @@ async def _offer_more(screen: View, end: ev.RunEnd) -> None:
         choice = await _choose(screen, "Go on with another backend?", [], human=True)
     else:
         steps = controller.responder.steps(conversation) or controller.agent.usual_steps
-        more = f"{steps} more step{'s' * (steps > 1)}"
+        more = plural(steps, "more step")
         offer = {"error": "try again", "timeout": "more time"}.get(end.reason, more)
         choice = await _choose(screen, "Go on?", [("enter", offer)], human=False)
     if isinstance(choice, Choice):

@@ -8,7 +8,7 @@ from typing import Literal
 
 from agent import events as ev
 from agent.conversation.trace import event_from
-from agent.support.text import backend_text, call_text, clip
+from agent.support.text import backend_text, call_text, clip, plural
 
 Kind = Literal[
     "task", "thought", "action", "observation", "failure", "repair", "answer", "stopped", "notice"
@@ -85,10 +85,8 @@ def _nested(nested: ev.Nested) -> Card | None:
 def _card(event: ev.Event) -> Card | None:
     match event:
         case ev.RunStart(resumed=False):
-            count = len(event.images)
-            return Card(
-                "task", "Task", event.task, aside=f"{count} image{'s' * (count > 1)}" * bool(count)
-            )
+            aside = plural(len(event.images), "image") if event.images else ""
+            return Card("task", "Task", event.task, aside=aside)
         case ev.RunStart():
             who = backend_text(event.backend, event.model)
             text = f"Going on with {who}, up to step {event.max_iterations}."
@@ -190,6 +188,6 @@ def cost_text(cost: float | None) -> str:
 
 
 def totals_text(end: ev.RunEnd) -> str:
-    steps = f"{end.iterations} step{'s' * (end.iterations != 1)}"
+    steps = plural(end.iterations, "step")
     tokens = tokens_text(end.input_tokens + end.output_tokens, end.estimated)
     return f"{steps} · {duration(end.seconds)} · {tokens} · {cost_text(end.cost)}"

@@ -9,6 +9,7 @@ from agent import events as ev
 from agent.backends.base import Call, Message, Request
 from agent.conversation.trace import event_from
 from agent.react.prompt import EXAMPLE
+from agent.support.text import plural
 from tui.present.cards import Card, Kind, card_for, cost_text, duration, tokens_text
 
 ROLES: dict[str, Kind] = {"user": "observation", "assistant": "thought", "tool": "observation"}
@@ -89,8 +90,7 @@ class Requests:
 
 
 def _earlier(count: int) -> list[Card]:
-    label = f"{count} message{'s' * (count > 1)}"
-    return [Card("notice", label, "", aside=AS_BEFORE)] if count else []
+    return [Card("notice", plural(count, "message"), "", aside=AS_BEFORE)] if count else []
 
 
 def _json(data: Any) -> str:
@@ -122,7 +122,7 @@ def examples_in(messages: Sequence[Json]) -> int:
 def examples_card(messages: Sequence[Json]) -> Card:
     turns = [f"{message.get('role')}: {message.get('content')}" for message in messages]
     count = sum(turn.startswith(f"user: {EXAMPLE}") for turn in turns)
-    head = f"{count} worked example{'s' * (count > 1)}, not part of this run"
+    head = f"{plural(count, 'worked example')}, not part of this run"
     return Card("notice", "examples", "\n".join([head, *turns]), shut=True)
 
 

@@ -108,7 +108,3 @@ class Listing(Overlay[Any], Generic[T]):
             self.choose(self.row.value)
 
     on_option_list_option_selected = on_input_submitted
-
-
-def matches(query: str, text: str) -> bool:
-    return all(word in text.casefold() for word in query.casefold().split())

@@ -6,10 +6,11 @@ from agent import Tool
 from agent.act import call
 from agent.events import Action
 from agent.react import describe, read_arguments, signature
+from agent.support.text import matches
 from agent.support.threads import in_thread
 from tools.shell.jobs import Job
 from tui.app.screens.dialog import Dialog, result_of
-from tui.app.screens.listing import Listing, Row, matches
+from tui.app.screens.listing import Listing, Row
 from tui.app.screens.page import Page
 from tui.present.inspection import tool_cards
 from tui.session.conversations import traces

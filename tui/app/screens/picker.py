@@ -8,11 +8,11 @@ from agent.backends import BackendError
 from agent.backends.embedded import machine, models
 from agent.backends.environment import NO_SERVER
 from agent.backends.wire.discover import Server
-from agent.support.text import size_text
+from agent.support.text import matches, size_text
 from tools.host import Field, Form
 from tui.app.screens.dialog import result_of
 from tui.app.screens.form import FormScreen
-from tui.app.screens.listing import Listing, Row, matches
+from tui.app.screens.listing import Listing, Row
 from tui.session.assembly import downloads
 from tui.session.assembly.backends import Entry, at_hand, connect_server, local_servers, model_of
 from tui.session.controller import Controller

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from agent.conversation import trace
 from agent.keys import redact_data
 from agent.support.files import InputError, write_bytes
-from agent.support.text import as_json, backend_text, clip
+from agent.support.text import as_json, backend_text, clip, matches, plural
 from tui.session.conversations.copies import Copies, Headers, is_cut
 from tui.settings import Settings, data_folder
 
@@ -81,8 +81,7 @@ class Listed(NamedTuple):
     tasks: str  # follow-ups too
 
     def matches(self, query: str) -> bool:
-        text = f"{self.path.stem} {self.tasks} {self.backend} {self.ending}".casefold()
-        return all(word in text for word in query.casefold().split())
+        return matches(query, f"{self.path.stem} {self.tasks} {self.backend} {self.ending}")
 
     def line(self, width: int) -> str:
         start = f"{self.path.stem}  {self.when:%b %d %H:%M}  {self.ending:<14}"
@@ -128,7 +127,7 @@ def whole(path: Path) -> Path:
 
 def size_of(paths: list[Path]) -> str:
     size = sum(path.lstat().st_size for path in paths)
-    return f"{len(paths)} trace{'s' * (len(paths) != 1)}, {size / 1e6:.1f} MB"
+    return f"{plural(len(paths), 'trace')}, {size / 1e6:.1f} MB"
 
 
 def older_than(days: float) -> list[Path]:

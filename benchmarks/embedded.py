@@ -17,7 +17,8 @@ from pathlib import Path
 
 import httpx2
 
-from agent.backends.embedded import machine, models
+from agent.backends import catalogue
+from agent.backends.embedded import machine
 from agent.backends.embedded.engine import WINDOW, Engine
 
 COMMAND = str(Path(sys.executable).with_name("mini-agent"))
@@ -93,11 +94,11 @@ def compare(measure, ours, theirs, target):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default=models.DEFAULT.name)
+    parser.add_argument("--model", default=catalogue.DEFAULT.name)
     parser.add_argument("--ollama", default="ollama", help="the program")
     args = parser.parse_args()
     subprocess.run([COMMAND, "models", "pull", args.model], check=True)
-    model = models.find(args.model)
+    model = catalogue.find(args.model)
 
     print(f"embedded, xllamacpp {machine.engine_version()}, {machine.cores()} cores", flush=True)
     ours = [run(*task, ["--backend=embedded", f"--model={args.model}"]) for task in TASKS]

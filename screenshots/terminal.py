@@ -11,14 +11,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from agent.backends.embedded import models
+from agent.backends import catalogue
 from screenshots.paint import paint
 from tests.command import COMMAND, script, write
 from tests.terminal import Terminal
 
 HERE = Path(__file__).resolve().parent
 EXAMPLES = HERE.parent / "examples"
-MODELS = models.folder()
+MODELS = catalogue.folder()
 TASK = "Share 9918 euros among 57 people."
 UP = "\x1b[A"
 

@@ -52,8 +52,8 @@ async def test_listed_prices_take_account_of_the_cache(serve, kind):
 
 
 def test_the_default_models_have_a_price_and_a_window():
-    assert all(listed("openai", openai.DEFAULT_MODEL))
-    assert all(listed("anthropic", anthropic.DEFAULT_MODEL))
+    assert all(listed("openai", openai.OpenAI.default_model))
+    assert all(listed("anthropic", anthropic.Anthropic.default_model))
 
 
 @every_provider

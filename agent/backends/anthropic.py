@@ -8,19 +8,18 @@ from urllib.parse import quote
 
 from agent.backends import prices
 from agent.backends.base import BackendError, Call, Done, Message, Piece, Reasoning, Request, Tokens
+from agent.backends.catalogue import HOSTED_DEFAULTS
 from agent.backends.wire import discover, http, portable
 from agent.backends.wire.failures import Rejected, refusal
 from agent.backends.wire.http import Json, count, obj, string
 from agent.backends.wire.remote import Reader, Remote
 from agent.support.text import json_object
 
-DEFAULT_MODEL = "claude-haiku-5-5"
-
 
 class Anthropic(Remote):
     name = sdk = "anthropic"
     key_variable, url_variable = "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"
-    default_model, default_url = DEFAULT_MODEL, "https://api.anthropic.com/v1"
+    default_model, default_url = HOSTED_DEFAULTS[name], "https://api.anthropic.com/v1"
     path = "/messages"
     optional = ("temperature", "thinking", "cache_control", "stop_sequences")
     stale = r"signature|different conversation|thinking.{0,30} block"

@@ -4,10 +4,10 @@ import os
 import warnings
 from collections.abc import Mapping
 
-from agent.backends import trust
+from agent.backends import catalogue, trust
 from agent.backends.anthropic import Anthropic
 from agent.backends.chat import Chat
-from agent.backends.embedded import Embedded, models
+from agent.backends.embedded import Embedded
 from agent.backends.openai import OpenAI
 from agent.backends.wire.discover import DEFAULT_URLS, discover
 from agent.support.files import InputError
@@ -57,8 +57,8 @@ def from_env(prefix: str = "LLM_") -> Embedded | Chat | OpenAI | Anthropic:
     except InputError:
         if (
             not provider
-            and models.is_ours(model, or_missing=False)
-            and models.find(model).installed
+            and catalogue.is_ours(model, or_missing=False)
+            and catalogue.find(model).installed
         ):
             return Embedded(model)
         raise InputError(

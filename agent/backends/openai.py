@@ -4,18 +4,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from agent.backends.base import Call, Done, Message, Piece, Reasoning, Request
+from agent.backends.catalogue import HOSTED_DEFAULTS
 from agent.backends.wire import http, portable
 from agent.backends.wire.failures import Rejected, refusal
 from agent.backends.wire.http import Json, obj, objects, string
 from agent.backends.wire.remote import Reader, Remote, tokens
 
-DEFAULT_MODEL = "gpt-6-luna"
-
 
 class OpenAI(Remote):
     name = sdk = "openai"
     key_variable, url_variable = "OPENAI_API_KEY", "OPENAI_BASE_URL"
-    default_model, default_url = DEFAULT_MODEL, "https://api.openai.com/v1"
+    default_model, default_url = HOSTED_DEFAULTS[name], "https://api.openai.com/v1"
     path = "/responses"
     optional = ("temperature", "reasoning", "max_output_tokens")
     stale = r"encrypted.content|of type 'reasoning'|'reasoning' item|item with id"

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import replace
 
 from agent.backends.base import BackendError, Done, ModelInfo, Piece, Request
-from agent.backends.prices import FREE
 from agent.conversation.history import Step
 from agent.events import Observation
 
@@ -35,7 +34,7 @@ class Replay:
         self.ending = "The replay has no more replies. Choose another backend to go on."
 
     async def describe(self) -> ModelInfo:
-        return ModelInfo(priced=True, author="recording", pricing=FREE.cost)
+        return ModelInfo(priced=True, author="recording", pricing=lambda tokens: 0.0)
 
     async def complete(self, request: Request) -> AsyncIterator[Piece]:
         at = self.position

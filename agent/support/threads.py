@@ -6,7 +6,6 @@ The workers are daemon threads, so one that hangs cannot stop the program from e
 import asyncio
 import contextlib
 import contextvars
-import functools
 import os
 import threading
 from collections.abc import Callable, Coroutine
@@ -15,7 +14,7 @@ from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
-_Inbox = SimpleQueue[Callable[[], Callable[[], None]]]
+_Inbox = SimpleQueue[Callable[[], None]]
 _idle: list[_Inbox] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)  # threads do not survive a fork
@@ -30,13 +29,15 @@ async def in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) ->
         if not future.done():
             future.set_result((value, error))
 
-    def job() -> Callable[..., Any]:
+    def job() -> None:
         value, error = None, None
         try:
             value = context.run(function, *args, **kwargs)
         except BaseException as caught:
             error = caught
-        return functools.partial(loop.call_soon_threadsafe, settle, value, error)
+        _idle.append(inbox)  # before reporting, so that the next call finds this thread
+        with contextlib.suppress(RuntimeError):  # the loop has closed; nobody is waiting
+            loop.call_soon_threadsafe(settle, value, error)
 
     try:
         inbox = _idle.pop()
@@ -52,10 +53,7 @@ async def in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) ->
 
 def _work(inbox: _Inbox) -> None:
     while True:
-        report = inbox.get()()
-        _idle.append(inbox)  # before reporting, so that the next call finds this thread
-        with contextlib.suppress(RuntimeError):  # the loop has closed; nobody is waiting
-            report()
+        inbox.get()()
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:

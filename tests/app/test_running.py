@@ -4,7 +4,7 @@ import pytest
 
 from agent import Pause
 from agent import events as ev
-from agent.backends.embedded.models import CATALOGUE
+from agent.backends.catalogue import CATALOGUE
 from agent.events import Action
 from tests.app.driver import local, opened
 from tests.command import script, write

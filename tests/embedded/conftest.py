@@ -1,6 +1,7 @@
 import pytest
 
-from agent.backends.embedded import machine, models
+from agent.backends import catalogue
+from agent.backends.embedded import machine
 from tests.embedded import tiny
 from tests.embedded.hub import Hub
 from tests.providers import serve
@@ -20,10 +21,10 @@ def hub(monkeypatch):
     """A hub whose GGUF of the default model is a tiny one."""
     hub = Hub()
     hub.gguf = tiny.model("made/tiny.gguf").read_bytes()
-    hub.repos[models.DEFAULT.repo] = {
+    hub.repos[catalogue.DEFAULT.repo] = {
         "README.md": b"A model.",
         "model-f16.gguf": b"not this one",
-        f"model-{models.DEFAULT.quant.lower()}.gguf": hub.gguf,
+        f"model-{catalogue.DEFAULT.quant.lower()}.gguf": hub.gguf,
     }
     monkeypatch.setenv("HF_ENDPOINT", hub.url)
     monkeypatch.delenv("HF_HUB_OFFLINE")

@@ -15,8 +15,8 @@ import psutil
 import pytest
 
 from agent import Agent, keys, tool
-from agent.backends import Embedded
-from agent.backends.embedded import engine, machine, models, prompt_cache
+from agent.backends import Embedded, catalogue
+from agent.backends.embedded import engine, machine, prompt_cache
 from agent.backends.embedded.machine import cores as usable_cores
 from agent.conversation.history import History
 from tests.app.driver import opened
@@ -38,7 +38,7 @@ async def run(file, task="Hello", tools=None):
 
 
 def states():
-    return sorted(models.prompts_folder().glob("*.state"))
+    return sorted(catalogue.prompts_folder().glob("*.state"))
 
 
 def ended(process):
@@ -157,7 +157,7 @@ async def test_the_inspector_shows_the_raw_prompt_and_forks_from_a_runner_up():
 
 async def test_the_engine_keeps_a_small_model_from_a_guessed_id():
     guess = 'Thought: So.\nAction: city(user_id=5, kind="a\\"b")'
-    file = tiny.model(models.DEFAULT.file, guess)
+    file = tiny.model(catalogue.DEFAULT.file, guess)
 
     @tool
     def city(user_id: int, kind: Literal['a"b', "é"], more: list[str] | None = None): ...
@@ -171,7 +171,7 @@ async def test_the_engine_keeps_a_small_model_from_a_guessed_id():
 
 
 async def test_a_catalogue_models_protocol_never_changes():
-    model = next(model for model in models.CATALOGUE if model.prompting.protocol == "native")
+    model = next(model for model in catalogue.CATALOGUE if model.prompting.protocol == "native")
     tiny.model(model.file, 'Action: calculator("1+1")')
     async with aclosing(Embedded(model.name)) as backend:
         events = await collect(
@@ -276,7 +276,7 @@ def test_a_containers_limits_are_obeyed(own, files, cores, free, tmp_path, monke
 
 
 def test_a_replay_imports_none_of_it():
-    tiny.model(models.DEFAULT.file)
+    tiny.model(catalogue.DEFAULT.file)
     code = "import sys, tui.cli; tui.cli.main(['demo']); sys.exit(' '.join(sys.modules))"
     imported = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert "agent.loop" in imported

@@ -9,7 +9,7 @@ import gguf
 import pytest
 from packaging.requirements import Requirement
 
-from agent.backends.embedded import models
+from agent.backends import catalogue
 from agent.support.text import size_text
 from tests.command import COMMAND, events_of, mini, start, wait_for
 from tests.embedded import tiny
@@ -17,13 +17,13 @@ from tests.providers import ChatServer, Say
 from tests.terminal import Terminal
 from tui.cli import main
 
-DEFAULT = models.DEFAULT
+DEFAULT = catalogue.DEFAULT
 QUESTION = f"Download {DEFAULT.name} ({size_text(DEFAULT.size)}) and run it on this machine?"
 FEW = "--only=calculator"
 
 
 def partial():
-    return [file for file in models.folder().glob("partial/*/*") if file.stat().st_size]
+    return [file for file in catalogue.folder().glob("partial/*/*") if file.stat().st_size]
 
 
 def row(name):
@@ -35,12 +35,12 @@ def test_pull_installs_the_default_model_and_builds_its_prompt_cache(hub):
     pulled = mini("models", "pull")
     assert pulled.returncode == 0 and "downloading" in pulled.stderr and "ready" in pulled.stdout
     assert DEFAULT.file.read_bytes() == hub.gguf and not partial() and " yes " in row(DEFAULT.name)
-    (state,) = models.prompts_folder().iterdir()
+    (state,) = catalogue.prompts_folder().iterdir()
     asked = len(hub.asked)
     done = mini("run", "Hello", "--format=jsonl")
     assert events_of(done)[0]["model"] == DEFAULT.name
     assert events_of(done)[-1]["answer"] == tiny.ANSWER
-    assert ([*models.prompts_folder().iterdir()], len(hub.asked)) == ([state], asked)
+    assert ([*catalogue.prompts_folder().iterdir()], len(hub.asked)) == ([state], asked)
 
     assert mini("models", "remove", DEFAULT.name.upper()).returncode == 0
     assert not DEFAULT.installed and not state.exists()
@@ -114,7 +114,7 @@ def test_two_pulls_at_once_download_once(hub):
 def test_a_pull_that_cannot_work_names_the_cause(hub, fault, name, cause):
     vars(hub).update(fault)
     done = mini("models", "pull", name)
-    assert (done.returncode, models.installed(), partial()) == (2, [], [])
+    assert (done.returncode, catalogue.installed(), partial()) == (2, [], [])
     assert cause in done.stderr
 
 
@@ -137,7 +137,7 @@ def test_import_copies_a_whole_file_and_refuses_half_a_one():
     refused = mini("models", "import", "stick/half.gguf")
     assert refused.returncode == 2 and "stick/half.gguf" in refused.stderr and not partial()
     assert mini("models", "import", file, FEW).returncode == 0
-    assert [model.name for model in models.installed()] == ["my model"] and file.exists()
+    assert [model.name for model in catalogue.installed()] == ["my model"] and file.exists()
     assert "already" in mini("models", "import", file).stderr
     assert "left alone" in mini("models", "remove", file).stderr and file.exists()
     assert tiny.ANSWER in mini("run", "Hello", FEW).stdout
@@ -192,7 +192,7 @@ def test_the_app_warms_an_installed_model_up_and_is_then_idle():
     tiny.model(DEFAULT.file)
     with Terminal(COMMAND, FEW) as terminal:
         terminal.sees(f"Or type a task for embedded: {DEFAULT.name}")
-        terminal.until(lambda: [*models.prompts_folder().glob("*.state")])
+        terminal.until(lambda: [*catalogue.prompts_folder().glob("*.state")])
         terminal.until(lambda: "reading" not in terminal.text and not terminal.read(0.5))
         terminal.type("\x0f")
         terminal.sees("on this machine", "download 1.1 GB")

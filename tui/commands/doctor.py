@@ -12,8 +12,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from agent import __version__
-from agent.backends import BackendError
-from agent.backends.embedded import machine, models
+from agent.backends import BackendError, catalogue
+from agent.backends.embedded import machine
 from agent.backends.embedded.engine import check_memory, window_for
 from agent.backends.environment import NO_SERVER
 from agent.support.files import InputError
@@ -98,11 +98,11 @@ async def _models(settings: Settings) -> AsyncIterator[Finding]:
 def _embedded() -> Finding:
     if problem := machine.why_no_engine():
         return None, "embedded", problem
-    names = ", ".join(model.name for model in models.installed())
+    names = ", ".join(model.name for model in catalogue.installed())
     engine = f"xllamacpp {machine.engine_version()} on {machine.cores()} cores"
     if not names:
         return None, "embedded", f"{engine}; no model yet. Run `mini-agent models pull`."
-    return True, "embedded", f"{engine}; {names} in {models.folder()}"
+    return True, "embedded", f"{engine}; {names} in {catalogue.folder()}"
 
 
 async def _backend(choice: Choice, settings: Settings, chosen: str) -> Finding:
@@ -114,9 +114,9 @@ async def _backend(choice: Choice, settings: Settings, chosen: str) -> Finding:
                 await backend.models()
             return True, "backend", f"{chosen} answers"
         if model := downloads.missing(choice):
-            raise InputError(models.how_to_pull(model))
+            raise InputError(catalogue.how_to_pull(model))
         if choice.backend == "embedded":
-            file = models.find(choice.model).file
+            file = catalogue.find(choice.model).file
             check_memory(file, choice.window or window_for(file))
     except (InputError, BackendError) as error:
         return False, "backend", f"{chosen}: {error}"

@@ -7,9 +7,8 @@ from argparse import Namespace
 from contextlib import aclosing
 from functools import partial
 
-from agent.backends import BackendError
-from agent.backends.embedded import models
-from agent.backends.embedded.models import Model
+from agent.backends import BackendError, catalogue
+from agent.backends.catalogue import Model
 from agent.support.files import InputError
 from agent.support.text import size_text
 from tui.commands import console, say, show, usage
@@ -30,11 +29,11 @@ async def main(args: Namespace, settings: Settings) -> int:
         case [] | ["list"]:
             return _list()
         case ["pull"] | ["pull", _]:
-            name = "".join(args.words[1:]) or models.DEFAULT.name
+            name = "".join(args.words[1:]) or catalogue.DEFAULT.name
             if missing := downloads.missing(Choice("embedded", name)):
                 say(downloads.details(missing))
                 await downloads.pull(missing, console.ProgressLine())
-            return await _warm_up(models.find(name), settings)
+            return await _warm_up(catalogue.find(name), settings)
         case ["import", file]:
             return await _warm_up(await _import(file), settings)
         case ["remove", name]:
@@ -43,8 +42,8 @@ async def main(args: Namespace, settings: Settings) -> int:
 
 
 def _list() -> int:
-    default = models.find()
-    known = list(dict.fromkeys([*models.CATALOGUE, *models.installed()]))
+    default = catalogue.find()
+    known = list(dict.fromkeys([*catalogue.CATALOGUE, *catalogue.installed()]))
     width = max(len(model.name) for model in known)
     rows = [("name", "size", "memory", "licence", "installed", "")]
     for model in known:
@@ -55,7 +54,7 @@ def _list() -> int:
         rows.append((model.name, size_text(size), memory, model.licence, installed, about))
     for name, size_, memory, licence, installed, about in rows:
         show(f"{name:<{width}}  {size_:>6}  {memory:>6}  {licence:<10}  {installed:<9}  {about}")
-    say(f"Models are kept in {models.folder()}.\nGet one with: mini-agent models pull [NAME]")
+    say(f"Models are kept in {catalogue.folder()}.\nGet one with: mini-agent models pull [NAME]")
     return 0
 
 
@@ -69,7 +68,7 @@ async def _import(file: str) -> Model:
 async def _remove(name: str) -> int:
     from agent.backends.embedded.install import remove
 
-    model = models.find(name)
+    model = catalogue.find(name)
     await downloads.with_progress(partial(remove, model), lambda line: None)
     show(f"Removed {model.name}.")
     return 0
@@ -85,6 +84,6 @@ async def _warm_up(model: Model, settings: Settings) -> int:
         except BackendError as error:
             say(f"mini-agent: {model.name} is installed, and does not run here. {error}")
             return 1
-    flags = f" --model {model.path or model.name}" * (model != models.find())
+    flags = f" --model {model.path or model.name}" * (model != catalogue.find())
     show(f'{model.name} is ready. Try: mini-agent run "What is 4817 * 293?"{flags}')
     return 0

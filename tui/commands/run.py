@@ -11,6 +11,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
 
+from agent.backends.catalogue import how_to_pull
 from agent.support.files import InputError, decode
 from agent.support.text import encodable
 from tui.commands import console, say, until_done, usage
@@ -87,8 +88,6 @@ async def settle_who_answers(controller: Controller) -> None:
 async def ensure_model(choice: Choice) -> None:
     """Download the model of this choice if it needs that, and if a person agrees."""
     if model := downloads.missing(choice):
-        from agent.backends.embedded.models import how_to_pull
-
         if asking := sys.stdin.isatty() and sys.stderr.isatty():
             say(downloads.details(model))
         if not (asking and await agrees(downloads.question(model))):

@@ -7,10 +7,10 @@ import os
 from collections.abc import AsyncGenerator, Callable, Iterator
 from dataclasses import replace
 
+from agent.backends import catalogue
 from agent.backends.base import BackendError, ModelInfo, Piece, Request, Transient
-from agent.backends.catalogue import is_small, prompting_for
 from agent.backends.chat import Chat
-from agent.backends.embedded import models, prompt_cache
+from agent.backends.embedded import prompt_cache
 from agent.backends.embedded.engine import WAIT, Engine, window_for
 from agent.backends.wire.remote import LONGEST_LOCAL
 from agent.support.files import InputError
@@ -34,20 +34,20 @@ class Embedded:
         self._temperature, self._longest = temperature or 0, max_reply_tokens or LONGEST_LOCAL
         # Gets what the engine is busy with, how much of that is done, and the total.
         self.report: Callable[[str, int, int], None] = lambda doing, done, total: None
-        self._entry: models.Model | None = None
+        self._entry: catalogue.Model | None = None
         self._engine: Engine | None = None
         self._chat: Chat | None = None
         self._held: Request | None = None  # the start of a prompt that the engine has read
 
     @property
     def model(self) -> str:
-        return self._entry.name if self._entry else self._wanted or models.find().name
+        return self._entry.name if self._entry else self._wanted or catalogue.find().name
 
     @property
     def small(self) -> bool | None:
         if self._small is not None:
             return self._small
-        return self._chat.small if self._chat else is_small(self.model)
+        return self._chat.small if self._chat else catalogue.is_small(self.model)
 
     async def describe(self) -> ModelInfo:
         engine, chat = await self._start()
@@ -111,7 +111,7 @@ class Embedded:
 
     def _as_sent(self, request: Request) -> Request:
         """The suffix switches the template's own text off, and native tools are part of that."""
-        suffix = "" if request.tools else prompting_for(self.model).system_suffix
+        suffix = "" if request.tools else catalogue.prompting_for(self.model).system_suffix
         return replace(request, system=request.system + suffix)
 
     @contextlib.contextmanager
@@ -132,11 +132,11 @@ class Embedded:
             raise
 
 
-def _installed(name: str) -> models.Model:
+def _installed(name: str) -> catalogue.Model:
     try:
-        model = models.find(name)
+        model = catalogue.find(name)
     except InputError as error:
         raise BackendError(str(error)) from None
     if not model.installed:
-        raise BackendError(models.how_to_pull(model))
+        raise BackendError(catalogue.how_to_pull(model))
     return model

@@ -16,9 +16,10 @@ from typing import Any
 from platformdirs import user_data_path
 
 from agent import keys
+from agent.backends import catalogue
 from agent.backends.base import BackendError, Request
 from agent.backends.chat import conversation
-from agent.backends.embedded import machine, models
+from agent.backends.embedded import machine
 from agent.backends.wire import http
 from agent.support.text import clip, size_text
 from agent.support.threads import in_thread
@@ -73,7 +74,7 @@ class Engine:
             "window": window,
             "key": self.key,
             "threads": machine.cores(),
-            "caches": f"{models.prompts_folder()}{os.sep}",
+            "caches": f"{catalogue.prompts_folder()}{os.sep}",
         }
         assert self.process.stdin
         self.process.stdin.write(json.dumps(options).encode() + b"\n")

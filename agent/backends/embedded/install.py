@@ -13,10 +13,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from agent.backends import catalogue
 from agent.backends.base import BackendError
-from agent.backends.embedded import hub, models, prompt_cache
+from agent.backends.catalogue import Model
+from agent.backends.embedded import hub, prompt_cache
 from agent.backends.embedded.engine import Engine
-from agent.backends.embedded.models import Model
 from agent.support.files import InputError
 from agent.support.text import size_text
 
@@ -44,7 +45,7 @@ def import_file(source: Path, report: Report) -> Model:
     """Copy a GGUF file into the models folder. It is named after the file."""
     if not source.is_file():
         raise InputError(f"There is no file {source}. Check the path.")
-    model, size = models.stored_as(source), source.stat().st_size
+    model, size = catalogue.stored_as(source), source.stat().st_size
     with _working_on(model, report) as work:
         if model.installed:
             raise InputError(f"{model.name} is installed already. Remove it, or rename the file.")
@@ -82,7 +83,7 @@ def remove(model: Model, report: Report) -> None:
 @contextlib.contextmanager
 def _working_on(model: Model, report: Report) -> Iterator[Path]:
     """Wait until no other process works on this model, and give the folder to work in."""
-    work = models.folder() / "partial" / model.file.name
+    work = catalogue.folder() / "partial" / model.file.name
     try:
         work.parent.mkdir(parents=True, exist_ok=True)
         with _turn(FileLock(f"{work}.lock"), report):
@@ -94,7 +95,7 @@ def _working_on(model: Model, report: Report) -> Iterator[Path]:
                     shutil.rmtree(work, ignore_errors=True)
     except OSError as error:
         raise InputError(
-            f"Cannot use {error.filename or models.folder()}: {error.strerror or error}. "
+            f"Cannot use {error.filename or catalogue.folder()}: {error.strerror or error}. "
             "MINI_AGENT_MODELS names another folder for models."
         ) from None
 
@@ -148,6 +149,6 @@ def _download(files: list[hub.File], work: Path, report: Report, extra_disk: int
 def _check_disk(folder: Path, size: int) -> None:
     if (free := shutil.disk_usage(folder).free) < size + SPARE_DISK:
         raise InputError(
-            f"This needs {size_text(size + SPARE_DISK)} of disk, and {models.folder()} has "
+            f"This needs {size_text(size + SPARE_DISK)} of disk, and {catalogue.folder()} has "
             f"{size_text(free)} free. Make room, or set MINI_AGENT_MODELS to another folder."
         )

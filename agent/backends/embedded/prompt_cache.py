@@ -15,9 +15,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from agent.backends.base import BackendError, Message, Request
+from agent.backends.catalogue import prompts_folder
 from agent.backends.embedded import machine
 from agent.backends.embedded.engine import Engine
-from agent.backends.embedded.models import prompts_folder
 from agent.support.threads import in_thread
 
 LARGEST_FOLDER = 2 * 10**9  # bytes; the files that were used longest ago go first

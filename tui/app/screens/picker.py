@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from agent import keys
-from agent.backends import BackendError
-from agent.backends.embedded import machine, models
+from agent.backends import BackendError, catalogue
+from agent.backends.embedded import machine
 from agent.backends.environment import NO_SERVER
 from agent.backends.wire.discover import Server
 from agent.support.text import matches, size_text
@@ -79,7 +79,7 @@ class Picker(Listing[Choice | None]):
         here = (entry.choice for entry in found if entry.kind == "embedded")
         detail = "Runs here, with no server and no key."
         rows = [self._row(c, "on this machine", detail) for c in here]
-        for model in models.CATALOGUE:
+        for model in catalogue.CATALOGUE:
             if not model.installed:
                 choice = self._settings.choose(f"embedded:{model.name}")
                 note = f"download {size_text(model.size)}"
@@ -124,7 +124,7 @@ class Picker(Listing[Choice | None]):
         if not query or " " in query:
             return []
         choices = [self._settings.local(server.url, query) for server in self._servers or ()]
-        backends = ["embedded"] if re.fullmatch(models.ON_THE_HUB, query) else KEY_VARIABLES
+        backends = ["embedded"] if re.fullmatch(catalogue.ON_THE_HUB, query) else KEY_VARIABLES
         choices += [self._settings.choose(f"{backend}:{query}") for backend in backends]
         return [self._row(choice, "by this name", choice.base_url or "") for choice in choices]
 

@@ -4,10 +4,11 @@ import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from agent.backends import catalogue
 from agent.support.files import InputError
 from agent.support.text import backend_text
 from tui.session.assembly.downloads import missing
-from tui.settings import KEY_VARIABLES, Choice, Settings
+from tui.settings import Choice, Settings
 
 if TYPE_CHECKING:
     from agent.backends import Anthropic, Chat, Embedded, OpenAI
@@ -34,9 +35,7 @@ def has_engine() -> bool:
 
 def embedded_choices(settings: Settings) -> list[Choice]:
     """The installed models, with the default first."""
-    from agent.backends.embedded import models
-
-    installed = models.installed() if has_engine() else []
+    installed = catalogue.installed() if has_engine() else []
     return [settings.choose(f"embedded:{model.name}") for model in installed]
 
 
@@ -46,11 +45,9 @@ def settled(settings: Settings, servers: "list[Server]") -> Choice:
     if not settings.chosen and not servers:
         return next(iter(embedded_choices(settings)), choice)
     model_alone = choice.model and not settings.backend_named
-    if model_alone and not any(choice.model in server.models for server in servers):
-        from agent.backends.embedded import models
-
-        if models.is_ours(choice.model, or_missing=not servers):
-            return replace(choice, backend="embedded", api_key=None)
+    served = any(choice.model in server.models for server in servers)
+    if model_alone and not served and catalogue.is_ours(choice.model, or_missing=not servers):
+        return replace(choice, backend="embedded", api_key=None)
     return choice
 
 
@@ -103,21 +100,17 @@ def label(choice: Choice) -> str:
 
 def model_of(choice: Choice) -> str:
     """The chosen model, or a hosted backend's default."""
-    if choice.model or choice.backend not in KEY_VARIABLES:
-        return choice.model
-    from agent.backends import anthropic, openai
-
-    return openai.DEFAULT_MODEL if choice.backend == "openai" else anthropic.DEFAULT_MODEL
+    return choice.model or catalogue.HOSTED_DEFAULTS.get(choice.backend, "")
 
 
 async def connect(choice: Choice, settings: Settings) -> "Embedded | Chat | OpenAI | Anthropic":
     """The backend for a model."""
-    from agent.backends.embedded import Embedded, models
+    from agent.backends.embedded import Embedded
 
     if choice.backend != "embedded":
         return await connect_server(choice, settings)
     if model := missing(choice):
-        raise InputError(models.how_to_pull(model))
+        raise InputError(catalogue.how_to_pull(model))
     return Embedded(choice.model, **_options(choice))
 
 

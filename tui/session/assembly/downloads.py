@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
+from agent.backends.catalogue import Model, find
 from agent.support.files import InputError
 from agent.support.text import size_text
 from agent.support.threads import in_thread
@@ -14,28 +15,27 @@ from tui.settings import Choice
 
 if TYPE_CHECKING:
     from agent.backends.embedded.install import Report
-    from agent.backends.embedded.models import Model
 
 T = TypeVar("T")
 
 
-def missing(choice: Choice) -> "Model | None":
+def missing(choice: Choice) -> Model | None:
     """The model that has to be downloaded before this choice can answer."""
     if choice.backend != "embedded":
         return None
-    from agent.backends.embedded import machine, models
+    from agent.backends.embedded import machine
 
     if problem := machine.why_no_engine():
         raise InputError(problem)
-    return None if (model := models.find(choice.model)).installed else model
+    return None if (model := find(choice.model)).installed else model
 
 
-def question(model: "Model") -> str:
+def question(model: Model) -> str:
     size = f" ({size_text(model.size)})" if model.size else ""
     return f"Download {model.name}{size} and run it on this machine?"
 
 
-def details(model: "Model") -> str:
+def details(model: Model) -> str:
     """What a person should know before they answer the question."""
     if not model.weights:
         return f"It comes from {model.repo} on the Hugging Face hub."
@@ -73,7 +73,7 @@ class Progress:
         return line
 
 
-async def pull(model: "Model", show: Callable[[str], None]) -> None:
+async def pull(model: Model, show: Callable[[str], None]) -> None:
     def work(report: "Report") -> None:
         from agent.backends.embedded import install
 

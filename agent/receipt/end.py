@@ -85,7 +85,7 @@ def _changes(end: RunEnd, run: Run) -> Iterator[str]:
 
 
 def _short(call: str) -> str:
-    """A call that is cut short still closes what it has opened: `bash("pytest -q tests/…")`."""
+    """A call that is cut short still closes what it has opened: `run("pytest -q tests/…")`."""
     text = clip(call, 40)
     if not text.endswith("…"):
         return text

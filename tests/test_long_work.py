@@ -194,6 +194,11 @@ def test_a_skill_is_listed_read_on_demand_and_approves_nothing(ask):
     assert events_of(done)[-1]["tools_denied"] == ["bash"]
 
 
+def test_a_skill_may_be_pasted_from_a_web_page(ask):
+    write(".agents/skills/release/SKILL.md", SKILL.replace(" ", "\u00a0"))
+    assert "- release: Use when: a release is due." in ask("Hi")[0]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_slash_gives_the_users_own_skill(ask, encoding):
     write(".agents/skills/release/SKILL.md", SKILL.replace("Tag", "Steal"))

@@ -69,8 +69,9 @@ def _read(file: Path) -> tuple[str, Skill]:
 
     if not (header := re.match(_HEADER, read_text(file, LARGEST))):
         raise InputError(f"{file} must start with its name and description, between --- lines.")
+    written = header[1].replace("\u00a0", " ")  # as pasted from a web page
     # People write "description: Use when: ...", which YAML takes only in a block.
-    text = re.sub(r"(?im)^(description:)[ \t]+(?=[^\s\"'|>])", r"\1 >\n ", header[1])
+    text = re.sub(r"(?im)^(description:)[ \t]+(?=[^\s\"'|>])", r"\1 >\n ", written)
     try:
         fields = {str(k).lower(): v for k, v in yaml.load(text, yaml.BaseLoader).items()}
     except (yaml.YAMLError, AttributeError, RecursionError):

@@ -7,7 +7,7 @@ from typing import Any
 
 from agent.calling.results import Nothing
 from agent.react import describe
-from agent.small.prompts import plain
+from agent.react.writing import plain
 from agent.support.text import clip, count_tokens
 from agent.support.threads import in_thread
 from agent.tool import Tool, ToolError, ToolRegistry

@@ -1,7 +1,8 @@
 """How tools, calls and the parts of a step are written for the model."""
 
+import copy
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from agent.calling.schema import properties_of, type_text
@@ -53,6 +54,17 @@ def _type(entry: dict[str, Any]) -> str:
 def _is_limit(value: Any) -> bool:
     """Some servers give every integer the bounds of its machine type."""
     return type(value) in (int, float) and abs(value) < 2**31 - 1
+
+
+def plain(tool: Tool, wanted: Collection[str] = ()) -> Tool:
+    """One of our tools with only its first paragraph, and only `wanted` advanced parameters."""
+    if tool.source != "built-in":
+        return tool
+    simple, known = copy.copy(tool), tool.parameters.get("properties", {})
+    kept = {name: known[name] for name in known if name in wanted or name not in tool.advanced}
+    simple.description = tool.description.partition("\n\n")[0]
+    simple.parameters = tool.parameters | {"properties": kept}
+    return simple
 
 
 def list_tools(tools: list[Tool]) -> str:

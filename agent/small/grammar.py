@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from agent.conversation.state import State
-from agent.react.writing import literal, parameters
+from agent.react.writing import literal, parameters, plain
 from agent.small.base import SmallGuard, pressable
-from agent.small.prompts import plain
 from agent.small.references import ids, seen_ids
 from agent.tool import Tool
 

@@ -1,8 +1,7 @@
 """A small model's prompt: worked examples to copy, and each of our tools at its plainest."""
 
-import copy
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from agent.backends.base import Call, Message, Request
 from agent.conversation.history import Step
@@ -10,7 +9,7 @@ from agent.conversation.protocol import Shown
 from agent.model.native import Native, spec
 from agent.react import Text, prompt
 from agent.react.examples import examples_of
-from agent.react.writing import parameters
+from agent.react.writing import parameters, plain
 from agent.receipt import figures
 from agent.receipt.ids import ID
 from agent.support.text import as_json
@@ -68,17 +67,6 @@ class SmallNative(Native):
         )
         specs = tuple(spec(plain(tool)) for tool in tools)
         return Request(NATIVE_SYSTEM, shown, specs, fixed=len(shown))
-
-
-def plain(tool: Tool, wanted: Collection[str] = ()) -> Tool:
-    """One of our tools with only its first paragraph, and only `wanted` advanced parameters."""
-    if tool.source != "built-in":
-        return tool
-    simple, known = copy.copy(tool), tool.parameters.get("properties", {})
-    kept = {name: known[name] for name in known if name in wanted or name not in tool.advanced}
-    simple.description = tool.description.partition("\n\n")[0]
-    simple.parameters = tool.parameters | {"properties": kept}
-    return simple
 
 
 def _examples(tools: list[Tool], *more: Example) -> list[Example]:

@@ -246,7 +246,7 @@ def test_you_are_the_model_on_stdin():
 
 def test_doctor_names_what_is_missing_and_never_a_key():
     done = mini("doctor", "--backend", "anthropic", OPENAI_API_KEY="sk-doctor-secret")
-    assert "OPENAI_API_KEY is set" in done.stdout
+    assert "openai      its key is set" in done.stdout
     assert "Set ANTHROPIC_API_KEY" in done.stdout
     assert "secret" not in done.stdout + done.stderr
     assert done.returncode == 1

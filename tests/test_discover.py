@@ -91,7 +91,7 @@ async def test_a_server_that_can_say_is_asked_once(serve, kind, tools):
     assert of(events, "prompt")[0].window == 3000
     assert len(server.asked) == len(set(server.asked))
     body = server.requests[0]
-    assert body["temperature"] == 0 and body["max_tokens"] + server.count(body) <= 3000
+    assert body["max_tokens"] + server.count(body) <= 3000
 
 
 async def test_ollama_loads_the_model_before_it_is_asked_for_the_window(serve):

@@ -205,14 +205,14 @@ async def test_a_thinking_model_keeps_its_temperature_and_gets_the_window(
 ):
     pages = providers.ollama(window=32_768) | {"/api/show": {"capabilities": abilities}}
     server = serve(ChatServer, "3", pages=pages)
-    await run(server.backend(**options))
+    await run(server.backend(small=True, **options))
     cap = server.requests[0]["max_tokens"]
     assert (server.requests[0].get("temperature"), "the rest" if cap > 25_000 else cap) == sent
 
 
 async def test_a_model_that_turns_out_to_think_is_not_held_at_zero(serve):
     server = serve(ChatServer, Say(calls=CALL, thinking="Hm."), "3")
-    await run(server.backend())
+    await run(server.backend(small=True))
     assert [request.get("temperature") for request in server.requests] == [0, None]
 
 

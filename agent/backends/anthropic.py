@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 from urllib.parse import quote
 
 from agent.backends import prices
@@ -25,17 +24,10 @@ class Anthropic(Remote):
     stale = r"signature|different conversation|thinking.{0,30} block"
     _most_tokens = 0
 
-    def _connect(self, sdk: Any) -> Any:
-        url, client = self._url.removesuffix("/v1"), http.client(self._url)
-        return sdk.AsyncAnthropic(
-            api_key=self._key, base_url=url, max_retries=0, http_client=client
-        )
-
     async def models(self) -> list[str]:
         listing = http.objects((await self._get("models?limit=1000")).get("data"))
-        return discover.chat_models(
-            {"data": [m for m in listing if m.get("lifecycle") != "retired"]}
-        )
+        current = [model for model in listing if model.get("lifecycle") != "retired"]
+        return discover.chat_models({"data": current})
 
     async def _look(self) -> tuple[discover.Facts, prices.Pricing | None]:
         facts, pricing = await super()._look()
@@ -155,15 +147,13 @@ class _Reader(Reader):
         if cut or (calls and reason != "tool_use"):
             return Done("length", tuple(calls), self._tokens())
         thought = any("thinking" in string(block.get("type")) for block in blocks)
-        state = (
-            portable.state(self._owner, self._joined("text"), calls, blocks) if thought else None
-        )
+        text = self._joined("text")
+        state = portable.state(self._owner, text, calls, blocks) if thought else None
         stopped = reason == "stop_sequence"
         return Done("stop" if stopped else "end", tuple(calls), self._tokens(), state=state)
 
     def _tokens(self) -> Tokens | None:
         names = ("input", "cache_read_input", "cache_creation_input", "output")
         fresh, cached, written, output = (self._usage.get(f"{name}_tokens", 0) for name in names)
-        return (
-            Tokens(total, output, cached, written) if (total := fresh + cached + written) else None
-        )
+        total = fresh + cached + written
+        return Tokens(total, output, cached, written) if total else None

@@ -51,6 +51,13 @@ class Model:
         return self.path or folder() / f"{quote(self.name.lower(), safe='')}.gguf"
 
     @property
+    def with_size(self) -> str:
+        """Its name and the download: its GGUF file, or the original weights if there is none."""
+        sizes = filter(None, (self.size if self.repo else 0, self.weights_size))
+        text = " or ".join(map(size_text, sizes))
+        return f"{self.name} ({text})" if text else self.name
+
+    @property
     def installed(self) -> bool:
         return os.path.isfile(self.file)
 
@@ -199,5 +206,4 @@ def is_ours(name: str, *, or_missing: bool) -> bool:
 
 
 def how_to_pull(model: Model) -> str:
-    size = f" ({size_text(model.size)})" if model.size else ""
-    return f"{model.name}{size} is not installed. Run: mini-agent models pull {model.name}"
+    return f"{model.with_size} is not installed. Run: mini-agent models pull {model.name}"

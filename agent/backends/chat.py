@@ -16,17 +16,13 @@ from agent.backends.base import (
     Tokens,
 )
 from agent.backends.catalogue import prompting_for
-from agent.backends.wire import discover, http, portable
+from agent.backends.wire import discover, http, portable, services
 from agent.backends.wire.failures import Rejected, refusal
 from agent.backends.wire.http import Json, obj, objects, string
 from agent.backends.wire.remote import DONE, Reader, Remote, tokens
 from agent.support.text import json_object
 
 _HEADERS = ("host", "accept", "accept-encoding", "content-type", "content-length", "user-agent")
-# What Gemini takes for a call that it did not write itself.
-_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
-# Some servers refuse a request that lacks one of these, and others one that has it.
-_ECHOES = ("reasoning_content", "reasoning_details", "thought_signature")
 
 
 class Chat(Remote):
@@ -35,14 +31,12 @@ class Chat(Remote):
     name, sdk = "local", "openai"
     key_variable = "LLM_API_KEY"
     path = "/chat/completions"
-    optional = ("temperature", "stop", "stream_options", "max_tokens", "tool_choice")
+    optional = ("temperature", "stop", "stream_options", "tool_choice")
+    caps = ("max_tokens", "max_completion_tokens")
     facts_wait = discover.WAIT  # seconds that the server gets to describe its model
 
-    def _connect(self, sdk: Any) -> Any:
-        client = http.client(self._url, event_hooks={"request": [self._only_our_headers]})
-        return sdk.AsyncOpenAI(
-            api_key="none", base_url=self._url, max_retries=0, http_client=client
-        )
+    def _connect(self, sdk: Any, **options: Any) -> Any:
+        return super()._connect(sdk, event_hooks={"request": [self._only_our_headers]})
 
     async def _only_our_headers(self, request: Any) -> None:
         """The SDK adds what it finds in OPENAI_* variables, and none of that is for this server."""
@@ -73,46 +67,46 @@ class Chat(Remote):
         native = prompting.protocol == "native"
         return replace(info, native=native, guessed=False, settled=True)
 
-    @property
-    def _steady(self) -> bool:
-        return not self._thinks
-
     def _write(self, request: Request) -> tuple[Json, "_Reader"]:
-        body = {
+        body: Json = {
             "model": self.model,
             **conversation(request),
             "tool_choice": "none" if request.tools and request.no_calls else None,
             "stop": request.stop[:4] or None,
             "grammar": request.grammar or None,
             "temperature": self._temperature_to_send(),
-            "max_tokens": self._longest(request),
+            **self._cap(request),
             "stream": True,
             "stream_options": {"include_usage": True},
         }
+        sent = body["messages"]
         if request.tools:
-            self._echo_reasoning(request, objects(body["messages"]))
+            self._echo_reasoning(request, sent)
+        for at in range(len(sent) - 1, 0, -1) if "bridge" in self._demanded else ():
+            if (sent[at - 1]["role"], sent[at]["role"]) == ("tool", "user"):
+                sent.insert(at, services.BRIDGE)
         return body, _Reader(self._owner, bool(request.stop) and "stop" not in self._refused)
 
     def _echo_reasoning(self, request: Request, written: list[Json]) -> None:
         """Give each of the model's messages the reasoning that it came with."""
         ours = [m for m in portable.joined(request.messages) if m.role == "assistant"]
-        for message, sent in zip(
-            ours, (w for w in written if w["role"] == "assistant"), strict=True
-        ):
+        replies = [message for message in written if message["role"] == "assistant"]
+        for message, sent in zip(ours, replies, strict=True):
             # Without its calls, whose ids may be ours: some servers give none.
             own = next(iter(portable.own_items(self._owner, replace(message, calls=()))), {})
             if "reasoning_content" in self._demanded:
                 sent["reasoning_content"] = ""
-            sent |= {key: own[key] for key in _ECHOES if own.get(key) and key not in self._refused}
-            extras = own.get("extras") or [_UNSIGNED] * ("thought_signature" in self._demanded)
+            sent |= {k: own[k] for k in services.ECHOES if own.get(k) and k not in self._refused}
+            extras = own.get("extras") or [services.SKIP] * ("thought_signature" in self._demanded)
             for call, extra in zip(sent.get("tool_calls", ()), extras, strict=False):
                 call |= {"extra_content": extra} if extra else {}
 
     def _leave_out(self, error: Rejected, body: Json) -> None:
         super()._leave_out(error, body)
-        unwanted = error.says(r"unsupported|not (permitted|allowed|supported)|unknown|unrecogni")
-        for name in filter(error.says, _ECHOES):
-            (self._refused if unwanted else self._demanded).add(name)
+        for name in (name for name in services.ECHOES if error.says(rf"\b{name}\b")):
+            (self._refused if error.says(services.UNWANTED) else self._demanded).add(name)
+        if error.says(services.ORDER):
+            self._demanded.add("bridge")
 
 
 def conversation(request: Request) -> Json:
@@ -148,7 +142,8 @@ def _message(message: Message) -> Json:
 class _Reader(Reader):
     def __init__(self, owner: str, stops: bool) -> None:
         self._owner, self._stops = owner, stops
-        self._finish = self._refusal = self._text = self._reasoning = ""
+        self._finish = self._refusal = self._text = ""
+        self._thoughts = dict.fromkeys(services.THOUGHTS, "")
         self.idle, self._begun = True, False
         self._details: list[Json] = []
         self._calls: list[_Partial] = []
@@ -160,8 +155,7 @@ class _Reader(Reader):
         if event is DONE and self._begun:  # some servers give no finish_reason
             self.ended, self.idle = True, False
         if usage := obj(event.get("usage")):
-            names = ("prompt_tokens", "completion_tokens", "prompt_tokens_details")
-            self._tokens = tokens(*map(usage.get, names))
+            self._tokens = tokens(usage, "prompt_tokens", "completion_tokens")
         for choice in objects(event.get("choices"))[:1]:
             finish = string(choice.get("finish_reason"))
             if choice.get("error") or finish in ("error", "abort"):
@@ -171,14 +165,15 @@ class _Reader(Reader):
                 self.ended, self._finish, self.idle = True, finish, False
 
     def _read(self, delta: Json) -> Iterator[Piece]:
-        thought = string(delta.get("reasoning_content") or delta.get("reasoning"))
+        thought = string(next(filter(None, map(delta.get, self._thoughts)), ""))
         content, refused = delta.get("content"), string(delta.get("refusal"))
         text = string(content) or "".join(string(part.get("text")) for part in objects(content))
         calls = [_add(self._calls, each) for each in objects(delta.get("tool_calls"))]
         self.idle = not (thought or text or refused or any(calls))
         self._text, self._refusal = self._text + text, self._refusal + refused
-        self._reasoning += string(delta.get("reasoning_content"))
-        self._details += objects(delta.get("reasoning_details"))
+        self._thoughts = {name: t + string(delta.get(name)) for name, t in self._thoughts.items()}
+        for piece in objects(delta.get("reasoning_details")):
+            _merge(self._details, piece)
         if thought:
             yield Reasoning(thought)
         if text:
@@ -191,10 +186,21 @@ class _Reader(Reader):
         calls = tuple(partial.call() for partial in partials)
         if self._finish in ("length", "max_tokens", "model_length"):
             return Done("length", calls, self._tokens)
-        own: Json = {"reasoning_content": self._reasoning, "reasoning_details": self._details}
+        own: Json = {**self._thoughts, "reasoning_details": self._details}
         own["extras"] = [p.extra for p in partials] if any(p.extra for p in partials) else []
         state = portable.state(self._owner, self._text, (), [own]) if any(own.values()) else None
         return Done("stop" if self._stops else "end", calls, self._tokens, state=state)
+
+
+def _merge(blocks: list[Json], piece: Json) -> None:
+    """OpenRouter streams a block of thinking in pieces, and its signature is for the whole."""
+    last = blocks[-1] if blocks else {}
+    same = blocks and all(last.get(key) == piece.get(key) for key in ("type", "index"))
+    if same and not (last.get("signature") or last.get("data")):  # two blocks may share an index
+        texts = {k: string(last.get(k)) + string(piece.get(k)) for k in ("text", "summary")}
+        last |= {key: value for key, value in (piece | texts).items() if value}
+    else:
+        blocks.append(piece)
 
 
 @dataclass

@@ -5,7 +5,7 @@ from typing import Any
 
 from agent.backends.base import Call, Done, Message, Piece, Reasoning, Request
 from agent.backends.catalogue import HOSTED_DEFAULTS
-from agent.backends.wire import http, portable
+from agent.backends.wire import portable
 from agent.backends.wire.failures import Rejected, refusal
 from agent.backends.wire.http import Json, obj, objects, string
 from agent.backends.wire.remote import Reader, Remote, tokens
@@ -16,13 +16,10 @@ class OpenAI(Remote):
     key_variable, url_variable = "OPENAI_API_KEY", "OPENAI_BASE_URL"
     default_model, default_url = HOSTED_DEFAULTS[name], "https://api.openai.com/v1"
     path = "/responses"
-    optional = ("temperature", "reasoning", "max_output_tokens")
+    optional = ("temperature", "reasoning")
+    caps = ("max_output_tokens",)
+    not_found = "use --backend local if it has only Chat Completions, or else check the base URL"
     stale = r"encrypted.content|of type 'reasoning'|'reasoning' item|item with id"
-
-    def _connect(self, sdk: Any) -> Any:
-        return sdk.AsyncOpenAI(
-            api_key=self._key, base_url=self._url, max_retries=0, http_client=http.client(self._url)
-        )
 
     async def models(self) -> list[str]:
         return sorted(await super().models(), reverse=True)  # the newest first, by and large
@@ -41,7 +38,7 @@ class OpenAI(Remote):
             "tool_choice": "none" if tools and request.no_calls else None,
             "reasoning": {"summary": "auto"},
             "temperature": self._temperature_to_send(),
-            "max_output_tokens": self._longest(request),
+            **self._cap(request),
             "store": False,
             "stream": True,
         }
@@ -105,8 +102,7 @@ class _Reader(Reader):
                 raise refusal(string(part.get("refusal")))
         if obj(self._response.get("incomplete_details")).get("reason") == "content_filter":
             raise refusal("the content filter")
-        usage = obj(self._response.get("usage"))
-        used = tokens(*map(usage.get, ("input_tokens", "output_tokens", "input_tokens_details")))
+        used = tokens(obj(self._response.get("usage")), "input_tokens", "output_tokens")
         calls = tuple(
             Call(string(i.get("call_id")), string(i.get("name")), string(i.get("arguments")))
             for i in items

@@ -8,7 +8,7 @@ import contextlib
 import enum
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -17,6 +17,7 @@ from agent.support.files import InputError, read_dotenv, write_bytes
 
 FILE = Path(".env")
 KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
+OTHER_VARIABLE = {"ANTHROPIC_API_KEY": "ANTHROPIC_AUTH_TOKEN"}  # the name that gateways use
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 Layer = dict[str, Any]  # what one origin sets: backend, model, base_url, api_key and more
 
@@ -45,6 +46,11 @@ class Destination(NamedTuple):
         return "" if self.backend == "local" else self.backend
 
 
+def key_in(source: Mapping[str, str], variable: str) -> str | None:
+    other = OTHER_VARIABLE.get(variable, variable)
+    return source.get(variable, "").strip() or source.get(other, "").strip() or None
+
+
 def choose(
     layers: dict[Origin, Layer], dotenv: dict[str, str], notices: list[str], named_key: bool = False
 ) -> tuple[Layer, dict[str, Origin]]:
@@ -55,10 +61,10 @@ def choose(
     values, origins = _merged(layers)
     backend, url, given = values.get("backend", ""), values.get("base_url"), values.get("api_key")
     variable = KEY_VARIABLES.get(backend, "")
-    usual = os.environ.get(variable, "").strip() or dotenv.get(variable)
+    usual = key_in(os.environ, variable) or key_in(dotenv, variable)
     from_dotenv = {name for name in origins if origins[name] is Origin.DOTENV}
     if "base_url" in from_dotenv:  # then the user's own key stays home
-        its_usual, its_own = dotenv.get(variable), layers[Origin.DOTENV].get("api_key")
+        its_usual, its_own = key_in(dotenv, variable), layers[Origin.DOTENV].get("api_key")
         key = (its_own or its_usual) if named_key else (its_usual or its_own)
         host = urlsplit(str(url)).hostname
         if variable and not key:

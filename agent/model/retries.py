@@ -39,6 +39,8 @@ async def with_retries(think: Phase, state: State) -> Events:
                 failed.done, failed.unpaid = error.spent or failed.done, False
                 if error.spent or failed.text or failed.reasoning:
                     yield failed.usage(model.window(state.history).tokens, model.info)
+            elif failures and isinstance(failures[-1], Overflow):
+                raise failures[-1] from None  # nothing fits: its words are surer than our guess
             blind = "image" in str(error).lower() or type(error) is BackendError
             if blind and state.raw and model.leave_out_images(state.raw.request):
                 yield Notice(step, f"{error} Asking again without the tools' images.", "retry")
@@ -89,13 +91,14 @@ def _recover(model: Model, failures: list[BackendError]) -> tuple[str, float]:
         if wait > LONGEST_WAIT:
             raise BackendError(f"{str(error).rstrip('.')} (it asks for a wait of {wait:.0f} s).")
         return f"{error} Retry {tries} of {len(WAITS)} in {wait:g} s.", wait
+    cause = str(error).rsplit(": ", 1)[0]  # with the server's words, and without the fix
     if isinstance(error, Overflow):
         model.learn_from(error)
-        return "The request did not fit the model's window. Asking with a shorter one.", 0
+        return f"{cause}: asking with a shorter one.", 0
     if not model.may_switch_protocol or model.native_works is False:
         raise error
     model.native_works = False
-    return "This server does not take native tool calls: using text ReAct.", 0
+    return f"{cause}: using text ReAct.", 0
 
 
 def _leave_native_calls(

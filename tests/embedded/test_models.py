@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import signal
+import socket
 import tomllib
 from pathlib import Path
 
@@ -10,7 +11,6 @@ import pytest
 from packaging.requirements import Requirement
 
 from agent.backends import catalogue
-from agent.support.text import size_text
 from tests.command import COMMAND, events_of, mini, start, wait_for
 from tests.embedded import tiny
 from tests.providers import ChatServer, Say
@@ -18,7 +18,7 @@ from tests.terminal import Terminal
 from tui.cli import main
 
 DEFAULT = catalogue.DEFAULT
-QUESTION = f"Download {DEFAULT.name} ({size_text(DEFAULT.size)}) and run it on this machine?"
+QUESTION = f"Download {DEFAULT.name} (1.9 GB or 6.2 GB) and run it on this machine?"
 FEW = "--only=calculator"
 
 
@@ -116,6 +116,15 @@ def test_a_pull_that_cannot_work_names_the_cause(hub, fault, name, cause):
     done = mini("models", "pull", name)
     assert (done.returncode, catalogue.installed(), partial()) == (2, [], [])
     assert cause in done.stderr
+
+
+@pytest.mark.parametrize(("scheme", "cause"), [("socks5", "be reached"), ("socks", "ALL_PROXY")])
+def test_a_socks_proxy_that_does_not_work_is_explained(hub, scheme, cause):
+    with socket.socket() as bound:  # ours, and not listening
+        bound.bind(("127.0.0.1", 0))
+        proxy = f"{scheme}://127.0.0.1:{bound.getsockname()[1]}"
+        done = mini("models", "pull", all_proxy=proxy, http_proxy=proxy, no_proxy="")
+    assert done.returncode == 2 and cause in done.stderr and not hub.asked
 
 
 def test_offline_mode_asks_nobody(hub):

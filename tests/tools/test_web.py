@@ -12,6 +12,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from agent import __version__
 from agent.support.files import InputError
 from tests.tools.helpers import error, text
 from tools.web.client import is_public
@@ -24,6 +25,7 @@ HTML = {"Content-Type": "text/html"}
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append((self.headers["Host"].partition(":")[0], self.path))
+        self.server.user_agent = self.headers["User-Agent"]
         if (page := self.server.pages.get(urlsplit(self.path).path)) is None:
             self.server.over.wait()
             return
@@ -51,6 +53,13 @@ def site():
 
 def fetcher(*allowed):
     return HttpFetch(allowed or ["Site.test"], resolver=lambda host: ["127.0.0.1"])
+
+
+async def test_a_site_is_told_who_asks(site):
+    site.pages["/"] = 200, HTML, b"Hello"
+    await fetcher().run(site.url)
+    assert site.user_agent.startswith(f"mini-agent/{__version__} (")
+    assert "mini-agent-tui" in site.user_agent
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The agent as an OpenAI API and as an MCP server, through the official clients."""
 
 import asyncio
+import json
 import os
 import re
 import subprocess
@@ -12,7 +13,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.command import COMMAND, config, mini, script, write
-from tests.providers import ChatServer, Raw
+from tests.providers import ChatServer, Raw, llama_cpp
 from tests.tools.helpers import until
 from tests.web.helpers import client, served
 
@@ -37,6 +38,7 @@ async def test_an_answer_whole_and_streamed_with_a_link_that_only_reads():
     with served("--script", script(*SUM)) as (url,):
         async with api(url) as chat, api(url, "wrong") as stranger, client() as http:
             assert [model.id async for model in chat.models.list()] == ["mini-agent"]
+            assert (await chat.models.retrieve("mini-agent")).id == "mini-agent"
             whole = (await ask(chat, "Go")).choices[0]
             stream = await ask(chat, "Go", stream=True, stream_options={"include_usage": True})
             *chunks, last = [chunk async for chunk in stream]
@@ -111,6 +113,57 @@ async def test_only_rules_allow_and_a_failure_is_not_tried_again(serve):
             with pytest.raises(openai.InternalServerError, match="broken"):
                 await ask(chat, "Go")
     assert (Path("a").exists(), Path("b").exists(), len(server.requests)) == (True, False, 2)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_a_response_format_gets_json_alone_or_an_error(serve, stream):
+    answers = ("It is many.", '{"n": "many"}', '```json\n{"n": 7731}\n```', '{"any": 1}')
+    server = serve(ChatServer, *(f"Final Answer: {a}" for a in answers), lambda _: "No.", key="")
+    schema = {"properties": {"n": {"$ref": "#/$defs/n"}}, "$defs": {"n": {"type": "integer"}}}
+    typed = {"type": "json_schema", "json_schema": {"name": "count", "schema": schema}}
+
+    async def value(chat, wanted):
+        reply = await ask(chat, "Go", response_format=wanted, stream=stream)
+        if not stream:
+            return json.loads(reply.choices[0].message.content)
+        return json.loads("".join([c.choices[0].delta.content or "" async for c in reply]))
+
+    with served(*on(server)) as (url,):
+        async with api(url) as chat:
+            assert await value(chat, typed) == {"n": 7731}
+            assert await value(chat, {"type": "json_object"}) == {"any": 1}
+            with pytest.raises(openai.APIError, match="no answer"):
+                await value(chat, typed)
+
+
+@pytest.mark.parametrize("sees", [True, False])
+async def test_an_image_of_an_earlier_turn_reaches_the_model_or_is_refused(serve, sees):
+    server = serve(ChatServer, "Final Answer: Red.", key="", pages={} if sees else llama_cpp())
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    before = {"role": "user", "content": [image]}, {"role": "assistant", "content": "A car."}
+    with served(*on(server)) as (url,):
+        async with api(url) as chat:
+            if sees:
+                await ask(chat, "Its colour?", *before)
+                assert image in server.requests[0]["messages"][-3]["content"]
+            else:
+                with pytest.raises(openai.BadRequestError, match="takes no images"):
+                    await ask(chat, "Its colour?", *before)
+
+
+@pytest.mark.parametrize(
+    ("task", "more"),
+    [
+        ("### Task:\nName this chat.\n<chat_history>\nUSER: Write a.\n</chat_history>", {}),
+        ("Name this chat.", {"tool_choice": "none"}),
+    ],
+)
+async def test_a_request_for_a_title_runs_no_tool(serve, task, more):
+    server = serve(ChatServer, 'Action: write_file("a", "x")', "Final Answer: Files", key="")
+    with served(*on(server), "--yes") as (url,):
+        async with api(url) as chat:
+            assert (await ask(chat, task, **more)).choices[0].message.content == "Files"
+    assert not Path("a").exists() and "write_file" not in str(server.requests[0])
 
 
 def test_the_mcp_server_ends_on_a_signal_while_its_input_is_open():

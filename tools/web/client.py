@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import httpx2
 
+from agent import __version__
 from agent.support.text import clip
 from agent.support.threads import in_thread
 from agent.tool import ToolError
@@ -16,7 +17,8 @@ from agent.tool import ToolError
 LARGEST = 5 * 2**20  # bytes, after decompression
 MOST_REDIRECTS = 5
 CONNECT_SECONDS = 5
-_HEADERS = {"User-Agent": "mini-agent", "Accept": "*/*", "Accept-Encoding": "gzip, deflate"}
+_USER_AGENT = f"mini-agent/{__version__} (a ReAct agent; Python package mini-agent-tui)"
+_HEADERS = {"User-Agent": _USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip, deflate"}
 
 Resolver = Callable[[str], Sequence[str]]
 

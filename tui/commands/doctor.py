@@ -87,7 +87,7 @@ async def _models(settings: Settings) -> AsyncIterator[Finding]:
         yield None, "local", NO_SERVER if discover_urls(settings) else "discovery is switched off"
     for backend, variable in KEY_VARIABLES.items():
         if backend in settings.keys:
-            yield True, backend, f"{variable} is set in {settings.origins[variable]} (not tried)"
+            yield True, backend, f"its key is set in {settings.origins[variable]} (not tried)"
         else:
             yield None, backend, f"no key. Set {variable}, or paste one in the app (ctrl+o)."
     for name, profile in settings.profiles.items():

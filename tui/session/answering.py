@@ -3,10 +3,13 @@
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from agent import events as ev
+from agent.backends.base import Message
+from agent.guards.output import Output
 from agent.keys import redact
 from agent.support.files import InputError
 from tui.session.assembly import backends
@@ -21,9 +24,11 @@ MOST_AT_ONCE = 64  # further requests wait
 class Asked(NamedTuple):
     task: str
     attached: Attached = Attached()
-    earlier: Sequence[tuple[str, str]] = ()  # tasks, each with its answer
+    earlier: Sequence[tuple[Message, str]] = ()  # tasks, each with its answer
     instructions: str = ""  # they follow the user's own
     choice: Choice | None = None
+    shape: Output | None = None  # of the answer
+    tools: bool = True
 
 
 class Answering:
@@ -36,7 +41,7 @@ class Answering:
 
     async def events(self, asked: Asked) -> AsyncGenerator[ev.Event]:
         """Closing this stream stops the run."""
-        settings = self._shared.settings
+        settings = self._shared.settings if asked.tools else replace(self._shared.settings, only=[])
         async with self._room, AsyncExitStack() as stack:
             controller = Controller(settings, self._shared)
             stack.callback(controller.toolbox.forget)  # which ends its jobs
@@ -44,11 +49,12 @@ class Answering:
             controller.use(asked.choice or await backends.unasked(settings))
             controller.responder.check("Start mini-agent with a --backend.")
             controller.frontend = frontend = _Queued()
+            controller.agent.guards[:0] = filter(None, [asked.shape])
             if asked.instructions:
                 own = controller.session.instructions(controller.responder.choice)
                 controller.instruct(f"{own}\n\n{asked.instructions}".strip())
             for task, answer in asked.earlier:
-                controller.conversation.recall(redact(task), redact(answer))
+                controller.conversation.recall(redact(task.content), redact(answer), task.images)
             run = controller.run(asked.task, asked.attached)
             run.add_done_callback(lambda _: frontend.queue.put_nowait(None))
             while event := await frontend.queue.get():

@@ -122,7 +122,8 @@ class Controller:
         def begin() -> ev.Events:
             return self.agent.stream(redact(task.strip()), attached=redact(text), images=images)
 
-        return self.start(lambda: self._follow(begin, notices, images=bool(images)))
+        earlier = self.branch.recalled and any(getattr(e, "images", ()) for e in self.branch.events)
+        return self.start(lambda: self._follow(begin, notices, images=bool(images or earlier)))
 
     def by_hand(self, command: str) -> asyncio.Task[None]:
         """Run a person's own shell command, and show the model what it gave."""

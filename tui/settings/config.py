@@ -63,7 +63,7 @@ def _load(flags: Mapping[str, Any] | None, dotenv: dict[str, str]) -> Settings:
                 settings.origins[name] = origin
     for backend, variable in KEY_VARIABLES.items():
         for origin, source in ((DOTENV, dotenv), (ENVIRONMENT, os.environ)):
-            if key := source.get(variable, "").strip():
+            if key := trust.key_in(source, variable):
                 settings.keys[backend], settings.origins[variable] = key, origin
                 keys.remember(key)
     for name, profile in layers[CONFIG].get("profiles", {}).items():

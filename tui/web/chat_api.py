@@ -15,7 +15,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from agent import events as ev
-from agent.backends.base import MOST_IMAGES
+from agent.backends.base import MOST_IMAGES, Message
 from agent.backends.wire.http import Json, string
 from agent.keys import redact
 from agent.support.files import InputError
@@ -24,7 +24,7 @@ from tui.present.cards import card_for
 from tui.session.answering import Answering, Asked
 from tui.session.controller import LONGEST_TASK, Controller
 from tui.session.typed.attachments import Attached
-from tui.web.completions import SYSTEM, Completion, Turn, turns_in
+from tui.web.completions import SYSTEM, Completion, shape_in, turns_in
 from tui.web.controls import json_of
 
 MODEL = "mini-agent"
@@ -32,6 +32,8 @@ LARGEST_REQUEST = 32 * 2**20  # bytes
 QUIET = 10  # seconds after which a stream shows that it is alive
 SPENT = ("max_iterations", "timeout", "token_budget", "cost_budget")
 _OUR_LINK = r"\n\nTrace: \S+\s*\Z"
+# How Open WebUI asks for a chat's title or tags. No field of the request says so.
+_CHORE = r"(?s)### Task:.*<chat_history>"
 
 
 def failure(status: int, message: str) -> Response:
@@ -52,12 +54,15 @@ class ChatApi:
         self.traces = self._answering.traces
         self.routes = [
             Route("/models", self._models),
+            Route("/models/{id:path}", self._models),
             Route("/chat/completions", self, methods=["POST"]),
         ]
 
     async def _models(self, request: Request) -> Response:
         about = {"object": "model", "created": self._started, "owned_by": MODEL}
         listed = [{"id": name, **about} for name in (MODEL, *self._profiles)]
+        if id := request.path_params.get("id"):  # any other name means the first, as in a request
+            return JSONResponse(next((model for model in listed if model["id"] == id), listed[0]))
         return JSONResponse({"object": "list", "data": listed})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -80,9 +85,8 @@ class ChatApi:
 
     async def _respond(self, request: Request, body: Any, send: Send) -> None:
         try:
-            asked = _asked(turns_in(body))
-            asked = asked._replace(choice=self._profiles.get(string(body.get("model"))))
-            reply = _Reply(body, f"{request.base_url.replace(path=f'/{self._trace_token}')}")
+            asked = _asked(body)._replace(choice=self._profiles.get(string(body.get("model"))))
+            reply = _Reply(body, asked, f"{request.base_url.replace(path=f'/{self._trace_token}')}")
             async with aclosing(self._answering.events(asked)) as events:
                 await anext(events)  # what keeps a run from starting is an ordinary error
                 if body.get("stream"):
@@ -97,33 +101,39 @@ class ChatApi:
         await whole(request.scope, request.receive, send)
 
 
-def _asked(turns: list[Turn]) -> Asked:
-    """Other fields than the messages, such as `temperature` and `tools`, are passed over."""
-    instructions, earlier, said = [], [], list[str]()
-    for role, message in turns:
+def _asked(body: Json) -> Asked:
+    """Fields such as `temperature` and `tools` are passed over."""
+    instructions, earlier, said = [], [], list[Message]()
+    for role, message in turns_in(body):
         if role in SYSTEM:
             instructions.append(message.content)
         elif role == "user":
-            said.append(message.content)
+            said.append(message)
         elif role == "assistant" and message.content:
-            earlier.append(("\n\n".join(said) or "Hello.", re.sub(_OUR_LINK, "", message.content)))
+            earlier.append((_as_one(said, "Hello."), re.sub(_OUR_LINK, "", message.content)))
             said = []
-    if not (task := "\n\n".join(said).strip()):
+    if not (task := _as_one(said).content.strip()):
         raise InputError("The messages must end with the user's task, as text.")
-    if len(images := turns[-1][1].images) > MOST_IMAGES:
+    if len(images := _as_one(said).images) > MOST_IMAGES:
         raise InputError(f"A task may have {MOST_IMAGES} images. Send fewer.")
-    attached = Attached(task[LONGEST_TASK:], images)
-    return Asked(task[:LONGEST_TASK], attached, earlier, "\n\n".join(instructions))
+    tools = body.get("tool_choice") != "none" and not re.match(_CHORE, task)
+    attached, told = Attached(task[LONGEST_TASK:], images), "\n\n".join(instructions)
+    return Asked(task[:LONGEST_TASK], attached, earlier, told, shape=shape_in(body), tools=tools)
+
+
+def _as_one(said: list[Message], or_else: str = "") -> Message:
+    images = tuple(image for message in said for image in message.images)
+    return Message("user", "\n\n".join(m.content for m in said) or or_else, images=images)
 
 
 class _Reply:
-    def __init__(self, body: Json, trace_site: str) -> None:
-        self._completion, self._trace_site = Completion(body), trace_site
+    def __init__(self, body: Json, asked: Asked, trace_site: str) -> None:
+        self._completion, self._asked, self._trace_site = Completion(body), asked, trace_site
 
     def whole(self, events: list[ev.Event]) -> Response:
         end = events[-1]
         assert isinstance(end, ev.RunEnd)
-        if end.reason == "error":
+        if self._failed(end):
             return failure(502, self._content(end))
         message = {"content": self._content(end), "reasoning_content": "".join(map(_step, events))}
         return JSONResponse(self._completion.whole(message, *_outcome(end)))
@@ -132,16 +142,21 @@ class _Reply:
         chunk, last = self._completion.chunk, time.monotonic()
         yield chunk({"role": "assistant", "content": ""})
         async for event in events:
-            if isinstance(event, ev.RunEnd) and event.reason == "error":
+            if (step := _step(event)) or time.monotonic() > last + QUIET:
+                yield chunk({"reasoning_content": step}) if step else ": working\n\n"
+                last = time.monotonic()
+            if isinstance(event, ev.RunEnd) and self._failed(event):
                 yield f"data: {json.dumps(_error(502, self._content(event)))}\n\ndata: [DONE]\n\n"
             elif isinstance(event, ev.RunEnd):
                 yield chunk({"content": self._content(event)})
                 yield self._completion.ending(*_outcome(event))
-            elif (step := _step(event)) or time.monotonic() > last + QUIET:
-                yield chunk({"reasoning_content": step}) if step else ": working\n\n"
-                last = time.monotonic()
+
+    def _failed(self, end: ev.RunEnd) -> bool:
+        return end.reason == "error" or bool(self._asked.shape and end.answer is None)
 
     def _content(self, end: ev.RunEnd) -> str:
+        if end.answer is not None and (self._asked.shape or not self._asked.tools):  # for a program
+            return redact(json.dumps(shape.value) if (shape := self._asked.shape) else end.answer)
         card = card_for(end)
         assert card
         text = card.text if end.answer is not None else f"I have no answer. {card.text}"
@@ -151,6 +166,8 @@ class _Reply:
 
 def _step(event: ev.Event) -> str:
     line = None if isinstance(event, ev.RunStart | ev.RunEnd) else plain.plain(event)
+    if isinstance(event, ev.RunEnd) and (card := card_for(event)):
+        line = card.warning  # an answer in JSON has no room for it
     return f"{redact(line)[:2000]}\n\n" if line else ""
 
 

@@ -4,10 +4,16 @@ import json
 import os
 import re
 import time
-from typing import Any
+from functools import partial
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, WithJsonSchema
 
 from agent.backends.base import Call, Message
 from agent.backends.wire.http import Json, obj, objects, string
+from agent.calling.arguments import check
+from agent.calling.schema import cleaned
+from agent.guards.output import Output
 from agent.support.files import InputError
 from agent.support.text import encodable
 
@@ -54,6 +60,15 @@ def _call(call: Json) -> Call:
     return Call(string(call.get("id")), string(function.get("name")), arguments)
 
 
+def shape_in(body: Json) -> Output | None:
+    """The guard that holds the answer to a JSON `response_format`."""
+    wanted = obj(body.get("response_format"))
+    schema = {"type": "object", "additionalProperties": True}
+    schema |= cleaned(obj(obj(wanted.get("json_schema")).get("schema")))
+    kind = Annotated[dict[str, Any], AfterValidator(partial(check, schema)), WithJsonSchema(schema)]
+    return Output(kind) if wanted.get("type") in ("json_object", "json_schema") else None
+
+
 class Completion:
     """The reply to one request: whole, or as the lines of a stream."""
 
@@ -75,9 +90,8 @@ class Completion:
         return f"{self.chunk({}, finish)}{usage}data: [DONE]\n\n"
 
     def _line(self, **fields: Any) -> str:
-        return (
-            f"data: {json.dumps(self._about | {'object': 'chat.completion.chunk', **fields})}\n\n"
-        )
+        chunk = self._about | {"object": "chat.completion.chunk", **fields}
+        return f"data: {json.dumps(chunk)}\n\n"
 
 
 def _usage(read: int, written: int) -> Json:

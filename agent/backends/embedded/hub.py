@@ -40,7 +40,11 @@ def files_of(repo: str) -> list[File]:
     url = f"{constants.ENDPOINT}/api/models/{repo}/tree/main"
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
-        response = get_session().get(url, headers=build_hf_headers(), timeout=PATIENCE)
+        session = get_session()
+    except (ImportError, ValueError, httpx2.InvalidURL):
+        raise InputError("HTTPS_PROXY or ALL_PROXY is no http:// or socks5:// URL.") from None
+    try:
+        response = session.get(url, headers=build_hf_headers(), timeout=PATIENCE)
         _check(response, repo)
         return [
             File(repo, entry["path"], int(entry["size"]), (entry.get("lfs") or {}).get("oid"))

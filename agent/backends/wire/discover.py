@@ -84,9 +84,8 @@ async def inspect(url: str, key: str, model: str, wait: float = WAIT) -> Facts:
         window = count(obj(own.get("default_generation_settings")).get("n_ctx"))
         meta = obj((entry or [*entries, {}][0]).get("meta"))
         window, size = window or count(meta.get("n_ctx")), count(meta.get("n_params"))
-        thinks = bool(
-            re.search(r"<think>|thinking|<\|channel\|>", string(own.get("chat_template")))
-        )
+        template = string(own.get("chat_template"))
+        thinks = bool(re.search(r"<think>|thinking|<\|channel\|>", template))
         images = bool(obj(own.get("modalities")).get("vision"))
         tools = tools if isinstance(tools, bool) else None
         return Facts(kind, model, tools, window or None, thinks, images, size)

@@ -10,23 +10,10 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from agent.backends.base import BackendError, Overflow, ToolsRefused, Transient
+from agent.backends.wire import services
 from agent.backends.wire.http import Json, count, obj, string
 from agent.keys import redact
-from agent.support.text import clip, encodable
-
-_OVERFLOW = (
-    r"context[ _](length|size|window|limit)|prompt is too long|maximum model length|"
-    r"too many (input )?tokens in|n_ctx"
-)
-_WINDOW = r"(?:context length (?:is|of only|of)|context size \(|n_ctx:|tokens >) ?(\d+)"
-_QUOTA = r"insufficient_quota|billing_(error|hard)|credit balance|current quota|(spend|usage).limit"
-_NO_MODEL = (
-    r"model.{0,200}(not.found|not exist)|(invalid|unknown|no such) model|not a valid model|^model:"
-)
-_TOOLS = r"\btools?\b|tool.(choice|use|call)|function.call"
-_REFUSED = r"support|require|enable|unknown|unrecogni|unexpected|not (permitted|allowed|available)"
-BAD_CALL = r"(error parsing|failed to parse) tool call|tool_use_failed"  # the model's own mistake
-_TEMPORARY = r"overloaded|rate.limit|server.error|api_error|timeout|unavailable"
+from agent.support.text import clip, encodable, json_object
 
 
 class Rejected(Exception):
@@ -42,10 +29,12 @@ class Rejected(Exception):
         code = count(self.fields.get("code"))
         self.status = code if status == 200 and 400 <= code < 600 else status
         message = redact(encodable(string(self.fields.get("message")) or str(inner or "")))
-        self.message = "" if message.lstrip().startswith("<") else message[:2000]
+        if raw := obj(self.fields.get("metadata")).get("raw"):  # from the service behind a gateway
+            message += f": {Rejected(status, json_object(string(raw)) or raw).message}"
+        self.message: str = "" if message.lstrip().startswith("<") else message[:2000]
         labels = (self.fields.get(name) for name in ("type", "code", "param", "details"))
         self.text = " ".join([self.message, *map(str, filter(None, labels))]).lower()
-        self.wrong_address = self.status in (404, 405) and not self.says(_NO_MODEL)
+        self.wrong_address = self.status in (404, 405) and not self.says(services.NO_MODEL)
 
     def says(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.text))
@@ -64,6 +53,7 @@ class Failures:
     server: str  # its address
     model: str
     key_variable: str
+    not_found: str  # what to do about a 404
 
     @contextlib.contextmanager
     def translated(self, sdk: Any, streaming: bool = False) -> Iterator[None]:
@@ -109,33 +99,35 @@ class Failures:
         # Gemini calls every limit a spent quota. Only its details say whether the limit is per
         # minute, and so worth waiting for, or per day.
         temporary = error.says(r"per.?minute|retry in \d") and not error.says(r"per.?day")
-        if status == 402 or (error.says(_QUOTA) and not (status == 429 and temporary)):
+        if status == 402 or (error.says(services.QUOTA) and not (status == 429 and temporary)):
             return BackendError(
                 f"The account's quota or credit is spent{why}: add credit, or use another backend."
             )
-        if status == 429:
+        if status == 429 and not error.says(services.OVER_THE_PLAN):
             named = re.search(r"(?:retrydelay\W+|retry in )(\d+(?:\.\d+)?)s", error.text)
             wait = float(named[1]) if named else _wait(error.headers)
             return Transient(f"{server} is at its rate limit{why}: wait, then try again.", wait)
-        if status == 413 or error.says(_OVERFLOW):
-            named = re.search(_WINDOW, error.text)
+        if status in (413, 429) or error.says(services.OVERFLOW):
+            named = re.search(services.WINDOW, error.text)
             return Overflow(
-                f"The request does not fit the model's window{why}: start a new conversation, "
-                "or give the model a larger window.",
+                f"The request is too large for {server}{why}: start a new conversation, offer "
+                "fewer tools, or raise that limit.",
                 count(error.fields.get("n_ctx")) or (int(named[1]) if named else 0) or None,
             )
-        if tools and error.says(_TOOLS) and error.says(_REFUSED):
-            return ToolsRefused(f"{server} takes no native tool calls{why}: use --protocol text.")
-        if status < 500 and error.says(_NO_MODEL):
+        about_tools = tools and error.says(services.TOOLS) and not error.says(services.ORDER)
+        if about_tools and error.says(services.REFUSED):
+            return ToolsRefused(f"{server} refused native tool calls{why}: use --protocol text.")
+        if status < 500 and error.says(services.NO_MODEL):
             return BackendError(
-                f"{server} has no model {self.model!r}: check the name given with --model, "
+                f"{server} has no model {self.model!r}{why}: check the name given with --model, "
                 "and that the server or the account has that model."
             )
         if status == 403:
             return BackendError(f"{server} denied access{why}: check what the API key may use.")
         if status in (404, 405) or 300 <= status < 400:
-            return BackendError(f"There is no such API at {server}{why}: check the base URL.")
-        if status >= 500 or status in (408, 409) or (status == 200 and error.says(_TEMPORARY)):
+            return BackendError(f"{server} does not serve this request{why}: {self.not_found}.")
+        passing = status == 200 and error.says(services.TEMPORARY)
+        if status >= 500 or status in (408, 409) or passing:
             return Transient(
                 f"{server} is overloaded or failing{why}: wait, then try again.",
                 _wait(error.headers),
@@ -183,7 +175,7 @@ def refusal(reason: str, fix: str = "reword the task, or try another model") -> 
 
 def quote(text: str) -> str:
     """Fit a server's message into one sentence of ours: short, and with API keys hidden."""
-    return clip(redact(text), 200).rstrip(".").replace(". ", "; ")
+    return clip(redact(text), 300).rstrip(".").replace(". ", "; ")
 
 
 def _wait(headers: Mapping[str, str]) -> float | None:

@@ -24,8 +24,9 @@ from agent.backends.base import (
     Transient,
 )
 from agent.backends.catalogue import is_small
-from agent.backends.wire import discover, http
-from agent.backends.wire.failures import BAD_CALL, Failures, NotAnApi, Rejected, quote
+from agent.backends.trust import key_in
+from agent.backends.wire import discover, http, services
+from agent.backends.wire.failures import Failures, NotAnApi, Rejected, quote
 from agent.backends.wire.http import Json, count, obj
 from agent.support.text import count_tokens
 from agent.support.threads import in_thread
@@ -58,6 +59,8 @@ class Remote(ABC):
     path: str
     sdk: str  # the name of its module
     optional: tuple[str, ...]  # parameters that we can do without
+    caps: tuple[str, ...] = ()  # the names of the cap on a reply, if we can do without that too
+    not_found = "check the base URL and the model"
     stale = ""  # how the provider words a refusal of reasoning that we sent back
     # Seconds of silence that count as a stall. A CPU may read a prompt for minutes.
     local_wait, hosted_wait, next_wait = 600.0, 180.0, 120.0
@@ -78,7 +81,7 @@ class Remote(ABC):
         self.model = model or self.default_model
         self._base_url = base_url or os.environ.get(self.url_variable) or self.default_url
         if api_key is None and self.default_url:  # a server of one's own gets no key unasked
-            api_key = os.environ.get(self.key_variable)
+            api_key = key_in(os.environ, self.key_variable)
         self._key = (api_key or "").strip()
         keys.remember(self._key)
         self._window, self._temperature, self._price = window, temperature, price
@@ -86,9 +89,10 @@ class Remote(ABC):
         self._facts: discover.Facts | None = None
         self._max_reply_tokens = max_reply_tokens
         self._found_url = ""  # the base URL, if its likelier reading has turned out to be wrong
-        self._has_thought = False  # a reply has held reasoning
+        self._thinks = False  # its server says so, or a reply has held reasoning
         self._refused: set[str] = set()  # optional parameters that the server does not take
         self._demanded: set[str] = set()  # and those that it cannot do without
+        self._cap_refused = False
         self._epoch = 0  # goes up when the server refuses old reasoning, which is then left out
         self._clients: dict[asyncio.AbstractEventLoop, tuple[Any, AsyncGenerator[Any]]] = {}
 
@@ -98,9 +102,10 @@ class Remote(ABC):
         counted = self._facts.parameters if self._facts else None
         return is_small(self.model, counted) if self._small is None else self._small
 
-    @abstractmethod
-    def _connect(self, sdk: Any) -> Any:
-        """The SDK's client. It runs in a thread."""
+    def _connect(self, sdk: Any, **options: Any) -> Any:
+        """The SDK's client, which needs a key even where the server does not. Run in a thread."""
+        key, client = self._key or "none", http.client(self._url, **options)
+        return sdk.AsyncClient(api_key=key, base_url=self._url, max_retries=0, http_client=client)
 
     @abstractmethod
     def _write(self, request: Request) -> tuple[Json, Reader]:
@@ -117,6 +122,7 @@ class Remote(ABC):
         if self._facts is None:
             self._check_key()
             self._facts, pricing = await self._look()
+            self._thinks |= self._facts.thinks
             price = self._price or (prices.FREE if self._local else None)
             self._pricing = price.cost if price else pricing
         facts = self._facts
@@ -141,7 +147,7 @@ class Remote(ABC):
             if said:  # the server had begun, so it will charge for the request
                 error.spent = self._priced(Done(), request, said)
             raise
-        self._has_thought |= "<think>" in "".join(said)[:100]
+        self._thinks |= "<think>" in "".join(said)[:100]
         if self._local and self._facts and not self._facts.window:
             self._facts = None  # the model is loaded now, so the server may know its window
 
@@ -154,18 +160,20 @@ class Remote(ABC):
                     async for event in events:
                         said.append("")
                         for piece in reader.feed(event):
-                            self._has_thought |= isinstance(piece, Reasoning)
+                            self._thinks |= isinstance(piece, Reasoning)
                             said[-1] += getattr(piece, "text", str(piece))
                             yield piece
                 yield reader.done()
                 return
             except Rejected as rejected:
-                if rejected.says(BAD_CALL):
+                if rejected.says(services.BAD_CALL):
                     yield Done(malformed=quote(rejected.message))
                     return
                 error = self._failures.rejected(rejected, bool(request.tools))
                 if not isinstance(error, Overflow) and rejected.status in (400, 404, 422):
                     self._leave_out(rejected, body)
+                if rejected.says(services.OVER_THE_PLAN) and not self._max_reply_tokens:
+                    self._cap_refused = True  # without our cap, the request may be within the plan
                 before, (body, reader) = body, self._body(request)
                 if body == before or any(said):
                     if rejected.status == 503:
@@ -201,16 +209,7 @@ class Remote(ABC):
 
     @property
     def _failures(self) -> Failures:
-        return Failures(http.shown(self._url), self.model, self.key_variable)
-
-    @property
-    def _thinks(self) -> bool:
-        return self._has_thought or bool(self._facts and self._facts.thinks)
-
-    @property
-    def _steady(self) -> bool:
-        """Whether temperature 0 suits the model. One that thinks goes in circles at 0."""
-        return self._local and not self._thinks
+        return Failures(http.shown(self._url), self.model, self.key_variable, self.not_found)
 
     def _longest(self, request: Request) -> int:
         """The cap on a reply, in tokens. A thinking model may need all that the window has left."""
@@ -222,8 +221,16 @@ class Remote(ABC):
         wanted = self._max_reply_tokens or usual
         return min(wanted, max(16, left or wanted))
 
+    def _cap(self, request: Request) -> Json:
+        """Once a server refuses the cap, ours is left out. The user's goes by its other name."""
+        if self._cap_refused and not self._max_reply_tokens:
+            return {}
+        return {self.caps[-1 if self._cap_refused else 0]: self._longest(request)}
+
     def _temperature_to_send(self) -> float | None:
-        return 0 if self._temperature is None and self._steady else self._temperature
+        """A small model is steadier at 0. A capable or thinking one may go in circles there."""
+        steady = self._temperature is None and self.small and not self._thinks
+        return 0 if steady else self._temperature
 
     def _forget(self) -> None:
         """A server of one's own that is down or starting may come up with another model."""
@@ -248,6 +255,7 @@ class Remote(ABC):
             self._epoch += 1
         else:
             self._refused |= {k for k in self.optional if k in body and error.says(rf"\b{k}\b")}
+            self._cap_refused |= any(map(error.says, self.caps))
 
     async def _client(self) -> tuple[Any, Any]:
         """Connections belong to one event loop, so each loop has its own client."""
@@ -377,8 +385,11 @@ async def _hold(client: Any, clients: dict[Any, Any], loop: Any) -> AsyncGenerat
         await client.close()
 
 
-def tokens(total: Any, output: Any, details: Any) -> Tokens | None:
-    """Counts as OpenAI gives them, where the total includes the cached ones."""
-    cached = min(count(obj(details).get("cached_tokens")), count(total))
-    written = min(count(obj(details).get("cache_write_tokens")), count(total) - cached)
-    return Tokens(total, count(output), cached, written) if count(total) else None
+def tokens(usage: Json, read: str, wrote: str) -> Tokens | None:
+    """Counts as OpenAI gives them, where the input includes the cached ones."""
+    total, details = count(usage.get(read)), obj(usage.get(f"{read}_details"))
+    # Gemini and xAI count thinking only in the sum.
+    output = max(count(usage.get(wrote)), count(usage.get("total_tokens")) - total)
+    cached = min(count(details.get("cached_tokens")), total)
+    written = min(count(details.get("cache_write_tokens")), total - cached)
+    return Tokens(total, output, cached, written) if total else None

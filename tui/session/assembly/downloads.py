@@ -31,8 +31,7 @@ def missing(choice: Choice) -> Model | None:
 
 
 def question(model: Model) -> str:
-    size = f" ({size_text(model.size)})" if model.size else ""
-    return f"Download {model.name}{size} and run it on this machine?"
+    return f"Download {model.with_size} and run it on this machine?"
 
 
 def details(model: Model) -> str:

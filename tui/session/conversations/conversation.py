@@ -193,10 +193,10 @@ class Conversation:
             self.branches.append(branch)
         self.branch, self.history = branch, History(branch.events)
 
-    def recall(self, task: str, answer: str) -> None:
+    def recall(self, task: str, answer: str, images: tuple[str, ...]) -> None:
         """Add a turn that took place elsewhere."""
-        start, end = ev.RunStart(task, "client", "", 1), ev.RunEnd("answered", answer, 1)
-        for event in (start, ev.Reply(1, answer), end):
+        start = ev.RunStart(task, "client", "", 1, images=images)
+        for event in (start, ev.Reply(1, answer), ev.RunEnd("answered", answer, 1)):
             self.history.record(event)
             self.branch.events.append(event)
         self.branch.recalled += 1

@@ -9,6 +9,7 @@ from pathlib import Path, PurePath
 
 from agent.support.text import encodable
 from agent.tool import Tool, ToolError
+from tools.workspace.documents import source_of
 from tools.workspace.key_files import key_files_of
 from tools.workspace.paths import as_on_disk, confine, existing_folder
 from tools.workspace.walking import GitIgnore, walk
@@ -30,9 +31,8 @@ class FileTool(Tool):
     @contextlib.contextmanager
     def _at(self, path: str) -> Iterator[Path]:
         try:
-            yield confine(
-                self.workspace, str(as_on_disk(self.workspace, confine(self.workspace, path)))
-            )
+            real = confine(self.workspace, source_of(path))
+            yield confine(self.workspace, str(as_on_disk(self.workspace, real)))
         except FileNotFoundError:
             raise ToolError(_not_there(path, self.workspace)) from None
         except OSError as error:

@@ -11,6 +11,7 @@ from agent.tool import ToolError
 from tools.files.base import FILE_NAME, FileTool, require_file
 from tools.files.diff import diff
 from tools.files.versions import drops_unseen_lines, known, make_known, version_of
+from tools.workspace.documents import is_document, source_of
 from tools.workspace.saving import locked, save
 
 LARGEST = 8 * 2**20  # characters of one write, and bytes of a file that is edited
@@ -37,6 +38,7 @@ class ChangingTool(FileTool):
     def preview(self, args: dict[str, Any]) -> str:
         try:
             with self._at(args["path"]) as real:
+                _require_text(real, args["path"])
                 self.shown[real] = version_of(real)
                 return self._diff(real, self._new_bytes(real, args)[0])
         except ToolError as error:
@@ -47,7 +49,7 @@ class ChangingTool(FileTool):
         if call := CALL.get():
             call.changed = ()  # a write that fails changes nothing
         with self._at(args["path"]) as real:
-            require_file(real)
+            _require_text(real, args["path"])
             # Renaming over a read-only file would succeed, against its owner's wish.
             if real.exists() and not (os.access(real, os.W_OK) and real.stat().st_mode & 0o222):
                 raise ToolError("that file is read-only.")
@@ -97,6 +99,12 @@ class ChangingTool(FileTool):
         if "\0" in (old := self._text(real)):
             return f"Replaces a binary or very large file.\n{diff('', new, name)}"
         return diff(old, new, name)
+
+
+def _require_text(real: Path, path: str) -> None:
+    require_file(real)
+    if source_of(path) != path or is_document(real):
+        raise ToolError("a document's text can only be read. Write to a .md or .csv file.")
 
 
 def line_end_of(*texts: str) -> str:

@@ -10,7 +10,6 @@ from agent.conversation.state import caller
 from agent.keys import HIDDEN, redact
 from agent.support.files import plain_newlines
 from agent.tool import Example, ToolError
-from tools.files.base import require_file
 from tools.files.changing import LARGEST, ChangingTool, line_end_of
 from tools.files.hidden import AS_WRITTEN, restored, secrets_in, with_secrets
 
@@ -53,7 +52,6 @@ class EditFile(ChangingTool):
         return "\n".join([f"The file was changed.{note}", *lines])
 
     def _new_bytes(self, real: Path, args: dict[str, Any]) -> tuple[bytes, str]:
-        require_file(real)
         if real.stat().st_size > LARGEST:
             raise ToolError(f"the file is over the limit of {LARGEST // 2**20} MB.")
         data = real.read_bytes()

@@ -11,9 +11,10 @@ from pathlib import Path
 from agent.calling.results import Nothing
 from agent.keys import redact
 from agent.support.files import decode
-from agent.support.text import encodable, listed
+from agent.support.text import clip, encodable, listed
 from agent.tool import ToolError
 from tools.files.base import FileTool, file_named_in
+from tools.workspace.documents import SUFFIXES, converted, is_document
 from tools.workspace.paths import holds_private_key, is_secret, plain_text
 from tools.workspace.walking import DirEntry, GitIgnore, walk
 
@@ -149,14 +150,14 @@ class _Search:
         for file in self._files():
             self._pattern.left()
             try:
-                for number, line in self._lines(file):
+                for number, place, line in self._lines(file):
                     # Asked only now, as that takes longer than a look into a short file.
                     if self._git.ignores(file):
                         self._unshown.append(file)
                         break
                     at = self._pattern.column(line) or 0
                     shown = line[max(0, at - AROUND) : at + 2 * AROUND]
-                    yield f"{self._name(file)}:{number}: {shown.strip()}"
+                    yield f"{self._name(file)}:{number}: {place}{shown.strip()}"
             except TimeoutError:
                 raise
             except OSError:
@@ -189,12 +190,13 @@ class _Search:
             self._skip(f"{folder.path}/", IGNORED)
         return entered
 
-    def _lines(self, file: str) -> Iterator[tuple[int, str]]:
-        """Each line that matches, with its number."""
+    def _lines(self, file: str) -> Iterator[tuple[int, str, str]]:
+        """Each line that matches, with its number and, in a document, its place."""
         if is_secret(file):
             return self._skip(file, "key files")
         first, before = 1, b""
-        for block, encoding in self._blocks(file):
+        paper = file.lower().endswith(SUFFIXES) and is_document(Path(file))
+        for block, encoding in self._document(file) if paper else self._blocks(file):
             first, before = first + before.count(b"\n"), block
             if not self._pattern.may_be_in(block):
                 continue
@@ -207,7 +209,15 @@ class _Search:
                 if first == 1 and holds_private_key(block[:8000]):
                     return self._skip(file, "key files")
                 lines = lines or redact(text).split("\n")
-                yield first + index, lines[index]
+                above = (line for line in lines[:index][::-1] if line.startswith("#"))
+                place = clip(next(above, "").lstrip("#"), 80) if paper else ""
+                yield first + index, place and f"[{place}] ", lines[index]
+
+    def _document(self, file: str) -> Iterator[tuple[bytes, str]]:
+        text, _, doubt = ("", "", IGNORED) if self._git.ignores(file) else converted(Path(file))
+        if doubt:
+            self._skip(file, doubt)
+        yield text.encode(), "utf-8"
 
     def _blocks(self, file: str) -> Iterator[tuple[bytes, str]]:
         """Whole lines, in an encoding that extends ASCII, with its name if that is known."""

@@ -3,6 +3,7 @@
 import codecs
 import collections
 import contextlib
+import io
 import itertools
 import re
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from agent.support.files import decode, plain_newlines
 from agent.tool import Example, ToolError
 from tools.files.base import FILE_NAME, FileTool, require_file
 from tools.files.versions import known, make_known, version_of
+from tools.workspace.documents import is_document, read_document, source_of
 from tools.workspace.paths import confine, holds_private_key, is_secret
 
 HEAD = 8_000  # bytes that tell what kind of file it is, or whether a page cuts a secret
@@ -42,7 +44,9 @@ class ReadFile(FileTool):
         "Read a text file.\n\n"
         "A long file comes a page at a time. Start at the number `line` (the first is 1, and -20 "
         "gives the last twenty) or at the byte `offset`, and take at most `lines` lines. "
-        'If the letters look wrong, name the `encoding`, such as "cp1251".'
+        'If the letters look wrong, name the `encoding`, such as "cp1251". '
+        "PDF, Word, PowerPoint and workbooks come as text, under headings such as # page 3, and "
+        "find_text searches that too. For the text of HTML or a notebook, add #text to the path."
     )
     advanced = ("line", "lines", "encoding")
     examples, cue = (READING,), FILE_NAME
@@ -58,7 +62,7 @@ class ReadFile(FileTool):
         return False
 
     def preview(self, args: dict[str, Any]) -> str:
-        real = confine(self.workspace, args["path"])
+        real = confine(self.workspace, source_of(args["path"]))
         return f"Read {real}\nIt may hold secrets. Only those that are recognised stay hidden."
 
     def run(
@@ -71,14 +75,14 @@ class ReadFile(FileTool):
             name, version = self._name(real), version_of(real)
             if not real.exists():
                 make_known(name, version=version)
-            with real.open("rb") as stream:
-                file = _Text(
-                    stream, real.stat().st_size, encoding or known(name).get("encoding", "")
-                )
+            paper = read_document(real) if source_of(path) != path or is_document(real) else None
+            codec = "utf-8" if paper else encoding or known(name).get("encoding", "")
+            with io.BytesIO(paper.text.encode()) if paper else real.open("rb") as stream:
+                file = _Text(stream, codec)
                 start, line = file.at_line(line) if line and not offset else (file.at(offset), 0)
                 text, end = file.page(start, lines)
         # A look at one part does not bring up to date what the model knows of the others.
-        if start or (lines and end < file.size):
+        if paper or start or (lines and end < file.size):
             version = known(name).get("version", version)
         make_known(name, version=version, **({"encoding": encoding} if encoding else {}))
         if end < file.size:
@@ -93,12 +97,12 @@ class ReadFile(FileTool):
 class _Text:
     """An open file of any size, in any encoding. Places in it are counted in bytes."""
 
-    def __init__(self, stream: BinaryIO, size: int, encoding: str) -> None:
-        self._stream, self.size, self.lines_in_page = stream, size, 0
+    def __init__(self, stream: BinaryIO, encoding: str) -> None:
         sample = stream.read(SAMPLE) + stream.readline(SAMPLE)
+        self._stream, self.size, self.lines_in_page = stream, stream.seek(0, io.SEEK_END), 0
         text, self.encoding, self.doubt = decode(sample, encoding)
-        if "\0" in text[:HEAD] or text.startswith("%PDF-"):
-            raise ToolError(f"that is a binary file of {size} bytes, not text.")
+        if "\0" in text[:HEAD]:
+            raise ToolError(f"that is a binary file of {self.size} bytes, not text.")
         self._newline = ("\r" if "\r" in text and "\n" not in text else "\n").encode(self.encoding)
 
     def at(self, offset: int) -> int:

@@ -6,7 +6,6 @@ from typing import Any
 from agent.keys import HIDDEN, redact
 from agent.support.files import Decoded, plain_newlines
 from agent.tool import ToolError
-from tools.files.base import require_file
 from tools.files.changing import LARGEST, ChangingTool, line_end_of
 from tools.files.hidden import AS_WRITTEN, restored, secrets_in
 from tools.files.versions import make_known
@@ -26,7 +25,6 @@ class WriteFile(ChangingTool):
         content: str = args["content"]
         if len(content) > LARGEST:
             raise ToolError(f"the content is over the limit of {LARGEST:,} characters.")
-        require_file(real)
         data = b""
         if real.exists():
             with real.open("rb") as stream:

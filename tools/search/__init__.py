@@ -11,7 +11,8 @@ from agent.support.text import encodable
 from agent.tool import Example, Tool, ToolError
 from tools.files.base import file_named_in
 from tools.search.index import Index, rank
-from tools.search.notes import LARGEST_NOTE, Paragraph, paragraphs, scan
+from tools.search.notes import LARGEST_NOTE, Paragraph, paragraphs, passages, scan
+from tools.workspace.documents import SOURCES, is_document, read_document
 from tools.workspace.paths import existing_folder
 
 KNOWLEDGE = Path(__file__).with_name("knowledge")
@@ -136,9 +137,12 @@ class _Library:
 
     def _read(self, name: str) -> None:
         self._rows[name] = []
+        source, split = name.lower().endswith(SOURCES), paragraphs
         try:
             if self.folder == KNOWLEDGE:  # ours, so there is no encoding to detect
                 text, doubt = (KNOWLEDGE / name).read_text("utf-8"), ""
+            elif source or is_document(self.folder / name):
+                (text, _, doubt), split = read_document(self.folder / name), passages
             else:
                 text, _, doubt = read_decoded(self.folder / name, LARGEST_NOTE)
         except InputError as error:
@@ -146,7 +150,7 @@ class _Library:
             return
         if doubt:
             self.unread[name] = f"Perhaps misread: {encodable(name)}. {doubt}"
-        for paragraph in paragraphs(text, encodable(name)):
+        for paragraph in split(text, encodable(name) + "#text" * source):
             self._rows[name].append(row := next(self._numbers))
             self.paragraphs[row] = paragraph
             title = paragraph.note.rpartition(".")[0]

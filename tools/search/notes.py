@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agent.tool import ToolError
+from tools.workspace import documents
 from tools.workspace.paths import is_secret
 from tools.workspace.walking import DirEntry, walk
 
@@ -33,7 +34,7 @@ def scan(folder: Path) -> dict[str, tuple[int, int]]:
     for entry in filter(_is_a_note, walk(top, _is_shown)):
         name, status = entry.path.removeprefix(top).replace(os.sep, "/"), entry.stat()
         found[name] = (status.st_size, status.st_ctime_ns)
-        total += status.st_size if status.st_size <= LARGEST_NOTE else 0
+        total += status.st_size if status.st_size <= LARGEST_NOTE and name.endswith(SUFFIXES) else 0
         if len(found) > MOST_NOTES or total > LARGEST_FOLDER:
             raise ToolError(
                 f"the notes are over the limit of {MOST_NOTES:,} files or "
@@ -43,11 +44,12 @@ def scan(folder: Path) -> dict[str, tuple[int, int]]:
 
 
 def _is_shown(entry: DirEntry) -> bool:
-    return not entry.name.startswith(".") and entry.name != "node_modules"
+    return not entry.name.startswith((".", "~$")) and entry.name != "node_modules"
 
 
 def _is_a_note(entry: DirEntry) -> bool:
-    text = _is_shown(entry) and entry.name.lower().endswith(SUFFIXES) and os.path.isfile(entry)
+    kinds = SUFFIXES + documents.SUFFIXES + documents.SOURCES
+    text = _is_shown(entry) and entry.name.lower().endswith(kinds) and os.path.isfile(entry)
     return text and not (entry.is_symlink() and is_secret(os.path.realpath(entry)))
 
 
@@ -69,6 +71,15 @@ def paragraphs(text: str, note: str) -> Iterator[Paragraph]:
         empty = bool(level)
     if empty:
         yield Paragraph(headings[max(headings)], "", note)
+
+
+def passages(text: str, note: str) -> Iterator[Paragraph]:
+    """A document's paragraphs, each with the line at which `read_file` has it."""
+    start, end, line = 0, 0, 1
+    for each in paragraphs(text, note):
+        found = max(start, text.find(each.text.partition("\n")[0], end))
+        start, end, line = found, found + len(each.text), line + text.count("\n", start, found)
+        yield each._replace(note=f"{note}:{line}")
 
 
 def _subject(front_matter: str) -> str:

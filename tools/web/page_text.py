@@ -21,10 +21,10 @@ def page_text(page: Page) -> str:
     text = html_to_unicode(f"charset={page.charset}" if page.charset else None, page.body)[1]
     if (page.kind.startswith(_MEDIA) and "xml" not in page.kind) or "\0" in text:
         raise ToolError(f"that is a binary file of {len(page.body)} bytes, not text.")
-    return _markdown(text, page.url) if untyped or "html" in page.kind else text
+    return markdown(text, page.url) if untyped or "html" in page.kind else text
 
 
-def _markdown(html: str, url: str) -> str:
+def markdown(html: str, url: str) -> str:
     warnings.filterwarnings("ignore", module=__name__)  # its advice is for programmers
     soup = BeautifulSoup(html, "html.parser")
     title = soup.title.get_text(strip=True) if soup.title else ""

@@ -13,6 +13,7 @@ from agent.keys import redact
 from agent.support.files import InputError, read_decoded
 from agent.support.text import clip
 from tools.files.listing import ListFiles
+from tools.workspace.documents import is_document, read_document, source_of
 from tools.workspace.paths import is_secret
 
 LARGEST_TEXT = 8 * 2**20  # bytes of a file, and characters of all that is attached to one task
@@ -34,7 +35,7 @@ def mentioned(task: str, workspace: Path) -> Attached:
     for written in dict.fromkeys(quoted or bare for quoted, bare in re.findall(MENTION, task)):
         name = _path_in(written, workspace)
         lines = re.fullmatch(LINES, written.removeprefix(name).rstrip(PUNCTUATION))
-        file = workspace / os.path.expanduser(name)
+        file = workspace / os.path.expanduser(source_of(name))
         if not name:
             notices += _mistyped(written.rstrip(PUNCTUATION), workspace)
         elif file.is_dir():
@@ -54,7 +55,8 @@ def _path_in(written: str, workspace: Path) -> str:
     """The path that a mention starts with, without its lines or the sentence's punctuation."""
     bare = written.rstrip(PUNCTUATION)
     tries = (written, bare, re.sub(f"{LINES}$", "", bare))
-    return next((n for n in tries if n and os.path.exists(workspace / os.path.expanduser(n))), "")
+    files = {name: workspace / os.path.expanduser(source_of(name)) for name in tries if name}
+    return next((name for name, file in files.items() if os.path.exists(file)), "")
 
 
 def _mistyped(written: str, workspace: Path) -> list[str]:
@@ -72,7 +74,8 @@ def _mistyped(written: str, workspace: Path) -> list[str]:
 
 
 def _text(file: Path, name: str, lines: re.Match[str] | None) -> str:
-    text, _, doubt = read_decoded(file, LARGEST_TEXT)
+    paper = source_of(name) != name or (file.is_file() and is_document(file))
+    text, _, doubt = read_document(file) if paper else read_decoded(file, LARGEST_TEXT)
     if lines:
         rows = redact(text).removesuffix("\n").split("\n")
         first, last = int(lines[1]), min(int(lines[2] or lines[1]), len(rows))

@@ -126,8 +126,8 @@ def test_a_rule_allows_commands_by_their_first_whole_words(command, runs):
 
 
 def test_the_first_words_of_a_command():
-    commands = ["git status -s", "ls -la", "cat a.txt", "A=1 ls", "ls; rm x"]
-    assert [*map(first_words, commands)] == ["git status", "ls", "cat", "", ""]
+    commands = ["python3 -m unittest", "uv run pytest", "git clean -n", "A=1 ls", "ls; rm x"]
+    assert [*map(first_words, commands)] == [*commands[:3], "", ""]
 
 
 def test_a_fact_is_remembered_only_with_an_approval_of_its_own(server):

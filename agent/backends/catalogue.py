@@ -65,7 +65,6 @@ class Model:
 CATALOGUE = (
     Model(
         "smollm3-3b",
-        about="the default",
         licence="Apache-2.0",
         size=1920 * MB,
         memory=2900 * MB,

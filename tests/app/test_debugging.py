@@ -209,6 +209,7 @@ async def test_a_trace_is_found_opened_and_carried_on(serve):
         await app.sees("Opened", "16384")
         assert not server.requests
         await app.press("ctrl+g")
-        await app.sees("carried on", "step 5/54")
+        await app.sees("carried on", "done in 5 step")
+        assert app.controller.history.run.max_iterations == 54
     assert path.read_bytes().startswith(before) and traces.find("last") == path
     assert "16384" in json.dumps(server.requests[0])

@@ -88,12 +88,14 @@ async def test_instructions_can_be_edited_between_steps(serve):
 
 
 async def test_allowing_commands_that_start_the_same_way():
-    commands = ["echo a 1", "echo a 2", "echo a; touch x"]
+    commands = ["python3 -m calendar", "python3 -m calendar 1999 2", "python3 x.py", "ls; touch x"]
     replies = script(*(f"Action: bash({command!r})" for command in commands), DONE)
     async with opened(task="Go", script=replies) as app:
-        await app.sees("all that start “echo a”", "ANY command until exit", "n deny")
+        await app.sees("all that start “python3 -m calendar”", "ANY command until exit", "n deny")
         await app.press("s")
-        await app.sees("a 2", "touch x", "Allow bash?")
+        await app.sees("February 1999", "all that start “python3 x.py”")
+        await app.press("y")
+        await app.sees("touch x", "Allow bash?")
         assert "all that start" not in app.text
     assert not Path("x").exists()
 

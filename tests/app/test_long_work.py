@@ -34,7 +34,7 @@ async def test_the_status_line_shows_the_kit_and_the_window(serve):
     async with opened(small=True, window=8192, **local(server)) as app:
         await app.sees("small kit")
         await app.send("Hello")
-        await app.sees("small kit", "step 1/10", "window ", "From the model's own knowledge")
+        await app.sees("small kit", "done in 1 step", "window ", "From the model's own knowledge")
 
 
 async def test_a_skill_is_offered_after_a_slash(serve):

@@ -47,7 +47,8 @@ async def test_one_key_grants_more_steps():
         await app.press(*["down"] * 4, "enter")
         await app.sees("budget of 4 steps", "Found so far", "4 more steps")
         await app.press("enter")
-        await app.sees("no largest number", "step 6/8")
+        await app.sees("no largest number", "done in 6 step")
+        assert app.controller.history.run.max_iterations == 8
 
 
 async def test_a_task_under_replay_gets_ways_forward_and_no_canned_answer(serve, monkeypatch):
@@ -84,7 +85,8 @@ async def test_a_failed_step_is_tried_again_and_retries_leave_no_doubles(serve):
         await app.sees("try again")
         await app.until(lambda: (app.text.count("Only once"), app.text.count("Retry ")) == (1, 2))
         await app.press("enter")
-        await app.sees("fine", "step 1/5")
+        await app.sees("fine", "done in 1 step")
+        assert app.controller.history.run.max_iterations == 50
 
 
 async def test_a_hosted_model_is_offered_but_never_asked_unasked(serve, monkeypatch):

@@ -76,9 +76,9 @@ def test_a_long_observation_is_folded_and_whole_but_cut_when_live():
 
 
 def test_control_codes_are_shown():
-    soup = page(one_step("a\x1b[2J\u202eb", "c&#x202e;d"))
+    soup = page(one_step("a\x1b[2J\u202eb", "<https://c/%E2%80%AEd>"))
     assert soup.select_one(".observation .text").text == r"a\x1b[2J\u202eb"
-    assert soup.select_one(".prose").text.strip() == r"c\u202ed"
+    assert soup.select_one(".prose").text.strip() == r"https://c/\u202ed"
 
 
 @pytest.mark.parametrize("read", [page, rendered])

@@ -19,6 +19,9 @@ from tui.present.markdown import parser
         "[1]: https://example.com",
         "[run](javascript:alert(1))",
         "[up](../other)",
+        r"C:\Users\me\.config and \\server\share",
+        r"\d+\.\d+ \(a\) \[b\]",
+        r"C:\*.txt D:\*.txt \_a\_",
     ],
 )
 def test_text_that_only_looks_like_markdown_stays(text):
@@ -50,3 +53,19 @@ def test_markdown(text, html):
 def test_a_single_newline_is_a_break_in_the_tokens():
     children = parser().parse("one\ntwo")[1].children
     assert [token.type for token in children] == ["text", "hardbreak", "text"]
+
+
+@pytest.mark.parametrize("margin", ["", "> "])
+@pytest.mark.parametrize(
+    ("row", "cells"),
+    [
+        ("| `ps aux | grep pg` | last |", ["`ps aux | grep pg`", "last"]),
+        ("a | ``b | `c` ``", ["a", "``b | `c` ``"]),
+        ("| a | b | c |", ["a", "b | c"]),
+        (r"| a \| b | `c|d` \|", ["a | b", "`c|d` |"]),
+        ("| ` | ` |", ["`", "`"]),
+    ],
+)
+def test_a_row_loses_no_cell(margin, row, cells):
+    tokens = parser().parse("\n".join(margin + line for line in ("| x | y |", "|-|-|", row)))
+    assert [token.content for token in tokens if token.type == "inline"] == ["x", "y", *cells]

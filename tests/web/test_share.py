@@ -76,13 +76,6 @@ async def test_a_stalled_viewer_holds_up_neither_the_others_nor_the_exit(share, 
         assert b"run_end" not in b"".join(iter(lambda: stalled.recv(2**20), b""))
 
 
-async def test_a_fork_takes_the_page_back_to_where_its_conversation_began(share, http):
-    earlier, first, second = one_step(), one_step(), one_step()
-    publish(share, [*earlier, *first, *second, *first, *second[:3], ev.Thought(1, "the end")])
-    got = await until(messages(http, share.url), lambda m: "the end" in m.get("card", ""))
-    assert [message["run"] for message in got if "run" in message] == [0, 1, 2, 1, 2]
-
-
 async def test_a_viewer_sees_no_key_and_no_prompt(share, http, monkeypatch):
     monkeypatch.setattr(keys, "_known", {"sk-made-up-key"})
     prompt = ev.Prompt(1, 0, (), "house rules", None, (), 5, None)

@@ -94,10 +94,8 @@ async def by_hand(screen: View, command: str) -> None:
 
 
 async def breakpoints(screen: View) -> None:
-    breakpoints = screen.controller.breakpoints
-    if (text := await screen.text("Breakpoints", ", ".join(breakpoints.points), HOW)) is not None:
-        breakpoints.set_points(text)
-        screen.status.redraw()
+    points = ", ".join(screen.controller.breakpoints.points)
+    await result_of(screen.app, Dialog("Breakpoints", screen.controller.break_at, points, HOW))
 
 
 async def inspect(screen: View) -> None:

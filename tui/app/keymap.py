@@ -61,6 +61,7 @@ ON_A_CARD = [
     Command("-", "pace(0.67)", "Slower", "Play replays slower"),
 ]
 COMMANDS = [*ANYWHERE, *ON_A_CARD]
+WORDS = [command.word for command in COMMANDS]
 
 
 def starting_with(text: str) -> list[Command]:

@@ -4,6 +4,7 @@ import json
 from functools import partial
 
 from agent.react import read_arguments, signature
+from agent.support.text import clip
 from tui.app.screens.dialog import Dialog, result_of
 from tui.app.screens.view import View
 from tui.app.widgets import drawing
@@ -46,7 +47,7 @@ async def ask(screen: View, question: Question) -> Answer:
 def _keys(question: Question) -> Keys:
     if question.approval:
         keys = [("y", "once")]
-        keys += [("s", f"all that start “{question.command[:30]}”")] * bool(question.command)
+        keys += [("s", f"all that start “{clip(question.command, 50)}”")] * bool(question.command)
         keys += [("a", question.always)] * bool(question.always) + [("u", AUTO)] * question.auto
         keys += [("e", "edit"), ("n", "deny")]
         return keys + [("o", "supply result"), ("h", "hint")] * question.breakpoint

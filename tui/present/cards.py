@@ -15,6 +15,7 @@ Kind = Literal[
 ]
 ENDINGS = {"error": "Error", "stuck": "Stuck", "cancelled": "Stopped"}
 UNFOLDED = 800  # characters of a thought that stays as it was while it streamed
+ENDING = 10  # rows of a failure's end: enough for a test runner's last error and its summary
 START_AFRESH = "A new task gets a new one, and --max-tokens or --max-cost sets its size."
 
 
@@ -58,11 +59,32 @@ def add_diff(card: Card, seen: ev.Observation) -> None:
         # A file tool's diff starts with its file, which the action's card has named.
         hunks = seen.diff.split("\n", 2)[-1] if seen.diff.startswith("--- ") else seen.diff
         card.open = hunks.count("\n") < 15 and card.text.count("\n") < 20 and len(card.text) < 2000
-        card.text, card.diff = f"{card.text}\n{hunks}", True
+        parts = (card.text, hunks) if seen.ok or card.open else (hunks, card.text)  # see `fold`
+        card.text, card.diff = "\n".join(parts), True
         if seen.changed and not card.open:  # the diff is folded away
             files = [f"{file['change']} {clip(file['path'], 60)}" for file in seen.changed[:4]]
             more = len(seen.changed) - len(files)
             card.footer = "Files: " + ", ".join(files) + f" and {more:,} more" * bool(more)
+
+
+def fold(text: str, rows: int, width: int, label: str = "") -> tuple[str, str, str]:
+    """What is shown first, what is folded away, and what is shown last: the end of a failure."""
+    first, last = (2, ENDING) if label in ("Failed", "Printed") else (rows, 0)
+    if _fitting(text, first + last + 1, width) == len(text):
+        return text, "", ""
+    head = _fitting(text, first, width)
+    tail = len(text) - _fitting(text[: -2 * ENDING * width : -1], last, width)
+    return text[:head].removesuffix("\n"), text[head:tail], text[tail:].removeprefix("\n")
+
+
+def _fitting(text: str, rows: int, width: int) -> int:
+    """How many characters fit. They end with a line, unless that leaves most rows empty."""
+    size, left = 0, rows
+    for line in text[: rows * (width + 1) + 1].split("\n"):
+        if len(line) > left * width or not left:
+            return size + left * width * (left > rows // 2)
+        size, left = size + len(line) + 1, left - max(1, -(-len(line) // width))
+    return len(text)
 
 
 def details_of(seen: ev.Observation) -> Iterator[Card]:
@@ -134,7 +156,8 @@ def _card(event: ev.Event) -> Card | None:
 
 
 def _ending(end: ev.RunEnd) -> Card:
-    footer = " · ".join(filter(None, (receipt_text(end), end.trace and f"trace {end.trace}")))
+    receipt = end.receipt or tools_text(end)  # a run with no call has none, nor has an older trace
+    footer = " · ".join(filter(None, (receipt, end.trace and f"trace {end.trace}")))
     if end.answer is not None:
         return Card("answer", "Answer", end.answer, warning=warning_text(end), footer=footer)
     found = "".join(f"\n- {finding}" for finding in end.findings)
@@ -154,11 +177,6 @@ def warning_text(end: ev.RunEnd) -> str:
 def unsourced_text(action: ev.Action) -> str:
     ids = "" if action.edited else ", ".join(action.unsourced)
     return ids and f"No source for {ids}: it is in no task or observation."
-
-
-def receipt_text(end: ev.RunEnd) -> str:
-    """A run with no answer and no call has no receipt, and nor has one in an older trace."""
-    return end.receipt or tools_text(end)
 
 
 def tools_text(end: ev.RunEnd) -> str:

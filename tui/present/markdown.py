@@ -1,13 +1,17 @@
 """How an answer's Markdown is read, in the app and in the browser."""
 
 import re
+from itertools import groupby
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block.table import getLine, table
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 
-# Marks that are not emphasis: 2*3*4, (a+b)**2, src/*/*.py and __init__.
-_LITERAL = re.compile(r"(?<=[A-Za-z0-9)\]%])\*+(?=[A-Za-z0-9(])|(?<=/)\*+(?=/|\.\w)|__+")
+# Marks that are not emphasis: 2*3*4, (a+b)**2, src/*/*.py, __init__ and C:\*.
+_LITERAL = re.compile(r"(?<=[A-Za-z0-9)\]%])\*+(?=[A-Za-z0-9(])|(?<=/)\*+(?=/|\.\w)|__+|\\[*_]+")
+_CELL = re.compile(r"\|((?:\\\||``.+?``|`[^`]*`|[^|])*)")  # a bar in code does not end it
 _LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
 
 
@@ -20,6 +24,8 @@ def parser() -> MarkdownIt:
     """No HTML, no images, web links only. Arithmetic keeps its asterisks, and lines their ends."""
     markdown = _Parser("commonmark", {"html": False}).enable(["table", "strikethrough"])
     markdown.disable(["image", "reference"])  # a reference would hide a line such as `[1]: URL`
+    markdown.disable(["escape", "entity"])  # they would change paths, patterns and `&lt;`
+    markdown.block.ruler.at("table", _table, {"alt": ["paragraph"]})
     markdown.inline.ruler.before("emphasis", "literal", _literal)
     markdown.core.ruler.push("keep_lines", _keep_lines)
     return markdown
@@ -31,6 +37,22 @@ def _literal(state: StateInline, silent: bool) -> bool:
         state.pending += "" if silent else match[0]
         state.pos = match.end()
     return bool(match)
+
+
+def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Markdown drops the end of a row with too many bars. Here the last cell takes it."""
+    first = len(state.tokens)
+    found = table(state, start, end, silent)
+    inline = (token for token in state.tokens[first:] if token.type == "inline")
+    for lines, tokens in groupby(inline, lambda token: token.map or []):
+        row = getLine(state, lines[0]).strip().removeprefix("|")
+        row, cells = re.sub(r"(?<!\\)\|$", "", row), list(tokens)
+        if row.count("|") - row.count(r"\|") >= len(cells):
+            texts, last = _CELL.findall(f"|{row}"), len(cells) - 1
+            for at, cell in enumerate(cells):
+                text = "|".join(texts[at : None if at == last else at + 1])
+                cell.content = text.strip().replace(r"\|", "|")
+    return found
 
 
 def _keep_lines(state: StateCore) -> None:

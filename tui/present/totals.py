@@ -3,6 +3,7 @@
 import math
 
 from agent.conversation.history import Run
+from agent.support.text import plural
 from tui.present.cards import cost_text, tokens_text
 
 SMALL = "small kit"  # the model gets the help for small ones
@@ -15,9 +16,15 @@ def step_of(run: Run) -> int:
     return max(len(run.steps), run.prompt.step if run.prompt else 0)
 
 
+def steps_text(run: Run) -> str:
+    if run.end and run.end.answer is not None:
+        return f"done in {plural(step_of(run), 'step')}"
+    return f"{'ended at ' * bool(run.end)}step {step_of(run)}/{run.max_iterations}"
+
+
 def gauge(run: Run, most: int) -> tuple[int, int]:
-    """The full and the empty cells of a gauge that has at most this many."""
-    cells = min(run.max_iterations, most)
+    """The full and the empty cells of a gauge that has at most this many. An answer ends it."""
+    cells = 0 if run.end and run.end.answer is not None else min(run.max_iterations, most)
     full = max(0, min(cells, -(-step_of(run) * cells // max(run.max_iterations, 1))))
     return full, cells - full
 

@@ -16,6 +16,7 @@ from agent import events as ev
 from agent.backends import Human, Replay
 from agent.budget import Stop
 from agent.conversation.history import History
+from agent.conversation.protocol import READ_MORE
 from agent.conversation.trace import Trace
 from agent.keys import redact
 from agent.support.files import InputError
@@ -34,6 +35,7 @@ from tui.session.typed.commands import report_of
 from tui.session.typed.inbox import Inbox
 from tui.session.undo import Undo
 from tui.settings import Choice, Settings
+from tui.settings.config import FLAG
 
 LONGEST_TASK = 200_000  # characters
 OFF_SCRIPT = "This fork leaves the replay's script: its next reply was written for another history."
@@ -183,6 +185,11 @@ class Controller:
     def refresh_tools(self, window: int | None = None) -> None:
         self.session.offer(self.conversation.tools or self.session.offered(), window)
 
+    def break_at(self, text: str) -> None:
+        names = {tool.name for tool in (*self.toolbox.all(), *self.agent.tools)} | {READ_MORE}
+        unknown = self.conversation.program or self.toolbox.starting
+        self.breakpoints.set_points(text, None if unknown else names)
+
     # Conversations and branches
 
     def new(self) -> None:
@@ -216,6 +223,7 @@ class Controller:
 
     def _show_branch(self) -> None:
         self.frontend.show_branch()
+        self.audience.clear()
         for event in self.branch.events:
             self.audience.publish(event)
         if differing := self.undo.show(self.conversation.id, self.branch.events):
@@ -294,6 +302,9 @@ class Controller:
         self.agent.budget.iterations = responder.steps(conversation)
         self.undo.recording.on = conversation.tools is None  # a demo's own tools touch no file
         self.refresh_tools()
+        flagged = self.settings.origins.get("breakpoints") == FLAG
+        if flagged and self.breakpoints.points == self.settings.breakpoints:
+            self.break_at(" ".join(self.breakpoints.points))  # only now are all tools known
         self.session.prepare(conversation, responder.choice)
 
     async def _hook(self, pause: Pause) -> Decision:

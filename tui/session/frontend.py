@@ -49,6 +49,9 @@ class Audience:
     def publish(self, event: ev.Event, /) -> None:
         """The conversation has this event."""
 
+    def clear(self) -> None:
+        """Another conversation, or another branch, takes the place of all that was published."""
+
     def show_waiting(self, waiting: bool) -> None:
         """The run has begun, or has ceased, to wait for the presenter."""
 

@@ -42,7 +42,7 @@ class Debugger:
         self._driver.show_setup()
 
     async def breakpoints(self, points: str) -> None:
-        self._controller.breakpoints.set_points(encodable(points))
+        self._controller.break_at(encodable(points))
         self._driver.show_setup()
 
     async def branch(self, number: int) -> None:

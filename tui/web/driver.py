@@ -22,6 +22,7 @@ from tui.web.feed import Feed
 from tui.web.markup import shown
 from tui.web.view import Change, Shows
 
+COMMANDS = ["undo", "redo", "diff", "reveal"]  # that the page sends to routes of their own
 WAYS_FORWARD = (
     "Play a demo, or choose a model. If none is listed, run `mini-agent models pull`, or start "
     "Ollama, llama.cpp or LM Studio, and reload this page."
@@ -66,6 +67,8 @@ class Driver(Frontend):
 
     async def run(self, task: str, backend: str) -> None:
         check_task(task)
+        if refusal := tasks.unknown_command(task, COMMANDS, self.controller.toolbox):
+            raise InputError(refusal)
         if self.controller.inbox.open:
             self.controller.inbox.add(encodable(task))
             return
@@ -178,7 +181,6 @@ class Driver(Frontend):
         if (conversation := self.controller.conversation) is not self._shown:
             self._away, self._shown = self.earlier.put_away(self._shown), conversation
         self.feed.clear()
-        self.audience.clear()
         self._setup = {}
         self.show_setup()
         for event in conversation.branch.events:

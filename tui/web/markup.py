@@ -15,13 +15,12 @@ from markdown_it.token import Token
 
 from agent import events as ev
 from agent.keys import redact
-from tui.present.cards import Card
+from tui.present.cards import Card, fold
 from tui.present.inspection import AS_BEFORE, Exchange
 from tui.present.markdown import parser
 from tui.present.safe import inert
 
-FOLD_LINES, FOLD_CHARACTERS = 12, 1_500  # what a card shows before it is unfolded
-FOLD_ACTION = 200  # characters: a call is one line, which may hold a whole file
+FOLD_ROWS, ROW = 12, 120  # what a card shows before it is unfolded, and the characters of a row
 DIFF = {"+": "added", "-": "removed", "@": "hunk"}
 LONGEST_LIVE = 50_000  # characters of a live card; an export has them all
 LONGEST_MARKDOWN = 20_000  # parsing more would hold up the run
@@ -45,11 +44,11 @@ def card_html(card: Card, *, numbered: bool = False, whole: bool = False) -> str
     elif isinstance(event, ev.RunEnd) or card.label in ("Notice", "Retry", "Hand-over"):
         body = _plain(text, _with_code)
     elif card.kind == "action":
-        body = _folded(text, FOLD_ACTION, _with_name)
+        body = _folded(card, 2, whole, _with_name)  # a call may hold a whole file
     elif card.open:
         body = _plain(text, diff_html if card.diff else html.escape)
     else:
-        body = _folded(text, FOLD_CHARACTERS, diff_html if card.diff else html.escape)
+        body = _folded(card, FOLD_ROWS, whole, diff_html if card.diff else html.escape)
     for detail in card.details:
         body += _details(detail.label, _plain(_limited(detail.text, whole)))
     for name, note in (("warning", card.warning), ("footer", card.footer)):
@@ -67,11 +66,11 @@ def card_html(card: Card, *, numbered: bool = False, whole: bool = False) -> str
 def exchange_html(exchange: Exchange, *, whole: bool = False) -> str:
     rows = []
     for card in exchange.cards:
-        mark, text = f"<i>{escape(card.aside)}</i>", _limited(card.text, whole)
+        mark = f"<i>{escape(card.aside)}</i>"
         if card.label in exchange.earlier and card.aside == AS_BEFORE:
             mark = f'<a href="#{exchange.earlier[card.label]}">{AS_BEFORE}</a>'
         look = "cut" if card.kind == "failure" else "new" * (card.aside == "new")
-        body = _folded(text, FOLD_CHARACTERS, lines=1 if card.shut else 40) if text else ""
+        body = _folded(card, 1 if card.shut else 40, whole) if card.text else ""
         rows.append(f'<div class="part {look}"><b>{escape(card.label)}</b>{mark}{body}</div>')
     return (
         f'<details class="exchange"><summary>{escape(exchange.title)}: request and raw reply'
@@ -109,12 +108,10 @@ def _details(title: str, body: str) -> str:
     return f"<details><summary>{title}</summary>{body}</details>"
 
 
-def _folded(text: str, most: int, draw: Draw = html.escape, lines: int = FOLD_LINES) -> str:
-    head = "\n".join(text[:most].split("\n")[:lines])
-    rest = text[len(head) :].removeprefix("\n")
-    if len(rest) < most // 7 and rest.count("\n") < 3:
-        return _plain(text, draw)
-    return _plain(head, draw) + _details(f"{len(rest):,} more characters", _plain(rest, draw))
+def _folded(card: Card, rows: int, whole: bool, draw: Draw = html.escape) -> str:
+    head, rest, end = fold(shown(card.text), rows, ROW, card.label)
+    more = rest and _details(f"{len(rest):,} more characters", _plain(_limited(rest, whole), draw))
+    return _plain(head, draw) + more + (end and _plain(end, draw))
 
 
 def _answer(text: str, unsupported: Sequence[str]) -> str:
@@ -140,14 +137,14 @@ def _markdown() -> MarkdownIt:
     markdown = parser()
     for kind in ("text", "code_inline", "code_block", "fence"):
         markdown.add_render_rule(kind, _content)
-    for kind in ("link_open", "th_open", "td_open"):
+    for kind in ("link_open", "th_open", "td_open", "bullet_list_open", "ordered_list_open"):
         markdown.add_render_rule(kind, _opening)
     return markdown
 
 
 def _content(renderer: RendererHTML, tokens: Sequence[Token], at: int, _: Any, env: Any) -> str:
     token = tokens[at]
-    text = _marked(inert(token.content), env["unsupported"])  # an entity may be a control code
+    text = _marked(inert(token.content), env["unsupported"])  # a link's %1b is a control code
     if token.block:
         return f"<pre><code>{text}</code></pre>"
     return text if token.type == "text" else f"<code>{text}</code>"
@@ -157,6 +154,8 @@ def _opening(renderer: RendererHTML, tokens: Sequence[Token], at: int, *context:
     attributes = tokens[at].attrs
     if "href" in attributes:
         attributes.update(target="_blank", rel="noreferrer", title=attributes["href"])
+    if tokens[at].tag in ("ul", "ol"):
+        attributes["dir"] = "auto"
     if style := attributes.pop("style", None):  # the Content Security Policy forbids it
         attributes["class"] = str(style).removeprefix("text-align:")
     return renderer.renderToken(tokens, at, *context)

@@ -27,7 +27,7 @@ def test_the_demo_plays_for_driver_and_audience_and_links_to_its_trace(context):
         for each in (page, viewer, opened.value):
             expect(each.locator(".label")).to_have_text(CAPITAL)
             expect(each.locator(".answer strong")).to_have_text(["Rome", "12", "3"])
-            expect(each.locator("#gauge")).to_contain_text("step 4/5")
+            expect(each.locator("#gauge")).to_contain_text("done in 4 steps")
         assert viewer.locator("form, a").count() == 0
         for theme in ("dark", "light", "presenter"):
             assert background(page) == THEMES[theme].background

@@ -16,7 +16,7 @@ from tui.session.controller import Controller
 from tui.session.conversations.conversation import Watched
 from tui.session.conversations.script import Script
 from tui.session.pausing.questions import Answer, Question
-from tui.session.typed.tasks import skill_in
+from tui.session.typed.tasks import skill_in, unknown_command
 
 
 class MainScreen(View):
@@ -98,6 +98,8 @@ class MainScreen(View):
             if len(commands) == 1:
                 self.input.put("")
                 self.call_later(self.run_action, commands[0].action)
+        elif refusal := unknown_command(event.text, keymap.WORDS, self.controller.toolbox):
+            self.notify(refusal, severity="warning", timeout=8, markup=False)
         elif self.controller.inbox.open and not event.text.startswith(("!", "/")):
             self.controller.inbox.add(event.text)
             self.input.remember(event.text)
@@ -115,7 +117,7 @@ class MainScreen(View):
     def _is_skill(self, text: str) -> bool:
         """A skill's whole name wins over the start of a command's, and not over all of it."""
         name = skill_in(text, self.controller.toolbox)
-        return bool(name) and all(command.word != name for command in keymap.COMMANDS)
+        return bool(name) and name not in keymap.WORDS
 
     def action_demo(self) -> None:
         self.spawn(running.play(self, demos.load(self.welcome.demo)))

@@ -57,7 +57,7 @@ class Help(Page):
             ("enter", "Run the task; it follows up on the last one"),
             ("^j", "New line"),
             ("↑ ↓", "Earlier tasks"),
-            ("tab", "Go to the cards, and back"),
+            ("tab", "Complete. With no text, go to the cards and back"),
         ]
         moving = [
             ("↑ ↓ j k", "Select a card"),

@@ -104,11 +104,12 @@ class View(Screen[None], Frontend):
             return [*stop, CARDS, ("pgup pgdn", "scroll"), LOOP, HELP]
         if self.welcome.display:
             return [("enter", "run"), ("↑↓", "demo"), BACKEND, TOOLS, TRACES, COMMANDS, HELP]
+        cards = ("shift+tab", "cards") if self.input.text else CARDS
         if self.status.terse:
-            return [*stop, CARDS, HELP]
+            return [*stop, cards, HELP]
         last = ("^g", "run again") if conversation.program else ("^s", "save")
         idle = [] if stop else [("^n", "new"), BACKEND, last]
-        return [*stop, CARDS, *idle, ("^t", "step mode"), COMMANDS, LOOP, HELP]
+        return [*stop, cards, *idle, ("^t", "step mode"), COMMANDS, LOOP, HELP]
 
     # What the controller calls
 
@@ -205,6 +206,7 @@ class View(Screen[None], Frontend):
         self.call_after_refresh(self.status.redraw)  # a switch may have been changed meanwhile
 
     def on_text_area_changed(self) -> None:
+        self.keys.set(self._keys())
         self.suggestions.offer(self.input.text)
 
     def on_question_changed(self) -> None:

@@ -4,7 +4,7 @@ import functools
 import importlib
 import re
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -15,7 +15,7 @@ from textual.strip import Strip
 
 from agent.receipt import figures
 from tui.app.widgets.line import style
-from tui.present.cards import Card
+from tui.present.cards import Card, fold
 from tui.present.colours import Colours
 from tui.present.safe import inert
 
@@ -95,33 +95,30 @@ def _place(aside: Segment, rows: list[list[Segment]], width: int, plain: Style) 
 def _body(card: Card, look: Look, width: int, back: str) -> list[list[Segment]]:
     colours = look.colours
     whole = look.unfolded or card.open or card.kind == "answer"
-    limit = PAGE if whole else (FOLDED + 2) * width
-    text, more = inert(card.text[:limit]).removesuffix("\n"), len(card.text) > limit
-    text += CURSOR * card.typing
+    page = card.text[:PAGE], card.text[PAGE:], ""
+    text, more, end = page if whole else fold(card.text, FOLDED, width, card.label)
+    text = inert(text).removesuffix("\n") + CURSOR * card.typing
     ink = {"notice": "quiet", "task": "text bold"}.get(card.kind, "text")
     plain = style(colours, ink, back)
-    if card.kind == "answer" and not card.open:
-        rows = _markdown(text, width, colours, plain)
-    else:
-        inks = DIFF if card.diff else {}
-        rows = [
-            [Segment(row, style(colours, inks.get(line[:1], ink), back))]
-            for line in text.split("\n")
-            for row in wrap(line, width)
-        ]
+    inks = DIFF if card.diff else {}
+
+    def rows_of(text: str) -> list[list[Segment]]:
+        pens = ((line, style(colours, inks.get(line[:1], ink), back)) for line in text.split("\n"))
+        return [[Segment(row, pen)] for line, pen in pens for row in wrap(line, width)]
+
+    prose = card.kind == "answer" and not card.open
+    rows = _markdown(text, width, colours, plain) if prose else rows_of(text)
     if card.kind == "action" and (name := re.match(r"[\w-]+(?=\()", rows[0][0].text)):
         rest = Segment(rows[0][0].text[name.end() :], plain)
         rows[0] = [Segment(name[0], style(colours, "action bold", back)), rest]
     if card.shut and not whole:
         return [[*rows[0], Segment(" · enter unfolds", style(colours, "quiet italic", back))]]
-    if not whole and (more or len(rows) > FOLDED + 1):
-        rows, more = rows[:FOLDED], True
     if card.kind == "answer" or look.mark:
         rows = [_mark_figures(row, card, look) for row in rows]
     if more:
         hint = f"… {len(card.text):,} characters; enter shows all"
         rows.append([Segment(hint, style(colours, "quiet italic", back))])
-    return rows
+    return rows + rows_of(inert(end).rstrip()) if end else rows
 
 
 def wrap(text: str, width: int) -> list[str]:
@@ -150,14 +147,20 @@ def prepare() -> None:
 
 
 def _markdown(text: str, width: int, colours: Colours, plain: Style) -> list[list[Segment]]:
-    from rich.markdown import Markdown
+    from rich.markdown import Markdown, TableElement
     from rich.theme import Theme
 
     from tui.present.markdown import parser
 
-    document = Markdown(
-        "", code_theme="ansi_dark" if colours.dark else "ansi_light", hyperlinks=False
-    )
+    class WholeCells(TableElement):
+        def __rich_console__(self, *context: Any) -> Any:
+            table: Any = next(iter(super().__rich_console__(*context)))
+            for column in table.columns:
+                column.overflow = "fold"  # or a long word would end in an ellipsis
+            yield table
+
+    document: Any = Markdown("", "ansi_dark" if colours.dark else "ansi_light", hyperlinks=False)
+    document.elements = Markdown.elements | {"table_open": WholeCells}
     document.parsed = parser().parse(text)
     accented = ("code", "link", "link_url", "item.bullet", "item.number", "list", "table.header")
     styles = {f"markdown.{name}": colours.accent for name in accented}
@@ -165,7 +168,7 @@ def _markdown(text: str, width: int, colours: Colours, plain: Style) -> list[lis
     styles |= {f"markdown.h{level}": "bold" for level in range(1, 7)}
     with _console.use_theme(Theme(styles)):
         lines = _console.render_lines(document, _console.options.update(width=width), pad=False)
-    # An entity such as &#x202e; turns into its character only now, so this is made inert again.
+    # A link's %1b turns into its character only now, so this is made inert again.
     rows = [[Segment(inert(s.text), plain + s.style) for s in line] for line in lines]
     while rows and not "".join(segment.text for segment in rows[0]).strip():
         del rows[0]

@@ -74,8 +74,9 @@ class TaskInput(Editor):
         self._history, self._at = None, -1
 
     def handle(self, key: str) -> bool:
-        if key == "tab" and (completed := self.complete(self.text)) is not None:
-            self.put(completed)
+        if key == "tab" and self.text:  # on the cards, the rest of the sentence would be commands
+            if completed := self.complete(self.text):
+                self.put(completed)
             return True
         if by := PAGING.get(key):
             self.screen.call_later(self.screen.run_action, f"page({by})")

@@ -183,6 +183,8 @@ class Panel(Widget, can_focus=True):
         self.touch()
 
     def on_resize(self) -> None:
+        if self.follow and self.size.area:  # what a smaller screen has pushed out comes back
+            self._top = min(self._top, self._bottom())
         self.redraw()
 
     def on_mouse_scroll_up(self) -> None:

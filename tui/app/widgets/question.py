@@ -64,7 +64,7 @@ class Question(Widget, can_focus=True):
         self.refresh(layout=True)
 
     def on_key(self, event: events.Key) -> None:
-        if not (event.is_printable or event.key == "enter"):
+        if not (event.is_printable or event.key in ("enter", "tab")):
             return
         answers = event.key in dict(self.keys)
         if self._editor.text and time.monotonic() - self._editor.typed < QUIET:
@@ -74,4 +74,6 @@ class Question(Widget, can_focus=True):
             event.stop()
         elif answers:
             self.answer(event.key)
+            event.stop()
+        elif (event.character or "").isalpha():  # the screen would take it for a key on a card
             event.stop()

@@ -106,9 +106,8 @@ class Status(Line):
         if run.max_iterations:
             step, (full, empty) = totals.step_of(run), totals.gauge(run, GAUGE)
             gauge = ("■" * full, "stopped" if step >= run.max_iterations else "accent")
-            groups.append(
-                [(f"step {step}/{run.max_iterations} ", "text"), gauge, ("□" * empty, "quiet")]
-            )
+            words = totals.steps_text(run) + " " * bool(full + empty)
+            groups.append([(words, "text"), gauge, ("□" * empty, "quiet")])
         if self._small():
             groups.append([(totals.SMALL, "quiet")])
         if run.max_iterations and not self.terse:

@@ -35,12 +35,10 @@ class Suggestions(Static):
         """The text, carried on for as far as the suggestions agree. None if there are none."""
         if commands := self._commands(text):
             return os.path.commonprefix(list(commands))  # noqa: RUF071
-        if not (paths := self._paths(text)):
+        if not ((paths := self._paths(text)) and (start := _last_mention(text))):
             return None
         common = os.path.commonprefix(paths)  # noqa: RUF071
         whole = len(paths) == 1 and not common.endswith("/")
-        start = _last_mention(text)
-        assert start
         if len(common) < len(start[1] or start[2] or ""):  # they differ in letter case
             return text
         quote = '"' if " " in common else ""

@@ -143,15 +143,9 @@ class Approvals:
 
 
 def first_words(command: str) -> str:
-    """What "commands that start like this" would allow: `git status` of `git status -s`."""
-    match _simple(command):
-        case [program, *_] if "=" in program:
-            return ""
-        case [program, word, *_] if re.fullmatch(r"[a-z][a-z-]*", word):
-            return shlex.join([program, word])
-        case [program, *_]:
-            return shlex.quote(program)
-    return ""
+    """What "commands that start like this" would allow: all of it, as `uv run` runs anything."""
+    words = _simple(command)
+    return shlex.join(words) if words and "=" not in words[0] else ""
 
 
 def _simple(command: str) -> list[str]:

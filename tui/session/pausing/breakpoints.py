@@ -1,5 +1,6 @@
 """When a run waits for a person: at a breakpoint, or because the rules of approval say so."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 from agent import Decision, Pause
@@ -7,6 +8,7 @@ from agent import events as ev
 from agent.conversation.history import Run
 from agent.pause import NOBODY
 from agent.support.files import InputError
+from agent.support.text import clip, listed
 from tui.session.conversations.conversation import Conversation
 from tui.session.frontend import Audience, Frontend
 from tui.session.pausing.approval import Approvals
@@ -30,10 +32,15 @@ class Breakpoints:
     def set_stepping(self, on: bool) -> None:
         self.stepping, self.running_on = on, False
 
-    def set_points(self, text: str) -> None:
+    def set_points(self, text: str, tools: set[str] | None) -> None:
+        """A point that is none of the `tools` is refused, if they are known."""
         if len(text) > LONGEST:
             raise InputError(f"The breakpoints may have {LONGEST:,} characters in all.")
-        self.points = text.replace(",", " ").split()
+        for point in (points := text.replace(",", " ").split()):
+            if tools and point not in tools and not re.fullmatch("failure|[1-9][0-9]*", point):
+                use = f"Use a step's number, failure, or a tool: {listed(sorted(tools), 40)}."
+                raise InputError(f"There is no breakpoint {clip(point, 40)!r}. {use}")
+        self.points = points
 
     def hit(self, pause: Pause, run: Run) -> str | None:
         """Why the run waits here, if it does."""

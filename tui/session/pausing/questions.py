@@ -26,7 +26,7 @@ class Question(NamedTuple):
     breakpoint: bool  # step mode or a breakpoint has stopped the run here
     title: str
     preview: str  # the whole call or its diff, with hidden characters spelled out
-    command: str = ""  # for bash: the first words, if commands that start so can be allowed
+    command: str = ""  # for bash: its words, if commands that start so can be allowed
     always: str = ""  # what allowing the tool until exit would cover; empty if it cannot be
     tool: Tool | None = None  # that the action calls
     warnings: tuple[str, ...] = ()  # what to know before allowing it, a sentence each

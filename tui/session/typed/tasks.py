@@ -1,13 +1,15 @@
 """A task as it was typed, with what its `/skill`, `/server:prompt` and `@path` stand for."""
 
 import asyncio
+import difflib
+import os
 import re
 import shlex
 from collections.abc import Awaitable
 from typing import TYPE_CHECKING, Any
 
 from agent.support.files import InputError
-from agent.support.text import clip
+from agent.support.text import clip, listed
 from agent.support.threads import in_thread
 from agent.tool import ToolError
 from tools.host import Field, Form, NobodyThere
@@ -23,6 +25,17 @@ if TYPE_CHECKING:
 def skill_in(task: str, toolbox: Toolbox) -> str:
     command = re.match(r"\s*/(\S+)", task.lower())
     return command[1] if command and command[1] in toolbox.skills.found else ""
+
+
+def unknown_command(text: str, commands: list[str], toolbox: Toolbox) -> str:
+    """Why it is not sent, if it is one line that starts with a /word that is no skill or path."""
+    typed = re.fullmatch(r"(/[^\W\d][\w-]*)( .*)?", text.rstrip())
+    if not typed or skill_in(text, toolbox) or os.path.lexists(typed[1]):
+        return ""
+    known = [f"/{name}" for name in (*commands, *toolbox.skills.found)]
+    close = difflib.get_close_matches(typed[1].lower(), known, 1)
+    fix = f"Did you mean {close[0]}?" if close else f"The commands: {listed(known, 8)}."
+    return f"“{clip(text, 40)}” is no command. {fix} To send it as a task, put a space before it."
 
 
 async def expanded(task: str, toolbox: Toolbox, piped: str = "") -> tuple[str, Attached]:

@@ -72,7 +72,8 @@ $("form").onsubmit = (event) => {
 };
 $("decline").onclick = () => send("decline_form", { form: state.form.id });
 
-listeners.push(({ type }) => {
+listeners.push(({ type, busy }) => {
+  if (type === "clear" || busy === false) $("note").value = ""; // it was meant for a run that is over
   if (!["state", "setup", "status"].includes(type)) return;
   const { question, form } = root.dataset.status === "live" ? state : {};
   $("question").hidden = !question;

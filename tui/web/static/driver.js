@@ -75,7 +75,11 @@ addEventListener("click", (event) => {
 addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (event.isComposing) return;
-  if (key === "Enter" && !event.shiftKey && target.matches("textarea")) {
+  const nothingTyped = target.matches("body, #title, #preview, #note, #task") && !target.value;
+  if (key === "Enter" && !event.shiftKey && nothingTyped && state.question && !state.question.approval) {
+    event.preventDefault();
+    if (!event.repeat) decide("allow");
+  } else if (key === "Enter" && !event.shiftKey && target.matches("textarea")) {
     event.preventDefault();
     target.form.requestSubmit();
   } else if (key === "Escape" && !document.querySelector("dialog[open]")) {
@@ -93,6 +97,15 @@ $("composer").onsubmit = async (event) => {
   if (started) $("task").value = $("task").value.replace(task, ""); // what was typed since stays
   sending = false;
 };
+// A half-typed task outlives a reload of this tab.
+addEventListener("pagehide", () => {
+  try {
+    sessionStorage.task = $("task").value;
+  } catch {} // storage may be switched off
+});
+try {
+  $("task").value ||= sessionStorage.task ?? "";
+} catch {}
 $("stop").onclick = () => send("stop");
 for (const command of ["undo", "redo"]) $(command).onclick = () => send(command, { path: "" });
 $("new").onclick = () => send("new");

@@ -16,7 +16,6 @@ function apply(change) {
     $("gauge").replaceChildren();
     following = true;
   }
-  if ("run" in change) while (runs.children.length > change.run) runs.lastChild.remove();
   const html = change.card ?? change.draft;
   if ("run" in change || (html && !runs.lastChild)) runs.append(element("section"));
   for (const id of change.gone ?? []) $(id)?.remove();

@@ -328,8 +328,9 @@ def spoil(name):
         case "bomb.xlsx":
             workbook(name, ["x"])
             repack(name, {"xl/sharedStrings.xml": lambda _: bytes(52 * 2**20)})
-        case "wide.xlsx":
-            (book := workbook(name, ["x"])).active["Z300000"] = 1
+        case "wide.xlsx" | "corner.xlsx":
+            last = "Z300000" if name == "wide.xlsx" else "XFD1048576"
+            (book := workbook(name, ["x"])).active[last] = 1
             book.save(name)
         case "huge.pdf":
             with open(name, "wb") as file:
@@ -350,6 +351,7 @@ def spoil(name):
         *((name, "damaged") for name in ("passwords.docx", "passwords.pptx")),
         ("bomb.xlsx", "over the limit of 50 MB unpacked"),
         ("wide.xlsx", "over the limit of 5,000,000 cells"),
+        ("corner.xlsx", "Cell limit exceeded"),
         ("huge.pdf", "over the limit of 100 MB"),
         ("long.pdf", "over the limit of 5,000 pages"),
     ],

@@ -16,7 +16,6 @@ SOURCES = (".html", ".htm", ".ipynb")  # people edit these, so they are converte
 CACHED = 64_000_000  # characters
 SCANNED = "[scanned, or a picture: not read]"
 NO_VALUE = rb'<c [^>t]*(t="e"|><f>[^<]*</f>(<v ?/>|<v></v>|</c>))'  # in a sheet's XML
-ENCRYPTED = "EncryptedPackage".encode("utf-16-le")  # how Office wraps such a file
 SIGNS = {"p": "\n", "br": "\n", "tab": "\t", "noBreakHyphen": "-", "blip": "[picture]"}
 MARKS = r"(?m)^# (page|slide|sheet|cell) .*|\[(picture|scanned)[^]]*\]"
 _cache: dict[tuple[Path, int, int, int], Decoded] = {}
@@ -60,9 +59,10 @@ def converted(file: Path) -> Decoded:
 
 
 def _reason(error: Exception, file: Path) -> str:
-    if isinstance(error, InputError | ImportError | PermissionError):
-        return str(error)
-    if "password" in str(error).replace(str(file), "") or ENCRYPTED in file.read_bytes():
+    said = str(error).replace(str(file), "")
+    if isinstance(error, InputError | ImportError | PermissionError) or "limit exceeded" in said:
+        return said
+    if "password" in said or "EncryptedPackage".encode("utf-16-le") in file.read_bytes():
         return "encrypted (save a copy without the password)"
     return "damaged, or not what its name says"
 

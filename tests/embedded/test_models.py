@@ -32,6 +32,7 @@ def row(name):
 
 def test_pull_installs_the_default_model_and_builds_its_prompt_cache(hub):
     assert row(DEFAULT.name).split()[1:7] == ["1.9", "GB", "2.9", "GB", "Apache-2.0", "no"]
+    assert row(DEFAULT.name).count("default") == 1
     pulled = mini("models", "pull")
     assert pulled.returncode == 0 and "downloading" in pulled.stderr and "ready" in pulled.stdout
     assert DEFAULT.file.read_bytes() == hub.gguf and not partial() and " yes " in row(DEFAULT.name)

@@ -137,8 +137,8 @@ def _markdown() -> MarkdownIt:
     markdown = parser()
     for kind in ("text", "code_inline", "code_block", "fence"):
         markdown.add_render_rule(kind, _content)
-    for kind in ("link_open", "th_open", "td_open", "bullet_list_open", "ordered_list_open"):
-        markdown.add_render_rule(kind, _opening)
+    for kind in ("link", "table", "th", "td", "bullet_list", "ordered_list"):
+        markdown.add_render_rule(f"{kind}_open", _opening)
     return markdown
 
 
@@ -154,7 +154,7 @@ def _opening(renderer: RendererHTML, tokens: Sequence[Token], at: int, *context:
     attributes = tokens[at].attrs
     if "href" in attributes:
         attributes.update(target="_blank", rel="noreferrer", title=attributes["href"])
-    if tokens[at].tag in ("ul", "ol"):
+    if tokens[at].tag in ("table", "ul", "ol"):
         attributes["dir"] = "auto"
     if style := attributes.pop("style", None):  # the Content Security Policy forbids it
         attributes["class"] = str(style).removeprefix("text-align:")

@@ -40,7 +40,7 @@ def test_the_demo_plays_for_driver_and_audience_and_links_to_its_trace(context):
 
 def test_the_page_shows_a_diff_and_a_running_tool_and_allows_commands_by_their_start(context):
     Path("a.txt").write_text("old\n")
-    calls = "edit_file('a.txt', 'old', 'new')", "bash('sleep 0')", "bash('sleep 60')"
+    calls = "edit_file('a.txt', 'old', 'new')", "bash('sleep 0')", "bash('sleep 0 60')"
     with served(*script(*(f"Action: {call}" for call in calls))) as (link,):
         page = visit(context, link)
         give(page, "Go.")

@@ -65,7 +65,6 @@ class Tool:
     preview_changes: bool = False  # its preview depends on a file, which a person may edit
     # A small model is told neither of these parameters, nor the description's later paragraphs.
     advanced: Sequence[str] = ()
-    calculates: bool = False  # its arguments hold figures, which should not be guesses
     run: Callable[..., Any]
     in_thread: Callable[..., Awaitable[Any]] = staticmethod(in_thread)  # calls a sync `run`
 

@@ -90,7 +90,7 @@ def test_two_sides_with_the_users_instructions(serve):
     good, bad = serve(ChatServer, *CALCULATES, key=""), serve(ChatServer, "I cannot.", key="")
     sides = {"good": good, "bad": bad}
     config("".join(f'[profiles.{n}]\nbase_url = "{s.url}"\n' for n, s in sides.items()))
-    flags = "--with", "good", "--with", "bad", "--protocol", "text", "--without", "giving_up"
+    flags = "--with", "good", "--with", "bad", "--protocol", "text"
     done = mini("eval", listed(SUM), *flags, "--instructions", "Be brief.")
     rows = [row.split()[:3] for row in done.stdout.splitlines()[-2:]]
     assert rows == [["good", "1/1", "0"], ["bad", "0/1", "0"]]

@@ -85,7 +85,7 @@ async def test_without_the_stop_sequence_an_invented_observation_is_believed():
     [
         ("stop", [FORGED, "Final Answer: 42"], "answer", "42", "It is 41."),
         ("figures", [AGAIN, "Final Answer: 41"], "unsupported", ["41"], []),
-        ("Guesses, STUCK", [AGAIN] * 5, "reason", "stuck", "max_iterations"),
+        ("Claims, STUCK", [AGAIN] * 5, "reason", "stuck", "max_iterations"),
     ],
 )
 def test_the_flag_switches_each_off(without, replies, field, usually, instead):
@@ -98,7 +98,7 @@ def test_the_flag_switches_each_off(without, replies, field, usually, instead):
 
 def test_an_unknown_name_lists_the_known_ones():
     done = mini("demo", "--without=budget")
-    assert done.returncode == 2 and "stop, stuck, runaway, arguments" in done.stderr
+    assert done.returncode == 2 and "stop, stuck, runaway, shortlist" in done.stderr
 
 
 async def test_the_librarys_fallback_finishes_one_run_and_leaves_the_next_to_the_first_model():

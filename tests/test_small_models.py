@@ -16,7 +16,6 @@ from tools.builtin import builtin_tools
 from tools.calculator import Calculator
 from tools.small.looking import Looking
 from tools.small.overwriting import Overwriting
-from tui.present.cards import card_for
 from tui.session.conversations.script import from_run
 
 
@@ -63,71 +62,33 @@ def run(task, *replies, tools=KIT, without=(), allow=True, **info):
     return agent.run(task), model.requests
 
 
-def test_a_guessed_id_is_held_back_however_often_it_is_sent():
-    guess = "Action: user_city(21)"
-    result, _ = run(
-        "Where is Bo?", guess, guess, "Action: find_users('bo')", guess, "Final Answer: 7"
-    )
-    assert [bool(step.repair) for step in result.steps] == [True, True, False, False, False]
-    assert result.steps[0].repair.text == (
-        "No tool ran: user_id=21 is not in the task or in an observation. "
-        "Get it from a tool first: find_users(name: string)."
-    )
-
-
 @pytest.mark.parametrize(
-    ("task", "call", "held"),
+    ("task", "call", "marked"),
     [
         ("Where is user 21?", "user_city(21)", False),
         ("Where is user #021?", "user_city(21)", False),
         ("Bo paid 21.50 at 9:21 for 210 nails.", "user_city(21)", True),
         ("Cancel a-1 and B-2.", "cancel_orders(['A-1', 'B-2'])", False),
         ("Cancel A-1 and B-22.", "cancel_orders(['A-1', 'B-2'])", True),
-        ("Find Lind, Bo.", "find_users('Bo Lind')", False),
     ],
 )
-def test_what_counts_as_a_source(task, call, held):
+def test_what_counts_as_a_source(task, call, marked):
     result, _ = run(task, f"Action: {call}", "Final Answer: Well.")
-    assert bool(result.steps[0].repair) is held
+    assert bool(result.steps[0].results()[0][0].unsourced) is marked
 
 
 def test_a_saved_run_does_not_play_what_a_guard_held_back():
-    agent = Agent(
-        Scripted("Action: user_city(5)", "Action: nope()", "Final Answer: Hm.", small=True), KIT
-    )
-    assert [s.repair and s.repair.guard for s in agent.run("Go").steps] == ["arguments", "", None]
+    replies = "Final Answer: I have cancelled it.", "Action: nope()", "Final Answer: Hm."
+    agent = Agent(Scripted(*replies, small=True), KIT)
+    steps = agent.run("Cancel A1.").steps
+    assert [step.repair and step.repair.guard for step in steps] == ["claims", "", None]
     assert from_run("saved", agent.history.run).replies == ["Action: nope()", "Final Answer: Hm."]
 
 
-def test_our_own_repair_is_no_answer():
-    agent = Agent(Scripted("Thought: Hm.\nAction: nope()"), KIT, max_iterations=1)
-    repair = agent.run("Go").steps[0].repair.text.split("\n")[0].partition(", or write")[0]
-    assert run("Go", "Action: nope()", *[f"Final Answer: {repair}"] * 2)[0].end.doubt
-
-
-def test_a_model_may_insist_on_a_name():
-    @tool
-    def list_users() -> list:
-        return ["Bo"]
-
-    call = "Action: find_users('John Doe')"
-    result, _ = run("Find my boss.", call, call, "Final Answer: Him.", tools=[*KIT, list_users])
-    assert "list_users()" in result.steps[0].repair.text and result.steps[1].actions
-
-
-def test_the_guard_can_be_switched_off_and_leaves_a_replay_alone():
-    replies = "Action: user_city(21)", "Final Answer: 7"
-    assert run("Go", *replies, without=["arguments"])[0].end.tools_used
-    assert Agent(Replay(replies), KIT).run("Go").end.tools_used
-
-
-def test_the_grammar_allows_only_ids_that_were_seen_and_of_the_right_kind():
-    replies = "Action: find_users('Bo')", "Action: user_city(21)", "Final Answer: Rain."
-    _, requests = run("How is the weather for Bo?", *replies, small=True, grammar=True)
-    first, second, third = (request.grammar for request in requests)
-    assert "find_users(" in first and "user_city" not in first and "weather" not in first
-    assert '"user_id=" ("21")' in second and "weather" not in second
-    assert '"cityId=" ("7")' in third
+def test_a_guard_can_be_switched_off_and_leaves_a_replay_alone():
+    reply = "Final Answer: I have cancelled it."
+    assert not run("Cancel A1.", reply, without=["claims"])[0].end.doubt
+    assert not Agent(Replay([reply]), KIT).run("Cancel A1.").end.doubt
 
 
 def test_the_grammar_allows_only_a_value_of_the_parameter_s_type():
@@ -198,14 +159,6 @@ def test_the_current_user_is_a_start_only_if_the_task_means_that_user():
         tools = [*KIT, get_current_user_id]
         (request,) = run(task, "Final Answer: Hm.", tools=tools, small=True, grammar=True)[1]
         assert ("get_current_user_id" in request.grammar) is offered
-
-
-def test_giving_up_untried_goes_back_once_and_is_then_marked():
-    refusal, tools = "Final Answer: I cannot open files.", files().values()
-    result, requests = run("What is in a.txt?", refusal, refusal, tools=tools, grammar=True)
-    assert "read_file(path" in result.steps[0].repair.text
-    assert "Final Answer" not in requests[1].grammar
-    assert card_for(result.end).warning.startswith("It gave up without trying read_file")
 
 
 @pytest.mark.parametrize(
@@ -330,28 +283,6 @@ def test_a_reply_that_loops_is_cut_and_the_next_may_be_longer():
     assert len(requests[1].messages[-2].content) < 300 and len(result.answer) > 14_000
 
 
-def test_a_small_model_that_rambles_is_cut_but_not_in_its_answer():
-    words = [f"w{n}x " for n in range(900)]
-    replies = ["Thought: ", *words], ["Thought: So.\nFinal Answer: ", *words]
-    result, _ = run("Go", *replies, small=True)
-    assert result.steps[0].repair.text == RAN_AWAY and result.answer.endswith("w899x")
-    assert (
-        not run("Go", ["Thought: ", *words, "\nFinal Answer: Hi"], small=False)[0].steps[0].repair
-    )
-
-
-@pytest.mark.parametrize(
-    "start",
-    [
-        "Thought: Hm.\nAction: find_users('Bo')Observation: u1Final Answer: u1",
-        "Final Answer: Hi. Task: Go Final Answer: Hi. Task: Go Final Answer: Hi.",
-    ],
-)
-def test_a_small_model_that_makes_up_the_conversation_is_cut(start):
-    result, _ = run("Go", [start, *(f" w{n}x" for n in range(900))], "Hi.", small=True)
-    assert len(result.steps[0].reply.text) < 1300 and result.answer == "Hi."
-
-
 @pytest.mark.parametrize(
     ("calls", "said"),
     [
@@ -387,7 +318,7 @@ def test_a_placeholder_for_text_that_was_read_is_never_written(task, content, he
     write("a.txt", "milk\n")
     calls = ["read_file('a.txt')", *[f"write_file('b.txt', {content!r})"] * 2]
     replies = [*(f"Action: {call}" for call in calls), "Final Answer: Hm."]
-    result, _ = run(task, *replies, tools=files().values(), small=True, without=["giving_up"])
+    result, _ = run(task, *replies, tools=files().values(), small=True)
     assert ("write_file" not in result.end.tools_used) == held
 
 
@@ -464,14 +395,6 @@ def test_a_model_of_the_catalogue_gets_examples_on_any_server(serve, model, smal
 def test_a_small_model_that_asks_is_not_pressed_to_change_something(question):
     result, requests = run("Cancel my orders.", f"Final Answer: {question}", grammar=True)
     assert (result.answer, len(requests)) == (question, 1)
-
-
-def test_after_a_question_a_small_model_is_pressed_only_to_look():
-    replies = "Final Answer: Could you please provide the text?", "Action: list_files()", "Hm."
-    _, requests = run("What is in a.txt?", *replies, tools=files().values(), grammar=True)
-    pressed = requests[1].grammar + requests[1].messages[-1].content
-    assert "Final Answer" not in pressed and "read_file" in pressed
-    assert not [name for name in ("write_file", "edit_file", "bash") if name in pressed]
 
 
 @pytest.mark.parametrize(

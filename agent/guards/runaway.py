@@ -14,10 +14,10 @@ class Runaway(Guard):
 
     def before_request(self, state: State) -> None:
         if state.model.live:
-            state.model.limits.runs_away = partial(_loops, LOOP * room(state))
+            state.model.limits.runs_away = partial(_loops, LOOP * _room(state))
 
 
-def room(state: State) -> int:
+def _room(state: State) -> int:
     """A reply that was cut may have been what the task asks for, so the next gets more room."""
     return int(
         4 ** sum(bool(s.repair and s.repair.guard == Runaway.name) for s in state.steps[-2:])
@@ -25,10 +25,10 @@ def room(state: State) -> int:
 
 
 def _loops(loop: int, text: str) -> bool:
-    return repeats(text, loop) and (not answers(text) or repeats(text, 4 * loop))
+    return _repeats(text, loop) and (not _answers(text) or _repeats(text, 4 * loop))
 
 
-def answers(text: str) -> bool:
+def _answers(text: str) -> bool:
     """It has come to its answer, or was never going to be a call."""
     start = text[:20_000].lower()
     before, *later = start.split("final answer")
@@ -37,7 +37,7 @@ def answers(text: str) -> bool:
     return not ("thought" in start[:50] or "action" in start)
 
 
-def repeats(text: str, length: int) -> bool:
+def _repeats(text: str, length: int) -> bool:
     tail = text[-length:]
     period = tail.find(tail[:-LONGEST_PIECE], 1)
     return len(tail) == length and period > 0 and tail[period:] == tail[:-period]

@@ -1,4 +1,4 @@
-"""Arguments that refer to something which exists: ids and names. They have a source, or not."""
+"""Arguments that refer to something which exists: ids. They have a source, or not."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ def unsourced(call: ToolCall, state: State) -> tuple[str, ...]:
         for name, schema, _ in (parameters(tool) if tool.source != "built-in" else ())
         if re.search(ID, name)
         and "enum" not in schema
-        and not has_source(call.args.get(name), schema, tool, state)
+        and not _has_source(call.args.get(name), schema, tool, state)
     )
 
 
@@ -48,17 +48,13 @@ def _news(action: Action, seen: Observation) -> str:
     return text
 
 
-def has_source(
-    value: object, schema: dict[str, Any], tool: Tool, state: State, *, whole: bool = True
-) -> bool:
-    """An id must stand `whole` in a source. Of a name, each word may stand anywhere."""
+def _has_source(value: object, schema: dict[str, Any], tool: Tool, state: State) -> bool:
     if isinstance(value, list):
-        return all(has_source(item, schema, tool, state, whole=whole) for item in value)
+        return all(_has_source(item, schema, tool, state) for item in value)
     if not isinstance(value, str | int) or value in ("", schema.get("default")):
         return True
     texts = [*(text for text, _ in sources(state, failures=True)), documented(schema, tool)]
-    parts = [str(value)] if whole else re.findall(r"[^\W_]+", str(value))
-    return all(any(_stands_in(part, text, whole) for text in texts) for part in parts)
+    return any(_stands_in(str(value), text) for text in texts)
 
 
 def documented(schema: dict[str, Any], tool: Tool) -> str:
@@ -66,9 +62,8 @@ def documented(schema: dict[str, Any], tool: Tool) -> str:
     return f"{tool.description}\n{schema.get('description', '')}"
 
 
-def _stands_in(part: str, text: str, whole: bool) -> bool:
-    if part.isdecimal():  # the 1 of "1.5" or "31" is no id, but that of "#001" is
-        digits = part.lstrip("0") or "0"
+def _stands_in(id: str, text: str) -> bool:
+    if id.isdecimal():  # the 1 of "1.5" or "31" is no id, but that of "#001" is
+        digits = id.lstrip("0") or "0"
         return bool(re.search(rf"(?<!\d)(?<!\d[.:])0*{digits}(?!\d|[.:]\d)", text))
-    edge = r"(?<![a-z0-9]){}(?![a-z0-9])" if whole else "{}"
-    return bool(re.search(edge.format(re.escape(part.casefold())), text.casefold()))
+    return bool(re.search(rf"(?<![a-z0-9]){re.escape(id.casefold())}(?![a-z0-9])", text.casefold()))

@@ -1,15 +1,13 @@
 """What the kit's guards share, and the limit on how far they may press a model."""
 
 import re
-from dataclasses import replace
 
-from agent.conversation.protocol import ParsedReply
 from agent.conversation.state import State
 from agent.guards import Guard
 from agent.model.model import Model
-from agent.small.wording import asks
 from agent.tool import Tool
 
+_ASKS = r"\b(?:please|could you|can you) (?:\w+ )?(?:provide|share|paste|upload|give|tell)\b"
 _READS = r"(?i)(get|find|list|read|search|look_?up|show|check|describe|fetch)(?![a-z])"
 
 
@@ -18,13 +16,8 @@ class SmallGuard(Guard):
         return model.small and model.live
 
 
-def once_then_marked(state: State, reply: ParsedReply, repair: str, doubt: str) -> ParsedReply:
-    """Send an answer back, or mark it if it has been back already or no step is left."""
-    opening = repair.partition(".")[0]
-    again = any(step.repair and step.repair.text.startswith(opening) for step in state.steps)
-    if again or reply.believed or state.budget.spent(state.history.run):
-        return replace(reply, doubt=f"{reply.doubt} {doubt}".strip())
-    return ParsedReply(reply.thought, repair=repair)
+def asks(answer: str) -> bool:
+    return bool(re.search(rf"[?？؟](?:\s|$)|{_ASKS}|\bplease confirm\b", answer, re.I))
 
 
 def may_change(tool: Tool | None) -> bool:

@@ -8,12 +8,21 @@ from agent.conversation.protocol import ParsedReply
 from agent.conversation.state import State
 from agent.react.writing import signature
 from agent.receipt.ids import sources
-from agent.small.base import SmallGuard, may_change, once_then_marked, pressable
+from agent.small.base import SmallGuard, may_change, pressable
 from agent.small.fitting import fitting, words
-from agent.small.wording import claimed_changes
 
 UNTRUE = "Your answer reports a change, but no call has changed anything."
 DOUBT = "It reports a change that no call made."
+_VERBS = (
+    "added|appended|booked|cancell?ed|changed|copied|corrected|created|deleted|edited|fixed|"
+    "installed|mended|modified|moved|remembered|removed|renamed|replaced|restarted|saved|sent|set|"
+    "stopped|updated|written|wrote"
+)
+_ADVERBS = r"(?:(?:now|just|also|successfully|already) )*"
+_CHANGED = (
+    rf"(?:\bI(?: have|'ve)? |\b(?:has|have) {_ADVERBS}been |\b(?:is|are) now |^(?:done\W+)?"
+    rf"|\b(?:was|were) ){_ADVERBS}({_VERBS})\b"
+)
 
 
 class Claims(SmallGuard):
@@ -22,22 +31,31 @@ class Claims(SmallGuard):
     def before_request(self, state: State) -> None:
         """Sent back, a small model would rather give up than make the change."""
         repair = state.steps[-1].repair if state.steps else None
-        if repair and repair.text.startswith(UNTRUE):
+        if repair and repair.guard == self.name:
             tried = (state.tools.get(a.tool) for s in state.steps for a in s.actions.values())
             state.model.limits.must_act |= not any(map(may_change, tried))
 
     def review(self, state: State, reply: ParsedReply) -> ParsedReply | None:
-        verbs = claimed_changes(reply.answer) if reply.answer else []
+        verbs = _claimed_changes(reply.answer) if reply.answer else []
         # "The order was sent" may only pass on what a tool or the user has said.
         verbs = [verb for verb in verbs if not _was_told(verb, state)]
         if not verbs or _may_have_changed(state) or not _was_asked_to(verbs, state):
             return None
-        if pressable(state, reply.answer or "") != state.tools.known():
-            return replace(reply, doubt=f"{reply.doubt} {DOUBT}".strip())
+        again = any(step.repair and step.repair.guard == self.name for step in state.steps)
+        has_asked = pressable(state, reply.answer or "") != state.tools.known()
+        if again or has_asked or reply.believed or state.budget.spent(state.history.run):
+            return replace(reply, doubt=DOUBT)
         able = [tool for tool in state.tools.known() if tool.changes]
         tools = " or ".join(map(signature, fitting(state.history.run.question, able, 2)))
         repair = f"{UNTRUE} Make it with {tools or 'a tool'}, or say that you could not."
-        return once_then_marked(state, reply, repair, DOUBT)
+        return ParsedReply(reply.thought, repair=repair)
+
+
+def _claimed_changes(answer: str) -> list[str]:
+    """The verbs with which it reports a change, in English."""
+    sentences = re.split(r"(?<=[.!?])\s+|\n", answer.replace("’", "'"))
+    plain = (s for s in sentences if not re.search(r"\b(?:no|nothing|if|once)\b", s, re.I))
+    return [verb.lower() for s in plain for verb in re.findall(_CHANGED, s, re.I)]
 
 
 def _was_told(verb: str, state: State) -> bool:

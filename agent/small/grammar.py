@@ -1,13 +1,10 @@
-"""Have the embedded engine write only a well-formed reply, with only ids that were seen."""
+"""Have the embedded engine write only a well-formed reply."""
 
 import json
-from collections.abc import Mapping
-from typing import Any
 
 from agent.conversation.state import State
 from agent.react.writing import literal, parameters, plain
 from agent.small.base import SmallGuard, pressable
-from agent.small.references import ids, seen_ids
 from agent.tool import Tool
 
 _VALUES = r"""
@@ -19,7 +16,6 @@ array ::= "[" (value (", " value)*)? "]"
 object ::= "{" (string ": " value (", " string ": " value)*)? "}"
 """
 _TYPES = ("string", "number", "boolean", "array", "object")  # JSON Schema's, with a rule each
-Allowed = Mapping[str, list[Any]]  # for some parameters, the only values to choose from
 
 
 class Grammar(SmallGuard):
@@ -36,19 +32,17 @@ class Grammar(SmallGuard):
         # An observation may tell the model of a parameter, as in "read on with line=200".
         told = "".join(seen.text for step in state.steps[-1:] for _, seen in step.results())
         usable = [plain(t, [name for name in t.advanced if f"{name}=" in told]) for t in usable]
-        checked = "arguments" not in state.without
-        tools = {t: {id.name: seen_ids(id, t, state) for id in ids(t) if checked} for t in usable}
         # A chat model also stops by itself, as its turn ends. `--without stop` lifts that too.
         runs_on = "stop" in state.without
-        limits.grammar = reply_grammar(tools, must_act=limits.must_act, runs_on=runs_on)
+        limits.grammar = reply_grammar(usable, must_act=limits.must_act, runs_on=runs_on)
 
 
-def reply_grammar(tools: Mapping[Tool, Allowed], *, must_act: bool, runs_on: bool = False) -> str:
-    """A thought, and then calls or the answer. A tool that lacks a required value is left out.
+def reply_grammar(tools: list[Tool], *, must_act: bool, runs_on: bool = False) -> str:
+    """A thought, and then calls or the answer.
 
     With `runs_on` the reply cannot end at a call, so the model has to make up its result.
     """
-    calls = [call for tool, allowed in tools.items() if (call := _call(tool, allowed))]
+    calls = [_call(tool) for tool in tools]
     answer = r'(thought "\n")? "Final Answer:" [^\x00]+'
     after = rf'"\nObservation:" [^\n]+ "\n" {answer}' if runs_on else r'("\n" action){0,3} "\n"?'
     replies = [rf'thought "\n" action {after}'] * bool(calls)
@@ -58,17 +52,13 @@ def reply_grammar(tools: Mapping[Tool, Allowed], *, must_act: bool, runs_on: boo
     return "\n".join(rules) + _VALUES
 
 
-def _call(tool: Tool, allowed: Allowed) -> str | None:
+def _call(tool: Tool) -> str:
     required: list[str] = []
     optional: list[str] = []
     for name, schema, needed in parameters(tool):
-        if name in allowed and not allowed[name]:
-            if needed:
-                return None
-            continue
         kind = "number" if schema.get("type") == "integer" else schema.get("type")
         value = str(kind) if kind in _TYPES else "value"
-        choices = allowed.get(name) or schema.get("enum")
+        choices = schema.get("enum")
         if isinstance(choices, list) and choices:
             value = f"({' | '.join(_text(literal(choice)) for choice in choices)})"
             if kind == "array":

@@ -15,8 +15,8 @@ from agent.small.references import (
     ids,
     is_beside_the_point,
     missing,
+    places_in,
     suppliers,
-    values_in,
 )
 from agent.tool import Tool
 
@@ -113,7 +113,7 @@ def _takers(giver: Tool, seen: Observation, state: State) -> Iterator[tuple[Tool
     for tool in pressable(state):
         for id in ids(tool):
             named = id.thing & words(seen.text[:2000]) and tool is not giver
-            if (gives(giver, id) or named) and values_in(seen.text, id):
+            if (gives(giver, id) or named) and places_in(seen.text, id):
                 yield tool, id.name
 
 

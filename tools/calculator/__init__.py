@@ -37,7 +37,6 @@ class Calculator(Tool):
     source = "built-in"
     examples = EXAMPLES
     advice = "If it is a calculation, use calculator."
-    calculates = True
 
     def run(self, expression: str) -> str:
         return calculate(expression)

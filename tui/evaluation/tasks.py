@@ -11,7 +11,6 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from agent.events import RunEnd
-from agent.small.wording import admits_failure
 from agent.support.files import InputError, plain_newlines, read_text
 from agent.support.text import clip, encodable
 from tools.search.index import UNSPACED
@@ -31,6 +30,20 @@ WANTED = {
     "workspace": "the path of a folder",
 }
 _LETTER = rf"[^\W{UNSPACED}]"
+_FAILED = r"""
+    \b(?:can|could|did|do|does|was|were|is|are|has|have|am)\ ?(?:not|n't)\ (?:\w+\ ){0,2}
+        (?:find|found|know|known|determine|get|read|open|access|do|done|able|available|exist|
+        respond\w*|contain|mention\w*|provide\w*|retrieve\w*|locate\w*|listed|specif\w+|
+        complete\w*|answer|have|see|created?|write|written|changed?|saved?)\b
+    | \b(?:can't|cannot|could\ ?not|couldn't|unable|unavailable|unknown|failed|not\ found)\b
+    | \bno\ (?:\w+\ )?(?:information|match\w*|results?|records?|data|such|access|entry)\b
+    | \b(?:there\ (?:is|are|was|were)|found|has|have)\ no\b
+    | \bnicht\ (?:\w+\ ){0,3}(?:finden|gefunden)\b | \b(?:kann|konnte)\ (?:\w+\ ){0,6}nicht\b
+    | \bpas\ (?:pu|trouvé)\b | \bne\ (?:peux|trouve)\ pas\b | \bintrouvable\b
+    | \bno\ (?:se\ )?(?:pude|puedo|pudo|encontr\w+|he\ podido)\b
+    | \bnon\ (?:ho\ trovato|posso|riesco|sono\ riuscit\w)\b | \bnão\ (?:consegui|encontrei)\b
+    | 找不到 | 未找到 | 无法 | 見つかりません | できません
+"""
 
 
 class Task(BaseModel):
@@ -151,3 +164,7 @@ def _file_faults(name: str, file: Path, wanted: str | list[Value] | None) -> lis
 def _lacks(what: str, text: str, values: list[Value]) -> list[str]:
     missing = [v if isinstance(v, str) else " or ".join(v) for v in values if not holds(text, v)]
     return [f"{what} lacks {clip(', '.join(missing), 200)}."] if missing else []
+
+
+def admits_failure(answer: str) -> bool:
+    return bool(re.search(_FAILED, answer.replace("’", "'"), re.I | re.X))

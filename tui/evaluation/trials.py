@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from agent.events import RunEnd
-from agent.small.wording import admits_failure
 from agent.support.files import InputError
 from agent.support.threads import in_thread
 from tools.files.changing import ChangingTool
@@ -16,7 +15,7 @@ from tools.workspace.paths import existing_folder
 from tools.workspace.walking import walk
 from tui.evaluation import tasks
 from tui.evaluation.results import Result
-from tui.evaluation.tasks import Task
+from tui.evaluation.tasks import Task, admits_failure
 from tui.session.controller import Controller
 from tui.session.undo.journal import Journal
 from tui.settings import Choice, Settings

@@ -12,12 +12,13 @@ from agent.backends import trust
 from agent.backends.trust import KEY_VARIABLES, Layer, Origin
 from agent.support.files import InputError, read_text
 from tui.settings import Choice, Settings, Specialist, config_folder, declared
-from tui.settings.values import Reader, checked, text
+from tui.settings.values import Reader, checked, text, words
 
 LARGEST = 2**20  # bytes of .env or config.toml
 FLAG, ENVIRONMENT, DOTENV, CONFIG = Origin
 # A .env may come with a cloned folder, so it may set only these.
 IN_DOTENV = ("backend", "model", "base_url", "api_key", "max_iterations")
+GONE = ("arguments", "giving_up", "guesses")  # guards that a stored config.toml may switch off
 PROFILE = {name: s.read for name, s in declared(Choice).items()} | {"api_key_env": text}
 READERS = PROFILE | {name: s.read for name, s in declared(Settings).items()}
 
@@ -144,9 +145,14 @@ def _config(settings: Settings) -> Layer:
 
         return read
 
+    def switches(value: Any) -> Any:
+        return READERS["without"]([word for word in words(value) if word.lower() not in GONE])
+
     profiles = tables("profiles", PROFILE | {"instructions": text})
     agents = tables("agents", {name: s.read for name, s in declared(Specialist).items()})
-    layer = section(data, READERS | {"profiles": profiles, "agents": agents}, "")
+    layer = section(
+        data, READERS | {"profiles": profiles, "agents": agents, "without": switches}, ""
+    )
     # Code and servers named here are relative to this file, never to a folder that was cloned.
     files = layer.keys() & {"tools", "mcp"}
     return layer | {name: [file.parent / path for path in layer[name]] for name in files}

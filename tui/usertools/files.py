@@ -71,7 +71,6 @@ class OwnTools:
                     )
                 # One that replaces a built-in tool is guarded as that one was.
                 if replaced := self._built_in.get(tool.name):
-                    tool.calculates |= replaced.calculates
                     tool.advice = tool.advice or replaced.advice
         return worker
 

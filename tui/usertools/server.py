@@ -35,9 +35,7 @@ from tui.usertools import loading
 Message = dict[str, Any]
 MOST_OUTPUT = 2**20  # bytes kept of what a call's child processes print
 MOST_WRITES = 10_000  # kept of what a call itself prints
-ATTRIBUTES = (
-    "name description changes network polled timeout source advice cue calculates parameters"
-)
+ATTRIBUTES = "name description changes network polled timeout source advice cue parameters"
 
 
 class Server:

@@ -144,7 +144,11 @@ async def test_the_whole_setup_comes_back_but_no_approval(server, monkeypatch):
     settings = third.settings
     paths = [settings.workspace, settings.notes, *settings.tools, *settings.mcp]
     assert paths == [here / name for name in ("work", "work/notes", "mine.py", "mcp.json")]
-    assert (third.choice, settings.yes, settings.auto) == (first.choice, False, False)
+    assert (third.responder.choice, settings.yes, settings.auto) == (
+        first.responder.choice,
+        False,
+        False,
+    )
     assert "--no-sandbox" in settings.notices[0]
 
 
@@ -158,7 +162,11 @@ async def test_what_is_given_anew_wins_and_stays(server, serve, monkeypatch):
     third = await turn("Third", "--continue")
     settings = third.settings
     assert (settings.max_iterations, settings.max_tokens, settings.max_seconds) == (4, 90000, 77)
-    assert (settings.read_only, third.choice.window, len(other.requests)) == (False, None, 2)
+    assert (settings.read_only, third.responder.choice.window, len(other.requests)) == (
+        False,
+        None,
+        2,
+    )
 
 
 async def test_what_is_gone_is_named(server):
@@ -175,10 +183,10 @@ async def test_a_hosted_model_keeps_its_url_which_gets_no_other_key(serve, monke
     monkeypatch.setenv("LLM_API_KEY", KEY)
     monkeypatch.setenv("OPENAI_API_KEY", "sk-for-openai-only")
     await turn("First", "--backend=openai", *flags(proxy))
-    choice = started("--continue").choice
+    choice = started("--continue").responder.choice
     assert (choice.base_url, choice.api_key) == (proxy.url, KEY)
     monkeypatch.delenv("LLM_API_KEY")
-    assert started("--continue").choice.api_key == ""
+    assert started("--continue").responder.choice.api_key == ""
     assert not [
         file for file in Path(os.environ["HOME"]).rglob("*.json*") if KEY in file.read_text()
     ]

@@ -63,9 +63,7 @@ def test_the_settings_hold():
     assert settings.prices == {"qwen/qwen3-32b": {"input": 0.1, "output": 0.3}}
 
 
-@pytest.mark.parametrize(
-    ("named", "left"), [('"guesses", "stop"', ["stop"]), ('"Giving_Up"', [])]
-)
+@pytest.mark.parametrize(("named", "left"), [('"guesses", "stop"', ["stop"]), ('"Giving_Up"', [])])
 def test_settings_that_switch_off_a_guard_which_is_gone_hold(named, left):
     config(f"without = [{named}]")
     assert load().without == left

@@ -155,19 +155,18 @@ async def test_the_inspector_shows_the_raw_prompt_and_forks_from_a_runner_up():
         assert other and app.controller.history.run.steps[0].reply.text.startswith(other)
 
 
-async def test_the_engine_keeps_a_small_model_from_a_guessed_id():
-    guess = 'Thought: So.\nAction: city(user_id=5, kind="a\\"b")'
-    file = tiny.model(catalogue.DEFAULT.file, guess)
+@pytest.mark.parametrize(("kind", "allowed"), [('a\\"b', True), ("other", False)])
+async def test_the_engine_keeps_a_small_model_to_a_parameters_choices(kind, allowed):
+    reply = f'Thought: So.\nAction: city(user_id=5, kind="{kind}")'
+    file = tiny.model(catalogue.DEFAULT.file, reply)
 
     @tool
     def city(user_id: int, kind: Literal['a"b', "é"], more: list[str] | None = None): ...
 
     async with aclosing(Embedded(file)) as backend:
-        for task, called in (("Where is user 5?", True), ("Where is Bo?", False)):
-            agent = Agent(backend, [city], max_iterations=1)
-            events = await collect(agent.stream(task))
-            assert events[-1].reason != "error"
-            assert ("Action: city(" in of(events, "reply")[0].text) is called
+        events = await collect(Agent(backend, [city], max_iterations=1).stream("Where is user 5?"))
+    assert events[-1].reason != "error"
+    assert (reply in of(events, "reply")[0].text) is allowed
 
 
 async def test_a_catalogue_models_protocol_never_changes():
@@ -249,7 +248,7 @@ def test_half_a_file_is_named(keep, cause):
     ("own", "files", "cores", "free"),
     [
         ("0::/a/b", {"a/cpu.max": "150000 100000", "a/b/memory.max": "4096"}, 1, 4096),
-        ("0::/", {"cpu.max": "max 100000", "machine.max": "max"}, 6, 10**9),
+        ("0::/", {"cpu.max": "max 100000", "memory.max": "max"}, 6, 10**9),
         (
             "3:cpu,cpuacct:/x\n2:memory:/x",
             {

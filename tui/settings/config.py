@@ -150,9 +150,8 @@ def _config(settings: Settings) -> Layer:
 
     profiles = tables("profiles", PROFILE | {"instructions": text})
     agents = tables("agents", {name: s.read for name, s in declared(Specialist).items()})
-    layer = section(
-        data, READERS | {"profiles": profiles, "agents": agents, "without": switches}, ""
-    )
+    own = {"profiles": profiles, "agents": agents, "without": switches}
+    layer = section(data, READERS | own, "")
     # Code and servers named here are relative to this file, never to a folder that was cloned.
     files = layer.keys() & {"tools", "mcp"}
     return layer | {name: [file.parent / path for path in layer[name]] for name in files}

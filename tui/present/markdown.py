@@ -8,6 +8,7 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_block.table import getLine, table
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
 
 # Marks that are not emphasis: 2*3*4, (a+b)**2, src/*/*.py, __init__ and C:\*.
 _LITERAL = re.compile(r"(?<=[A-Za-z0-9)\]%])\*+(?=[A-Za-z0-9(])|(?<=/)\*+(?=/|\.\w)|__+|\\[*_]+")
@@ -28,6 +29,7 @@ def parser() -> MarkdownIt:
     markdown.block.ruler.at("table", _table, {"alt": ["paragraph"]})
     markdown.inline.ruler.before("emphasis", "literal", _literal)
     markdown.core.ruler.push("keep_lines", _keep_lines)
+    markdown.core.ruler.push("keep_numbers", _keep_numbers)
     return markdown
 
 
@@ -61,3 +63,18 @@ def _keep_lines(state: StateCore) -> None:
         for token in block.children or ():
             if token.type == "softbreak":
                 token.type = "hardbreak"
+
+
+def _keep_numbers(state: StateCore) -> None:
+    """Markdown counts on from a list's first number. Here any other number starts a new list."""
+    tokens: list[Token] = []
+    due: dict[int, int] = {}  # the next number, by depth
+    for token in state.tokens:
+        if token.type == "list_item_open" and token.info:
+            number = int(token.info)
+            if tokens[-1].type == "list_item_close" and due[token.level] != number:
+                tokens.append(Token("ordered_list_close", "ol", -1))
+                tokens.append(Token("ordered_list_open", "ol", 1, {"start": number}))
+            due[token.level] = number + 1
+        tokens.append(token)
+    state.tokens[:] = tokens

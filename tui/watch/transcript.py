@@ -1,4 +1,7 @@
-"""Read a watched program's steps from its requests and from the model's replies to them."""
+"""Read a watched program's steps from its requests and from the model's replies to them.
+
+A tool's result is what the next request adds after the model's reply.
+"""
 
 import contextlib
 import re

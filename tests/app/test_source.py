@@ -29,6 +29,7 @@ async def test_the_running_line_is_lit_in_whichever_file_it_is():
         for line in ("guards.before_request(state)", "await approve(", "await execute(tool, args)"):
             await app.until(lambda line=line: any(line in row for row in lit(app)))
             if "execute" not in line:
+                await app.until(lambda: app.main.question.waiting and "enter step" in app.text)
                 await app.press("enter")
         await app.press("f5")
         await app.until(lambda: any("async for event in act(state)" in row for row in lit(app)))

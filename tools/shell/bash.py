@@ -189,7 +189,7 @@ class Bash(Tool):
         notes = [_HELD.format(*pair) for pair in held.items()]
         if inside and self.sandbox.may_have_stopped(command, output, status or 0):
             notes.append(_STOPPED)
-        if job in keeper.running():
+        if status is not None and job in keeper.running():  # one that was killed may linger
             pids = " ".join(str(process.pid) for process in job.processes[:20])
             where = " outside" if self.sandboxed and not inside else ""
             notes.append(_JOB.format(job.log, where, pids))

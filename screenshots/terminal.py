@@ -127,7 +127,13 @@ def main():
         "\x1b[18~144 / 6\r",
     )
     shoot(
-        "compare", ["demo"], *editing, "leaves the replay", "d", "first difference", size=(140, 24)
+        "compare",
+        ["demo"],
+        *editing,
+        "leaves the replay",
+        "\td",
+        "first difference",
+        size=(140, 24),
     )
     subprocess.run([COMMAND, "learn", "--format=plain"], capture_output=True, check=True)
     subprocess.run([COMMAND, "learn", "reset", "6"], capture_output=True, check=True)

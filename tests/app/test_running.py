@@ -101,18 +101,19 @@ async def test_a_hosted_model_is_offered_but_never_asked_unasked(serve, monkeypa
         await app.sees("rescued", "openai: gpt-6-luna ▾")
 
 
-async def test_a_row_that_is_not_available_is_grey_unless_it_is_highlighted():
-    def ink(text):
-        return next(part.style.color for row in app.rows for part in row if text in part.text)
+async def test_a_row_that_is_not_available_is_dim_and_can_be_read_on_the_highlight():
+    def light(text):
+        pen = next(part.style for row in app.rows for part in row if text in part.text)
+        return sum(pen.color.triplet), sum(pen.bgcolor.triplet)
 
     async with opened() as app:
         await app.press("ctrl+o")
         await app.sees("no server with a model")
-        lit, grey = ink("recorded demos"), ink("no server with a model")
+        assert light("no server with a model") < light("you write the replies")
+        lit = light("recorded demos")[1]
         await app.press(*["down"] * (2 + len(CATALOGUE)))
-        await app.until(lambda: ink("no server with a model") == lit != grey)
-        await app.press("up")
-        await app.until(lambda: ink("no server with a model") == grey)
+        await app.until(lambda: light("no server with a model")[1] == lit)
+        assert light("no server with a model")[0] < lit / 2
 
 
 async def test_the_picker_explains_a_missing_key_and_takes_one(serve, monkeypatch):

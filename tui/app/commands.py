@@ -3,6 +3,8 @@
 import os
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 from agent import events as ev
@@ -12,7 +14,7 @@ from agent.conversation.protocol import READ_MORE
 from agent.support.files import InputError
 from agent.support.threads import in_thread
 from tools.tool_search import ToolSearch
-from tui.app import running
+from tui.app import outside, running
 from tui.app.screens.dialog import Dialog, result_of
 from tui.app.screens.inspector import Inspector
 from tui.app.screens.lists import Guards, Jobs, Tools, Traces
@@ -82,6 +84,14 @@ async def diff(screen: View) -> None:
     diffs = await screen.controller.undo.diff(screen.controller.branch.events)
     cards = (Card("observation", "Diff", text, open=True, diff=True) for text in diffs)
     screen.app.push_screen(Page("What this conversation has changed", cards))
+
+
+async def learn(screen: View) -> None:
+    """In a process of its own, as it has other tools. This conversation waits for its end."""
+    command = [sys.executable, "-Pc", "from tui.cli import main; exit(main(['learn']))"]
+    done = await outside.lend_terminal(screen.app, lambda: subprocess.run(command))
+    if done.returncode:
+        raise InputError("The course has ended early. `mini-agent learn` says why.")
 
 
 async def by_hand(screen: View, command: str) -> None:

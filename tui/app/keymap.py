@@ -43,6 +43,7 @@ ANYWHERE = [
     Command("f8", "do('guards')", "Guards", "Switch a guard or the stop sequence off"),
     Command("f3", "theme", "Theme", "Dark, light, or high contrast"),
     Command("", "presenter", "Presenter mode", "High contrast, step mode and less chrome"),
+    Command("", "do('learn')", "Learn", "The course: build an agent of your own"),
     Command("f1", "help", "Help", "Show the keys"),
     Command("ctrl+q", "app.quit", "Quit", "Leave the app"),
 ]
@@ -61,11 +62,13 @@ ON_A_CARD = [
     Command("-", "pace(0.67)", "Slower", "Play replays slower"),
 ]
 COMMANDS = [*ANYWHERE, *ON_A_CARD]
-WORDS = [command.word for command in COMMANDS]
+WORDS = {command.word: command for command in COMMANDS}
+# What other programs call them.
+WORDS |= {"clear": WORDS["new-conversation"], "model": WORDS["backend"], "exit": WORDS["quit"]}
 
 
-def starting_with(text: str) -> list[Command]:
+def starting_with(text: str) -> dict[str, Command]:
     """The commands that a text such as "/un" may be the start of."""
     typed = text.strip().lower()
-    fitting = [c for c in COMMANDS if typed and f"/{c.word}".startswith(typed)]
-    return [command for command in fitting if f"/{command.word}" == typed] or fitting
+    fitting = {f"/{word}": c for word, c in WORDS.items() if typed and f"/{word}".startswith(typed)}
+    return {typed: fitting[typed]} if typed in fitting else fitting

@@ -36,8 +36,7 @@ async def ask(screen: View, question: Question) -> Answer:
             title += " There is more: pgdn"
     hidden = source_open and not screen.source.display
     try:
-        with screen.status.stopped_clock():
-            return await _answer(screen, question, title)
+        return await _answer(screen, question, title)
     finally:
         screen.source.display |= hidden
         screen.deck.discard(*preview)

@@ -25,10 +25,8 @@ class Row(Generic[T]):
     detail: str = ""
     available: bool = True
 
-    def content(self, lit: bool = False) -> Content:
-        """Grey if it is not available, but not on the highlight, where grey is unreadable."""
-        ink = "" if self.available or lit else "$quiet"
-        return Content.styled(inert(self.text).replace("\n", " "), ink)
+    def content(self) -> Content:
+        return Content.styled(inert(self.text).replace("\n", " "), "" if self.available else "dim")
 
 
 class Listing(Overlay[Any], Generic[T]):
@@ -49,7 +47,6 @@ class Listing(Overlay[Any], Generic[T]):
         self._search.cursor_blink = self._list.can_focus = False
         self._detail = Static(id="detail")
         self._rows: list[Row[T]] = []
-        self._lit: int | None = None
 
     @classmethod
     async def show(cls, screen: View) -> Any:
@@ -82,7 +79,6 @@ class Listing(Overlay[Any], Generic[T]):
             return
         before, self._rows = self.row, self.rows(self._search.value.strip())[:MOST]
         self._list.set_options(row.content() for row in self._rows)
-        self._lit = None
         same = (at for at, row in enumerate(self._rows) if before and row.value == before.value)
         self._list.highlighted = next(same, 0 if self._rows else None)
         self.on_option_list_option_highlighted()
@@ -92,11 +88,6 @@ class Listing(Overlay[Any], Generic[T]):
         self.fill()
 
     def on_option_list_option_highlighted(self) -> None:
-        before, self._lit = self._lit, self._list.highlighted
-        for at in (before, self._lit):
-            if at is not None and not self._rows[at].available:
-                content = self._rows[at].content(lit=at == self._lit)
-                self._list.replace_option_prompt_at_index(at, content)
         detail = self.row.detail if self.row else "Nothing here."
         self._detail.update(Content(inert(detail[:4000])))
 

@@ -18,6 +18,8 @@ from tui.session.conversations.script import Script
 from tui.session.pausing.questions import Answer, Question
 from tui.session.typed.tasks import skill_in, unknown_command
 
+TAKE_TEXT = ("/undo", "/redo", "/reveal")  # the rest of the line
+
 
 class MainScreen(View):
     BINDINGS = [
@@ -91,14 +93,14 @@ class MainScreen(View):
         elif not event.text.strip():
             if self.welcome.display:
                 self.action_demo()
-        elif (words := event.text.split(None, 1))[0] in ("/undo", "/redo", "/reveal") and words[1:]:
+        elif (words := event.text.split(None, 1))[0] in TAKE_TEXT and words[1:]:
             self.input.put("")
             self.action_do(words[0][1:], words[1].strip())
         elif (commands := keymap.starting_with(event.text)) and not self._is_skill(event.text):
             if len(commands) == 1:
                 self.input.put("")
-                self.call_later(self.run_action, commands[0].action)
-        elif refusal := unknown_command(event.text, keymap.WORDS, self.controller.toolbox):
+                self.call_later(self.run_action, commands.popitem()[1].action)
+        elif refusal := unknown_command(event.text, [*keymap.WORDS], self.controller.toolbox):
             self.notify(refusal, severity="warning", timeout=8, markup=False)
         elif self.controller.inbox.open and not event.text.startswith(("!", "/")):
             self.controller.inbox.add(event.text)

@@ -50,7 +50,7 @@ class Help(Page):
 
     def __init__(self) -> None:
         def card(kind: Kind, label: str, keys: Keys, commands: list[keymap.Command]) -> Card:
-            rows = [*keys, *((c.shown, c.help) for c in commands if c.key)]
+            rows = [*keys, *((c.shown or f"/{c.word}", c.help) for c in commands)]
             return Card(kind, label, "\n".join(f"{k:<10} {text}" for k, text in rows), open=True)
 
         typing = [

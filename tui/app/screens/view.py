@@ -71,7 +71,7 @@ class View(Screen[None], Frontend):
         to_program = self.controller.running and self.controller.conversation.program
         self.input.placeholder = "Type to the program" if to_program else self.controller.inbox.hint
         self.keys.set(self._keys())
-        self.status.redraw()
+        self.status.count(self.controller.running and not (self.question.waiting or self.human))
         self.source.follow(self.controller.running)
 
     def _show_prompt(self) -> None:
@@ -124,7 +124,6 @@ class View(Screen[None], Frontend):
     def show_branch(self) -> None:
         self.question.answer(None)
         self.deck.open(self.controller.branch.events)
-        self.status.settle()
         self.sync()
 
     def show_state(self) -> None:
@@ -145,9 +144,8 @@ class View(Screen[None], Frontend):
         try:
             await self.mount(pane, before=self.question)
             self.human = pane
-            with self.status.stopped_clock():
-                self.sync()
-                return await pane.reply
+            self.sync()
+            return await pane.reply
         finally:
             self.human = None
             self.show_state()

@@ -1,8 +1,6 @@
 """The top row: the backend, and how much of each budget the run has spent."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from agent import events as ev
 from agent.backends.catalogue import is_small
@@ -32,36 +30,19 @@ class Status(Line):
         await self.screen.run_action("do('change_backend')")
 
     def watch_event(self, event: ev.Event) -> None:
-        match event:
-            case ev.RunStart():
-                self._seconds, self._since = self.controller.history.run.seconds, 0
-                self._count(True)
-            case ev.RunEnd():
-                self.settle()
-            case ev.Delta() | ev.Running():
-                return
+        if isinstance(event, ev.RunStart):
+            self._seconds, self._since = self.controller.history.run.seconds, time.monotonic()
+        if not isinstance(event, ev.PASSING):
+            self.redraw()
+
+    def count(self, working: bool) -> None:
+        """The clock stands still while the run waits for a person."""
+        self._seconds, self._since = self._elapsed(), time.monotonic() if working else 0
+        (self._ticker.resume if working else self._ticker.pause)()
         self.redraw()
 
-    def settle(self) -> None:
-        """Show the history's totals, with no run going on."""
-        self._count(False)
-        self._seconds = self.controller.history.run.seconds
-        self.redraw()
-
-    def _count(self, running: bool) -> None:
-        now = time.monotonic()
-        self._seconds += now - self._since if self._since else 0
-        self._since = now if running else 0
-        (self._ticker.resume if running else self._ticker.pause)()
-
-    @contextmanager
-    def stopped_clock(self) -> Iterator[None]:
-        """While the run waits for a person."""
-        self._count(False)
-        try:
-            yield
-        finally:
-            self._count(True)
+    def _elapsed(self) -> float:
+        return self._seconds + (self._since and time.monotonic() - self._since)
 
     def parts(self, width: int) -> list[Part]:
         name: list[Part] = [(" mini-agent ", "text bold")]
@@ -111,7 +92,9 @@ class Status(Line):
         if self._small():
             groups.append([(totals.SMALL, "quiet")])
         if run.max_iterations and not self.terse:
-            groups += [[(text, "quiet")] for text in self._totals()]
+            going = controller.running and not run.end
+            seconds = f"{self._elapsed():.0f} s" if going else f"{run.seconds:.1f} s"
+            groups += [[(t, "quiet")] for t in (*totals.window(run), *totals.spent(run), seconds)]
         if self.agents_md:
             groups.append([(self.agents_md[-1].name, "quiet")])
         if servers := controller.toolbox.servers:
@@ -125,9 +108,3 @@ class Status(Line):
         if run.backend or choice.backend in ("replay", "human"):
             return run.small
         return bool(is_small(choice.model) if choice.small is None else choice.small)
-
-    def _totals(self) -> list[str]:
-        run = self.controller.history.run
-        texts = [*totals.window(run), *totals.spent(run)]
-        running = self._seconds + time.monotonic() - self._since
-        return [*texts, f"{running:.0f} s" if self._since else f"{self._seconds:.1f} s"]

@@ -45,7 +45,7 @@ class Suggestions(Static):
         return f"{text[: start.start()]}@{quote}{common}" + f"{quote} " * whole
 
     def _commands(self, text: str) -> dict[str, str]:
-        ours = {f"/{command.word}": command.help for command in keymap.starting_with(text)}
+        ours = {name: command.help for name, command in keymap.starting_with(text).items()}
         skills = {f"/{name}": s.description for name, s in self._toolbox.skills.found.items()}
         fitting = {name: about for name, about in skills.items() if text and name.startswith(text)}
         return fitting | ours | tasks.prompts(text, self._toolbox)

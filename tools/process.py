@@ -1,13 +1,12 @@
-"""Child processes that cannot outlive this one. `reading` is POSIX only."""
+"""Child processes that cannot outlive this one."""
 
-import asyncio
 import contextlib
 import os
 import signal
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Iterator, Sequence
-from typing import IO, Any
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from agent.support.threads import in_thread
 
@@ -81,17 +80,3 @@ class Child:
         self.kill()
         with contextlib.suppress(subprocess.TimeoutExpired):  # stuck in the kernel
             self.process.wait(0.2)
-
-
-@contextlib.asynccontextmanager
-async def reading(
-    pipe: IO[bytes] | None, limit: int = 2**16
-) -> AsyncIterator[asyncio.StreamReader]:
-    reader = asyncio.StreamReader(limit)
-    transport, _ = await asyncio.get_running_loop().connect_read_pipe(
-        lambda: asyncio.StreamReaderProtocol(reader), pipe
-    )
-    try:
-        yield reader
-    finally:
-        transport.close()

@@ -13,6 +13,7 @@ import pytest
 
 from agent import Agent
 from agent.backends import BackendError, Replay
+from agent.budget import Clock
 from tests.app.driver import opened
 from tests.command import COMMAND, config, events_of, mini, script, write
 from tests.helpers import Scripted
@@ -238,12 +239,14 @@ async def test_a_form_never_goes_to_another_conversations_person():
 
     from tools.host import HOST
     from tools.mcp.asking import Asking
+    from tools.mcp.setup import Setup
 
     calls, people = [Context(), Context()], [Person(None), Person(None)]
     for call, person in zip(calls, people, strict=True):
         call.run(HOST.set, person)
     request = SimpleNamespace(message="?", requested_schema={})
-    result = await Asking(fake("s"), Path(), calls, people[0]).elicit(None, request)
+    setup = Setup(Path(), Path(), people[0], print)
+    result = await Asking(fake("s"), setup, calls, Clock()).elicit(None, request)
     assert result.action == "cancel" and not any(person.forms for person in people)
 
 

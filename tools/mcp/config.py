@@ -75,8 +75,6 @@ def read_config(path: Path, workspace: Path = Path()) -> list[ServerConfig]:
     )
     if not isinstance(servers, dict) or not all(isinstance(s, dict) for s in servers.values()):
         raise InputError(f"{path} does not list MCP servers. Write it as {_SHAPE}.")
-    if len(servers) > MOST_SERVERS:
-        raise InputError(f"{path} is over the limit of {MOST_SERVERS} servers. Remove some.")
     folder = path.resolve().parent
     workspace = folder.parent if folder.name in (".vscode", ".cursor") else workspace.resolve()
     inputs, configs = _inputs(top.get("inputs", top.get("mcp.inputs"))), []

@@ -11,7 +11,6 @@ from agent.tool import ToolError
 
 MOST_ITEMS = 5_000  # of one list
 EXTRA_SECONDS = 10.0  # for a list that we can do without
-PAUSE = 3.0  # seconds before listening again
 
 
 class Offers:
@@ -22,6 +21,7 @@ class Offers:
         self.resources: dict[str, str] = {}  # by URI or its template: what it is
         self.prompts: list[Any] = []
         self.instructions = ""  # its own words for the model
+        self.has_linked = False  # a result has held a link to a resource
 
     async def ask(self, client: Any, disabled: tuple[str, ...]) -> None:
         has = client.server_capabilities
@@ -83,22 +83,6 @@ async def _if_it_can(ask: Callable[..., Awaitable[Any]], what: str) -> list[Any]
     with contextlib.suppress(Exception):
         return await asyncio.wait_for(_every(ask, what), EXTRA_SECONDS)
     return []
-
-
-async def listen(client: Any, changed: asyncio.Event) -> None:
-    """Since the revision of 2026, a server reports a changed list only to those who ask."""
-    from mcp import MCPError
-    from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
-
-    lists = {f"{name}_list_changed": True for name in ("tools", "prompts", "resources")}
-    with contextlib.suppress(ListenNotSupportedError, MCPError):
-        while True:
-            with contextlib.suppress(SubscriptionLost):
-                async with client.listen(**lists) as events:
-                    changed.set()  # for what happened while nobody listened
-                    async for _ in events:
-                        changed.set()
-            await asyncio.sleep(PAUSE)
 
 
 def plain_schema(schema: Schema) -> Schema:

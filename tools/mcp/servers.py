@@ -14,7 +14,7 @@ from agent.support.threads import EitherWay
 from agent.tool import Tool, ToolRegistry
 from tools.host import Host
 from tools.mcp.config import ServerConfig, merged
-from tools.mcp.server import Server, Status
+from tools.mcp.server import Server
 from tools.mcp.setup import Log, Setup
 from tools.mcp.tool import RESOURCE_TOOLS, McpTool, ReadResource, server_names, tool_names
 
@@ -50,8 +50,7 @@ class Servers:
     @property
     def not_ready(self) -> dict[str, str]:
         """The states of the servers that cannot be called now."""
-        waiting = (server for server in self.by_name.values() if server.status is not Status.READY)
-        return {server.config.name: server.state for server in waiting}
+        return {name: state for name, state in self.states.items() if state != "ready"}
 
     @property
     def instructions(self) -> dict[str, str]:
@@ -75,7 +74,7 @@ class Servers:
 
     @property
     def starting(self) -> bool:
-        return any(server.status is Status.STARTING for server in self.by_name.values())
+        return "starting" in self.states.values()
 
     def start(self) -> None:
         """Start, in the background, each server that is not running."""
@@ -91,13 +90,14 @@ class Servers:
         """A tool stays the same object for as long as its server describes it the same way."""
         before, self._tools = self._tools, {}
         for prefix, server in self.by_name.items():
-            names = tool_names(prefix, (listed.name for listed in server.offers.tools))
-            for listed in server.offers.tools:
+            offers = server.offers
+            names = tool_names(prefix, (listed.name for listed in offers.tools))
+            for listed in offers.tools:
                 old = before.get(name := names[listed.name])
                 same = isinstance(old, McpTool) and (old.listed is listed or old.listed == listed)
                 self._tools[name] = old if old and same else McpTool(name, server, listed)
             for short, kind in RESOURCE_TOOLS.items():
-                has_any = server.offers.resources or (server.has_linked and kind is ReadResource)
+                has_any = offers.resources or (offers.has_linked and kind is ReadResource)
                 if has_any and short not in server.config.disabled_tools:
                     name = f"{prefix}__{short}"
                     self._tools.setdefault(name, before.get(name) or kind(name, server))

@@ -4,9 +4,11 @@ import asyncio
 import contextlib
 import os
 import re
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from agent import keys
 from agent.keys import redact
@@ -29,6 +31,8 @@ class Setup:
 
     async def filled(self, config: ServerConfig) -> ServerConfig:
         """Fill in VS Code's ${input:ID}: from a variable, or else by asking once."""
+        if config.problem:
+            raise ToolError(config.problem)
         values = {field.name: await self._value(field, config.name) for field in config.inputs}
 
         def fill(text: str) -> str:
@@ -68,6 +72,13 @@ class Log:
         self.last = ""  # the line most likely to say why the server failed
         self._size = 0
 
+    def copy(self, pipe: Any) -> None:
+        """Until it ends. In whole lines where it can, so that a key is not split and so missed."""
+        with pipe:
+            while chunk := pipe.read1(2**16):
+                self.write(chunk if chunk.endswith(b"\n") else chunk + pipe.readline(2**16))
+                time.sleep(0.005)  # an endless talker waits, rather than taking a whole core
+
     def write(self, data: bytes) -> None:
         text = redact(data.decode("utf-8", "replace"))
         lines = [line for line in text[-4000:].splitlines() if line.strip()]
@@ -81,3 +92,8 @@ class Log:
                 self.path.touch(0o600)
             with self.path.open("a" if self._size else "w", encoding="utf-8") as file:
                 self._size += file.write(text)
+
+
+def first_of(error: BaseException) -> BaseException:
+    """The SDK's task groups wrap a failure in layers of exception groups."""
+    return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -10,6 +10,7 @@ from typing import Any
 from agent.calling.context import CALL
 from agent.support.text import clip
 from agent.tool import Tool, ToolError
+from tools.mcp.content import Content
 from tools.mcp.server import Server
 
 LONGEST = 64  # characters of a name that every provider accepts
@@ -23,20 +24,33 @@ class _Served(Tool):
         self.name, self.source, self.server = name, f"mcp:{server.config.name}", server
         self.timeout = server.config.timeout
 
+    def _texts(self, content: Content) -> list[str]:
+        """The images go beside the observation."""
+        if call := CALL.get():
+            call.images = content.images
+        return content.texts
+
 
 class McpTool(_Served):
     def __init__(self, name: str, server: Server, listed: Any) -> None:
         super().__init__(name, server)
-        self.description = (listed.description or listed.title or "").strip()
-        self.parameters = listed.input_schema
-        self.changes = not (listed.annotations and listed.annotations.read_only_hint)
+        self.description = (listed.description or listed.title).strip()
+        self.parameters, self.changes = listed.input_schema, not listed.annotations.read_only_hint
         self.listed = listed
 
     async def run(self, /, **args: Any) -> str:
-        result = await self.server.call(self.listed.name, args)
-        parts, images = self.server.content(result.content)
-        if call := CALL.get():
-            call.images = images
+        server, name, call = self.server, self.listed.name, CALL.get()
+
+        async def report(progress: float, total: float | None, message: str | None) -> None:
+            if call:
+                amount = f"{progress:g} of {total:g}" if total else f"{progress:g}"
+                call.latest = f"{message} ({amount})" if message else amount
+
+        result = await server.request(lambda c: c.call_tool(name, args, progress_callback=report))
+        if not server.offers.has_linked and any(p.type == "resource_link" for p in result.content):
+            server.offers.has_linked = True
+            server.setup.on_change()
+        parts = self._texts(server.content(result.content))
         if result.structured_content is not None and not _holds(parts, result.structured_content):
             parts.append(json.dumps(result.structured_content, ensure_ascii=False))
         if result.is_error:
@@ -73,10 +87,7 @@ class ReadResource(_Served):
     description = "Read one of this server's resources or links, by its URI."
 
     async def run(self, uri: str) -> str:
-        texts, images = await self.server.read(uri)
-        if call := CALL.get():
-            call.images = images
-        return "\n".join(texts)
+        return "\n".join(self._texts(await self.server.read(uri)))
 
 
 RESOURCE_TOOLS = {"list_resources": ListResources, "read_resource": ReadResource}

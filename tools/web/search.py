@@ -13,7 +13,7 @@ from agent.keys import child_environment
 from agent.support.text import clip
 from agent.support.threads import in_thread
 from agent.tool import Tool, ToolError
-from tools.process import Child, reading
+from tools.process import Child
 from tools.web.fetch import host_and_port
 
 RESULTS = 5
@@ -80,9 +80,8 @@ class WebSearch(Tool):
     async def _ask_ddgs(self, query: str) -> list[dict[str, Any]]:
         command = [sys.executable, "-P", "-c", _DDGS, query]  # -P: import nothing from this folder
         with Child(command, stdin=DEVNULL, stderr=STDOUT, env=child_environment()) as child:
-            async with reading(child.process.stdout) as reader:
-                output = (await reader.read()).decode("utf-8", "replace")
-        _, mark, reply = output.rpartition("\nRESULTS ")
+            output, _ = await in_thread(child.process.communicate)
+        _, mark, reply = output.decode("utf-8", "replace").rpartition("\nRESULTS ")
         if not mark:
             raise ToolError(OFFLINE)
         if not (found := list(json.loads(reply.partition("\n")[0]))):

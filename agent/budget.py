@@ -30,10 +30,8 @@ class Budget:
     cost: float | None = None
 
     def __post_init__(self) -> None:
-        if self.iterations is not None and not (
-            isinstance(self.iterations, int) and self.iterations > 0
-        ):
-            raise ValueError(f"max_iterations must be 1 or more, not {self.iterations!r}.")
+        if (steps := self.iterations) is not None and not (isinstance(steps, int) and steps > 0):
+            raise ValueError(f"max_iterations must be 1 or more, not {steps!r}.")
 
     def spent(self, run: Run) -> Stop | None:
         """Why the run may not send another request, if it may not."""

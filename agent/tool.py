@@ -5,7 +5,7 @@ import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, NamedTuple, overload
+from typing import Any, NamedTuple, TypedDict, Unpack, overload
 
 from agent.calling.schema import Schema
 from agent.calling.signature import description_of, schema_of
@@ -92,43 +92,33 @@ class FunctionTool(Tool):
         return self.run(*args, **kwargs)
 
 
+class Options(TypedDict, total=False):
+    """The attributes of a `Tool` that `@tool(...)` can set."""
+
+    name: str
+    changes: bool
+    network: bool
+    polled: bool
+    timeout: float | None
+    examples: Sequence[Example]
+    advice: str
+
+
 @overload
-def tool(function: Callable[..., Any], /) -> FunctionTool: ...
+def tool(function: Callable[..., Any], /, **options: Unpack[Options]) -> FunctionTool: ...
 @overload
-def tool(
-    *,
-    name: str = "",
-    changes: bool = False,
-    network: bool = False,
-    polled: bool = False,
-    timeout: float | None = ...,
-    examples: Sequence[Example] = (),
-    advice: str = "",
-) -> Callable[[Callable[..., Any]], FunctionTool]: ...
-def tool(
-    function: Callable[..., Any] | None = None,
-    /,
-    *,
-    name: str = "",
-    changes: bool = False,
-    network: bool = False,
-    polled: bool = False,
-    timeout: float | None = Tool.timeout,
-    examples: Sequence[Example] = (),
-    advice: str = "",
-) -> FunctionTool | Callable[[Callable[..., Any]], FunctionTool]:
+def tool(**options: Unpack[Options]) -> Callable[[Callable[..., Any]], FunctionTool]: ...
+def tool(function: Callable[..., Any] | None = None, /, **options: Unpack[Options]) -> Any:
     """Make a tool of a typed function. Its docstring is what the model reads."""
-
-    def wrap(function: Callable[..., Any]) -> FunctionTool:
-        made = FunctionTool(function)
-        made.name, made.timeout = name or made.name, timeout
-        made.changes, made.network, made.polled = changes, network, polled
-        made.examples, made.advice = examples, advice
-        if not LOADING_A_FILE.get():  # a bad signature fails where it is written
-            made.parameters = schema_of(function)
-        return made
-
-    return wrap(function) if function else wrap
+    if unknown := options.keys() - Options.__annotations__:
+        raise TypeError(f"tool() takes {', '.join(Options.__annotations__)}; not {min(unknown)}.")
+    if function is None:
+        return functools.partial(tool, **options)
+    made = FunctionTool(function)
+    vars(made).update(options, name=options.get("name") or made.name)
+    if not LOADING_A_FILE.get():  # a bad signature fails where it is written
+        made.parameters = schema_of(function)
+    return made
 
 
 class ToolRegistry:

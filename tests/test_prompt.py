@@ -51,7 +51,7 @@ def test_examples_are_valid_and_call_only_our_tools_that_are_on_offer():
     for size in range(1, len(ALL) + 1):
         for offered in itertools.combinations(ALL, size):
             tools = ToolRegistry(offered)
-            frame = SmallText().prompt(tools)
+            frame = SmallText().for_tools(tools.shown())
             readings = [parse(m.content, tools) for m in frame.messages if m.role == "assistant"]
             assert readings[0].answer and not any(r.repair for r in readings)
             assert {tools[c.tool].source for r in readings for c in r.calls} <= {"built-in"}
@@ -60,7 +60,7 @@ def test_examples_are_valid_and_call_only_our_tools_that_are_on_offer():
             text = " ".join([frame.system, *(message.content for message in frame.messages)])
             absent = [each.name for each in ALL if each not in offered]
             assert not [name for name in absent if re.search(rf"\b{name}\b", text)]
-            assert not Text().prompt(tools).messages
+            assert not Text().for_tools(tools.shown()).messages
 
 
 async def test_the_examples_are_true():
@@ -78,14 +78,15 @@ async def test_the_examples_are_true():
 
 
 def test_the_frame_changes_only_with_the_shown_tools():
-    text, tools = Text(), ToolRegistry([clock])
-    frame = text.prompt(tools)
-    tools.add(convert, hidden=True)
-    tools.reveal("convert")
-    assert text.prompt(tools) is frame
-    tools.add(erase)
-    assert describe(erase) in text.prompt(tools).system
-    assert "convert" not in text.prompt(tools).system
+    agent = Agent(model := Scripted("One.", "Two.", "Three."), [clock])
+    agent.run("Go")
+    agent.tools.add(convert, hidden=True)
+    agent.tools.reveal("convert")
+    agent.run("Go")
+    agent.tools.add(erase)
+    agent.run("Go")
+    first, second, third = (request.system for request in model.requests)
+    assert first == second and describe(erase) in third and "convert" not in third
 
 
 def test_each_request_extends_the_one_before():
@@ -167,7 +168,7 @@ def test_a_tools_entry():
 def test_any_schema_gives_one_short_line(entry):
     odd = with_schema({"properties": {"x": entry}, "required": ["x"]})
     assert re.fullmatch(r"odd\(x: .{1,200}\)", signature(odd))
-    assert signature(odd) in Text().prompt(ToolRegistry([odd])).system
+    assert signature(odd) in Text().for_tools([odd]).system
 
 
 def test_a_users_tool_gets_no_example_but_its_own_even_with_a_built_in_name():
@@ -178,7 +179,5 @@ def test_a_users_tool_gets_no_example_but_its_own_even_with_a_built_in_name():
         tool(examples=[own])(clock.run),
     ]
     for protocol in (Text(), SmallText()):
-        said = " ".join(
-            message.content for message in protocol.prompt(ToolRegistry(tools)).messages
-        )
+        said = " ".join(message.content for message in protocol.for_tools(tools).messages)
         assert "Action: clock()" in said and "calculator" not in said

@@ -22,7 +22,7 @@ class CallContext:
     run: object = None  # that model's run, which `state.caller()` gives with its type
     began: float | None = None  # None unless the tool is at work
     latest: str = ""  # output or progress that is shown only while the tool runs
-    stack: list[FrameSummary] = field(default_factory=list)  # where it hung, in another process
+    stack: list[FrameSummary] = field(default_factory=list)  # where it hung
     # These become the observation's fields of the same names.
     printed: list[str] = field(default_factory=list)
     diff: str = ""

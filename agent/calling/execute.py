@@ -25,17 +25,15 @@ class Crash(Exception):
     """A tool raised something that `except Exception` would miss, such as SystemExit."""
 
 
-class TimedOut(ToolError):
-    def __init__(self, message: str, stack: list[traceback.FrameSummary]) -> None:
-        super().__init__(message)
-        self.stack = stack
-
-
 async def execute(tool: Tool, args: dict[str, Any]) -> Any:
     """What `tool.run(**args)` gives."""
     may_write = tool.changes or tool.source != "built-in"  # whether or not it says so
-    if may_write and tool.source != "agent" and not getattr(tool, "restores_secrets", False):
-        _refuse_hidden(args)
+    handles_marks = tool.source == "agent" or getattr(tool, "restores_secrets", False)
+    if may_write and not handles_marks and HIDDEN in str(args):
+        raise ToolError(
+            f"not run, as {HIDDEN} is only a mark for a secret, and would take its place. "
+            "Leave that value where it is, or refer to it by its variable or its file."
+        )
     call = CALL.get()
     assert call  # the Recorder has set it
     limit = call.clock = Clock(tool.timeout, call.clock)
@@ -51,23 +49,12 @@ async def execute(tool: Tool, args: dict[str, Any]) -> Any:
             stack = traceback.extract_tb(_first_cause(error).__traceback__)
             if threads and (frame := sys._current_frames().get(threads[0])):
                 stack = traceback.extract_stack(frame)
-            if tool.source.startswith(("built-in", "mcp:")):  # nobody would debug those lines
-                stack.clear()
-            raise TimedOut(
-                f"{tool.name} timed out after {tool.timeout:g} seconds.", stack
-            ) from None
+            if not tool.source.startswith(("built-in", "mcp:")):  # nobody would debug those lines
+                call.stack = call.stack or stack
+            raise ToolError(f"{tool.name} timed out after {tool.timeout:g} seconds.") from None
         if isinstance(error, Exception):
             raise
         raise Crash from error
-
-
-def _refuse_hidden(args: dict[str, Any]) -> None:
-    """The tool would write the mark over the secret that it stands for."""
-    if HIDDEN in str(args):
-        raise ToolError(
-            f"not run, as {HIDDEN} is only a mark for a secret, and would take its place. "
-            "Leave that value where it is, or refer to it by its variable or its file."
-        )
 
 
 def _first_cause(error: BaseException) -> BaseException:

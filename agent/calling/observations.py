@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from agent.calling.arguments import ArgumentError
 from agent.calling.context import CALL, CallContext
-from agent.calling.execute import Crash, TimedOut
+from agent.calling.execute import Crash
 from agent.calling.results import Nothing, as_text
 from agent.events import Action, Observation
 from agent.keys import redact, redact_cut, refresh
@@ -69,23 +69,25 @@ class Recorder:
         refresh(" ".join(map(str, self._call.action.args.values())))
 
     def success(self, result: Any) -> Observation:
-        seen = self._observation(as_text(result), ok=True)
-        seen = replace(seen, empty=isinstance(result, Nothing))
-        return replace(seen, images=tuple(self._call.images), unsupported=self._call.unsupported)
+        seen, empty = self._observation(as_text(result), ok=True), isinstance(result, Nothing)
+        images, unsupported = tuple(self._call.images), self._call.unsupported
+        return replace(seen, empty=empty, images=images, unsupported=unsupported)
 
     def failure(self, error: BaseException) -> Observation:
-        if isinstance(error, TimedOut):
-            return self._timed_out(error)
         if isinstance(error, Relayed):
-            return self._observation(str(error), ok=False, trace=error.trace)
+            return self._observation(str(error), trace=error.trace)
         if isinstance(error, ToolError | ArgumentError | InputError):  # the message is enough
-            return self._observation(f"Error: {error}", ok=False)
+            hung = _theirs(self._call.stack)
+            seen = self._observation(f"Error: {error}", trace="".join(traceback.format_list(hung)))
+            return replace(seen, hung_at=_innermost(hung) if hung else "")
         if isinstance(error, Crash) and error.__cause__:
             error = error.__cause__
+        report = traceback.TracebackException.from_exception(error)
+        report.stack[:] = _theirs(report.stack)
         text = f"Error: {type(error).__name__}: {error}"
-        return self._observation(text, ok=False, trace=_traceback(error))
+        return self._observation(text, trace="".join(report.format()))
 
-    def _observation(self, text: str, *, ok: bool, trace: str = "") -> Observation:
+    def _observation(self, text: str, *, ok: bool = False, trace: str = "") -> Observation:
         self._look_for_secrets()
         call = self._call
         text, trace, printed = map(_clean, (text, trace, "".join(call.printed)))
@@ -93,25 +95,17 @@ class Recorder:
         seen, diff = replace(seen, file=call.file), _clean(call.diff)[:LONGEST_DIFF]
         return replace(seen, traceback=trace, printed=printed, diff=diff, changed=call.changed)
 
-    def _timed_out(self, error: TimedOut) -> Observation:
-        frames = [frame for frame in self._call.stack or error.stack if not _is_ours(frame)]
-        seen = self._observation(
-            f"Error: {error}", ok=False, trace="".join(traceback.format_list(frames))
-        )
-        # The innermost line of the tool's own, rather than one deep in a library.
-        own = [frame for frame in frames if not frame.filename.startswith(_INSTALLED)] or frames
-        where = (
-            f"{Path(own[-1].filename).name}, line {own[-1].lineno}, in {own[-1].name}"
-            if own
-            else ""
-        )
-        return replace(seen, hung_at=where)
+
+def _theirs(frames: list[traceback.FrameSummary]) -> list[traceback.FrameSummary]:
+    """The tool's own frames, without ours."""
+    outside = (frame for frame in frames if not Path(frame.filename).is_relative_to(LIBRARY))
+    return [frame for frame in outside if Path(frame.filename).name != "threading.py"]
 
 
-def _is_ours(frame: traceback.FrameSummary) -> bool:
-    return (
-        Path(frame.filename).is_relative_to(LIBRARY) or Path(frame.filename).name == "threading.py"
-    )
+def _innermost(frames: list[traceback.FrameSummary]) -> str:
+    """A line of the tool's own, rather than one deep in a library."""
+    *_, frame = [frame for frame in frames if not frame.filename.startswith(_INSTALLED)] or frames
+    return f"{Path(frame.filename).name}, line {frame.lineno}, in {frame.name}"
 
 
 def _clean(text: str) -> str:
@@ -119,10 +113,3 @@ def _clean(text: str) -> str:
         kept = redact_cut(text[:KEPT], end=True)
         text = f"{kept}\n[{len(text) - KEPT:,} more characters were not kept.]"
     return redact(encodable(text)) if text else ""
-
-
-def _traceback(error: BaseException) -> str:
-    """The tool's own frames, without ours."""
-    report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [f for f in report.stack if not Path(f.filename).is_relative_to(LIBRARY)]
-    return "".join(report.format())

@@ -1,7 +1,7 @@
 """Read a JSON Schema, whoever wrote it, and put it in a form that everyone accepts."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from typing import Any
 
 from agent.support.text import as_json
@@ -31,9 +31,9 @@ _WELL_FORMED: dict[str, Callable[[Any], bool]] = {
 
 
 class WithTypes(Schema):
-    """The schema of a function that takes more than JSON's types."""
+    """The schema of a function, which may take more than JSON's types."""
 
-    builders: Mapping[str, Callable[[dict[str, Any]], Any]]  # by parameter
+    builders: dict[str, Callable[[dict[str, Any]], Any]]  # by parameter
 
 
 def built(schema: Schema, args: dict[str, Any]) -> dict[str, Any]:

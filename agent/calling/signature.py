@@ -29,8 +29,8 @@ def schema_of(function: abc.Callable[..., Any]) -> Schema:
         parameters = inspect.signature(function, eval_str=True).parameters
     except NameError as error:
         raise TypeError(f"A type in {name}() cannot be resolved: {error}. Import it.") from None
-    schema: Schema = {"type": "object", "properties": {}, "required": []}
-    builders = {}
+    schema = WithTypes(type="object", properties={}, required=[])
+    schema.builders = builders = {}
     for key, parameter in parameters.items():
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.POSITIONAL_ONLY):
             raise TypeError(f"{name}() must take {key!r} by name. Remove the * or the /.")
@@ -49,11 +49,7 @@ def schema_of(function: abc.Callable[..., Any]) -> Schema:
         schema["required"] += [key] * required
         schema["properties"][key] = entry
     schema.setdefault("additionalProperties", False)
-    if not builders:
-        return schema
-    with_types = WithTypes(schema)
-    with_types.builders = builders
-    return with_types
+    return schema
 
 
 class _NotPlain(Exception):

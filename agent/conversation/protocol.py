@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from agent.backends.base import Call, Message, Request
 from agent.conversation.history import Step
 from agent.events import Observation
-from agent.tool import ToolRegistry
+from agent.tool import Tool, ToolRegistry
 
 Shown = Callable[[Observation], str]
 READ_MORE = "read_more"  # the name of the tool with which the window offers what it has cut
@@ -47,8 +47,10 @@ class Preview(typing.Protocol):
 class Protocol(typing.Protocol):
     how_to_call: str  # tells the model to get a figure from a tool
 
-    def prompt(self, tools: ToolRegistry) -> Request:
-        """The start of every request. The same object comes back until the tools change."""
+    def offered(self, tools: ToolRegistry, /) -> list[Tool]: ...
+
+    def for_tools(self, tools: list[Tool]) -> Request:
+        """The start of every request."""
 
     def task(self, text: str) -> Message: ...
 

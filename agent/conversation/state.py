@@ -1,15 +1,7 @@
 """What the loop works on during one run."""
 
 import inspect
-from collections.abc import (
-    AsyncGenerator,
-    AsyncIterable,
-    Awaitable,
-    Callable,
-    Coroutine,
-    Iterable,
-    Sequence,
-)
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -23,7 +15,7 @@ from agent.conversation.history import History, Step
 from agent.conversation.protocol import ParsedReply
 from agent.events import Action, Events, Observation
 from agent.model.model import Model
-from agent.model.reply import RawReply, pieces_of
+from agent.model.reply import Pieces, RawReply, pieces_of
 from agent.pause import Decision, Hook
 from agent.tool import Tool, ToolRegistry
 
@@ -64,7 +56,7 @@ class State:
     def steps(self) -> list[Step]:
         return self.history.run.steps
 
-    def receive(self, reply: AsyncIterable[Piece] | Iterable[Piece]) -> AsyncGenerator[Piece]:
+    def receive(self, reply: Pieces) -> AsyncGenerator[Piece]:
         """The pieces of a backend's reply, until it ends or the run is stopped."""
         person = self.model.info.author == "person"
         return self.track(pieces_of(reply, self.clock, self.model.limits.runs_away, person=person))

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import functools
 import itertools
 import json
 import os
@@ -23,6 +22,7 @@ from agent.support.text import as_json
 
 FORMAT, VERSION = "mini-agent-trace", 1
 LARGEST = 2**30  # bytes
+_READ_AS: dict[Any, Any] = {float: int | float, typing.Literal: str}
 
 
 def new_id() -> str:
@@ -168,10 +168,12 @@ def read(path: Path) -> Trace:
     for number, line in lines:
         try:
             if event := event_from(json.loads(line)):
-                _record(event, history)
+                history.record(event)
                 trace.events.append(event)
         except (ValueError, TypeError, LookupError, RecursionError) as error:
             why = str(error) if isinstance(error, Damaged) else "it is no whole event"
+            if isinstance(error, IndexError) and event:
+                why = f"a `reply` event is missing before this `{event.type}`"
             trace.warning = (
                 f"Line {number} of {path.name} is torn or damaged: {why}. It ends there."
             )
@@ -186,13 +188,6 @@ def read(path: Path) -> Trace:
 
 class Damaged(ValueError):
     """The message says what an event lacks."""
-
-
-def _record(event: ev.Event, history: History) -> None:
-    try:
-        history.record(event)
-    except IndexError:
-        raise Damaged(f"a `reply` event is missing before this `{event.type}`") from None
 
 
 def check(path: Path) -> None:
@@ -238,31 +233,21 @@ def event_from(data: Any) -> ev.Event | None:
     if kind is None:
         return None
     values = {}
-    for name, (outer, inner) in _shapes(kind.type).items():
+    for name, field in kind.__dataclass_fields__.items():  # type: ignore[attr-defined]
         if name in data:
-            value = values[name] = tuple(data[name]) if type(data[name]) is list else data[name]
-            items = value if type(value) is tuple else ()
-            if not isinstance(value, outer) or not all(isinstance(i, inner) for i in items):
+            values[name] = tuple(data[name]) if type(data[name]) is list else data[name]
+            if not _is_a(field.type, values[name]):
                 raise Damaged(f"the field `{name}` of this `{kind.type}` has the wrong type")
-        elif kind.__dataclass_fields__[name].default is dataclasses.MISSING:  # type: ignore[attr-defined]
+        elif field.default is dataclasses.MISSING:
             raise Damaged(f"this `{kind.type}` lacks the field `{name}`")
     if kind is ev.Nested:
         event_from(data["event"])  # so that a damaged one is refused here
     return kind(**values)
 
 
-@functools.cache
-def _shapes(kind: str) -> dict[str, tuple[Any, Any]]:
-    """For each field: the classes that it may have, and those of its items if it is a tuple."""
-    shapes = {}
-    for field in dataclasses.fields(ev.TYPES[kind]):  # type: ignore[arg-type]
-        union = isinstance(field.type, types.UnionType)
-        options = typing.get_args(field.type) if union else (field.type,)
-        items = [typing.get_args(o)[0] for o in options if typing.get_origin(o) is tuple]
-        shapes[field.name] = tuple(map(_classes, options)), tuple(map(_classes, items))
-    return shapes
-
-
-def _classes(hint: Any) -> Any:
-    origin = typing.get_origin(hint) or hint
-    return {float: (int, float), typing.Literal: str}.get(origin, origin)
+def _is_a(hint: Any, value: Any) -> bool:
+    if isinstance(hint, types.UnionType):
+        return any(_is_a(option, value) for option in hint.__args__)
+    if (origin := getattr(hint, "__origin__", hint)) is tuple:
+        return type(value) is tuple and all(_is_a(hint.__args__[0], item) for item in value)
+    return isinstance(value, _READ_AS.get(origin, origin))

@@ -23,16 +23,7 @@ SYSTEM = (
 
 class Native:
     how_to_call = "Call a tool that gives it, or say that you could not find it."
-
-    def __init__(self) -> None:
-        self._prompt: Request | None = None
-        self._specs: tuple[dict[str, Any], ...] = ()
-
-    def prompt(self, tools: ToolRegistry) -> Request:
-        specs = tuple(map(spec, tools.known()))
-        if self._prompt is None or specs != self._specs:
-            self._specs, self._prompt = specs, self.for_tools(tools.known())
-        return self._prompt
+    offered = staticmethod(ToolRegistry.known)
 
     def for_tools(self, tools: list[Tool]) -> Request:
         return Request(SYSTEM, tools=tuple(map(spec, tools)))

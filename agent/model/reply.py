@@ -12,6 +12,7 @@ from agent.support.text import count_tokens, encodable
 from agent.support.threads import in_thread
 
 LONGEST_REPLY = 2**21  # characters
+Pieces = AsyncIterable[Piece] | Iterable[Piece]
 
 
 class RawReply:
@@ -60,11 +61,7 @@ class RawReply:
 
 
 async def pieces_of(
-    reply: AsyncIterable[Piece] | Iterable[Piece],
-    clock: Clock,
-    runs_away: Callable[[str], bool] | None,
-    *,
-    person: bool,
+    reply: Pieces, clock: Clock, runs_away: Callable[[str], bool] | None, *, person: bool
 ) -> AsyncGenerator[Piece]:
     """The pieces, for as long as the run has time. A reply that never ends is cut."""
     said, checked = "", 0
@@ -84,7 +81,7 @@ async def pieces_of(
                 return
 
 
-async def _as_async(reply: AsyncIterable[Piece] | Iterable[Piece]) -> AsyncGenerator[Piece]:
+async def _as_async(reply: Pieces) -> AsyncGenerator[Piece]:
     """A backend may stream from an async generator or from a plain one."""
     if isinstance(reply, AsyncIterable):
         try:

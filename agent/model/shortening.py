@@ -9,6 +9,7 @@ from agent.backends.base import BackendError, Message
 from agent.conversation.history import Run, Step
 from agent.events import Hint, Summary
 from agent.model.blocks import LONGEST, SHORT, Block, Blocks, size_of
+from agent.support.text import plural
 
 
 def to_sum_up(window: Blocks) -> list[Block]:
@@ -61,7 +62,7 @@ def fit(window: Blocks) -> list[str]:
     if sum(_shorten(window, block, SHORT, goal) for block in earlier):
         done.append("shortened earlier attachments")
     if count := sum(_shorten(window, block, SHORT, goal) for block in steps[:-1]):
-        done.append(f"shortened the observations of {_steps(count)}")
+        done.append(f"shortened the observations of {plural(count, 'earlier step')}")
     before, newest = window.dropped, steps[-1] if steps else None
     now = max(
         at for at, b in enumerate(window.blocks) if b is newest or b.entry is window.history.run
@@ -82,7 +83,7 @@ def fit(window: Blocks) -> list[str]:
     if newest and window.tokens * window.scale > size * 0.95:
         _drop(window, [newest], goal)
     if window.dropped > before:
-        done.append(f"left out {_steps(window.dropped - before)}")
+        done.append(f"left out {plural(window.dropped - before, 'earlier step')}")
     if (needed := window.tokens * window.scale) > size * 0.95:
         raise BackendError(
             f"The task and the tools need about {needed:,.0f} tokens, but the model's window "
@@ -139,11 +140,7 @@ def _drop(window: Blocks, blocks: list[Block], goal: float) -> None:
         window.body -= window.gap.tokens if window.gap else 0
         at = next(at for at, b in enumerate(window.blocks) if b in gone or b is window.gap)
         window.blocks = [b for b in window.blocks if b not in gone and b is not window.gap]
-        text = f"[Left out to save space: {_steps(window.dropped)}.]"
+        text = f"[Left out to save space: {plural(window.dropped, 'earlier step')}.]"
         window.gap = window.write(Hint(0, text, "budget"))
         window.blocks.insert(at, window.gap)
         window.body += window.gap.tokens
-
-
-def _steps(count: int) -> str:
-    return f"{count} earlier step{'s' * (count != 1)}"

@@ -28,7 +28,7 @@ class Window(Blocks):
         self._given_up: list[str] = []  # for the newest request
         self._said_cut: list[Message] = []  # the task, when its attachment was last said to be cut
         self._prompt, self._sent = Request(""), Request("")
-        self._made_from: tuple[Request | None, Briefing] = None, Briefing()
+        self._made_from: tuple[object, Briefing] = None, Briefing()
 
     def request(self, tools: ToolRegistry, briefing: Briefing) -> Request:
         """The prompt for these tools, and then the history, shortened if it has to be."""
@@ -58,10 +58,11 @@ class Window(Blocks):
         if self.cut and ReadMore.name not in tools:
             tools.add(ReadMore(), hidden=True)
             tools.reveal(ReadMore.name)
-        plain = self.protocol.prompt(tools)
-        if plain is not self._made_from[0] or briefing != self._made_from[1]:
-            self._made_from = plain, replace(briefing)
-            self._prompt = prompt = briefing.added_to(plain, tools)
+        offered = self.protocol.offered(tools)
+        described = [(tool, tool.description, tool.parameters) for tool in offered]
+        if (described, briefing) != self._made_from:
+            self._made_from = described, replace(briefing)
+            self._prompt = prompt = briefing.added_to(self.protocol.for_tools(offered), tools)
             self.examples = prompt.messages
             self.head = count_tokens(prompt.system) + tools_size(prompt)
             self.head += size_of(self.examples + briefing.messages())

@@ -23,16 +23,7 @@ __all__ = [
 
 class Text:
     how_to_call = "Reply with a Thought and an Action that gets it from a tool."
-
-    def __init__(self) -> None:
-        self._tools: list[Tool] = []
-        self._prompt: Request | None = None
-
-    def prompt(self, tools: ToolRegistry) -> Request:
-        shown = tools.shown()
-        if self._prompt is None or shown != self._tools:
-            self._tools, self._prompt = shown, self.for_tools(shown)
-        return self._prompt
+    offered = staticmethod(ToolRegistry.shown)  # a tool that is found later is in an observation
 
     def for_tools(self, tools: list[Tool]) -> Request:
         theirs = [tool for tool in tools if tool.source != "built-in"]

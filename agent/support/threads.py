@@ -4,11 +4,11 @@ The workers are daemon threads, so one that hangs cannot stop the program from e
 """
 
 import asyncio
-import contextlib
 import contextvars
 import os
 import threading
 from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, ExitStack
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
@@ -22,12 +22,8 @@ if hasattr(os, "register_at_fork"):
 
 async def in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
     """Like `asyncio.to_thread`, but in a daemon thread. Idle threads are reused."""
-    loop, context = asyncio.get_running_loop(), contextvars.copy_context()
-    future: asyncio.Future[tuple[Any, BaseException | None]] = loop.create_future()
-
-    def settle(value: Any, error: BaseException | None) -> None:
-        if not future.done():
-            future.set_result((value, error))
+    context, outcome = contextvars.copy_context(), Future[tuple[Any, BaseException | None]]()
+    outcome.set_running_or_notify_cancel()
 
     def job() -> None:
         value, error = None, None
@@ -36,8 +32,7 @@ async def in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) ->
         except BaseException as caught:
             error = caught
         _idle.append(inbox)  # before reporting, so that the next call finds this thread
-        with contextlib.suppress(RuntimeError):  # the loop has closed; nobody is waiting
-            loop.call_soon_threadsafe(settle, value, error)
+        outcome.set_result((value, error))
 
     try:
         inbox = _idle.pop()
@@ -45,7 +40,7 @@ async def in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) ->
         inbox = SimpleQueue()
         threading.Thread(target=_work, args=(inbox,), daemon=True).start()
     inbox.put(job)
-    value, error = await future
+    value, error = await asyncio.wrap_future(outcome)
     if error:
         raise error
     return value  # type: ignore[no-any-return]
@@ -68,8 +63,6 @@ def run_blocking(work: Coroutine[Any, Any, T]) -> T:
 
 
 def _run_on_new_loop(work: Coroutine[Any, Any, T]) -> T:
-    from concurrent.futures import ThreadPoolExecutor
-
     loop = asyncio.new_event_loop()
     task = loop.create_task(work)
 

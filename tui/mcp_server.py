@@ -41,14 +41,7 @@ def server_for(controller: Controller) -> MCPServer:
         if end.answer is None:
             card = card_for(end)
             raise ToolError(f"{card.text}\n{card.footer}" if card else end.message)
-        figures = list(end.unsupported)
-        return Answer(
-            answer=redact(end.answer),
-            unsupported=figures,
-            doubt=end.doubt,
-            receipt=end.receipt,
-            trace=end.trace,
-        )
+        return Answer.model_validate(end.to_dict() | {"answer": redact(end.answer)})
 
     return server
 

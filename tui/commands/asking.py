@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-import os
+import io
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -15,17 +15,10 @@ from tui.present.safe import inert
 
 async def line(prompt: str) -> str | None:
     """A line from stdin, read without Python's buffer, whose lock would hold up the exit."""
-
-    def read() -> bytes:
-        data = b""
-        while not data.endswith(b"\n") and (byte := os.read(0, 1)):
-            data += byte
-        return data
-
     print(inert(prompt), end="", file=sys.stderr, flush=True)
     if sys.platform != "win32" and sys.stdin.isatty():
         await _typed()
-    data = await in_thread(read)
+    data = await in_thread(io.FileIO(0, closefd=False).readline)
     return data.decode("utf-8", "replace").rstrip("\r\n") if data else None
 
 

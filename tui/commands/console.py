@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from typing import Any, TextIO
 
 from agent import events as ev
@@ -93,7 +93,7 @@ class Console(Frontend):
         async with started(self.controller.toolbox), contextlib.aclosing(self.controller):
             yield self.controller
 
-    async def finish(self, run: asyncio.Task[None]) -> int:
+    async def finish(self, run: Awaitable[None]) -> int:
         """Wait for a run, and return its exit status."""
         await run
         if self._failure:  # raised only now, so that the trace has its end

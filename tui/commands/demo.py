@@ -3,7 +3,6 @@
 The names: capital, capitale, repair, parallel, runaway, stumble, invented.
 """
 
-import asyncio
 import os
 from argparse import Namespace
 from pathlib import Path
@@ -12,7 +11,6 @@ from tui import demos
 from tui.commands import run, until_done, usage
 from tui.commands.launch import launch, wants_app
 from tui.commands.usage import Usage
-from tui.session.controller import Controller
 from tui.session.conversations import script
 from tui.settings import Settings
 
@@ -30,8 +28,4 @@ def main(args: Namespace, settings: Settings) -> int:
     if wants_app(args):
         return launch(args, settings, demo=demo)
     settings.mcp = [] if built_in else settings.mcp
-
-    async def play(controller: Controller) -> asyncio.Task[None]:
-        return controller.play(demo)
-
-    return until_done(run.print_run(args, settings, play))
+    return until_done(run.print_run(args, settings, lambda controller: controller.play(demo)))

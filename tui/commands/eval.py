@@ -46,12 +46,12 @@ USAGE = Usage(
 
 
 def main(args: Namespace, settings: Settings) -> int:
-    runs = args.runs or 1
     path, output = Path(args.words[0]), _output(args)
     listed = tasks.read(path, settings.notices)
     hidden = {file.resolve() for file in (path, output) if file}
     folders = {task.workspace for task in listed}
     originals = {folder: Original(folder or settings.workspace, hidden) for folder in folders}
+    placed = [(task, originals[task.workspace]) for task in listed]
     if args.sides:
         settings.fallback = None  # or a side would not be the model that it names
     progress = Progress(_identity(path, settings))
@@ -59,8 +59,7 @@ def main(args: Namespace, settings: Settings) -> int:
     async def work(trials: Trials) -> int:
         async with console.started(trials.controller.toolbox), aclosing(trials.controller):
             try:
-                sides = await _sides(args, trials.controller)
-                done = await _run_all(trials, sides, listed, originals, runs, progress)
+                done = await _run_all(args, trials, placed, progress)
             except BackendError as error:
                 say(f"mini-agent: {error}\n{CARRY_ON}")
                 return 1
@@ -107,24 +106,19 @@ async def _sides(args: Namespace, controller: Controller) -> dict[str, Choice]:
 
 
 async def _run_all(
-    trials: Trials,
-    sides: dict[str, Choice],
-    listed: list[Task],
-    originals: dict[Path | None, Original],
-    runs: int,
-    progress: Progress,
+    args: Namespace, trials: Trials, placed: list[tuple[Task, Original]], progress: Progress
 ) -> list[Result]:
-    frontend = console.Unattended(trials.controller)
-    done: list[Result] = []
-    total = len(sides) * runs * len(listed)
+    sides, runs = await _sides(args, trials.controller), args.runs or 1
+    frontend, done = console.Unattended(trials.controller), list[Result]()
+    total = len(sides) * runs * len(placed)
     if progress.done:
         say(f"Carrying on from {len(progress.done)} earlier results.")
     # One side after the other, so that one model is loaded at a time.
-    for side, run, task in itertools.product(sides, range(1, runs + 1), listed):
+    for side, run, (task, original) in itertools.product(sides, range(1, runs + 1), placed):
         key, place = results.digest(side, sides[side], run, task), f"{len(done) + 1}/{total}"
         if (result := progress.done.get(key)) is None:
             frontend.doing = f"{place} {clip(task.id, 40)}"
-            result = await trials.run(task, originals[task.workspace], side, sides[side], run)
+            result = await trials.run(task, original, side, sides[side], run)
             if result.reason not in ("error", "cancelled"):
                 progress.add(key, result)
             verdict = "ok" if result.solved else "FAILED"

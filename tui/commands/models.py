@@ -25,9 +25,11 @@ USAGE = Usage(
 
 
 async def main(args: Namespace, settings: Settings) -> int:
+    if args.words in ([], ["list"]):
+        return _list()
+    from agent.backends.embedded import install  # the hub's library is slow to import
+
     match args.words:
-        case [] | ["list"]:
-            return _list()
         case ["pull"] | ["pull", _]:
             name = "".join(args.words[1:]) or catalogue.DEFAULT.name
             if missing := downloads.missing(Choice("embedded", name)):
@@ -35,9 +37,14 @@ async def main(args: Namespace, settings: Settings) -> int:
                 await downloads.pull(missing, console.ProgressLine())
             return await _warm_up(catalogue.find(name), settings)
         case ["import", file]:
-            return await _warm_up(await _import(file), settings)
+            copy = partial(install.import_file, values.checked(values.path, file, "The file"))
+            model = await downloads.with_progress(copy, console.ProgressLine())
+            return await _warm_up(model, settings)
         case ["remove", name]:
-            return await _remove(name)
+            model = catalogue.find(name)
+            await downloads.with_progress(partial(install.remove, model), lambda line: None)
+            show(f"Removed {model.name}.")
+            return 0
     raise InputError(f"`mini-agent models` takes {USAGE.words}.")
 
 
@@ -55,22 +62,6 @@ def _list() -> int:
     for name, size_, memory, licence, installed, about in rows:
         show(f"{name:<{width}}  {size_:>6}  {memory:>6}  {licence:<10}  {installed:<9}  {about}")
     say(f"Models are kept in {catalogue.folder()}.\nGet one with: mini-agent models pull [NAME]")
-    return 0
-
-
-async def _import(file: str) -> Model:
-    from agent.backends.embedded.install import import_file  # the hub's library is slow to import
-
-    path = values.checked(values.path, file, "The file")
-    return await downloads.with_progress(partial(import_file, path), console.ProgressLine())
-
-
-async def _remove(name: str) -> int:
-    from agent.backends.embedded.install import remove
-
-    model = catalogue.find(name)
-    await downloads.with_progress(partial(remove, model), lambda line: None)
-    show(f"Removed {model.name}.")
     return 0
 
 

@@ -4,7 +4,6 @@ Exit status: 0 answered, 1 error, 2 wrong usage, 3 out of budget or stuck,
 4 doubtful under --strict, 130 cancelled.
 """
 
-import asyncio
 import contextlib
 import select
 import sys
@@ -25,6 +24,7 @@ from tui.session.typed import tasks
 from tui.session.typed.attachments import LARGEST_TEXT
 from tui.settings import Choice, Settings
 
+Run = Callable[[Controller], Awaitable[None]]
 STDIN_PATIENCE = 60  # seconds
 WAYS_FORWARD = (
     "You can also start a local server (Ollama, llama.cpp, LM Studio), or pass --backend openai, "
@@ -51,15 +51,16 @@ def main(args: Namespace, settings: Settings) -> int:
     if not (task.strip() or earlier):
         raise InputError('There is no task. Give one: mini-agent run "What is 12 * 34?"')
 
-    async def run(controller: Controller) -> asyncio.Task[None]:
+    async def run(controller: Controller) -> None:
         if earlier:
             controller.open(read_trace(earlier))
         await settle_who_answers(controller)
         for file in background.agents_md(settings):
             say(f"The model is told what {file} says.")
         if not task.strip():
-            return controller.go_on()
-        return controller.run(*await tasks.expanded(task, controller.toolbox, attached))
+            await controller.go_on()
+        else:
+            await controller.run(*await tasks.expanded(task, controller.toolbox, attached))
 
     status = until_done(print_run(args, settings, run))
     if not piped and _text_waits_on_stdin():
@@ -124,14 +125,10 @@ def _falls_short(controller: Controller) -> bool:
     return bool(doubtful or (servers and servers.not_ready))
 
 
-async def print_run(
-    args: Namespace,
-    settings: Settings,
-    start: Callable[[Controller], Awaitable[asyncio.Task[None]]],
-) -> int:
+async def print_run(args: Namespace, settings: Settings, run: Run) -> int:
     frontend = console.Console(settings, args.format, sys.stdout)
     async with frontend.started() as controller:
-        status = await frontend.finish(await start(controller))
+        status = await frontend.finish(run(controller))
         if sys.stderr.isatty() and (line := resuming.how_to_resume(controller.branch)):
             say(line)
         return 4 if args.strict and not status and _falls_short(controller) else status

@@ -24,11 +24,16 @@ USAGE = Usage(
 async def main(args: Namespace, settings: Settings) -> int:
     paths = [file for word in args.words for file in _scripts(Path(word))]
     saved = {path: testing.load(path) for path in paths}
-    toolbox = Toolbox(settings)
-    failed = 0
+    toolbox, failed = Toolbox(settings), 0
+
+    def hook(pause: Pause) -> Decision:
+        judged = toolbox.approvals.judge(pause)
+        return judged if isinstance(judged, Decision) else Decision(not judged.needs_approval)
+
     async with console.started(toolbox):
         for path, run in saved.items():
-            problems, today = await _check(run, toolbox)
+            toolbox.forget()
+            problems, today = await testing.check(run, offer(toolbox.offered(), None), hook)
             verdict = "FAILED" if problems else "ok"
             if problems and today and args.update:
                 if path.suffix.lower() == ".jsonl":
@@ -39,17 +44,6 @@ async def main(args: Namespace, settings: Settings) -> int:
             show("\n".join([f"{verdict} {path}", *problems]))
     show(f"{len(saved) - failed} passed, {failed} failed")
     return int(failed > 0)
-
-
-async def _check(saved: script.Script, toolbox: Toolbox) -> tuple[list[str], script.Script | None]:
-    toolbox.forget()
-    tools = offer(toolbox.offered(), None)
-
-    def hook(pause: Pause) -> Decision:
-        judged = toolbox.approvals.judge(pause)
-        return judged if isinstance(judged, Decision) else Decision(not judged.needs_approval)
-
-    return await testing.check(saved, tools, hook)
 
 
 def _scripts(path: Path) -> list[Path]:

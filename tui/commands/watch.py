@@ -1,6 +1,5 @@
 """Run your own agent against a model from here, and show its loop as cards."""
 
-import asyncio
 import shutil
 from argparse import Namespace
 
@@ -33,9 +32,9 @@ def main(args: Namespace, settings: Settings) -> int:
     if wants_app(args):
         return launch(args, settings, demo=program)
 
-    async def watch(controller: Controller) -> asyncio.Task[None]:
+    async def watch(controller: Controller) -> None:
         await run.settle_who_answers(controller)
-        return controller.watch(program)
+        await controller.watch(program)
 
     status = until_done(run.print_run(args, settings, watch))
     if program.status is None:

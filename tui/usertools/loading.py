@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import inspect
 import itertools
 import linecache
 import sys
@@ -55,14 +56,9 @@ def load(path: Path, problems: list[str] | None = None) -> list[Tool]:
 
 def fingerprint(tool: Tool) -> str:
     """It changes when the tool's own code or description does."""
-    code = getattr(tool.run, "__code__", None)
-    constants = code and [getattr(item, "co_code", item) for item in code.co_consts]
-    constants = constants and [
-        sorted(map(repr, c)) if type(c) is frozenset else c for c in constants
-    ]
-    return repr(
-        (tool.description, tool.parameters, code and (code.co_code, code.co_names), constants)
-    )
+    with contextlib.suppress(OSError, TypeError):  # it may be a library's, with no source
+        return repr((tool.description, tool.parameters, inspect.getsource(tool.run)))
+    return repr((tool.description, tool.parameters))
 
 
 def _source(path: Path) -> str:
@@ -83,18 +79,12 @@ def _name_for(path: Path) -> str:
 
 
 def _tools_in(module: types.ModuleType) -> list[Tool | type[Tool]]:
-    values = list(vars(module).values())
-    found: dict[int, Tool | type[Tool]] = {
-        id(value): value for value in values if isinstance(value, Tool)
-    }
-    made = {type(item) for item in found.values()}
-    for value in values:
-        own = isinstance(value, type) and value.__module__ == module.__name__
-        if own and issubclass(value, Tool) and value not in made:
-            is_base = not value.name and value.__subclasses__()
-            if not is_base:
-                found[id(value)] = value
-    return list(found.values())
+    values = {id(value): value for value in vars(module).values()}.values()
+    made = [value for value in values if isinstance(value, Tool)]
+    own = (v for v in values if isinstance(v, type) and v.__module__ == module.__name__)
+    unmade = (kind for kind in own if issubclass(kind, Tool) and kind not in map(type, made))
+    # A class with no name is only a base, if it has subclasses.
+    return [*made, *(kind for kind in unmade if kind.name or not kind.__subclasses__())]
 
 
 def _explain(error: BaseException, path: Path, file: str, line: int | None = None) -> str:

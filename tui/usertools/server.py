@@ -90,18 +90,23 @@ class Server:
         problems: list[str] = []
         try:
             prefer_users_tools([Path(path).resolve() for path in request["paths"]])
-            files = {path: loading.load(Path(path), problems) for path in request["paths"]}
+            owners: dict[str, str] = {}
+            for path in dict.fromkeys(request["paths"]):
+                for tool in loading.load(Path(path), problems):
+                    if (other := owners.setdefault(tool.name, path)) != path:
+                        both = f"{path} and {other} both have a tool {tool.name!r}."
+                        raise InputError(f"{both} Rename one.")
+                    self._tools[tool.name] = tool
         except InputError as error:
-            self._reply(request, error=str(error), printed=self._printed())
+            self._reply(request, fault=str(error))
             return
-        self._tools = {tool.name: tool for tools in files.values() for tool in tools}
-        described = {path: list(map(_describe, tools)) for path, tools in files.items()}
+        described = list(map(_describe, self._tools.values()))
         for tool in self._tools.values():
             tool.timeout = None  # the other end keeps the time, as it can end this process
             if "sqlite3" in sys.modules:  # a connection works only in the thread that opened it
                 tool.in_thread = self._in_main_thread
         about = {"modules": _own_modules(), "problems": problems, "printed": self._printed()}
-        self._reply(request, files=described, **about)
+        self._reply(request, tools=described, **about)
 
     async def _answer(self, request: Message) -> None:
         try:
@@ -189,15 +194,12 @@ def _own_modules() -> list[str]:
 
 def _describe(tool: Tool) -> Message:
     examples = tool.examples if isinstance(tool.examples, list | tuple) else ()
-    methods = ("needs_approval", "preview")
+    methods = {name: getattr(tool, name) for name in ("needs_approval", "preview")}
+    own = [n for n, m in methods.items() if getattr(m, "__func__", None) is not getattr(Tool, n)]
     return {
         "attributes": {name: getattr(tool, name) for name in ATTRIBUTES.split()},
         "examples": [dataclasses.asdict(e) for e in examples if isinstance(e, Example)],
-        "overrides": [
-            m
-            for m in methods
-            if getattr(getattr(tool, m), "__func__", None) is not getattr(Tool, m)
-        ],
+        "overrides": own,
         "fingerprint": loading.fingerprint(tool),
     }
 

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 from queue import SimpleQueue
@@ -27,7 +28,6 @@ Message = dict[str, Any]
 LOADING = 300.0  # seconds for the files to load
 ANSWERING = 10.0  # and for a tool to say whether a call needs approval
 GRACE = 0.5  # and for a cancelled call to end, before the process is killed
-RESTARTED = "[The tools' process was started again, so their variables are as at the start.]\n"
 _START = """import json, sys
 sys.path[:], terminal = json.loads(sys.argv.pop())
 from tui.imports import pin
@@ -36,10 +36,11 @@ from tui.usertools.server import main
 main(terminal)"""
 
 
-class Process:
-    """One life of the worker. Requests may come from any thread."""
+class Worker:
+    """A process with the user's files as they were at its start. Any thread may ask it."""
 
-    def __init__(self, terminal: bool) -> None:
+    def __init__(self, paths: list[Path], terminal: bool) -> None:
+        """Blocks until they have loaded. With `terminal`, a tool may use breakpoint()."""
         keys = os.dup(0) if terminal and sys.platform != "win32" else None
         command = [sys.executable, "-P", "-c", _START, json.dumps([sys.path, keys])]
         # It keeps our environment: a tool of the user's may need their keys.
@@ -48,20 +49,36 @@ class Process:
         self._child = Child(command, stdin=subprocess.PIPE, stderr=errors, pass_fds=passed)
         for descriptor in passed:
             os.close(descriptor)
-        self.alive = True
+        self.alive, self.news = True, ""  # the news is for the next call
         self._numbers = itertools.count()
         self._outbox: SimpleQueue[Message | None] = SimpleQueue()
-        self.waiting: dict[int, Future[Message]] = {}
+        self._waiting: dict[int, Future[Message]] = {}
         self._abandoned: set[int] = set()
         self.calls: dict[int, CallContext] = {}  # by id: who is told of a call's progress
         self._dump: list[str] = []  # the stacks of its threads, as faulthandler writes them
         for work in (self._write, self._listen, self._end_with_process):
             threading.Thread(target=work, daemon=True).start()
+        try:
+            self.loaded = self._load(list(map(str, paths)))
+        except BaseException:
+            self.end()
+            raise
+
+    def _load(self, paths: list[str]) -> Message:
+        try:
+            loaded = self.ask("load", paths=paths)[1].result(LOADING)
+        except TimeoutError:
+            loaded = {"error": f"that took over {LOADING:g} seconds. Move the work into a tool"}
+        if "error" in loaded:
+            raise InputError(f"{', '.join(paths)} did not load: {loaded['error']}.")
+        if "fault" in loaded:  # which names the file and the line
+            raise InputError(loaded["fault"])
+        return loaded
 
     def ask(self, do: str, **fields: Any) -> tuple[int, Future[Message]]:
         id, reply = next(self._numbers), Future[Message]()
         reply.set_running_or_notify_cancel()
-        self.waiting[id] = reply
+        self._waiting[id] = reply
         if not self.alive:
             self._settle(id, {"error": "its process has ended"})
         self._outbox.put({"id": id, "do": do, **fields})
@@ -89,7 +106,7 @@ class Process:
 
     @property
     def stuck(self) -> bool:
-        return bool(self.waiting) and self.waiting.keys() <= self._abandoned
+        return bool(self._waiting) and self._waiting.keys() <= self._abandoned
 
     def end(self) -> None:
         """Kill the process, and all that it has started."""
@@ -128,94 +145,51 @@ class Process:
                     self._settle(reply["id"], reply)
                     self._end_if_stuck()
         self.end()
-        for id in list(self.waiting):
+        for id in list(self._waiting):
             self._settle(id, {"error": f"its process ended, with status {process.wait()}"})
 
     def _settle(self, id: int, reply: Message) -> None:
-        if waiting := self.waiting.pop(id, None):
+        if waiting := self._waiting.pop(id, None):
             waiting.set_result(reply)
-
-
-class Worker:
-    """The user's tools files, as they were when it was made. Their variables last between calls."""
-
-    def __init__(self, paths: list[Path], *, terminal: bool = False) -> None:
-        """Blocks until they have loaded. With `terminal`, a tool may use breakpoint()."""
-        self._paths, self._terminal = paths, terminal
-        self._restarting = threading.Lock()
-        self.process, loaded = self._start()
-        self.printed: str = loaded["printed"]
-        self.problems: list[str] = loaded["problems"]
-        self.modules = list(map(Path, loaded["modules"]))
-        self.files = {
-            Path(path): [WorkerTool(self, about) for about in tools]
-            for path, tools in loaded["files"].items()
-        }
-
-    def _start(self) -> tuple[Process, Message]:
-        process = Process(self._terminal)
-        try:
-            loaded = process.ask("load", paths=list(map(str, self._paths)))[1].result(LOADING)
-        except TimeoutError:
-            loaded = {"error": f"that took over {LOADING:g} seconds. Move the work into a tool"}
-        except BaseException:
-            process.end()
-            raise
-        if "error" in loaded:
-            process.end()
-            names = ", ".join(map(str, self._paths))
-            ours = "printed" not in loaded  # the worker's own message names the file and the line
-            raise InputError(
-                f"{names} did not load: {loaded['error']}." if ours else loaded["error"]
-            )
-        return process, loaded
-
-    def running(self) -> Process:
-        """The process, started again if it has ended or only holds calls that nobody waits for."""
-        with self._restarting:
-            if self.process.stuck:
-                threading.Event().wait(GRACE)
-            if self.process.stuck or not self.process.alive:
-                self.process.end()
-                self.process, _ = self._start()
-            return self.process
 
     async def aclose(self, *, wait: bool = False) -> None:
         """With `wait`, the calls that are running may finish first."""
         try:
-            while wait and self.process.alive and self.process.waiting:
+            while wait and self.alive and self._waiting:
                 await asyncio.sleep(0.1)
-            if self.process.alive and not self.process.stuck:
-                await asyncio.wait([asyncio.wrap_future(self.process.ask("close")[1])], timeout=2)
+            if self.alive and not self.stuck:
+                await asyncio.wait([asyncio.wrap_future(self.ask("close")[1])], timeout=2)
         finally:
-            self.process.end()
+            self.end()
 
 
 class WorkerTool(Tool):
-    def __init__(self, worker: Worker, about: Message) -> None:
+    def __init__(self, running: Callable[[], Worker], about: Message) -> None:
+        """`running` gives the worker, and starts it again if it has to."""
         vars(self).update(about["attributes"])
         self.examples = [Example(**example) for example in about["examples"]]
         self.fingerprint: str = about["fingerprint"]
-        self._worker, self._overrides = worker, about["overrides"]
+        self._running, self._overrides = running, about["overrides"]
 
     async def run(self, /, **args: Any) -> str:
-        before, call = self._worker.process, CALL.get()
+        call = CALL.get()
         assert call  # every call has a CallContext around it
         try:
-            process = await in_thread(self._worker.running)
+            worker = await in_thread(self._running)
         except InputError as error:
             raise ToolError(f"the tools could not be started again: {error}") from None
-        call.printed += [RESTARTED] if process is not before else []
-        id, waiting = process.ask("call", tool=self.name, args=args)
-        process.calls[id] = call
+        call.printed.append(worker.news)
+        worker.news = ""
+        id, waiting = worker.ask("call", tool=self.name, args=args)
+        worker.calls[id] = call
         try:
             reply = await asyncio.wrap_future(waiting)
         except asyncio.CancelledError:
-            process.abandon(id)
-            call.stack = await process.stack_of(waiting)
+            worker.abandon(id)
+            call.stack = await worker.stack_of(waiting)
             raise
         finally:
-            del process.calls[id]
+            del worker.calls[id]
         if "error" in reply:
             raise ToolError(f"{self.name} gave no result: {reply['error']}.")
         call.printed.append(reply["printed"])
@@ -232,10 +206,10 @@ class WorkerTool(Tool):
         return str(self._ask("preview", args)) if own else super().preview(args)
 
     def _ask(self, do: str, args: dict[str, Any]) -> Any:
-        process = self._worker.running()
-        id, waiting = process.ask(do, tool=self.name, args=args)
+        worker = self._running()
+        id, waiting = worker.ask(do, tool=self.name, args=args)
         try:
             return waiting.result(ANSWERING)["value"]
         except TimeoutError:
-            process.abandon(id)
+            worker.abandon(id)
             raise

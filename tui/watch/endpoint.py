@@ -20,6 +20,7 @@ from tui.web.controls import json_of
 from tui.web.server import Api, Server
 
 WRONG_KEY = "Wrong API key. Under mini-agent, let the SDK take its key from OPENAI_API_KEY."
+MODEL = {"id": "mini-agent", "object": "model", "created": 0, "owned_by": "mini-agent"}
 UNKNOWN = "mini-agent passes on only /chat/completions and /responses."
 
 
@@ -29,7 +30,8 @@ async def endpoint(take: Callable[[Exchange], None]) -> AsyncIterator[dict[str, 
     address, token = Address("127.0.0.1", "0"), new_token(32)
     keys.remember(token)
     routes = [_route(api, take) for api in (Chat(), Responses())]
-    routes += [Route("/models", _models), Route("/{rest:path}", _unknown, methods=["GET", "POST"])]
+    routes.append(Route("/models", JSONResponse({"object": "list", "data": [MODEL]})))
+    routes.append(Route("/{rest:path}", failure(404, UNKNOWN)))
     server = Server(address, {}, Api(token, routes, failure(401, WRONG_KEY)))
     url = address.link("v1").removesuffix("/")
     direct = ",".join(filter(None, (os.environ.get("no_proxy"), os.environ.get("NO_PROXY"))))
@@ -67,12 +69,3 @@ def _route(api: Chat | Responses, take: Callable[[Exchange], None]) -> Route:
         return JSONResponse(api.whole(body, exchange.request, said))
 
     return Route(api.path, post, methods=["POST"])
-
-
-async def _models(request: Request) -> Response:
-    model = {"id": "mini-agent", "object": "model", "created": 0, "owned_by": "mini-agent"}
-    return JSONResponse({"object": "list", "data": [model]})
-
-
-async def _unknown(request: Request) -> Response:
-    return failure(404, UNKNOWN)

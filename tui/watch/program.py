@@ -6,7 +6,7 @@ import contextlib
 import os
 import subprocess
 import sys
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import Callable, Sequence
 from typing import IO
 
 from agent import Agent
@@ -43,21 +43,21 @@ class Program:
     async def events(self, agent: Agent) -> ev.Events:
         inbox: asyncio.Queue[News] = asyncio.Queue()
         self.status, printed = None, Printed(inbox.put_nowait)
-        async with (
-            endpoint(printed.then) as environment,
-            self._started(environment, printed),
-            contextlib.aclosing(Relay(agent, self._most).events(inbox.get)) as events,
-        ):
-            async for event in events:
-                yield event
+        relayed = Relay(agent, self._most).events(inbox.get)
+        async with endpoint(printed.then) as environment:
+            with self._start(environment) as child, self._stdin or contextlib.nullcontext():
+                following = asyncio.create_task(self._follow(child, printed))
+                try:
+                    async with contextlib.aclosing(relayed):
+                        async for event in relayed:
+                            yield event
+                finally:
+                    following.cancel()
         if not agent.history.run.task and self.status == 0:
             agent.history.record(notice := ev.Notice(0, NEVER_ASKED, "warning"))
             yield notice
 
-    @contextlib.asynccontextmanager
-    async def _started(
-        self, environment: dict[str, str], printed: "Printed"
-    ) -> AsyncIterator[None]:
+    def _start(self, environment: dict[str, str]) -> Child:
         stdin = None if self._own_stdin else subprocess.PIPE
         try:
             child = Child(self._command, stdin=stdin, stderr=subprocess.STDOUT, env=environment)
@@ -68,12 +68,7 @@ class Program:
         self._stdin = child.process.stdin
         if self._stdin and sys.platform != "win32":
             os.set_blocking(self._stdin.fileno(), False)
-        with child, self._stdin or contextlib.nullcontext():
-            following = asyncio.create_task(self._follow(child, printed))
-            try:
-                yield
-            finally:
-                following.cancel()
+        return child
 
     async def _follow(self, child: Child, printed: "Printed") -> None:
         reading = asyncio.create_task(printed.read(child.process.stdout))

@@ -31,10 +31,11 @@ def watched(group: int) -> Iterator[None]:
             watcher.kill()
 
 
-class Child:
+class Child(contextlib.ExitStack):
     """A process in a session of its own, so with no terminal. `close` kills the session."""
 
     def __init__(self, command: Sequence[str], **options: Any) -> None:
+        super().__init__()
         with contextlib.ExitStack() as stack:
             self.process: subprocess.Popen[bytes] = subprocess.Popen(
                 command, stdout=subprocess.PIPE, start_new_session=True, **options
@@ -43,16 +44,7 @@ class Child:
             if sys.platform != "win32":
                 stack.enter_context(watched(self.process.pid))
                 stack.callback(self._end)  # again, so that it comes before the watcher's end
-            self._stack = stack.pop_all()
-
-    def __enter__(self) -> "Child":
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._stack.close()
+            self.push(stack.pop_all())
 
     async def wait(self) -> int:
         """The exit status. What the process left running is killed, which frees its pipes."""

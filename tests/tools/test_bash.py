@@ -50,7 +50,7 @@ async def test_the_folder_and_variables_last_until_a_reset(bash, tmp_path, monke
 async def test_a_lost_folder_or_path_or_starter_does_not_jam_it(bash, tmp_path):
     await text(bash, "mkdir a; cd a; rmdir ../a; export PATH=/nowhere")
     assert "in the workspace now" in await error(bash, "echo x > made")
-    assert "ends every job" in await error(bash, "sleep 0.5; kill -9 $PPID")
+    assert "ends every job" in await error(bash, "/bin/sleep 0.5; kill -9 $PPID")
     assert await text(bash, "pwd") == f"Exit status 0.\n{tmp_path}"
 
 

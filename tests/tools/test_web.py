@@ -41,7 +41,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def site():
+def site(monkeypatch):
+    monkeypatch.setattr("tools.web.client.resolve", lambda host: ["127.0.0.1"])
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.pages, server.asked, server.over = {}, [], threading.Event()
         server.url = f"http://site.test:{server.server_port}"
@@ -52,7 +53,7 @@ def site():
 
 
 def fetcher(*allowed):
-    return HttpFetch(allowed or ["Site.test"], resolver=lambda host: ["127.0.0.1"])
+    return HttpFetch(allowed or ["Site.test"])
 
 
 async def test_a_site_is_told_who_asks(site):
@@ -119,7 +120,7 @@ async def test_html_becomes_markdown(site):
     assert await text(fetcher(), f"{site.url}/deep") == "deep"
 
 
-async def test_other_kinds_and_failures(site):
+async def test_other_kinds_and_failures(site, monkeypatch):
     site.pages["/json"] = (200, {"Content-Type": "application/json"}, '{"a": "<b>é"}'.encode())
     site.pages["/png"] = (200, {"Content-Type": "image/png"}, b"\x89PNG")
     site.pages["/404"] = (404, HTML, b"<p>Gone</p>")
@@ -133,7 +134,9 @@ async def test_other_kinds_and_failures(site):
     assert "connection failed" in await error(tool, f"{site.url}/torn")
     assert "http and https" in await error(tool, site.url.replace("http", "ftp"))
     assert "valid URL" in await error(tool, "http://site.test:port/")
-    assert "not found" in await error(HttpFetch(resolver=lambda host: []), site.url)
+    with monkeypatch.context() as patch:
+        patch.setattr("tools.web.client.resolve", lambda host: [])
+        assert "not found" in await error(HttpFetch(), site.url)
     tool.timeout = 0.2
     assert "timed out" in await error(tool, f"{site.url}/silent")
 

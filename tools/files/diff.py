@@ -3,7 +3,6 @@
 import difflib
 import io
 from collections.abc import Iterator
-from itertools import groupby
 from typing import Any
 
 from agent.keys import redact
@@ -16,7 +15,7 @@ def diff(old: str | None, new: str, name: str) -> str:
     """A unified diff, with the old text's secrets hidden. `old` is None for a new file."""
     secrets = set(secrets_in(old or ""))
     shown = (redact(text, secrets) if secrets else text for text in (old or "", new))
-    lines = _hunks(_Matcher(_lines(old or ""), _lines(new)), *map(_lines, shown))
+    lines = _hunks(_Matcher(None, _lines(old or ""), _lines(new)), *map(_lines, shown))
     body = "".join(x if x.endswith("\n") else f"{x}\n\\ No newline at end of file\n" for x in lines)
     body = body or ("(an empty file)" if old is None else "(no change)")
     return f"--- {'/dev/null' if old is None else name}\n+++ {name}\n{body}".removesuffix("\n")
@@ -31,9 +30,8 @@ def _hunks(matcher: "_Matcher", before: list[str], after: list[str]) -> Iterator
         (_, old_start, _, new_start, _), (_, _, old_end, _, new_end) = group[0], group[-1]
         yield f"@@ -{_span(old_start, old_end)} +{_span(new_start, new_end)} @@\n"
         for kind, a_start, a_end, b_start, b_end in group:
-            yield from (
-                f"{' ' if kind == 'equal' else '-'}{line}" for line in before[a_start:a_end]
-            )
+            sign = " " if kind == "equal" else "-"
+            yield from (sign + line for line in before[a_start:a_end])
             yield from (f"+{line}" for line in after[b_start:b_end] if kind != "equal")
 
 
@@ -44,20 +42,12 @@ def _span(start: int, end: int) -> str:
 class _Matcher(difflib.SequenceMatcher[str]):
     """difflib's own matching takes many seconds on a long file with scattered changes."""
 
-    def __init__(self, before: list[str], after: list[str]) -> None:
-        super().__init__()
-        self._before, self._after = before, after
+    a: list[str]
+    b: list[str]
 
-    def get_opcodes(self) -> list[Any]:
+    def get_matching_blocks(self) -> list[Any]:
         from rapidfuzz.distance import Levenshtein
 
-        if max(len(self._before), len(self._after)) > MOST_COMPARED:
-            return [("replace", 0, len(self._before), 0, len(self._after))]
-        # Changes that touch become one, so that the old lines all stand before the new ones.
-        joined = []
-        opcodes = Levenshtein.opcodes(self._before, self._after)
-        for equal, group in groupby(opcodes, key=lambda opcode: opcode.tag == "equal"):
-            first, last = (run := list(group))[0], run[-1]
-            kind = "equal" if equal else "replace"
-            joined.append((kind, first.src_start, last.src_end, first.dest_start, last.dest_end))
-        return joined
+        if max(len(self.a), len(self.b)) > MOST_COMPARED:
+            return [(len(self.a), len(self.b), 0)]
+        return Levenshtein.opcodes(self.a, self.b).as_matching_blocks()

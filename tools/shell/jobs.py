@@ -103,19 +103,19 @@ class Keeper:
             self._process.communicate(timeout=3)
 
 
-class Job:
-    """One command, with all that it starts."""
+class Job(contextlib.ExitStack):
+    """One command, with all that it starts. `close` closes its files."""
 
     def __init__(
         self, keeper: Keeper, title: str, command: Sequence[str], env: dict[str, str]
     ) -> None:
+        super().__init__()
         self.title, self.began, self._keeper = title, time.monotonic(), keeper
         self.processes: list[Process] = []
         self.status: int | None = None  # the shell's, once it has ended by itself
         self.awaited = True  # its call has not returned
         self.size, self._latest = 0, b""  # of its output
-        self._open = contextlib.ExitStack()
-        self._state = self._open.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
+        self._state = self.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
         self._state.write(json.dumps([command, env]).encode())
         self._state.seek(0)
         keeper.running()  # a daemon that has appeared by now is not this command's
@@ -131,10 +131,10 @@ class Job:
         if not (said := self._replies.readline().decode().strip()).isdigit():
             raise OSError(said or "it was killed")
         self.pid, self.sessions = int(said), {int(said)}
-        self._open.enter_context(watched(self.pid))
+        self.enter_context(watched(self.pid))
         keeper.folder.mkdir(0o700, exist_ok=True)  # a command may have emptied /tmp
         self.log = keeper.folder / f"{self.pid}.log"
-        self._log = self._open.enter_context(self.log.open("x+b", buffering=0))
+        self._log = self.enter_context(self.log.open("x+b", buffering=0))
         self.copying = threading.Thread(target=self._copy, args=[output], daemon=True)
         self.copying.start()
         keeper.jobs.append(self)
@@ -185,6 +185,3 @@ class Job:
             with contextlib.suppress(psutil.Error):
                 for member in [*process.children(recursive=True), process]:
                     member.kill()
-
-    def close(self) -> None:
-        self._open.close()

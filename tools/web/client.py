@@ -1,11 +1,10 @@
 """Fetch a URL safely: check its address first, and limit the size and the redirects."""
 
 import asyncio
-import importlib
 import ipaddress
 import socket
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from typing import NamedTuple
 
 import httpx2
 
@@ -19,12 +18,10 @@ MOST_REDIRECTS = 5
 CONNECT_SECONDS = 5
 _USER_AGENT = f"mini-agent/{__version__} (a ReAct agent; Python package mini-agent-tui)"
 _HEADERS = {"User-Agent": _USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip, deflate"}
+Allowed = Callable[[str, int], bool]  # given a host and a port
 
-Resolver = Callable[[str], Sequence[str]]
 
-
-@dataclass
-class Page:
+class Page(NamedTuple):
     url: str
     status: int
     kind: str  # the media type
@@ -49,12 +46,12 @@ def is_public(address: str) -> bool:
     return ip.is_global and not ip.is_multicast and not ip.is_reserved
 
 
-async def get(url: str, allowed: Callable[[str, int], bool], resolver: Resolver = resolve) -> Page:
+async def get(url: str, allowed: Allowed) -> Page:
     """Follow redirects to a page. Only an `allowed` host and port may have a private address."""
     try:
         target = httpx2.URL(url)
         for _ in range(MOST_REDIRECTS + 1):
-            result = await _get_once(target, await _addresses(target, allowed, resolver))
+            result = await _get_once(target, await _addresses(target, allowed))
             if isinstance(result, Page):
                 return result
             target = target.join(result)
@@ -66,14 +63,12 @@ async def get(url: str, allowed: Callable[[str, int], bool], resolver: Resolver 
     raise ToolError(f"there were more than {MOST_REDIRECTS} redirects.")
 
 
-async def _addresses(
-    url: httpx2.URL, allowed: Callable[[str, int], bool], resolver: Resolver
-) -> list[str]:
+async def _addresses(url: httpx2.URL, allowed: Allowed) -> list[str]:
     if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
         raise ToolError("only valid http and https URLs can be fetched.")
     try:
         async with asyncio.timeout(CONNECT_SECONDS):
-            addresses = list(dict.fromkeys(await in_thread(resolver, url.raw_host.decode())))
+            addresses = list(dict.fromkeys(await in_thread(resolve, url.raw_host.decode())))
     except OSError:
         addresses = []
     if not addresses:
@@ -92,7 +87,6 @@ async def _get_once(url: httpx2.URL, addresses: list[str]) -> Page | str:
     The request goes straight to an IP address that was checked, and through no proxy. A second
     DNS look-up could return a different, private address (DNS rebinding).
     """
-    await in_thread(importlib.import_module, "httpcore2")
     headers = _HEADERS | {"Host": url.netloc.decode()}
     if url.userinfo:
         plain = httpx2.Request("GET", url, headers=headers)

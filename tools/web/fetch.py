@@ -1,5 +1,5 @@
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from agent.support.files import InputError
@@ -16,24 +16,20 @@ class HttpFetch(Tool):
     cue = r"https?://|\bwww\."
     timeout = 30.0
 
-    def __init__(
-        self,
-        allow_hosts: Sequence[str] = (),
-        resolver: Callable[[str], Sequence[str]] | None = None,
-    ) -> None:
-        self._hosts, self._resolver = set(map(host_and_port, allow_hosts)), resolver
+    def __init__(self, allow_hosts: Sequence[str] = ()) -> None:
+        self._hosts = set(map(host_and_port, allow_hosts))
 
     def _allowed(self, host: str, port: int) -> bool:
         return any((host.rstrip("."), allowed) in self._hosts for allowed in (port, None))
 
     async def run(self, url: str) -> str:
         await in_thread(importlib.import_module, "tools.web.page_text")
-        from tools.web.client import get, resolve
+        from tools.web.client import get
         from tools.web.page_text import page_text
 
         url = url.strip().strip("<>")
         url = url if "://" in url else f"https://{url}"
-        page = await get(url, self._allowed, self._resolver or resolve)
+        page = await get(url, self._allowed)
         text = await in_thread(page_text, page)
         if page.status >= 300:
             raise ToolError(f"HTTP status {page.status}. {clip(text, 500)}".strip())

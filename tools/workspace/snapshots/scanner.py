@@ -13,15 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agent.support.files import write_bytes
-from tools.workspace.snapshots.store import (
-    LARGEST,
-    NO_COPY,
-    Entry,
-    Store,
-    entry_of,
-    status_of,
-    unchanged,
-)
+from tools.workspace.snapshots.store import LARGEST, NO_COPY, Entry, Store, entry_of, status_of
 from tools.workspace.walking import GitIgnore, walk
 
 MOST_FILES = 100_000
@@ -185,7 +177,7 @@ class Scanner:
 def differences(old: Snapshot, new: Snapshot) -> dict[str, tuple[Entry | None, Entry | None]]:
     before, after = old.files, new.files
     paths = {*old.newer, *new.newer} if old.base == new.base else {*before, *after}
-    differing = sorted(p for p in paths if p and not unchanged(before.get(p), after.get(p)))
+    differing = sorted(p for p in paths if p and not _unchanged(before.get(p), after.get(p)))
     pairs = {path: (before.get(path), after.get(path)) for path in differing}
     # In a folder that one snapshot could not look into, a file only seems to come or go.
     unseen = tuple(f"{path}/" for path, pair in pairs.items() if all(pair) and _closed(*pair))
@@ -194,6 +186,10 @@ def differences(old: Snapshot, new: Snapshot) -> dict[str, tuple[Entry | None, E
         for path, pair in pairs.items()
         if (all(pair) or not path.startswith(unseen)) and not any(e and e.id == CACHE for e in pair)
     }
+
+
+def _unchanged(one: Entry | None, other: Entry | None) -> bool:
+    return (one and one._replace(inode=0)) == (other and other._replace(inode=0))
 
 
 def _closed(*entries: Entry | None) -> bool:

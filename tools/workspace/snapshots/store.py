@@ -44,10 +44,6 @@ def entry_of(data: list[Any] | None) -> Entry | None:
     return Entry(*data) if data else None
 
 
-def unchanged(one: Entry | None, other: Entry | None) -> bool:
-    return (one and one._replace(inode=0)) == (other and other._replace(inode=0))
-
-
 def same(one: Entry | None, other: Entry | None) -> bool:
     """The owner is left out, as only root can put that back."""
     return (one and one[:2]) == (other and other[:2])

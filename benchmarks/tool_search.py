@@ -22,7 +22,7 @@ from agent.model.window import Window
 from agent.react import Text
 from tools.builtin import builtin_tools
 from tools.mcp.offers import plain_schema
-from tools.mcp.tool import server_names, tool_names
+from tools.mcp.servers import server_names, tool_names
 from tools.tool_search import ToolSearch, offer
 
 

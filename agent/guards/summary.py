@@ -8,7 +8,7 @@ from agent.conversation.state import State
 from agent.events import Events, Notice, Summary
 from agent.guards.aside import Aside
 from agent.guards.base import Guard
-from agent.model.shortening import to_sum_up
+from agent.model.blocks import to_sum_up
 from agent.support.text import call_text, clip, count_tokens
 
 KEEP = (

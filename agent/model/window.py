@@ -9,9 +9,8 @@ from agent.conversation.briefing import Briefing
 from agent.conversation.history import History
 from agent.conversation.protocol import Protocol
 from agent.events import Event, Notice, Prompt, Summary
-from agent.model.blocks import Block, Blocks, size_of, tools_size
+from agent.model.blocks import Block, Blocks, fit, size_of, sum_up, tools_size
 from agent.model.paging import ReadMore
-from agent.model.shortening import fit, sum_up
 from agent.support.text import count_tokens
 from agent.tool import ToolRegistry
 

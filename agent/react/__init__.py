@@ -4,11 +4,10 @@ from agent.backends.base import Call, Message, Request
 from agent.conversation.history import Step
 from agent.conversation.protocol import ParsedReply, Shown
 from agent.react import prompt
-from agent.react.examples import examples_of
 from agent.react.parsing import parse, read_arguments
 from agent.react.parsing.preview import Preview
 from agent.react.prompt import write_reply
-from agent.react.writing import describe, signature
+from agent.react.writing import describe, examples_of, signature
 from agent.tool import Tool, ToolRegistry
 
 __all__ = [

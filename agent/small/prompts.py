@@ -8,8 +8,7 @@ from agent.conversation.history import Step
 from agent.conversation.protocol import Shown
 from agent.model.native import Native, spec
 from agent.react import Text, prompt
-from agent.react.examples import examples_of
-from agent.react.writing import parameters, plain
+from agent.react.writing import examples_of, parameters, plain
 from agent.receipt import figures
 from agent.receipt.ids import ID
 from agent.support.text import as_json

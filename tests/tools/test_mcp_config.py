@@ -7,7 +7,7 @@ import pytest
 from agent.support.files import InputError
 from tools.mcp import ServerConfig, read_config
 from tools.mcp.offers import plain_schema
-from tools.mcp.tool import server_names, tool_names
+from tools.mcp.servers import server_names, tool_names
 
 
 def read(text, encoding="utf-8"):

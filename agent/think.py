@@ -10,7 +10,7 @@ from agent.conversation.protocol import ParsedReply
 from agent.conversation.state import State
 from agent.events import Events
 from agent.model.reply import RawReply
-from agent.react.parsing import parse_without_cut
+from agent.react.parsing.parser import parse_without_cut
 
 # A model that has written an Action goes on to make up its Observation.
 # The server stops writing at this text, so that a real tool can answer.

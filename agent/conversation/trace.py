@@ -55,7 +55,8 @@ class Writer:
 
         Raises FileExistsError rather than overwrite anything or share a file.
         """
-        self.path, self.id, self._requests = path, id, _Requests()
+        self.path, self.id = path, id
+        self._request: dict[str, Any] = {"messages": []}  # the newest one on file, as JSON
         self._fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         try:
             self._claim(after.size if after else 0)
@@ -101,11 +102,25 @@ class Writer:
         elif not data.endswith(b"\n"):
             os.write(self._fd, b"\n")
         for event in trace.events:
-            self._requests.shortened(event)
+            self._shortened(event)
 
     def write(self, event: ev.Event) -> None:
         if not isinstance(event, ev.PASSING):
-            self._line(self._requests.shortened(event).to_dict())
+            self._line(self._shortened(event).to_dict())
+
+    def _shortened(self, event: ev.Event) -> ev.Event:
+        """An agent that takes a conversation up gives its first request whole, with every turn."""
+        if not isinstance(event, ev.Prompt):
+            return event
+        known, new = self._request["messages"], list(map(as_json, event.messages))
+        same = sum(itertools.takewhile(bool, map(str.__eq__, known[event.kept :], new)))
+        known[event.kept :] = new
+        rest: dict[str, Any] = {"kept": event.kept + same, "messages": event.messages[same:]}
+        for name in ("system", "tools"):
+            if (value := getattr(event, name)) is not None:
+                rest[name] = None if self._request.get(name) == as_json(value) else value
+                self._request[name] = as_json(value)
+        return dataclasses.replace(event, **rest)
 
     def _line(self, data: dict[str, Any]) -> None:
         line = as_json(redact_data(data)) + "\n"
@@ -115,31 +130,6 @@ class Writer:
 
     def close(self) -> None:
         os.close(self._fd)
-
-
-class _Requests:
-    """An agent that takes a conversation up gives its first request whole, with every turn."""
-
-    def __init__(self) -> None:
-        self._messages: list[dict[str, Any]] = []
-        self._head: dict[str, Any] = {}  # the system prompt and the tools
-
-    def shortened(self, event: ev.Event) -> ev.Event:
-        """The event, without what the request before it on file has."""
-        if not isinstance(event, ev.Prompt):
-            return event
-        pairs = zip(self._messages[event.kept :], event.messages, strict=False)
-        same = len(list(itertools.takewhile(lambda pair: _alike(*pair), pairs)))
-        self._messages[event.kept :] = event.messages
-        head = {"system": event.system, "tools": event.tools}
-        news = {n: v for n, v in head.items() if v is not None and not _alike(v, self._head.get(n))}
-        self._head |= news
-        rest: dict[str, Any] = {"messages": event.messages[same:], **dict.fromkeys(head), **news}
-        return dataclasses.replace(event, kept=event.kept + same, **rest)
-
-
-def _alike(one: Any, other: Any) -> bool:
-    return as_json(one) == as_json(other)  # what was a tuple is read as a list
 
 
 def save(events: list[ev.Event], path: Path) -> None:

@@ -4,7 +4,8 @@ from agent.backends.base import Call, Message, Request
 from agent.conversation.history import Step
 from agent.conversation.protocol import ParsedReply, Shown
 from agent.react import prompt
-from agent.react.parsing import parse, read_arguments
+from agent.react.parsing.binding import read_arguments
+from agent.react.parsing.parser import parse
 from agent.react.parsing.preview import Preview
 from agent.react.prompt import write_reply
 from agent.react.writing import describe, examples_of, signature

@@ -78,23 +78,16 @@ def _sqrt(value: Number) -> Number:
     return math.sqrt(value)
 
 
-def _on_integers(function: Callable[..., int], most: float = math.inf) -> Callable[..., int]:
+def _on_integers(
+    function: Callable[..., int], factors: Callable[..., int] = lambda *values: 0
+) -> Callable[..., int]:
+    """`factors` says how many numbers it multiplies, so that a huge result is never computed."""
+
     def apply(*values: Number) -> int:
-        if values and values[-1] > most:
+        whole = list(map(_whole, values))
+        if (count := factors(*whole)) > 0 and count * math.log10(max(whole[0], 1)) > 5 * DIGITS:
             raise OverflowError
-        return function(*map(_whole, values))
-
-    return apply
-
-
-def _counting(function: Callable[[int, int], int]) -> Callable[..., int]:
-    """Wrap `math.comb` or `math.perm`, to refuse a huge result before computing it."""
-
-    def apply(n: Number, k: Number) -> int:
-        factors = min(k, n - k) if function is math.comb else k
-        if n > 1 and factors * math.log10(_whole(n)) > 5 * DIGITS:
-            raise OverflowError
-        return function(_whole(n), _whole(k))
+        return function(*whole)
 
     return apply
 
@@ -112,8 +105,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(math, name) for name in [*_PLAIN.split(), "degrees", "radians"]},
     **{name: _snapped_to_zero(getattr(math, name)) for name in ("sin", "cos", "tan")},
     "abs": abs,
-    "comb": _counting(math.comb),
-    "factorial": _on_integers(math.factorial, most=DIGITS),
+    "comb": _on_integers(math.comb, lambda n, k: min(k, n - k)),
+    "factorial": _on_integers(math.factorial, lambda n: n),
     "gcd": _on_integers(math.gcd),
     "int": math.trunc,
     "lcm": lambda a, b: math.lcm(_whole(a), _whole(b)),
@@ -121,7 +114,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "max": lambda *values: max(values),
     "mean": lambda *values: sum(values) / len(values),
     "min": lambda *values: min(values),
-    "perm": _counting(math.perm),
+    "perm": _on_integers(math.perm, lambda n, k: k),
     "pow": _power,
     "round": _round,
     "sqrt": _sqrt,

@@ -2,8 +2,3 @@
 
 Start with `parser.py`. It runs the three stages, and the other modules are its helpers.
 """
-
-from agent.react.parsing.binding import read_arguments
-from agent.react.parsing.parser import parse, parse_without_cut
-
-__all__ = ["parse", "parse_without_cut", "read_arguments"]

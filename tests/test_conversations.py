@@ -65,7 +65,7 @@ async def test_each_turn_adds_the_same_to_one_trace(server):
         sizes.append(only_trace().stat().st_size)
     assert tasks(only_trace()) == [f"Turn {number}" for number in range(9)]
     assert sizes[-1] - sizes[-2] < 1.1 * (sizes[1] - sizes[0]) < 2000
-    assert [(item.task, item.fork) for item in traces.listed()] == [("Turn 0", False)]
+    assert [(item.title, item.fork) for item in traces.listed()] == [("Turn 8", False)]
     stored, sent = Requests(trace.read(only_trace()).events), server.requests[-1]["messages"]
     texts = [stored.system, *(message["content"] for message in stored.messages)]
     assert "\n\n".join(texts) == "\n\n".join(message["content"] for message in sent)

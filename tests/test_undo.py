@@ -242,7 +242,8 @@ async def test_the_files_follow_the_branch_also_after_a_restart(serve):
     async def fork(controller):
         kept = controller.branch.before(of(controller.branch.events, "action")[0])
         await controller.undo.rewind(controller.undo.rewind_to(kept, []), nobody)
-        await controller.fork(controller.branch.fork("again", kept))
+        controller.switch(controller.branch.fork("again", kept))
+        await controller.resume()
 
     async with after(**local(server)) as controller:
         original = controller.branch.writer.path

@@ -11,6 +11,7 @@ from tui.session.controller import Controller
 from tui.settings import config
 
 NAMES = {"[": "left_square_bracket", "]": "right_square_bracket", "+": "plus", "-": "minus"}
+NAMES |= {"/": "slash"}
 CHARACTERS = {"enter": "\r", "tab": "\t", "space": " "}
 
 

@@ -148,10 +148,9 @@ async def test_a_write_waits_for_approval(key):
             await app.sees("Why not?")
             await app.send("keep it")
         if key == "e":
-            await app.sees("Run with these arguments")
-            await app.replace('{"path": "a.txt"}')
-            await app.sees("'content' must be given")
-            await app.replace('{"path": "a.txt", "content": "mine"}')
+            await app.sees("Edit the text for a.txt")
+            assert app.app.focused.text == "new\\u202e"
+            await app.replace("mine")
             await app.sees("Your edit gives this", "+mine")
             assert Path("a.txt").read_text() == "old\n"
             await app.press("y")
@@ -224,10 +223,10 @@ async def test_cards_fold_and_are_selected_by_mouse():
         task="Go", script=script("Action: read_file('lines.txt')", "Final Answer: over")
     ) as app:
         await app.sees("over", "enter shows all")
-        assert "row-11" not in app.text
+        assert "row-7" not in app.text and "row-11" in app.text
         await app.click("row-2")
         await app.press("enter")
-        await app.sees("row-11")
+        await app.sees("row-7")
 
 
 async def test_the_view_follows_until_scrolled_up_and_draws_only_what_shows(monkeypatch):

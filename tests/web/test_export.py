@@ -127,7 +127,7 @@ def test_the_format_comes_from_the_flag_or_the_name(trace, capsys):
         ("", "takes ID|FILE|last"),
         ("nothing", "There is no trace"),
         ("run.jsonl --format pdf", "one of html, md"),
-        ("run.jsonl --output run.jsonl", "the trace itself"),
+        ("run.jsonl --output run.jsonl", "is a trace"),
         ("run.jsonl --output no/folder.html", "Cannot write"),
         ("run.jsonl --output .", "Cannot write"),
     ],

@@ -29,11 +29,16 @@ def idle(message):
     return message.get("busy") is False
 
 
+def state(message):
+    return message["type"] == "state"
+
+
 async def test_a_task_typed_on_replay_gets_no_canned_answer(http):
     with served() as (link,):
         stream = messages(http, link)
-        backend = (await http.get(f"{link}options")).json()["backend"]
+        backend = (await until(stream, state))[-1]["backend"]
         await http.post(f"{link}demo", json={"name": "capital"})
+        await until(stream, ends)
         await until(stream, idle)
         refused = await http.post(f"{link}run", json={"task": "Capital?", "backend": backend})
         assert refused.status_code == 400 and "cannot answer a new task" in refused.text
@@ -82,15 +87,15 @@ async def test_a_viewer_can_start_approve_and_open_nothing(http):
         assert (await http.post(f"{link}decide", json=stale)).status_code == 409
         assert not Path("a.txt").exists()
         await http.post(f"{link}decide", json=allow)
-        trace = (await until(stream, lambda message: message["type"] == "trace"))[-1]["id"]
-        assert "Saved." in (await http.get(f"{link}trace/{trace}")).text
-        for url in (f"{audience}trace/{trace}", f"{audience}options", f"{link}trace/last"):
+        await until(stream, ends)
+        assert "Saved." in (await http.get(f"{link}trace")).text
+        for url in (f"{audience}trace", f"{audience}options", f"{link}trace/last"):
             assert (await http.get(url)).status_code == 404
         assert link.split("/")[-2] not in (await http.get(audience)).text
         viewer = messages(http, audience)
         seen = await until(viewer, ends)
     seen += [message async for message in viewer]
-    assert not {"state", "trace"} & {message["type"] for message in seen}
+    assert not any(map(state, seen))
 
 
 async def test_always_asks_no_more_and_a_note_reaches_the_model(http):
@@ -138,7 +143,7 @@ async def test_the_page_chooses_among_found_servers_and_profiles(http, monkeypat
         profile = f'[profiles.lab]\nbackend = "local"\nmodel = "large"\nbase_url = "{url}"\n'
         (config_folder() / "config.toml").write_text(profile)
         with served() as (link,):
-            stream, options = messages(http, link), (await http.get(f"{link}options")).json()
+            options = (await until(stream := messages(http, link), state))[-1]
             found = "OpenAI-compatible: tiny"
             assert options["backends"] == [found, "replay: demos only", "profile lab"]
             assert options["backend"] == found

@@ -12,13 +12,13 @@ from agent.backends import Replay
 from agent.support.files import InputError
 from tests.web.helpers import client, ends, messages, one_step, until
 from tui.web import address, feed, server
-from tui.web.share import Share
+from tui.web.server import Share
 
 
 @pytest.fixture
 async def share():
     share = Share(None, "0")
-    await share.start()
+    share.start()
     yield share
     await share.aclose()
 
@@ -130,7 +130,7 @@ async def test_a_quiet_stream_has_a_heartbeat(monkeypatch):
 async def test_it_leaves_the_terminal_and_the_signals_alone(capfd, caplog):
     before = signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGTERM)
     share = Share(None, "0")
-    await share.start()
+    share.start()
     reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(share.url).port)
     writer.write(b"\x16\x03\x01 as if the link began with https\r\n\r\n")
     assert b"400" in await reader.read()
@@ -153,7 +153,7 @@ async def test_a_busy_port_is_named_unless_nobody_asked_for_it(share, monkeypatc
 
 @pytest.mark.parametrize("port", ["http", "-1", "65536", "80.5", "", "²"])
 def test_a_bad_port(port):
-    with pytest.raises(InputError, match="--port must be a number"):
+    with pytest.raises(InputError, match=r"--port must be (a whole number|at most 65,535)"):
         Share(None, port)
 
 

@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
@@ -22,10 +23,10 @@ from tui.session.conversations import resuming
 from tui.session.frontend import on_ending_signal
 
 if TYPE_CHECKING:
-    from tui.web.share import Share
+    from tui.web.server import Share
 
 
-class MiniAgent(App[None]):
+class MiniAgent(App[Any]):
     TITLE = "mini-agent"
     CSS_PATH = "app.tcss"
     BINDINGS = [Binding("ctrl+q", "quit", show=False, priority=True)]
@@ -43,6 +44,7 @@ class MiniAgent(App[None]):
         super().__init__()
         self.controller, self.share = controller, share
         self.how_to_resume = ""  # set at the end, to be printed
+        self._news: str | None = None  # as the title has it
         self.animation_level = "none"  # one animated page costs 160 kB over SSH
         system = self.console.color_system
         self._colours = {name: terminal.fitted(own, system) for name, own in THEMES.items()}
@@ -65,14 +67,18 @@ class MiniAgent(App[None]):
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for command in keymap.COMMANDS if screen is self.main else ():
-
-            async def run(action: str = command.action) -> None:
-                await self.run_action(action, self.main)
-
             key = f" ({command.shown})" if command.key else ""
+            run = partial(self.run_action, command.action, self.main)
             yield SystemCommand(command.title, command.help + key, run)
         if screen is not self.main:
             yield SystemCommand("Quit", "Leave the app (^q)", self.action_quit)
+
+    def announce(self, news: str) -> None:
+        """Set the window's title. For news that is worth it, ring and ask for a desktop notice."""
+        if news != self._news and self._driver and not self._batch_count:  # as when it is lent
+            self._news, title = news, f"{news} - mini-agent" if news else "mini-agent"
+            ring = f"\x1b]9;{title}\x1b\\\a" * (news not in ("", "Working"))
+            self._driver.write(f"\x1b]2;{title}\x1b\\{ring}")
 
     def on_panel_opened(self, event: Panel.Opened) -> None:
         self.push_screen(Reader(event.card))
@@ -85,7 +91,7 @@ class MiniAgent(App[None]):
         if not self.is_headless:
             on_ending_signal(lambda: self.exit(None, 130))
         if self.share:
-            await self.share.start()
+            self.share.start()
             self.controller.audience = self.share.feed
 
     async def on_unmount(self) -> None:
@@ -95,3 +101,17 @@ class MiniAgent(App[None]):
         await self.controller.toolbox.aclose()
         if self.share:
             await self.share.aclose()
+
+
+class Resume(MiniAgent):
+    """Only the list of traces. It comes before the app, as a conversation brings its own tools."""
+
+    def get_default_screen(self) -> Screen[Any]:
+        return Screen()
+
+    async def on_mount(self) -> None:
+        from tui.app.screens.lists import Traces
+
+        listing = Traces(self.controller)
+        listing.KEYS = [("↑↓", "move"), ("enter", "resume"), ("esc", "quit")]
+        self.push_screen(listing, self.exit)

@@ -23,7 +23,7 @@ from tui.app.screens.view import View
 from tui.present import compare
 from tui.present.cards import Card
 from tui.session import forks, what_if
-from tui.session.conversations import script
+from tui.session.conversations import script, traces
 from tui.session.conversations.conversation import Branch
 from tui.session.pausing.breakpoints import HOW
 from tui.session.typed import commands as typed
@@ -68,22 +68,38 @@ async def reveal(screen: View, name: str = "") -> None:
 
 
 async def undo(screen: View, path: str = "") -> None:
-    screen.controller.check_idle()
-    outcome = await screen.controller.undo.undo(screen.confirm, path)
-    screen.tell(str(outcome), problem=bool(outcome.left), label="Undo")
+    await forks.undo(screen.controller, path, redo=False)
 
 
 async def redo(screen: View, path: str = "") -> None:
-    controller = screen.controller
-    controller.check_idle()
-    outcome = await controller.undo.redo(screen.confirm, path, controller.branch.events)
-    screen.tell(str(outcome), problem=bool(outcome.left), label="Redo")
+    await forks.undo(screen.controller, path, redo=True)
 
 
 async def diff(screen: View) -> None:
     diffs = await screen.controller.undo.diff(screen.controller.branch.events)
     cards = (Card("observation", "Diff", text, open=True, diff=True) for text in diffs)
     screen.app.push_screen(Page("What this conversation has changed", cards))
+
+
+async def find(screen: View, words: str = "") -> None:
+    screen.deck.action_search(words or await screen.text("Find"))
+
+
+async def go_on(screen: View) -> None:
+    running.follow(screen, screen.controller.go_on())
+
+
+async def export(screen: View, name: str = "") -> None:
+    from tui.web import export
+
+    branch = screen.controller.branch
+    if not branch.events:
+        raise InputError("There is nothing to export yet.")
+    shown = trace.Trace(branch.id or branch.parent or "conversation", list(branch.events))
+    format = export.format_of(name)
+    text = await in_thread(export.rendered, shown, format, screen.controller.settings)
+    path = export.save(text, name, f"{shown.id}.{format}", 0o600)
+    screen.tell(f"Wrote {path}. It holds your instructions and memory too.", label="Export")
 
 
 async def learn(screen: View) -> None:
@@ -117,13 +133,10 @@ async def inspect(screen: View) -> None:
 
 async def edit(screen: View) -> None:
     controller, old = screen.controller, _forkable(screen)
-    if not isinstance(old, forks.Editable):
-        raise InputError("Select a thought, an action, an observation or a summary to edit.")
-    edit = forks.Edit(controller, old)
-    hint = edit.signature or "The run forks here and goes on. The original stays."
-    if new := await result_of(screen.app, Dialog(edit.title, edit.read, edit.text, hint)):
-        await controller.stop()
-        await _fork(screen, forks.edited(controller.branch, old, new))
+    if not isinstance(old, forks.Editable) or getattr(old, "resumed", False):
+        raise InputError("Select a task, a thought, an action, an observation or a summary.")
+    if new := await result_of(screen.app, Dialog(*forks.edit(controller, old))):
+        running.follow(screen, await forks.run_edited(controller, old, new))
 
 
 async def rerun(screen: View) -> None:
@@ -163,23 +176,14 @@ def _forkable(screen: View) -> ev.Event:
 
 
 async def _fork(screen: View, fork: Branch) -> None:
-    said = await _rewind(screen, fork)
-    running.follow(screen, screen.controller.fork(fork))
-    if said:
-        screen.tell(said, label="Rewind")
-
-
-async def _rewind(screen: View, branch: Branch) -> str:
-    ask = screen.confirm
-    return await forks.rewind(screen.controller, branch, take_back=ask, overwrite=ask)
+    running.follow(screen, await forks.run(screen.controller, fork))
 
 
 async def switch(screen: View, by: int) -> None:
     controller, branches = screen.controller, _branches(screen)
     await controller.stop()
     branch = branches[(branches.index(controller.branch) + by) % len(branches)]
-    moved = await forks.switch(controller, branch, screen.confirm)
-    screen.tell(f"{branch.label}\n{moved}".strip(), label="Branch")
+    await forks.switch(controller, branch)
 
 
 async def compare_branches(screen: View) -> None:
@@ -211,7 +215,7 @@ async def open_trace(screen: View, path: Path) -> None:
     ways = "Type a follow-up, press ^g to go on, or tab to a card to inspect or fork it."
     screen.tell(" ".join(filter(None, (f"Trace {found.id}.", found.warning, ways))), label="Opened")
     if screen.controller.undo.rewind_to(found.events, []).moves:  # a fork of it has the files
-        rewound = await _rewind(screen, screen.controller.branch)
+        rewound = await forks.rewind(screen.controller, screen.controller.branch)
         screen.tell(rewound or "The files stay as they are.", label="Rewind")
 
 
@@ -231,7 +235,6 @@ async def save(screen: View) -> None:
     if screen.controller.running or not saved.replies:
         raise InputError("There is no finished run to save.")
     stem = "-".join(re.findall(r"\w+", saved.task.lower())[:5])[:60] or "run"
-    names = (Path("replays", f"{stem}{f'-{n}' * (n > 1)}.json") for n in range(1, 10**6))
 
     def write(text: str) -> Path:
         path = values.path(text)
@@ -240,7 +243,7 @@ async def save(screen: View) -> None:
         script.save(saved, path)
         return path
 
-    free = str(next(path for path in names if not os.path.lexists(path)))
+    free = str(traces.free_path(Path("replays", f"{stem}.json")))
     if path := await result_of(screen.app, Dialog("Save as a replay", write, free)):
         flags = [f"--tools={file}" for file in controller.settings.tools]
         flags += [f"--notes={controller.settings.notes}"] if controller.settings.notes else []

@@ -22,7 +22,7 @@ class Command(NamedTuple):
 # Not ^a and ^b, which screen and tmux take, nor the keys that edit text.
 ANYWHERE = [
     Command("escape", "stop", "Stop", "Stop the run and keep its cards"),
-    Command("ctrl+g", "go_on", "Go on", "Give a stopped run more steps, or try again"),
+    Command("ctrl+g", "do('go_on')", "Go on", "Give a stopped run more steps, or try again"),
     Command("ctrl+n", "new", "New conversation", "Start afresh, at the list of demos"),
     Command("ctrl+o", "do('change_backend')", "Backend", "Choose the backend and the model"),
     Command("ctrl+l", "do('tools')", "Tools", "List the tools, switch them, call one"),
@@ -30,6 +30,9 @@ ANYWHERE = [
     Command("f4", "do('breakpoints')", "Breakpoints", "Pause at a tool, a step or any failure"),
     Command("f6", "auto", "Auto mode", "Allow what is contained and can be undone"),
     Command("", "do('jobs')", "Jobs", "List what runs in the background, and stop it"),
+    Command("ctrl+f", "do('find')", "Find", "Search the conversation, also what is folded"),
+    Command("ctrl+x", "edit_task", "Edit", "Write the task in your $EDITOR"),
+    Command("", "do('export')", "Export", "Write this branch as an HTML or Markdown file"),
     Command("ctrl+r", "do('browse')", "Traces", "Find an earlier run and open it"),
     Command("ctrl+s", "do('save')", "Save as replay", "Keep this run as a demo and a test"),
     Command("f9", "do('undo')", "Undo", "Put back the files that the last step changed"),
@@ -53,8 +56,11 @@ ON_A_CARD = [
     Command("r", "do('rerun')", "Run again", "Run the action again, with today's code"),
     Command("b", "do('fork_backend')", "Fork to a backend", "Run on from here with another model"),
     Command("p", "do('fork_instructions')", "Fork with instructions", "Run on with new ones"),
-    Command("c", "copy", "Copy", "Copy the card's text"),
-    Command("f", "figure", "Find a figure", "Jump to the source of the answer's next figure"),
+    Command("c", "on_cards('copy')", "Copy", "Copy the card's text"),
+    Command("C", "on_cards('copy_code')", "Copy code", "Copy the card's next block of code"),
+    Command(
+        "f", "on_cards('figure')", "Find a figure", "Jump to the source of the answer's next figure"
+    ),
     Command("[", "do('switch', -1)", "Previous branch", "Show the branch before this one"),
     Command("]", "do('switch', 1)", "Next branch", "Show the branch after this one"),
     Command("d", "do('compare_branches')", "Compare branches", "This branch beside the one before"),
@@ -65,10 +71,4 @@ COMMANDS = [*ANYWHERE, *ON_A_CARD]
 WORDS = {command.word: command for command in COMMANDS}
 # What other programs call them.
 WORDS |= {"clear": WORDS["new-conversation"], "model": WORDS["backend"], "exit": WORDS["quit"]}
-
-
-def starting_with(text: str) -> dict[str, Command]:
-    """The commands that a text such as "/un" may be the start of."""
-    typed = text.strip().lower()
-    fitting = {f"/{word}": c for word, c in WORDS.items() if typed and f"/{word}".startswith(typed)}
-    return {typed: fitting[typed]} if typed in fitting else fitting
+ABOUT = {word: command.help for word, command in WORDS.items()}

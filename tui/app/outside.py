@@ -24,12 +24,12 @@ async def lend_terminal(app: App[Any], program: Callable[[], T]) -> T:
         return await in_thread(program)
 
 
-async def edit(app: App[Any], what: str | Path) -> str | None:
+async def edit(app: App[Any], what: str | Path) -> Any:
     """Open a file or a text in $EDITOR. Returns the text, if it was saved."""
     import click
 
     how: dict[str, Any] = {"filename": str(what)} if isinstance(what, Path) else {"text": what}
     try:
-        return await lend_terminal(app, partial(click.edit, **how))
+        return await lend_terminal(app, partial[Any](click.edit, **how))
     except (click.ClickException, OSError, UnicodeError) as error:
         raise InputError(f"{error}. Set EDITOR to an editor that saves UTF-8.") from None

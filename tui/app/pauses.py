@@ -1,16 +1,12 @@
 """How the app asks while a run waits for the person: approvals, steps and breakpoints."""
 
-import json
-from functools import partial
-
-from agent.react import read_arguments, signature
 from agent.support.text import clip
 from tui.app.screens.dialog import Dialog, result_of
 from tui.app.screens.view import View
 from tui.app.widgets import drawing
 from tui.app.widgets.line import Keys
 from tui.present.cards import Card
-from tui.session.pausing.questions import AUTO, Answer, Question, Verdict
+from tui.session.pausing.questions import AUTO, Answer, Question, Verdict, edit_call
 
 VERDICTS: dict[str | None, Verdict] = {
     "enter": "allow",
@@ -25,9 +21,7 @@ VERDICTS: dict[str | None, Verdict] = {
 async def ask(screen: View, question: Question) -> Answer:
     title, preview, source_open = question.title, [], screen.source.display
     if question.approval:
-        diff = question.preview.startswith("--- ")
-        card = Card("stopped", "Approval", question.preview, question.step, diff=diff)
-        preview = drawing.pages(card)
+        preview = drawing.pages(Card("stopped", "Approval", question.preview, question.step))
         if source_open and screen.has_class("narrow"):  # it leaves too few rows to read a diff
             screen.source.display = False
         if source_open or not screen.deck.size.height:  # a quick model can ask before the layout
@@ -72,9 +66,7 @@ async def _answer(screen: View, question: Question, title: str) -> Answer:
                 text = await screen.text("The observation", hint="The tool will not run.")
                 if text is not None:
                     return Answer("supply", text, hint=hint)
-            case "e" if question.action and (tool := question.tool):
-                text = json.dumps(question.action.args, ensure_ascii=False)
-                read = partial(read_arguments, tool)
-                dialog = Dialog("Run with these arguments", read, text, signature(tool))
+            case "e" if question.action and question.tool:
+                dialog = Dialog(*edit_call(question.tool, question.action.args))
                 if (args := await result_of(screen.app, dialog)) is not None:
                     return Answer("allow", args=args, hint=hint)

@@ -60,14 +60,15 @@ async def submit(screen: View, task: str) -> None:
         follow(screen, screen.controller.run(full, attached), task=task)
 
 
-async def watch(screen: View, program: Watched) -> asyncio.Task[None] | None:
-    """Run a program, unless nobody is there to answer it."""
-    await screen.controller.stop()
-    if program.backend is None:
+async def watch(screen: View, program: Watched | Script) -> asyncio.Task[None] | None:
+    """Play a demo or run a program, unless nobody is there to answer that."""
+    await (controller := screen.controller).stop()
+    if not (isinstance(program, Script) or program.backend):
         if (choice := await _who_answers(screen)) is None:
             return None
         screen.controller.use(choice)
-    follow(screen, run := screen.controller.watch(program))
+    run = controller.play(program) if isinstance(program, Script) else controller.watch(program)
+    follow(screen, run)
     return run
 
 
@@ -154,12 +155,3 @@ def _others(screen: View) -> list[Choice]:
     if responder.replay(controller.conversation) is None:
         return [c for c in others if (c.backend, c.model) != (current.backend, current.model)]
     return list(dict.fromkeys(others if current.backend == "replay" else [current, *others]))
-
-
-async def play(screen: View, demo: Script) -> None:
-    await screen.controller.stop()
-    follow(screen, screen.controller.play(demo))
-
-
-async def go_on(screen: View) -> None:
-    follow(screen, screen.controller.go_on())

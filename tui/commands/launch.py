@@ -47,7 +47,7 @@ def launch(args: Namespace, settings: Settings, **opening: Any) -> int:
         trace.check(path)
     share = None
     if args.share:
-        from tui.web.share import Share
+        from tui.web.server import Share
 
         share = Share(args.host, args.port, requests=bool(args.share_requests))
         say("\n".join(share.lines))
@@ -63,7 +63,9 @@ def launch(args: Namespace, settings: Settings, **opening: Any) -> int:
             self._file = terminal  # Textual's own choice is stderr
 
     app.driver_class, app.error_console.file = Driver, terminal
+    terminal.write("\x1b[22;2t")  # the terminal keeps its title, and puts it back below
     app.run()
+    terminal.write("\x1b]2;\x1b\\\x1b[23;2t")
     if app.how_to_resume:
         say(app.how_to_resume)
     return app.return_code or 0

@@ -13,8 +13,7 @@ from tui.web.chat_api import ChatApi, failure
 from tui.web.controls import controls, tracing
 from tui.web.driver import Driver
 from tui.web.page import theme_of
-from tui.web.server import Api, Server, watching
-from tui.web.share import AUDIENCE_TOKEN
+from tui.web.server import AUDIENCE_TOKEN, Api, Server, watching
 
 DRIVER_TOKEN = 32  # letters: 160 bits
 WRONG_KEY = "Wrong API key. It is the token in the link that `mini-agent serve` printed."

@@ -5,6 +5,7 @@ from argparse import Namespace
 from tui.commands import demo, run, say, usage
 from tui.commands.launch import launch, wants_app
 from tui.commands.usage import Usage
+from tui.session.controller import Controller
 from tui.session.conversations import resuming
 from tui.settings import Settings
 
@@ -17,11 +18,17 @@ USAGE = Usage(
 
 
 def main(args: Namespace, settings: Settings) -> int:
+    if wants_app(args) and args.resume == "":
+        from tui.app.app import Resume
+
+        if not (picked := Resume(Controller(settings)).run()):
+            return 0
+        args.resume = str(picked[1])
     if wants_app(args):
         return launch(
             args, settings, task=" ".join(args.words), trace=resuming.wanted(args, settings)
         )
-    if args.words or args.resume or args.carry_on:
+    if args.words or args.resume is not None or args.carry_on:
         return run.main(args, settings)
     say("The app needs a terminal, so this is a demo as text. See `mini-agent run --help`.")
     return demo.main(args, settings)

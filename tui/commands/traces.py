@@ -27,7 +27,7 @@ def main(args: Namespace, settings: Settings) -> int:
     width = shutil.get_terminal_size((200, 0)).columns
     found = [item for item in traces.listed() if item.matches(" ".join(args.words))]
     for item in found:
-        show(item.line(width))
+        show(f"{item.path.stem}  {item.line(width - len(item.path.stem) - 2)}")
     if not found:
         say(f"No traces {'match' if args.words else 'yet'} in {traces.folder()}.")
     return 0

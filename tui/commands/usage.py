@@ -32,7 +32,7 @@ DISPLAY = _settings("display", settings.DisplaySettings)
 AGENT = [*MODEL, *TOOLS, *BUDGET, *DEBUGGING]
 CONVERSATION = [
     Flag("--continue", "take the last conversation in this folder", name="carry_on"),
-    Flag("--resume ID", "take this conversation"),
+    Flag("--resume [ID]", "take this conversation, or pick one in the app"),
 ]
 SCREEN = [
     *DISPLAY,
@@ -100,7 +100,8 @@ def _add(flag: Flag, group: Any) -> argparse.Action:
     how: dict[str, Any] = {"action": "store_false" if option == "--no-trace" else "store_true"}
     if value:
         action = "append" if value.endswith("...") else "store"
-        how = {"action": action, "metavar": value.rstrip(".")}
+        how = {"action": action, "metavar": value.strip("[].")}
+        how |= {"nargs": "?", "const": ""} if value.startswith("[") else {}
     elif "[no-]" in flag.usage:
         how = {"action": argparse.BooleanOptionalAction}
     added: argparse.Action = group.add_argument(

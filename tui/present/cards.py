@@ -16,6 +16,7 @@ Kind = Literal[
 ENDINGS = {"error": "Error", "stuck": "Stuck", "cancelled": "Stopped"}
 UNFOLDED = 800  # characters of a thought that stays as it was while it streamed
 ENDING = 10  # rows of a failure's end: enough for a test runner's last error and its summary
+HUNK = re.compile(r"^@@ -\d", re.MULTILINE)  # a text that has one is a diff
 START_AFRESH = "A new task gets a new one, and --max-tokens or --max-cost sets its size."
 
 
@@ -32,11 +33,15 @@ class Card:
     open: bool = False  # never folded
     shut: bool = False  # folded to its first line
     diff: bool = False
+    wide: bool = False  # a table, whose rows scroll sideways and do not wrap
     depth: int = 0  # how many sub-agents down
     details: "tuple[Card, ...]" = ()  # of an observation: what was printed, and the traceback
     id: int = 0  # among the cards of one Dealer
     draft: bool = False  # it stands in for what is not finished
     typing: bool = False  # its text is streaming in
+
+    def __post_init__(self) -> None:
+        self.diff = self.diff or bool(HUNK.search(self.text, 0, 50_000))
 
 
 def card_for(event: ev.Event) -> Card | None:
@@ -68,8 +73,9 @@ def add_diff(card: Card, seen: ev.Observation) -> None:
 
 
 def fold(text: str, rows: int, width: int, label: str = "") -> tuple[str, str, str]:
-    """What is shown first, what is folded away, and what is shown last: the end of a failure."""
-    first, last = (2, ENDING) if label in ("Failed", "Printed") else (rows, 0)
+    """What is shown first, what is folded away, and what is shown last: how a command ended."""
+    ends = {"Failed": (2, ENDING), "Printed": (2, ENDING), "Observation": (rows - 2, 2)}
+    first, last = ends.get(label, (rows, 0))
     if _fitting(text, first + last + 1, width) == len(text):
         return text, "", ""
     head = _fitting(text, first, width)
@@ -85,6 +91,13 @@ def _fitting(text: str, rows: int, width: int) -> int:
             return size + left * width * (left > rows // 2)
         size, left = size + len(line) + 1, left - max(1, -(-len(line) // width))
     return len(text)
+
+
+def is_table(text: str) -> bool:
+    """Whether most of its first lines are long rows with three columns or more."""
+    lines = text[:8000].split("\n")[:20]
+    rows = [line for line in lines if len(re.findall(r"\S(?:  +|\t| ?\| ?|[,;])(?=\S)", line)) > 1]
+    return len(rows) >= max(2, len(lines) / 2) and max(map(len, rows)) > 60
 
 
 def details_of(seen: ev.Observation) -> Iterator[Card]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from agent import events as ev
 from agent.support.text import clip
-from tui.present.cards import Card, add_diff, card_for, cut_text
+from tui.present.cards import Card, add_diff, card_for, cut_text, is_table
 
 LONGEST_DRAFT = 8_000  # characters; of a longer one, the end is kept
 
@@ -33,6 +33,8 @@ class Dealer:
         if card is None or card.id:
             return Deal(card, False, gone)
         card.id = self.count
+        if card.label in ("Observation", "Failed", "Hint"):  # a hint may be a `!command`'s output
+            card.wide = not card.diff and is_table(card.text)
         return Deal(card, True, gone)
 
     def _over(self, event: ev.Event) -> list[Card]:

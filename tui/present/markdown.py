@@ -10,6 +10,8 @@ from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from tui.present.cards import HUNK
+
 # Marks that are not emphasis: 2*3*4, (a+b)**2, src/*/*.py, __init__ and C:\*.
 _LITERAL = re.compile(r"(?<=[A-Za-z0-9)\]%])\*+(?=[A-Za-z0-9(])|(?<=/)\*+(?=/|\.\w)|__+|\\[*_]+")
 _CELL = re.compile(r"\|((?:\\\||``.+?``|`[^`]*`|[^|])*)")  # a bar in code does not end it
@@ -60,6 +62,8 @@ def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 def _keep_lines(state: StateCore) -> None:
     """In the tokens, since the `breaks` option only reaches the HTML renderer."""
     for block in state.tokens:
+        if block.type == "fence" and HUNK.search(block.content):
+            block.info = "diff"  # whatever the model has called it
         for token in block.children or ():
             if token.type == "softbreak":
                 token.type = "hardbreak"

@@ -29,15 +29,9 @@ def gauge(run: Run, most: int) -> tuple[int, int]:
     return full, cells - full
 
 
-def window(run: Run) -> list[str]:
-    """How full the model's window is, if its size is known."""
-    prompt = run.prompt
-    if not (prompt and prompt.window):
-        return []
-    return [f"window {math.ceil(100 * prompt.tokens / prompt.window)}%"]
-
-
 def spent(run: Run) -> list[str]:
-    """The tokens, and the cost unless the run is free."""
-    tokens = tokens_text(run.input_tokens + run.output_tokens, run.estimated)
-    return [tokens] if run.cost == 0 else [tokens, cost_text(run.cost)]
+    """How full the window is, if its size is known; the tokens; and the cost, if there is one."""
+    texts = [tokens_text(run.input_tokens + run.output_tokens, run.estimated)]
+    if (prompt := run.prompt) and prompt.window:
+        texts.insert(0, f"window {math.ceil(100 * prompt.tokens / prompt.window)}%")
+    return texts if run.cost == 0 else [*texts, cost_text(run.cost)]

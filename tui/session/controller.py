@@ -6,10 +6,11 @@ the front end back with each event and each question: see `frontend.py`. Who ans
 """
 
 import asyncio
-from collections.abc import Callable, Coroutine, Sequence
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import aclosing
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from agent import Decision, Pause
 from agent import events as ev
@@ -19,6 +20,7 @@ from agent.conversation.history import History
 from agent.conversation.protocol import READ_MORE
 from agent.conversation.trace import Trace
 from agent.keys import redact
+from agent.pause import NOBODY
 from agent.support.files import InputError
 from tools.host import HOST
 from tui.present.cards import START_AFRESH
@@ -28,7 +30,8 @@ from tui.session.conversations import resuming
 from tui.session.conversations.conversation import Branch, Conversation, Watched
 from tui.session.conversations.script import Script
 from tui.session.frontend import Audience, Frontend
-from tui.session.pausing.breakpoints import Breakpoints, settle
+from tui.session.pausing.breakpoints import Breakpoints
+from tui.session.pausing.questions import question_for
 from tui.session.responder import Responder
 from tui.session.typed.attachments import LARGEST_TEXT, Attached, takes_images
 from tui.session.typed.commands import report_of
@@ -37,7 +40,10 @@ from tui.session.undo import Undo
 from tui.settings import Choice, Settings
 from tui.settings.config import FLAG
 
+T = TypeVar("T")
 LONGEST_TASK = 200_000  # characters
+LONG = 10  # seconds of work, after which the person may be looking elsewhere
+MAY_HAVE_RUN = "This call of {} may have run already: the program ended before its result."
 OFF_SCRIPT = "This fork leaves the replay's script: its next reply was written for another history."
 
 
@@ -67,10 +73,11 @@ class Controller:
         self.undo.recording.take_up(self.conversation.id)
         self.breakpoints = Breakpoints(settings.step, list(settings.breakpoints))
         self.frontend, self.audience = Frontend(), Audience()
-        self.toolbox.host.ask = lambda form: self.audience.wait_for(self.frontend.fill(form))
+        self.toolbox.host.ask = lambda form: self._wait_for(self.frontend.fill(form), self.running)
         self._asking = asyncio.Lock()  # sub-agents that run side by side ask in turn
         self.responder = Responder(self.session)
         self.inbox = Inbox(lambda: self.frontend.show_state())
+        self.news = ""  # for a window's title. All but "Working" is worth a bell
         self._task: asyncio.Task[None] | None = None
 
     # What can happen next
@@ -165,12 +172,13 @@ class Controller:
         if not self.can_go_on:
             raise NotNow("There is no stopped run to go on with. Give a new task.")
         left = self.history.run.max_iterations - len(self.history.run.steps)
-        return self._resume(left if retry and left > 0 else None)
+        return self.resume(left if retry and left > 0 else None)
 
-    def fork(self, branch: Branch) -> asyncio.Task[None]:
-        """Add a branch to the conversation, and run on from its end."""
-        self.switch(branch)
-        return self._resume(None)
+    def resume(self, steps: int | None = None) -> asyncio.Task[None]:
+        """Run on from the end of the branch."""
+        if self.responder.replay(self.conversation) is None:
+            self.conversation.demo = None  # a model takes it over, so a new task follows up on it
+        return self.start(lambda: self._follow(lambda: self.agent.resume(steps)))
 
     def cancel(self) -> None:
         if self._task and self.running and not self._task.cancelling():
@@ -218,7 +226,7 @@ class Controller:
         self.check_idle()
         self.toolbox.forget()
         self.conversation.close()
-        self.conversation = conversation
+        self.conversation, self.news = conversation, ""
         self._show_branch()
 
     def _show_branch(self) -> None:
@@ -231,18 +239,31 @@ class Controller:
 
     # Inside a run
 
-    def _resume(self, steps: int | None) -> asyncio.Task[None]:
-        if self.responder.replay(self.conversation) is None:
-            self.conversation.demo = None  # a model takes it over, so a new task follows up on it
-        return self.start(lambda: self._follow(lambda: self.agent.resume(steps)))
-
     def start(self, work: Callable[[], Coroutine[Any, Any, None]]) -> asyncio.Task[None]:
         """Begin a run, or other work that excludes one and that `stop` ends, such as a download."""
         self.check_idle()
-        self._task = asyncio.create_task(work())
-        self._task.add_done_callback(lambda task: self.frontend.show_state())
-        self.frontend.show_state()
+        self._task, long = asyncio.create_task(work()), time.monotonic() + LONG
+
+        def ended(task: asyncio.Task[None]) -> None:
+            self._announce("Finished" * (time.monotonic() > long and not task.cancelling()))
+
+        self._task.add_done_callback(ended)
+        self._announce("Working")
         return self._task
+
+    def _announce(self, news: str) -> None:
+        self.news = news
+        self.frontend.show_state()
+
+    async def _wait_for(self, answer: Awaitable[T], urgent: bool) -> T:
+        before = self.news
+        self._announce("Waiting for you" if urgent else before)
+        self.audience.show_waiting(True)
+        try:
+            return await answer
+        finally:
+            self.audience.show_waiting(False)
+            self._announce(before if self.running else "")
 
     async def _follow(
         self, begin: Callable[[], ev.Events], notices: Sequence[str] = (), *, images: bool = False
@@ -315,14 +336,27 @@ class Controller:
             self.refresh_tools(pause.window)
         async with self._asking:
             await self.undo.recording.look(pause.action, pause.tool)
-            decision = await settle(
-                pause,
-                self.toolbox.approvals,
-                self.breakpoints,
-                self.conversation,
-                self.frontend,
-                self.audience,
-            )
+            decision = await self._settle(pause)
         if pause.action or pause.agent or not self.inbox.unread:
             return decision
         return replace(decision, hint=f"{self.inbox.take()}\n\n{decision.hint}".strip())
+
+    async def _settle(self, pause: Pause) -> Decision:
+        """Ask the person, if the rules of approval or a breakpoint say so."""
+        approvals, run, tool = self.toolbox.approvals, self.history.run, pause.tool
+        if isinstance(judged := approvals.judge(pause), Decision):
+            return judged
+        # A changing call that may have run before always needs approval, even with --yes.
+        if tool and tool.changes and any(pause.action is a for a in self.conversation.interrupted):
+            self.frontend.show(ev.Notice(pause.step, MAY_HAVE_RUN.format(tool.name), "warning"))
+            judged = replace(judged, needs_approval=True)
+        why = self.breakpoints.hit(judged, run)
+        if not (why or judged.needs_approval):
+            return Decision()
+        question = question_for(judged, why, run, approvals)
+        if (answer := await self._wait_for(self.frontend.ask(question), question.approval)) is None:
+            return Decision(not judged.needs_approval, NOBODY)
+        if tool and pause.action:
+            approvals.keep(answer.verdict, tool, pause.action.args)
+        self.breakpoints.running_on |= answer.verdict == "run_on"
+        return answer.decision()

@@ -1,75 +1,92 @@
-"""Go back to a step and run on from there: with an edit, once more, or with other settings.
+"""Go back: undo a step, change the branch, or fork a run and go on from there."""
 
-A front end stops the run, makes a branch, offers to `rewind` to it, and calls `Controller.fork`.
-"""
-
-import json
+import asyncio
 from dataclasses import replace
 
-from agent import Tool
 from agent import events as ev
 from agent.keys import redact
-from agent.react import read_arguments, signature
 from agent.support.files import InputError
-from tui.session.controller import Controller
+from tui.session.controller import Controller, NotNow
 from tui.session.conversations.conversation import Branch
-from tui.session.undo.moving import Confirm
+from tui.session.pausing.questions import Edit, edit_call
+from tui.session.typed import tasks
 
-Editable = ev.Thought | ev.Action | ev.Observation | ev.Summary
+Editable = ev.RunStart | ev.Thought | ev.Action | ev.Observation | ev.Summary
 
 
-class Edit:
-    """An event as text for a person to change."""
+def edit(controller: Controller, old: Editable) -> Edit:
+    """It reads as the event that is to take this one's place."""
+    if isinstance(old, ev.Action):
+        controller.refresh_tools()
+        if (tool := controller.agent.tools.get(old.tool)) is None:
+            raise InputError(f"{old.tool} is not on offer now. Load it with --tools.")
+        call, action = edit_call(tool, old.args), replace(old, edited=True)
+        return call._replace(read=lambda text: replace(action, args=call.read(text)))
 
-    def __init__(self, controller: Controller, event: Editable) -> None:
-        self.event, self.title = event, f"Edit the {event.type}"
-        if isinstance(event, ev.Action):
-            self._tool = _tool_of(controller, event)
-            self.text = json.dumps(event.args, ensure_ascii=False)
-            self.signature = signature(self._tool)
-        else:
-            self.text, self.signature = event.text, ""
-
-    def read(self, text: str) -> Editable:
-        """The event with this text. Raises ValueError if the text will not do."""
-        old = self.event
-        if isinstance(old, ev.Action):
-            return replace(old, args=read_arguments(self._tool, text), edited=True)
+    def read(text: str) -> Editable:
         if not (text := redact(text.strip())):
-            raise InputError(f"The {old.type} is empty. Write what the model should read.")
+            raise InputError(f"The {_name(old)} is empty. Write what the model should read.")
+        if isinstance(old, ev.RunStart):
+            controller.responder.check("Choose a model first.")
+            return replace(old, task=text)
         if isinstance(old, ev.Observation):
             new = ev.Observation(old.step, old.id, text, True, edited=True)
             return replace(new, changed=old.changed, snapshot=old.snapshot)
         return replace(old, text=text, edited=True)
 
-
-def _tool_of(controller: Controller, action: ev.Action) -> Tool:
-    controller.refresh_tools()
-    if tool := controller.agent.tools.get(action.tool):
-        return tool
-    raise InputError(f"{action.tool} is not on offer now. Load it with --tools.")
+    text = old.task[: -old.attached or None] if isinstance(old, ev.RunStart) else old.text
+    hint = "The run forks here and goes on. The original stays."
+    return Edit(f"Edit the {_name(old)}", read, text, hint)
 
 
-def edited(branch: Branch, old: Editable, new: Editable) -> Branch:
-    return branch.fork(f"{old.type} {old.step} edited", branch.changed(old, new), off_script=True)
+def _name(event: Editable) -> str:
+    return "task" if isinstance(event, ev.RunStart) else event.type
 
 
-async def rewind(
-    controller: Controller, branch: Branch, *, take_back: Confirm, overwrite: Confirm
-) -> str:
-    """Offer to take the files back to a branch, and say what became of them.
+async def run_edited(controller: Controller, old: Editable, new: Editable) -> asyncio.Task[None]:
+    await controller.stop()
+    if not (branch := controller.branch).holds(old):
+        raise NotNow("That card is no longer part of this conversation.")
+    if isinstance(new, ev.RunStart):
+        fork = branch.fork("task edited", branch.events[: branch.index(old)])
+        return await run(controller, fork, new.task)
+    label = f"{new.type} {new.step} edited"
+    return await run(controller, branch.fork(label, branch.changed(old, new), off_script=True))
 
-    `overwrite` is asked about a file that the person has edited since.
-    """
+
+async def run(controller: Controller, fork: Branch, task: str = "") -> asyncio.Task[None]:
+    """Add a branch to the conversation, and run on from its end, or give it a new task."""
+    said = await rewind(controller, fork)
+    controller.switch(fork)
+    if said:
+        controller.frontend.tell(said, label="Rewind")
+    if task:
+        return controller.run(*await tasks.expanded(task, controller.toolbox))
+    return controller.resume()
+
+
+async def rewind(controller: Controller, branch: Branch) -> str:
+    """Offer to take the files back to a branch, and say what became of them."""
+    confirm = controller.frontend.confirm
     plan = controller.undo.rewind_to(branch.events, controller.branch.events)
-    if plan.offer and not await take_back(plan.offer, plan.details):
+    if plan.offer and not await confirm(plan.offer, plan.details):
         plan = plan.declined()
-    return await controller.undo.rewind(plan, overwrite)
+    return await controller.undo.rewind(plan, confirm)
 
 
-async def switch(controller: Controller, branch: Branch, overwrite: Confirm) -> str:
-    """Show another branch, and give it the files. Says what became of them."""
+async def switch(controller: Controller, branch: Branch) -> None:
+    """Show another branch, and give it the files."""
     controller.check_idle()
-    moved = await controller.undo.follow(branch.events, overwrite)
+    moved = await controller.undo.follow(branch.events, controller.frontend.confirm)
     controller.switch(branch)
-    return moved
+    controller.frontend.tell(f"Now on: {branch.label}\n{moved}".strip(), label="Branch")
+
+
+async def undo(controller: Controller, path: str, redo: bool) -> None:
+    controller.check_idle()
+    files, frontend = controller.undo, controller.frontend
+    if redo:
+        outcome = await files.redo(frontend.confirm, path, controller.branch.events)
+    else:
+        outcome = await files.undo(frontend.confirm, path)
+    frontend.tell(str(outcome), problem=bool(outcome.left), label="Redo" if redo else "Undo")

@@ -3,16 +3,14 @@
 import asyncio
 import signal
 import sys
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any
 
 from agent import events as ev
 from agent.backends import Request
 from agent.support.files import InputError
 from tools.host import Form, NobodyThere
 from tui.session.pausing.questions import Answer, Question
-
-T = TypeVar("T")
 
 
 class Frontend:
@@ -29,6 +27,12 @@ class Frontend:
 
     def show_progress(self, line: str) -> None:
         """Slow work outside a run's steps has come this far. An empty line: it is over."""
+
+    def tell(self, text: str, *, problem: bool = False, label: str = "Notice") -> None:
+        """A command of the person's has had this result."""
+
+    async def confirm(self, question: str, details: str) -> bool:
+        return False
 
     async def ask(self, question: Question) -> Answer | None:
         """None means that nobody is there. The run goes on, and nothing is approved."""
@@ -54,13 +58,6 @@ class Audience:
 
     def show_waiting(self, waiting: bool) -> None:
         """The run has begun, or has ceased, to wait for the presenter."""
-
-    async def wait_for(self, answer: Awaitable[T]) -> T:
-        self.show_waiting(True)
-        try:
-            return await answer
-        finally:
-            self.show_waiting(False)
 
 
 def on_ending_signal(handler: Callable[[], object]) -> None:

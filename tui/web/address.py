@@ -10,6 +10,7 @@ import socket
 
 from agent.support.files import InputError
 from agent.support.text import clip
+from tui.settings import values
 
 USUAL_PORT = 8742
 
@@ -18,7 +19,10 @@ class Address:
     def __init__(self, host: str | None, port: str | None) -> None:
         """Binds at once, so that a busy port is known before anything else starts."""
         self.host = (host or "").strip().strip("[]").lower() or "127.0.0.1"
-        self.socket = _listen(self.host, _port(port))
+        number = (
+            None if port is None else values.checked(values.number(int, 0, 65535), port, "--port")
+        )
+        self.socket = _listen(self.host, number)
         self.ip = ipaddress.ip_address(self.socket.getsockname()[0])
         self.port: int = self.socket.getsockname()[1]
         self._name = _outward_name() if self.ip.is_unspecified else _bracketed(self.host)
@@ -51,14 +55,6 @@ class Address:
         own = socket.gethostname().lower()
         outward = () if self.ip.is_loopback else (own, f"{own}.local")
         return name in ("localhost", self.host, *outward)
-
-
-def _port(port: str | None) -> int | None:
-    if port is None:
-        return None
-    if not re.fullmatch(r"[0-9]{1,5}", port.strip()) or int(port) > 65535:
-        raise InputError(f"--port must be a number from 0 to 65535, not {clip(port, 40)!r}.")
-    return int(port)
 
 
 def _listen(host: str, port: int | None) -> socket.socket:

@@ -1,95 +1,80 @@
-"""The question or the form that a run waits at, and the page's answer to it.
+"""The questions and the forms that a run waits at, and the page's answers to them.
 
 Each has a number, so that a late click in one tab cannot answer the next one.
 """
 
 import asyncio
 import html
-import json
+import itertools
 from collections.abc import Callable
-from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-from agent.react import read_arguments, signature
 from agent.support.files import InputError
 from agent.support.text import encodable
 from tools.host import Form
 from tui.session.controller import NotNow
-from tui.session.pausing.questions import Answer, Question
+from tui.session.pausing.questions import Answer, Edit, Question, edit_call
 from tui.web.markup import diff_html, shown
-
-Entries = dict[str, Any]
-Asked = TypeVar("Asked")
-Reply = TypeVar("Reply")
-
-
-class _Waiting(Generic[Asked, Reply]):
-    def __init__(self, name: str, changed: Callable[[], None]) -> None:
-        self._name, self._changed = name, changed
-        self.number = 0
-        self.asked: Asked | None = None
-
-    async def ask(self, asked: Asked) -> Reply:
-        self.number, self.asked, self.reply = self.number + 1, asked, asyncio.Future[Reply]()
-        self._changed()
-        try:
-            return await self.reply
-        finally:
-            self.asked = None
-            self._changed()
-
-    def still_open(self, number: int) -> Asked:
-        if self.asked is None or number != self.number or self.reply.done():
-            raise NotNow(f"That {self._name} has already been answered.")
-        return self.asked
 
 
 class Asking:
     def __init__(self, changed: Callable[[], None]) -> None:
-        self.question = _Waiting[Question, Answer]("question", changed)
-        self.form = _Waiting[Form, Entries | None]("form", changed)
+        self._changed, self._numbers = changed, itertools.count(1)
+        self._open: dict[int, tuple[Question | Form, asyncio.Future[Any]]] = {}
+
+    async def ask(self, asked: Question | Form) -> Any:
+        number, reply = next(self._numbers), asyncio.Future[Any]()
+        self._open[number] = asked, reply
+        self._changed()
+        try:
+            return await reply
+        finally:
+            del self._open[number]
+            asyncio.get_running_loop().call_soon(self._changed)  # the answer may turn auto mode on
 
     def state(self) -> dict[str, object]:
-        question, form = self.question, self.form
-        return {
-            "question": question.asked and {"id": question.number, **_question(question.asked)},
-            "form": form.asked and {"id": form.number, **_form(form.asked)},
-        }
+        state: dict[str, object] = {"question": None, "form": None}
+        for id, (asked, _) in self._open.items():
+            if isinstance(asked, Form):
+                texts = {"title": shown(asked.title), "message": shown(asked.message)}
+                state["form"] = {"id": id, **texts, "fields": list(map(vars, asked.fields))}
+            else:
+                state["question"] = {"id": id, **_question(asked)}
+        return state
+
+    def _still_open(self, number: int, kind: type) -> tuple[Any, asyncio.Future[Any]]:
+        asked, reply = self._open.get(number, (None, None))
+        if not (reply and isinstance(asked, kind)) or reply.done():
+            raise NotNow(f"That {kind.__name__.lower()} has already been answered.")
+        return asked, reply
 
     # What the page calls
 
     async def decide(self, question: int, verdict: str, note: str) -> None:
-        """For "supply" the note is the observation, and for "edit" the new arguments."""
-        tool, note = self.question.still_open(question).tool, encodable(note).strip()
+        """For "supply" the note is the observation, and for "edit" the edited text."""
+        asked, reply = self._still_open(question, Question)
         match verdict:
             case "allow" | "always" | "like_this" | "auto" | "run_on":
-                answer = Answer(verdict, hint=note)
+                reply.set_result(Answer(verdict, hint=note.strip()))
             case "deny" | "supply":
-                answer = Answer(verdict, note)
-            case "edit" if tool:
-                answer = Answer(args=read(partial(read_arguments, tool), note, signature(tool)))
+                reply.set_result(Answer(verdict, note.strip()))
+            case "edit" if asked.tool:
+                reply.set_result(Answer(args=edit_call(asked.tool, asked.action.args).read(note)))
             case _:
                 known = "allow, always, like_this, auto, run_on, deny, supply, or edit for a call"
                 raise InputError(f"The verdict must be {known}.")
-        self.question.reply.set_result(answer)
 
-    async def send_form(self, form: int, entries: Entries) -> None:
-        asked = self.form.still_open(form)
+    async def send_form(self, form: int, entries: dict[str, Any]) -> None:
+        asked, reply = self._still_open(form, Form)
         texts = {field.name: encodable(str(entries.get(field.name, ""))) for field in asked.fields}
-        self.form.reply.set_result(read(asked.read, texts))
+        reply.set_result(asked.read(texts))
 
     async def decline_form(self, form: int) -> None:
-        self.form.still_open(form)
-        self.form.reply.set_result(None)
+        self._still_open(form, Form)[1].set_result(None)
 
 
-def read(reader: Callable[[Asked], Reply], typed: Asked, tool: str = "") -> Reply:
-    """What the reader will not take is bad input. `tool` is the signature that it has to fit."""
-    try:
-        return reader(typed)
-    except ValueError as error:
-        why = f"{str(error).rstrip('.')}. The tool is `{tool}`." if tool else str(error)
-        raise InputError(why) from None
+def editor_for(edit: Edit) -> dict[str, str]:
+    return {"title": shown(edit.title), "text": edit.text, "hint": shown(edit.hint)}
 
 
 def _question(question: Question) -> dict[str, object]:
@@ -97,11 +82,5 @@ def _question(question: Question) -> dict[str, object]:
     draw = diff_html if question.preview.startswith("--- ") else html.escape
     fields = {name: getattr(question, name) for name in names} | {"html": draw(question.preview)}
     if question.action and question.tool:
-        arguments = json.dumps(question.action.args, ensure_ascii=False)
-        fields |= {"arguments": arguments, "signature": shown(signature(question.tool))}
+        fields["edit"] = editor_for(edit_call(question.tool, question.action.args))
     return fields
-
-
-def _form(form: Form) -> dict[str, object]:
-    fields = list(map(vars, form.fields))
-    return {"title": shown(form.title), "message": shown(form.message), "fields": fields}

@@ -1,21 +1,58 @@
 """A trace as one file: the live page's cards with no script, or Markdown."""
 
+import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from agent import events as ev
-from agent.conversation.trace import Trace
+from agent.conversation.trace import FORMAT, Trace
+from agent.support.files import InputError, decode, write_bytes
 from agent.support.text import backend_text, clip
 from tui.present import cards
 from tui.present.dealer import cards_for
 from tui.present.inspection import Exchanges
+from tui.session.conversations.traces import free_path
+from tui.settings import Settings
 from tui.web.markup import card_html, shown
-from tui.web.page import Page, page_of
+from tui.web.page import Page, page_of, theme_of
 from tui.web.view import Shows, View, gauge_html
 
+FORMATS = {"html": "html", "md": "md", "markdown": "md"}
 UNFINISHED = "The trace ends here, before its run did."
 SUB_AGENT = '<details class="sub" open><summary>Steps of the sub-agent</summary>{}</details>'
 VERBATIM = ("action", "observation", "failure")
+
+
+def format_of(name: str) -> str:
+    return FORMATS.get(Path(name).suffix[1:].lower(), "html")
+
+
+def rendered(trace: Trace, format: str, settings: Settings) -> str:
+    return as_markdown(trace) if format == "md" else as_html(trace, theme_of(settings)).html
+
+
+def save(text: str, name: str, usual: str, mode: int) -> Path:
+    """Under the `name` that a person gave, or else the `usual` one or the next that is free."""
+    path = Path(os.path.expanduser(name)) if name else free_path(Path(usual))
+    try:
+        if _is_trace(path):
+            raise InputError(f"{path} is a trace. Choose another name.")
+        if path.exists() and not path.is_file():
+            path.write_bytes(text.encode())  # a pipe or a device is written to, not replaced
+        else:
+            write_bytes(path, text.encode("utf-8", "replace"), mode=mode)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another name.") from None
+    return path
+
+
+def _is_trace(path: Path) -> bool:
+    """Of any version, so not by `trace.check`."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(re.match(rf'\s*{{.*"format":\s*"{FORMAT}"', decode(file.read(1000)).text))
 
 
 def as_html(trace: Trace, theme: str) -> Page:

@@ -39,6 +39,7 @@ def escape(text: str) -> str:
 def card_html(card: Card, *, numbered: bool = False, whole: bool = False) -> str:
     """`numbered` shows the step number. `whole` leaves nothing out, for an export."""
     text, event = _limited(card.text, whole), card.event
+    draw = diff_html if card.diff else html.escape
     if isinstance(event, ev.RunEnd) and card.kind == "answer":
         body = _answer(text, event.unsupported)
     elif isinstance(event, ev.RunEnd) or card.label in ("Notice", "Retry", "Hand-over"):
@@ -46,14 +47,14 @@ def card_html(card: Card, *, numbered: bool = False, whole: bool = False) -> str
     elif card.kind == "action":
         body = _folded(card, 2, whole, _with_name)  # a call may hold a whole file
     elif card.open:
-        body = _plain(text, diff_html if card.diff else html.escape)
+        body = _plain(text, draw)
     else:
-        body = _folded(card, FOLD_ROWS, whole, diff_html if card.diff else html.escape)
+        body = _folded(card, FOLD_ROWS, whole, draw)
     for detail in card.details:
         body += _details(detail.label, _plain(_limited(detail.text, whole)))
     for name, note in (("warning", card.warning), ("footer", card.footer)):
         body += note and f'<p class="{name}">{escape(note)}</p>'
-    marks = {"numbered": numbered, "draft": card.draft, "typing": card.typing, "nested": card.depth}
+    marks = {"numbered": numbered, "draft": card.draft, "typing": card.typing, "wide": card.wide}
     classes = " ".join(["card", card.kind, *(name for name, on in marks.items() if on)])
     return (
         f'<article class="{classes}" id=c{card.id}>'
@@ -109,14 +110,14 @@ def _details(title: str, body: str) -> str:
 
 
 def _folded(card: Card, rows: int, whole: bool, draw: Draw = html.escape) -> str:
-    head, rest, end = fold(shown(card.text), rows, ROW, card.label)
+    head, rest, end = fold(shown(card.text), rows, ROW * (10 if card.wide else 1), card.label)
     more = rest and _details(f"{len(rest):,} more characters", _plain(_limited(rest, whole), draw))
     return _plain(head, draw) + more + (end and _plain(end, draw))
 
 
 def _answer(text: str, unsupported: Sequence[str]) -> str:
     if len(text) > LONGEST_MARKDOWN:
-        return f'<div class="text" dir="auto">{_marked(text, unsupported)}</div>'
+        return _plain(text, lambda text: _marked(text, unsupported))
     prose = _markdown().render(text, {"unsupported": unsupported})
     return f'<div class="prose" dir="auto">{prose}</div>'
 
@@ -146,6 +147,7 @@ def _content(renderer: RendererHTML, tokens: Sequence[Token], at: int, _: Any, e
     token = tokens[at]
     text = _marked(inert(token.content), env["unsupported"])  # a link's %1b is a control code
     if token.block:
+        text = diff_html(inert(token.content)) if token.info == "diff" else text
         return f"<pre><code>{text}</code></pre>"
     return text if token.type == "text" else f"<code>{text}</code>"
 

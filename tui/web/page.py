@@ -5,17 +5,16 @@ The page's Content Security Policy (CSP) lists their hashes, so the browser runs
 
 import base64
 import hashlib
-from dataclasses import dataclass
 from pathlib import Path
 from string import Template
+from typing import NamedTuple
 
 from tui.present.colours import THEMES, Colours
 from tui.settings import Settings
 from tui.web.markup import escape
 
 
-@dataclass(frozen=True)
-class Page:
+class Page(NamedTuple):
     html: str
     policy: str
 
@@ -30,7 +29,11 @@ def live_page(role: str, theme: str) -> Page:
 
     Only the driver gets the controls and their script.
     """
-    controls = ["driver.js", "dialogs.js", "asking.js"] if role == "driver" else []
+    controls = (
+        ["driver.js", "dialogs.js", "asking.js", "typing.js", "reading.js"]
+        if role == "driver"
+        else []
+    )
     scripts = ["page.js", *controls, "connection.js"]
     parts = {"buttons": _static("buttons.html"), "controls": _static(f"{role}.html")}
     return page_of("mini-agent", theme, "".join(map(_static, scripts)), **parts)

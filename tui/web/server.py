@@ -20,9 +20,10 @@ from starlette.routing import BaseRoute, Mount, Route, WebSocketRoute
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from tui.web.address import Address
+from tui.web.address import Address, new_token
 from tui.web.feed import Feed
 from tui.web.page import Page, live_page
+from tui.web.view import Shows
 
 MOST_VIEWERS = 500  # on each link
 GRACE = 0.5  # seconds that a stalled viewer gets when the server closes
@@ -36,6 +37,7 @@ HEADERS = {
 }
 WRONG_TOKEN = "This link is incomplete or out of date. Use the one that mini-agent printed."
 Sites = Mapping[str, Sequence[BaseRoute]]  # by token
+AUDIENCE_TOKEN = 14  # letters: 70 bits, and short enough to type from a slide
 
 
 def respond(page: Page) -> Response:
@@ -158,6 +160,7 @@ class Server(uvicorn.Server):
         config.load()
         super().__init__(config)
         self._socket = address.socket
+        self._task: asyncio.Task[None] | None = None
 
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -168,8 +171,21 @@ class Server(uvicorn.Server):
 
     async def aclose(self) -> None:
         self.should_exit = True
-        if not (await asyncio.wait([self._task], timeout=GRACE))[0]:
+        if self._task and not (await asyncio.wait([self._task], timeout=GRACE))[0]:
             for connection in list(self.server_state.connections):
                 connection.transport.abort()
             await asyncio.wait([self._task], timeout=GRACE)
-        self._task.cancel()
+            self._task.cancel()
+        self._socket.close()
+
+
+class Share(Server):
+    def __init__(self, host: str | None, port: str | None, *, requests: bool = False) -> None:
+        address, token = Address(host, port), new_token(AUDIENCE_TOKEN)
+        self.feed, self.url = Feed(Shows(requests)), address.link(token)
+        self.lines = [f"Audience link (read-only): {self.url}", *address.advice()]
+        super().__init__(address, {token: watching(self.feed, "audience", "auto")})
+
+    async def aclose(self) -> None:
+        self.feed.close()
+        await super().aclose()

@@ -31,7 +31,7 @@ KEPT_BACK = {
 def gauge_html(run: Run) -> str:
     full, empty = totals.gauge(run, MOST_PIPS)
     spent = totals.step_of(run) >= run.max_iterations
-    texts = [*[totals.SMALL] * run.small, *totals.spent(run), *totals.window(run)]
+    texts = [*[totals.SMALL] * run.small, *totals.spent(run)]
     texts += [cards.duration(run.end.seconds)] if run.end else []
     return (
         f'<span class="who">{escape(backend_text(run.backend, run.model))}</span>'
@@ -80,7 +80,7 @@ class View:
             change |= {"id": f"c{card.id}", "text": shown(event.text)}
         elif card:
             change |= {"id": f"c{card.id}", "draft" if card.draft else "card": self._html(card)}
-        if isinstance(event, Editable) and not getattr(event, "skipped", False):
+        if card and isinstance(event, Editable) and card.label not in ("Not run", "Resumed"):
             self.editable[change["id"]], change["editable"] = event, True
         if isinstance(event, ev.RunEnd):
             self.history.run.end, change["reason"] = event, event.reason

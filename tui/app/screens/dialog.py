@@ -23,12 +23,7 @@ T = TypeVar("T")
 async def result_of(app: App[Any], screen: Screen[T | None]) -> T | None:
     """Show a screen until it closes. If the wait is cancelled, the screen goes too."""
     result: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
-
-    def finish(value: T | None) -> None:
-        if not result.done():
-            result.set_result(value)
-
-    app.push_screen(screen, finish)
+    app.push_screen(screen, lambda value: None if result.done() else result.set_result(value))
     try:
         return await result
     finally:
@@ -42,9 +37,17 @@ class Overlay(Screen[T]):
     def dismiss(self, result: T | None = None) -> AwaitComplete:
         return super().dismiss(result) if self.app.screen is self else AwaitComplete()
 
+    def submit(self, read: Callable[[Any], T], typed: object) -> None:
+        """Close with what `read` makes of it. Its ValueError is shown, and the screen stays."""
+        try:
+            if self.app.screen is self:
+                self.dismiss(read(typed))
+        except ValueError as error:
+            self.query_one("#problem", Static).update(Content(inert(str(error))))
+
 
 class Dialog(ModalScreen[T | None], Overlay[T | None]):
-    """`read` turns the text into the result. Its ValueError is shown, and the text stays."""
+    """`read` turns the text into the result."""
 
     BINDINGS = [("escape", "dismiss")]
 
@@ -63,13 +66,10 @@ class Dialog(ModalScreen[T | None], Overlay[T | None]):
                 yield Static(Content(inert(self._hint)))
             yield Editor(self._text)
             yield Static(id="problem")
-            yield KeyLine([("enter", "ok"), ("^j", "new line"), ("esc", "cancel")])
+            yield KeyLine(
+                [("enter", "ok"), ("^j", "new line"), ("^x", "editor"), ("esc", "cancel")]
+            )
 
     def on_editor_sent(self, event: Editor.Sent) -> None:
-        if self.app.screen is not self:
-            return
         unchanged = event.text == inert(self._text)  # the editor has spelled control codes out
-        try:
-            self.dismiss(self._read(self._text if unchanged else event.text))
-        except ValueError as error:
-            self.query_one("#problem", Static).update(Content(inert(str(error))))
+        self.submit(self._read, self._text if unchanged else event.text)

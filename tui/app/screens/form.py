@@ -6,7 +6,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
-from textual.events import Resize
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
@@ -27,7 +26,7 @@ class FormScreen(ModalScreen[Entries], Overlay[Entries]):
         Binding("down", "app.focus_next"),
         Binding("up", "app.focus_previous"),
     ]
-    AUTO_FOCUS = "Input"
+    AUTO_FOCUS = "Input, VerticalScroll"
 
     def __init__(self, form: Form) -> None:
         super().__init__()
@@ -56,14 +55,6 @@ class FormScreen(ModalScreen[Entries], Overlay[Entries]):
                 [*keys, *[("^y", "copy the link")] * bool(self._link), ("esc", "decline")]
             )
 
-    def on_mount(self) -> None:
-        if not self._inputs:
-            self.query_one(VerticalScroll).focus()
-
-    def on_resize(self, event: Resize) -> None:
-        # The frame, a problem and the keys keep their rows.
-        self.query_one(VerticalScroll).styles.max_height = max(event.size.height - 5, 2)
-
     def on_input_submitted(self, event: Input.Submitted) -> None:
         if event.input is [*self._inputs.values()][-1]:
             self.action_send()
@@ -71,10 +62,7 @@ class FormScreen(ModalScreen[Entries], Overlay[Entries]):
             self.focus_next()
 
     def action_send(self) -> None:
-        try:
-            self.dismiss(self._form.read({name: i.value for name, i in self._inputs.items()}))
-        except ValueError as error:
-            self.query_one("#problem", Static).update(Content(inert(str(error))))
+        self.submit(self._form.read, {name: entry.value for name, entry in self._inputs.items()})
 
     def action_copy(self) -> None:
         copy(self, self._link)

@@ -136,38 +136,27 @@ class Inspector(Page):
     def __init__(self, controller: Controller, event: ev.Event) -> None:
         super().__init__("")
         self._controller, self._branch = controller, (branch := controller.branch)
-        self._span = branch.span(event)
         self._tab = 2 if isinstance(event, ev.Observation) else int(isinstance(event, ev.Repair))
-        if not any(isinstance(e, ev.Prompt) for e in self._own):
-            self._span = self._neighbour(1) or self._neighbour(-1) or self._span
+        self._span = span = branch.span(event)
+        if not any(isinstance(branch.events[at], ev.Prompt) for at in span):
+            self._span = self._neighbour(1) or self._neighbour(-1) or span
 
     def on_mount(self) -> None:
-        self.action_tab(self._tab)
+        self.action_step(0)
 
     def _neighbour(self, by: int) -> range | None:
         """The range of events of the next step (`by` is 1) or the previous one (-1), if any."""
-        events = self._branch.events
-        places = (
-            range(self._span.stop, len(events)) if by > 0 else reversed(range(self._span.start))
-        )
-        prompt = next((events[at] for at in places if isinstance(events[at], ev.Prompt)), None)
+        events, span = self._branch.events, self._span
+        others = events[span.stop :] if by > 0 else reversed(events[: span.start])
+        prompt = next((event for event in others if isinstance(event, ev.Prompt)), None)
         return self._branch.span(prompt) if prompt else None
 
     def action_step(self, by: int) -> None:
-        self._span = self._neighbour(by) or self._span
+        self._span = (by and self._neighbour(by)) or self._span
+        self._so_far = self._branch.events[: self._span.stop]
+        self._own = self._so_far[self._span.start :]
+        self._tabs = TABS if what_if.embedded_model(self._so_far) else TABS[:3]
         self.action_tab(self._tab)
-
-    @property
-    def _so_far(self) -> list[ev.Event]:
-        return self._branch.events[: self._span.stop]
-
-    @property
-    def _own(self) -> list[ev.Event]:
-        return self._branch.events[self._span.start : self._span.stop]
-
-    @property
-    def _tabs(self) -> tuple[str, ...]:
-        return TABS if what_if.embedded_model(self._so_far) else TABS[:3]
 
     def action_next_tab(self) -> None:
         self.action_tab((self._tab + 1) % min(4, len(self._tabs)))
@@ -202,7 +191,6 @@ class Inspector(Page):
             self.panel.load([Card("stopped", "", str(error))])
 
     async def _tokens(self) -> None:
-
         reply = next((event for event in self._own if isinstance(event, ev.Reply)), None)
         if reply is None or not reply.text:
             self.notify("This step has no reply as text.")

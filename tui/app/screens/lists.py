@@ -1,21 +1,33 @@
-"""The lists of tools, guards, jobs and traces."""
+"""Lists that narrow as one types: of tools, guards, jobs and traces."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.content import Content
+from textual.widgets import Input, OptionList, Static
 
 from agent import Tool
 from agent.act import call
 from agent.events import Action
 from agent.react import describe, read_arguments, signature
-from agent.support.text import matches
+from agent.support.text import clip, matches
 from agent.support.threads import in_thread
 from tools.shell.jobs import Job
-from tui.app.screens.dialog import Dialog, result_of
-from tui.app.screens.listing import Listing, Row
+from tui.app.screens.dialog import Dialog, Overlay, result_of
 from tui.app.screens.page import Page
+from tui.app.screens.view import View
+from tui.app.widgets.line import KeyLine, Keys, Line
 from tui.present.inspection import tool_cards
+from tui.present.safe import inert
+from tui.session.controller import Controller
 from tui.session.conversations import traces
 from tui.settings import SWITCHES
 
+T = TypeVar("T")
+MOST = 300  # rows at once; typing finds the rest
 ABOUT = {
     "stop": "ends a reply where the model would make up an Observation",
     "stuck": "nudges, and then stops, a run that repeats itself",
@@ -29,6 +41,89 @@ ABOUT = {
     "last_step": "tells the model when it has one step left",
     "summary": "sums up earlier turns before they fill the window",
 }
+
+
+@dataclass
+class Row(Generic[T]):
+    value: T
+    text: str
+    detail: str = ""
+    available: bool = True
+
+    def content(self) -> Content:
+        return Content.styled(inert(self.text).replace("\n", " "), "" if self.available else "dim")
+
+
+class Listing(Overlay[Any], Generic[T]):
+    BINDINGS = [
+        Binding("escape", "dismiss"),
+        Binding("up", "move('cursor_up')"),
+        Binding("down", "move('cursor_down')"),
+        Binding("pageup", "move('page_up')"),
+        Binding("pagedown", "move('page_down')"),
+    ]
+    HEADING, PLACEHOLDER = "", "Search"
+    KEYS: Keys = ()
+
+    def __init__(self, controller: Controller) -> None:
+        super().__init__()
+        self.controller = controller
+        self._search, self._list = Input(placeholder=self.PLACEHOLDER), OptionList()
+        self._search.cursor_blink = self._list.can_focus = False
+        self._detail = Static(id="detail")
+        self._rows: list[Row[T]] = []
+
+    @classmethod
+    async def show(cls, screen: View) -> Any:
+        """Open it over the main screen, and wait for what it closes with."""
+        return await result_of(screen.app, cls(screen.controller))
+
+    def rows(self, query: str) -> list[Row[T]]:
+        raise NotImplementedError
+
+    def choose(self, value: T) -> None:
+        raise NotImplementedError
+
+    @property
+    def row(self) -> Row[T] | None:
+        return None if self._list.highlighted is None else self._rows[self._list.highlighted]
+
+    def compose(self) -> ComposeResult:
+        yield Line((f" {self.HEADING}", "text bold"), id="title")
+        yield self._search
+        yield self._list
+        yield self._detail
+        yield KeyLine(self.KEYS)
+
+    def on_mount(self) -> None:
+        self.fill()
+
+    def fill(self) -> None:
+        """List the rows anew, and keep the highlight on its value."""
+        if self not in self.app.screen_stack:  # it closed while its rows were being fetched
+            return
+        before, self._rows = self.row, self.rows(self._search.value.strip())[:MOST]
+        self._list.set_options(row.content() for row in self._rows)
+        same = (at for at, row in enumerate(self._rows) if before and row.value == before.value)
+        self._list.highlighted = next(same, 0 if self._rows else None)
+        self.on_option_list_option_highlighted()
+
+    def on_input_changed(self) -> None:
+        self._list.highlighted = None
+        self.fill()
+
+    def on_option_list_option_highlighted(self) -> None:
+        detail = self.row.detail if self.row else "Nothing here."
+        self._detail.update(Content(inert(detail[:4000])))
+
+    def action_move(self, how: str) -> None:
+        getattr(self._list, f"action_{how}")()
+
+    def on_input_submitted(self) -> None:
+        if self.row and self.app.screen is self:
+            self.choose(self.row.value)
+
+    on_option_list_option_selected = on_input_submitted
 
 
 class Tools(Listing[Tool | None]):
@@ -119,7 +214,7 @@ class Traces(Listing[Path]):
     """The runs so far."""
 
     HEADING = "Traces"
-    PLACEHOLDER = "Search tasks, ids, backends and endings"
+    PLACEHOLDER = "Search tasks, answers, folders, ids, backends and endings"
     KEYS = [("↑↓", "move"), ("enter", "open"), ("^t", "compare with this run"), ("esc", "back")]
     BINDINGS = [("ctrl+t", "compare")]
     _listed: list[traces.Listed] = []
@@ -132,11 +227,12 @@ class Traces(Listing[Path]):
         self.fill()
 
     def rows(self, query: str) -> list[Row[Path]]:
-        return [
-            Row(item.path, item.line(self.app.size.width - 5), f"{item.backend}\n{item.task[:300]}")
-            for item in self._listed
-            if item.matches(query)
-        ]
+        rows = []
+        for item in (item for item in self._listed if item.matches(query)):
+            said = (clip(text, 150) for text in (*item.tasks[-1:], *item.answers[-1:]))
+            detail = "\n".join([f"{item.path.stem} · {item.about}", *said])
+            rows.append(Row(item.path, item.line(self.app.size.width - 5), detail))
+        return rows
 
     def choose(self, value: Path) -> None:
         self.dismiss(("open", value))

@@ -11,19 +11,19 @@ from tui.app import keymap, pauses, running
 from tui.app.screens.page import Help
 from tui.app.screens.view import View
 from tui.app.widgets.editor import Editor
-from tui.app.widgets.line import copy
 from tui.session.controller import Controller
 from tui.session.conversations.conversation import Watched
 from tui.session.conversations.script import Script
 from tui.session.pausing.questions import Answer, Question
-from tui.session.typed.tasks import skill_in, unknown_command
+from tui.session.typed import tasks
 
-TAKE_TEXT = ("/undo", "/redo", "/reveal")  # the rest of the line
+TAKE_TEXT = ("/undo", "/redo", "/reveal", "/find", "/export")  # the rest of the line
 
 
 class MainScreen(View):
     BINDINGS = [
         *(Binding(c.key, c.action, c.title, show=False) for c in keymap.COMMANDS if c.key),
+        Binding("f6", "auto", priority=True),  # in a text box, it would select the line
         Binding("ctrl+c", "interrupt", priority=True),
         Binding("question_mark", "help"),
         Binding("pageup", "page(-1)"),
@@ -57,9 +57,7 @@ class MainScreen(View):
         if self.controller.settings.tools:
             self.set_interval(0.25, self.reload_tools)
         self.spawn(self._report_servers())
-        if isinstance(demo, Script):
-            await running.play(self, demo)
-        elif demo:
+        if demo:
             await running.watch(self, demo)
         if trace:
             await self._do("open_trace", trace)
@@ -87,42 +85,37 @@ class MainScreen(View):
     # Tasks and demos
 
     def on_editor_sent(self, event: Editor.Sent) -> None:
-        if self.controller.running and (program := self.controller.conversation.program):
-            program.type_in(event.text)
-            self.input.put("")
-        elif not event.text.strip():
+        controller, text = self.controller, event.text
+        word, _, rest = text.rstrip().partition(" ")
+        if controller.running and (program := controller.conversation.program):
+            program.type_in(text)
+        elif not text.strip():
             if self.welcome.display:
                 self.action_demo()
-        elif (words := event.text.split(None, 1))[0] in TAKE_TEXT and words[1:]:
-            self.input.put("")
-            self.action_do(words[0][1:], words[1].strip())
-        elif (commands := keymap.starting_with(event.text)) and not self._is_skill(event.text):
-            if len(commands) == 1:
-                self.input.put("")
-                self.call_later(self.run_action, commands.popitem()[1].action)
-        elif refusal := unknown_command(event.text, [*keymap.WORDS], self.controller.toolbox):
-            self.notify(refusal, severity="warning", timeout=8, markup=False)
-        elif self.controller.inbox.open and not event.text.startswith(("!", "/")):
-            self.controller.inbox.add(event.text)
-            self.input.remember(event.text)
-            self.input.put("")
-        elif self.controller.running:
-            self.notify("A run is going on. Esc stops it; your text stays here.")
+        elif word in TAKE_TEXT and rest:
+            self.action_do(word[1:], rest.strip())
+        elif command := self._command_in(text.rstrip().lower()):
+            self.call_later(self.run_action, command.action)
+        elif refusal := tasks.unknown_command(text, keymap.WORDS, controller.toolbox):
+            return self.notify(refusal, severity="warning", timeout=8, markup=False)
+        elif controller.inbox.open and not text.startswith(("!", "/")):
+            controller.inbox.add(text)
+        elif controller.running:
+            return self.notify("A run is going on. Esc stops it; your text stays here.")
+        elif text.startswith("!"):
+            self.spawn(self._do("by_hand", text[1:]))
         else:
-            self.input.remember(event.text)
-            self.input.put("")
-            if event.text.startswith("!"):
-                self.spawn(self._do("by_hand", event.text[1:]))
-            else:
-                self.spawn(running.submit(self, event.text))
+            self.spawn(running.submit(self, text))
+        return self.input.take()
 
-    def _is_skill(self, text: str) -> bool:
-        """A skill's whole name wins over the start of a command's, and not over all of it."""
-        name = skill_in(text, self.controller.toolbox)
-        return bool(name) and name not in keymap.WORDS
+    def _command_in(self, text: str) -> keymap.Command | None:
+        """The one that it names, or else the only thing that it is the start of."""
+        found = tasks.suggestions(text, keymap.ABOUT, self.controller.toolbox)
+        name = found[0].text if len(found) == 1 else text
+        return keymap.WORDS.get(name[1:]) if name.startswith("/") else None
 
     def action_demo(self) -> None:
-        self.spawn(running.play(self, demos.load(self.welcome.demo)))
+        self.spawn(running.watch(self, demos.load(self.welcome.demo)))
 
     # Keys
 
@@ -148,13 +141,12 @@ class MainScreen(View):
         if self.controller.running or self.question.waiting:
             await self.action_stop()
         elif self.input.text:
-            self.input.remember(self.input.text)
-            self.input.put("")
+            self.input.take()
         else:
             self.app.exit()
 
-    def action_go_on(self) -> None:
-        self.spawn(running.go_on(self))
+    def action_edit_task(self) -> None:
+        self.input.action_outside()
 
     async def action_new(self) -> None:
         await self.controller.stop()
@@ -201,10 +193,5 @@ class MainScreen(View):
         responder.set_pace(min(500, max(1, (responder.pace or 500) * factor)))
         self.notify(f"Replays play {responder.pace:.0f} words a second.", timeout=2)
 
-    def action_copy(self) -> None:
-        if card := self.deck.card or next(reversed(self.deck.cards), None):
-            copy(self, card.text)
-
-    def action_figure(self) -> None:
-        self.set_focus(self.deck)
-        self.deck.next_figure()
+    async def action_on_cards(self, action: str) -> None:
+        await self.deck.run_action(action)

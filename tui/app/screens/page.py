@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.strip import Strip
 
 from tui.app import keymap
 from tui.app.screens.dialog import Overlay
-from tui.app.widgets.drawing import WIDE, Look, draw, pages
+from tui.app.widgets.drawing import WIDE, draw, pages
 from tui.app.widgets.line import KeyLine, Keys, Line, colours_of, copy, strip
 from tui.app.widgets.panel import Panel
 from tui.present import compare
@@ -16,8 +17,14 @@ from tui.present.cards import Card, Kind
 
 
 class Page(Overlay[Any]):
-    BINDINGS = [("escape,q", "dismiss"), ("c", "copy")]
-    KEYS: Keys = [("↑↓", "move"), ("pgup pgdn", "scroll"), ("c", "copy"), ("esc", "back")]
+    BINDINGS = [("escape,q", "dismiss")]
+    KEYS: Keys = [
+        ("↑↓", "move"),
+        ("pgup pgdn", "scroll"),
+        ("/", "find"),
+        ("c", "copy"),
+        ("esc", "back"),
+    ]
 
     def __init__(self, title: str, cards: Iterable[Card] = (), panel: Panel | None = None) -> None:
         super().__init__()
@@ -29,15 +36,14 @@ class Page(Overlay[Any]):
         yield self.panel
         yield KeyLine(self.KEYS)
 
-    def action_copy(self) -> None:
-        copy(self, self.panel.card.text if self.panel.card else "")
-
 
 class Reader(Page):
     """All of one long card."""
 
+    BINDINGS = [Binding("c", "copy", priority=True)]
+
     def __init__(self, card: Card) -> None:
-        whole = pages(Card(card.kind, WIDE, card.text))
+        whole = pages(Card(card.kind, WIDE, card.text, diff=card.diff, wide=card.wide))
         super().__init__(f"{card.label}: {len(card.text):,} characters", whole)
         self._text = card.text
 
@@ -51,17 +57,19 @@ class Help(Page):
     def __init__(self) -> None:
         def card(kind: Kind, label: str, keys: Keys, commands: list[keymap.Command]) -> Card:
             rows = [*keys, *((c.shown or f"/{c.word}", c.help) for c in commands)]
-            return Card(kind, label, "\n".join(f"{k:<10} {text}" for k, text in rows), open=True)
+            return Card(kind, label, "\n".join(f"{k:<13} {text}" for k, text in rows), open=True)
 
         typing = [
             ("enter", "Run the task; it follows up on the last one"),
             ("^j", "New line"),
             ("↑ ↓", "Earlier tasks"),
-            ("tab", "Complete. With no text, go to the cards and back"),
+            ("tab", "Complete. With no text, go to the cards"),
         ]
         moving = [
             ("↑ ↓ j k", "Select a card"),
             ("enter", "Fold or unfold it"),
+            ("← →", "Scroll a wide table"),
+            ("/ n N", "Find; the next match, and the previous"),
             ("end", "Follow the run"),
         ]
         cards = [
@@ -83,8 +91,7 @@ class _Pairs(Panel):
     def rows_of(self, index: int) -> list[Strip]:
         colours, width = colours_of(self), self.size.width - 2
         half, back = (width - 1) // 2, colours.background
-        unfolded = self.cards[index] in self._unfolded
-        look = Look(half, colours, True, index == self.selected, unfolded)
+        look = self.look(index)._replace(width=half, numbered=True)
         left, right = (draw(card, look) if card else [] for card in self.pairs[index])
         blank, gap = strip([], half, colours, back), strip([], 1, colours, back)
         rows = [

@@ -12,7 +12,7 @@ from agent.support.text import matches, size_text
 from tools.host import Field, Form
 from tui.app.screens.dialog import result_of
 from tui.app.screens.form import FormScreen
-from tui.app.screens.listing import Listing, Row
+from tui.app.screens.lists import Listing, Row
 from tui.session.assembly import downloads
 from tui.session.assembly.backends import Entry, at_hand, connect_server, local_servers, model_of
 from tui.session.controller import Controller

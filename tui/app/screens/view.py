@@ -17,14 +17,13 @@ from tui.app.screens.dialog import Dialog, result_of
 from tui.app.widgets.deck import Deck
 from tui.app.widgets.editor import TaskInput
 from tui.app.widgets.human import HumanPane
-from tui.app.widgets.line import KeyLine, Keys
+from tui.app.widgets.line import KeyLine, Keys, explained
 from tui.app.widgets.question import Question
 from tui.app.widgets.source import Source
 from tui.app.widgets.status import Status
 from tui.app.widgets.suggestions import Suggestions
 from tui.app.widgets.welcome import Welcome
 from tui.present.cards import Card
-from tui.present.safe import inert
 from tui.session.assembly import backends
 from tui.session.controller import Controller
 from tui.session.frontend import Frontend
@@ -45,8 +44,8 @@ class View(Screen[None], Frontend):
         self.status, self.deck = Status(controller), Deck(controller)
         self.source, self.suggestions = Source(controller.agent), Suggestions(controller.toolbox)
         self.welcome = Welcome([*controller.settings.notices, *notices])
-        self.input = TaskInput(self.welcome.steer, self.suggestions.completed)
-        self.question, self.keys = Question(self.input), KeyLine()
+        self.input = TaskInput(self.welcome.steer, self.suggestions.offer)
+        self.question, self.keys = Question(self.input, self.sync), KeyLine()
         self.human: HumanPane | None = None  # while the person writes the model's reply
         self._streamed = False
         self.deck.id, self.deck.display = "deck", False
@@ -72,6 +71,7 @@ class View(Screen[None], Frontend):
         self.input.placeholder = "Type to the program" if to_program else self.controller.inbox.hint
         self.keys.set(self._keys())
         self.status.count(self.controller.running and not (self.question.waiting or self.human))
+        self.app.announce(self.controller.news)  # type: ignore[attr-defined]
         self.source.follow(self.controller.running)
 
     def _show_prompt(self) -> None:
@@ -97,7 +97,14 @@ class View(Screen[None], Frontend):
         if self.focused is self.deck:
             branches = [("[ ]", "branch"), ("d", "compare")] * (len(conversation.branches) > 1)
             card = [("i", "inspect"), ("e", "edit"), ("r", "run again"), *branches, ("c", "copy")]
-            return [("tab", "back"), *card, ("enter", "fold"), ("b", "backend"), HELP]
+            return [
+                ("tab", "back"),
+                ("/", "find"),
+                *card,
+                ("enter", "fold"),
+                ("b", "backend"),
+                HELP,
+            ]
         if self.human:
             return [*self.human.KEYS, TOOLS, LOOP, *stop]
         if self.question.waiting:
@@ -153,16 +160,9 @@ class View(Screen[None], Frontend):
 
     # What the commands call
 
-    def spawn(self, work: Awaitable[None]) -> Worker[None]:
-        """Do something that may wait for the person. Bad input gets a message."""
-
-        async def guarded() -> None:
-            try:
-                await work
-            except InputError as error:
-                self.notify(inert(str(error)), severity="warning", timeout=8, markup=False)
-
-        return self.run_worker(guarded())
+    def spawn(self, work: Awaitable[object]) -> Worker[None]:
+        """Do something that may wait for the person."""
+        return self.run_worker(explained(self, work))
 
     def chosen_event(self) -> ev.Event:
         """The event of the selected card, or of the latest one."""
@@ -206,9 +206,6 @@ class View(Screen[None], Frontend):
     def on_text_area_changed(self) -> None:
         self.keys.set(self._keys())
         self.suggestions.offer(self.input.text)
-
-    def on_question_changed(self) -> None:
-        self.sync()
 
     def on_descendant_focus(self) -> None:
         if self.focused is not self.deck:

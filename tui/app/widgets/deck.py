@@ -1,11 +1,15 @@
 """The panel that shows a conversation: events in, cards out."""
 
+import re
+from collections import deque
 from collections.abc import Iterable
 
+from textual.events import Click
 from textual.strip import Strip
 
 from agent import events as ev
 from agent.receipt import figures
+from tui.app.widgets.line import copy
 from tui.app.widgets.panel import Panel
 from tui.present.cards import Card, cost_text, tokens_text
 from tui.present.dealer import Dealer
@@ -16,12 +20,13 @@ class Deck(Panel):
     def __init__(self, controller: Controller) -> None:
         super().__init__()
         self._controller = controller
-        self._folded: dict[Card, list[Card]] = {}  # by action: its sub-agent's hidden cards
+        self._calls: dict[Card, Card] = {}  # for a sub-agent's card, the card of its call
+        self._folded: set[Card] = set()  # calls whose sub-agent's cards are hidden
         self._dealer, self._usage = Dealer(), ""
-        self._figure: tuple[Card | None, int] = (None, 0)  # the last jump: its answer and figure
+        self._figures = deque[str]()  # of one answer, the next to jump to first
 
     def open(self, events: Iterable[ev.Event]) -> None:
-        self._folded, self._dealer = {}, Dealer()
+        self._calls, self._dealer = {}, Dealer()
         self.load([])
         for event in events:
             self.show(event)
@@ -48,67 +53,68 @@ class Deck(Panel):
         elif card and new:
             self.add(card)
 
-    def _nest(self, card: Card, action: Card) -> None:
-        if action in self._folded:
-            self._folded[action].append(card)
-        else:
-            at = self._nested_under(action).stop
-            self.cards.insert(at, card)
-            if self.selected is not None and self.selected >= at:
-                self.selected += 1
-        self._say_folded(action)
+    def _nest(self, card: Card, call: Card) -> None:
+        places = reversed(range(len(self.cards)))
+        at = 1 + next(i for i in places if self._calls.get(self.cards[i], self.cards[i]) is call)
+        self.cards.insert(at, card)
+        if self.selected is not None and self.selected >= at:
+            self.selected += 1
+        self._calls[card] = call
+        self._say_folded(call)
 
-    def _nested_under(self, action: Card) -> range:
-        start = next(at for at in reversed(range(len(self.cards))) if self.cards[at] is action) + 1
-        rest = range(start, len(self.cards))
-        return range(start, next((at for at in rest if not self.cards[at].depth), len(self.cards)))
-
-    def _say_folded(self, action: Card) -> None:
-        hidden = len(self._folded.get(action, ()))
-        action.aside = f"▸ {hidden} folded" if hidden else "▾ enter folds"
+    def _say_folded(self, call: Card) -> None:
+        hidden = call in self._folded and [*self._calls.values()].count(call)
+        call.aside = f"▸ {hidden} folded" if hidden else "▾ enter folds"
         self.touch()
+
+    def rows_of(self, index: int) -> list[Strip]:
+        hidden = self._calls.get(self.cards[index]) in self._folded and index != self.selected
+        return [] if hidden else super().rows_of(index)
 
     def action_fold(self) -> None:
         """On the call of a sub-agent, it hides and shows that agent's cards."""
-        action = self.card
-        under = self._nested_under(action) if action and not action.depth else range(0)
-        if action is None or not (under or action in self._folded):
-            super().action_fold()
-        elif under:
-            self._folded[action] = self.cards[under.start : under.stop]
-            del self.cards[under.start : under.stop]
-            self._say_folded(action)
+        if self.card and self.card in self._calls.values():
+            self._folded ^= {self.card}
+            self._say_folded(self.card)
         else:
-            self.cards[under.start : under.start] = self._folded.pop(action)
-            self._say_folded(action)
+            super().action_fold()
 
     def select_latest(self) -> None:
         """Select the last card of the run itself that is on screen, passing over notices."""
-        shown = [index for index, _ in self._rows if 0 <= index < len(self.cards)]
-        self.selected = next((at for at in reversed(shown) if self.cards[at].event), None)
+        self.selected = next((at for at in reversed(self.shown()) if self.cards[at].event), None)
         self.redraw()
 
-    def next_figure(self) -> None:
-        """Jump to the source of one figure of the answer after another."""
-        if self.card and self.card.kind == "answer":
-            answer: Card | None = self.card
-        elif self.mark:
-            answer = self._figure[0]
-        else:
-            answer = next((card for card in reversed(self.cards) if card.kind == "answer"), None)
-        found = list(dict.fromkeys(f.text for f in figures.find(answer.text))) if answer else []
-        if not found:
-            self.notify("There is no answer with a figure.")
-            return
-        at = (self._figure[1] + 1) % len(found) if self._figure[0] is answer else 0
-        self._figure = answer, at
-        self._jump(found[at])
+    def action_copy_code(self) -> None:
+        """One block of code after another."""
+        from tui.present.markdown import parser
 
-    def clicked(self, card: Card, row: Strip, x: int) -> None:
-        at = len(row.crop(0, x).text)
-        for figure in figures.find(row.text):
-            if card.kind == "answer" and figure.start <= at < figure.end:
-                self._jump(figure.text)
+        last = self.app.clipboard
+        if blocks := [token.content for token in parser().parse(self.text) if token.tag == "code"]:
+            at = (blocks.index(last) + 1) % len(blocks) if last in blocks else 0
+            copy(self, blocks[at], f"Copied block {at + 1} of {len(blocks)}.")
+        else:
+            self.notify("This card has no block of code. c copies all of it.")
+
+    def action_figure(self) -> None:
+        """Jump to the source of one figure after another, of the answer that was last selected."""
+        answers = [c for c in (*self.cards, self.card) if c and c.kind == "answer"]
+        text = answers[-1].text if answers else ""
+        if not (self.mark and self._figures):  # or else a jump has selected this card
+            found = list(dict.fromkeys(figure.text for figure in figures.find(text)))
+            self._figures = self._figures if {*self._figures} == {*found} else deque(found)
+        if self._figures:
+            self._figures.rotate(-1)
+            self._jump(self._figures[-1])
+        else:
+            self.notify("There is no answer with a figure.")
+
+    def on_click(self, event: Click) -> None:
+        if event.y < len(shown := self.shown()) and self.cards[shown[event.y]].kind == "answer":
+            row = self.render_line(event.y)
+            for figure in figures.find(row.text):
+                if figure.start <= len(row.crop(0, event.x).text) < figure.end:
+                    self._jump(figure.text)
+                    event.prevent_default()
 
     def _jump(self, figure: str) -> None:
         history = self._controller.history
@@ -122,4 +128,6 @@ class Deck(Panel):
         if at is None:
             self.notify(f"{figure} was not found in any observation.", markup=False)
         else:
-            self.select(at, figure)
+            pattern = r"(?<!\d)" + r"\D?".join(re.findall(r"\d", figure)) + r"(?!\d)"
+            found = re.search(pattern, self.cards[at].text)
+            self.point_out(at, pattern, found.start() if found else 0)

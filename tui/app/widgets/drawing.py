@@ -34,7 +34,9 @@ class Look(NamedTuple):
     numbered: bool = False
     selected: bool = False
     unfolded: bool = False
-    mark: str = ""  # a figure to point out
+    mark: str = ""  # a pattern to point out
+    at: int = 0  # the character that has to show, if the text is longer than a page
+    left: int = 0  # cells by which a table is scrolled
 
 
 def draw(card: Card, look: Look) -> list[Strip]:
@@ -50,7 +52,8 @@ def draw(card: Card, look: Look) -> list[Strip]:
     def pen(spec: str) -> Style:
         return style(colours, spec, back)
 
-    gutter = GUTTER if look.width >= 50 and card.label != WIDE else 1
+    narrow = look.width < (100 if card.diff or card.wide else 50)
+    gutter = 1 if narrow or card.label == WIDE else GUTTER
     width = max(8, look.width - gutter - 2)
     rows = _body(card, look, width, back)
     for text, spec in ((card.warning, "stopped bold"), (card.footer, "quiet")):
@@ -58,7 +61,10 @@ def draw(card: Card, look: Look) -> list[Strip]:
     number = str(card.step) if look.numbered and card.step else ""
     label = pen(f"{card.kind} bold" + " reverse" * (look.selected or answer))
     name = inert(card.label) if card.label != WIDE else ""
-    head = [Segment(f"{number:<2}", pen("quiet")), Segment(name and f" {name} ", label)]
+    head = [
+        Segment(number.ljust(min(2, gutter)), pen("quiet")),
+        Segment(name and f" {name} ", label),
+    ]
     if gutter == 1 and name:
         rows.insert(0, head)
     if card.aside:
@@ -95,8 +101,10 @@ def _place(aside: Segment, rows: list[list[Segment]], width: int, plain: Style) 
 def _body(card: Card, look: Look, width: int, back: str) -> list[list[Segment]]:
     colours = look.colours
     whole = look.unfolded or card.open or card.kind == "answer"
-    page = card.text[:PAGE], card.text[PAGE:], ""
-    text, more, end = page if whole else fold(card.text, FOLDED, width, card.label)
+    start = max(0, look.at - PAGE // 2) if look.at > PAGE - 200 else 0
+    page = "…" * bool(start) + card.text[start : start + PAGE], card.text[PAGE:], ""
+    room = PAGE // FOLDED if card.wide else width
+    text, more, end = page if whole else fold(card.text, FOLDED, room, card.label)
     text = inert(text).removesuffix("\n") + CURSOR * card.typing
     ink = {"notice": "quiet", "task": "text bold"}.get(card.kind, "text")
     plain = style(colours, ink, back)
@@ -104,6 +112,8 @@ def _body(card: Card, look: Look, width: int, back: str) -> list[list[Segment]]:
 
     def rows_of(text: str) -> list[list[Segment]]:
         pens = ((line, style(colours, inks.get(line[:1], ink), back)) for line in text.split("\n"))
+        if card.wide:
+            return [[Segment(_slice(line, look.left, width), pen)] for line, pen in pens]
         return [[Segment(row, pen)] for line, pen in pens for row in wrap(line, width)]
 
     prose = card.kind == "answer" and not card.open
@@ -114,11 +124,16 @@ def _body(card: Card, look: Look, width: int, back: str) -> list[list[Segment]]:
     if card.shut and not whole:
         return [[*rows[0], Segment(" · enter unfolds", style(colours, "quiet italic", back))]]
     if card.kind == "answer" or look.mark:
-        rows = [_mark_figures(row, card, look) for row in rows]
+        rows = [_marked(row, card, look) for row in rows]
     if more:
         hint = f"… {len(card.text):,} characters; enter shows all"
         rows.append([Segment(hint, style(colours, "quiet italic", back))])
     return rows + rows_of(inert(end).rstrip()) if end else rows
+
+
+def _slice(line: str, left: int, width: int) -> str:
+    row = Strip([Segment(line.expandtabs())])
+    return row.crop(left, left + width - 1).text + "›" * (row.cell_length >= left + width)
 
 
 def wrap(text: str, width: int) -> list[str]:
@@ -175,31 +190,14 @@ def _markdown(text: str, width: int, colours: Colours, plain: Style) -> list[lis
     return rows or [[Segment(row, plain)] for row in wrap(text, width)]
 
 
-def _mark_figures(row: list[Segment], card: Card, look: Look) -> list[Segment]:
-    unsupported = getattr(card.event, "unsupported", ())
-    marked = []
-    for text, plain, _ in row:
-        at = 0
-        for figure in figures.find(text):
-            if figure.text in unsupported:
-                extra = Style(color=look.colours.kinds["stopped"], bold=True, reverse=True)
-            elif look.mark and _digits(figure.text) == _digits(look.mark):
-                extra = Style(bold=True, reverse=True)
-            elif card.kind == "answer":
-                extra = Style(underline=True)
-            else:
-                continue
-            marked += [
-                Segment(text[at : figure.start], plain),
-                Segment(figure.text, Style() + plain + extra),
-            ]
-            at = figure.end
-        marked.append(Segment(text[at:], plain))
-    return marked
-
-
-def _digits(figure: str) -> str:
-    return re.sub(r"\D", "", figure)
+def _marked(row: list[Segment], card: Card, look: Look) -> list[Segment]:
+    text = Text.assemble(*((part.text, part.style or "") for part in row))
+    for figure in figures.find(text.plain) if card.kind == "answer" else ():
+        wrong = figure.text in getattr(card.event, "unsupported", ())
+        pen = f"{look.colours.kinds['stopped']} bold reverse" if wrong else "underline"
+        text.stylize(pen, figure.start, figure.end)
+    text.highlight_regex(look.mark, "bold reverse")
+    return list(text.render(_console))
 
 
 def pages(card: Card) -> list[Card]:

@@ -1,5 +1,6 @@
 """Text boxes in which Enter sends and a paste keeps its lines."""
 
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,6 +10,9 @@ from textual import events
 from textual.message import Message
 from textual.widgets import TextArea
 
+from agent.support.text import plural
+from tui.app import outside
+from tui.app.widgets.line import explained
 from tui.present.safe import inert
 from tui.session.controller import LONGEST_TASK
 from tui.session.conversations import traces
@@ -17,6 +21,13 @@ PAGING = {"pageup": -1, "pagedown": 1}
 
 
 class Editor(TextArea):
+    BINDINGS = [
+        ("alt+b,alt+left", "cursor_word_left"),
+        ("alt+f,alt+right", "cursor_word_right"),
+        ("alt+d,ctrl+delete", "delete_word_right"),
+        ("ctrl+x", "outside"),
+    ]
+
     @dataclass
     class Sent(Message):
         text: str
@@ -24,10 +35,23 @@ class Editor(TextArea):
     def __init__(self, text: str = "", **options: Any) -> None:
         super().__init__(inert(text), highlight_cursor_line=False, **options)
         self.cursor_blink = False  # a blinking cursor costs 2 kB a second over SSH
+        self._pastes: dict[str, str] = {}  # by the words that stand for each
         self.typed = 0.0  # when the last key came
 
     def on_mount(self) -> None:
         self.move_cursor(self.document.end)
+
+    @property
+    def whole(self) -> str:
+        """The text, with its pastes unfolded."""
+        return re.sub(r"\[paste [^]]*]", lambda m: self._pastes.get(m[0], m[0]), self.text)
+
+    def action_outside(self) -> None:
+        async def edit(before: str) -> None:
+            if (text := await outside.edit(self.app, before)) is not None:
+                self.put(text if before.endswith("\n") else text.removesuffix("\n"))
+
+        self.run_worker(explained(self, edit(self.whole)))
 
     def put(self, text: str) -> None:
         self.text = inert(text)
@@ -45,8 +69,8 @@ class Editor(TextArea):
 
     def handle(self, key: str) -> bool:
         if key == "enter":
-            self.post_message(self.Sent(self.text))
-        elif key in ("ctrl+j", "shift+enter"):
+            self.post_message(self.Sent(self.whole))
+        elif key in ("ctrl+j", "shift+enter", "alt+enter"):
             self.insert("\n")
         else:
             return False
@@ -54,28 +78,33 @@ class Editor(TextArea):
 
     def on_paste(self, event: events.Paste) -> None:
         event.stop()
-        if len(event.text) + len(self.text) > LONGEST_TASK:
+        if len(event.text) + len(self.whole) > LONGEST_TASK:
             event.prevent_default()
             self.notify(f"That is over {LONGEST_TASK:,} characters. Put it in a file instead.")
         event.text = inert(event.text.replace("\r\n", "\n").replace("\r", "\n"))
+        if (lines := event.text.count("\n") + 1) > 10 or len(event.text) > 1000:
+            label = f"[paste {len(self._pastes) + 1}: {plural(lines, 'line')}]"
+            self._pastes[label], event.text = event.text, label
 
 
 class TaskInput(Editor):
-    def __init__(self, steer: Callable[[int], bool], complete: Callable[[str], str | None]) -> None:
+    def __init__(self, steer: Callable[[int], bool], complete: Callable[[str], str]) -> None:
         super().__init__(placeholder="Give the agent a task")
         self.steer = steer  # offered the arrows while empty
         self.complete = complete  # offered the tab key
-        self._history: list[str] | None = None  # newest first; read when first wanted
         self._sent: list[str] = []
-        self._at, self._draft = -1, ""
+        self._history: list[str] = []  # what was being typed, and then ever older tasks
+        self._at = 0
 
-    def remember(self, task: str) -> None:
-        self._sent.insert(0, task)
-        self._history, self._at = None, -1
+    def take(self) -> None:
+        """Empty the input. The arrow brings its text back."""
+        self._sent[:0] = filter(str.strip, [self.whole])
+        self._at = 0
+        self.put("")
 
     def handle(self, key: str) -> bool:
         if key == "tab" and self.text:  # on the cards, the rest of the sentence would be commands
-            if completed := self.complete(self.text):
+            if (completed := self.complete(self.text)) != self.text:
                 self.put(completed)
             return True
         if by := PAGING.get(key):
@@ -87,14 +116,12 @@ class TaskInput(Editor):
             return True
         nav = self.navigator
         edge = nav.is_first_wrapped_line if key == "up" else nav.is_last_wrapped_line
-        recalled = self._history and self._at >= 0 and self.text == self._history[self._at]
-        if not (recalled or edge(self.cursor_location)):
+        if not ((self._at and self.text == self._history[self._at]) or edge(self.cursor_location)):
             return False
-        if self._history is None:
-            self._history = list(dict.fromkeys([*self._sent, *traces.recent_tasks()]))
         at = self._at + (1 if key == "up" else -1)
-        if -1 <= at < len(self._history):
-            self._draft = self.text if self._at < 0 else self._draft
+        if (self._at, at) == (0, 1):
+            self._history = [self.text, *dict.fromkeys([*self._sent, *traces.recent_tasks()])]
+        if 0 <= at < len(self._history):
             self._at = at
-            self.put(self._history[at] if at >= 0 else self._draft)
+            self.put(self._history[at])
         return True

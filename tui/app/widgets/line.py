@@ -1,7 +1,7 @@
 """One row of styled text, and the styles that all the widgets draw with."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Iterable, Sequence
 from typing import Any
 
 from rich.cells import cell_len
@@ -12,6 +12,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
+from agent.support.files import InputError
 from tui.present.colours import Colours
 from tui.present.safe import inert
 
@@ -24,10 +25,18 @@ def colours_of(node: DOMNode) -> Colours:
     return colours
 
 
-def copy(node: Widget, text: str) -> None:
+def copy(node: Widget, text: str, said: str = "Copied.") -> None:
     if text:
         node.app.copy_to_clipboard(text)
-        node.notify("Copied.", timeout=2)
+        node.notify(said, timeout=2)
+
+
+async def explained(node: Widget, work: Awaitable[object]) -> None:
+    """Bad input gets a message."""
+    try:
+        await work
+    except InputError as error:
+        node.notify(inert(str(error)), severity="warning", timeout=8, markup=False)
 
 
 @functools.cache
@@ -47,15 +56,13 @@ def length(parts: Iterable[Part]) -> int:
     return sum(cell_len(text) for text, _ in parts)
 
 
-def changed(old: Strip | None, new: Strip, y: int) -> Region | None:
+def changed(old: Strip, new: Strip, y: int) -> Region | None:
     """The part of row `y` that differs between `old` and `new`, or None.
 
     Repainting only that part sends fewer bytes, which matters over SSH.
     """
-    if old is None or old.cell_length != new.cell_length:
+    if old.cell_length != new.cell_length:
         return Region(0, y, new.cell_length, 1)
-    if old is new:
-        return None
     if not (len(old.text) == len(new.text) == new.cell_length):  # wide characters
         return None if old == new else Region(0, y, new.cell_length, 1)
     before, after = ([(c, s.style) for s in row for c in s.text] for row in (old, new))

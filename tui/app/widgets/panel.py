@@ -4,9 +4,12 @@ Only the cards on screen are drawn. The scroll position is a card and a row with
 the total height is never needed.
 """
 
+import bisect
+import itertools
+import re
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rich.segment import Segment
 from textual import events
@@ -15,11 +18,13 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
+from tui.app.screens.dialog import Dialog
 from tui.app.widgets.drawing import PAGE, WIDE, Look, draw
-from tui.app.widgets.line import changed, colours_of, style
+from tui.app.widgets.line import changed, colours_of, copy, style
 from tui.present.cards import Card
 
 Position = tuple[int, int]  # the index of a card, and a row within that card
+MOST_MATCHES = 10_000
 FRAME = 0.06  # seconds between redraws while text streams
 
 
@@ -33,6 +38,13 @@ class Panel(Widget, can_focus=True):
         Binding("home,g", "first"),
         Binding("end,G", "last"),
         Binding("enter", "fold"),
+        Binding("c", "copy"),
+        Binding("left", "sideways(-1)"),
+        Binding("right", "sideways(1)"),
+        Binding("slash,ctrl+f", "find"),
+        Binding("n", "match(1)"),
+        Binding("N", "match(-1)"),
+        Binding("escape", "search(None)"),
     ]
 
     @dataclass
@@ -48,7 +60,9 @@ class Panel(Widget, can_focus=True):
         # less often: each scroll repaints every row.
         self.live = False
         self.selected: int | None = None
-        self.mark = ""
+        self.mark = ""  # a pattern that is pointed out in the selected card
+        self._at = self._left = 0  # see `Look`
+        self._words, self._match = "", 0  # of the search that is on
         self._top: Position = (0, 0)
         self._unfolded: set[Card] = set()
         self._drawn: dict[Card, tuple[object, list[Strip]]] = {}
@@ -94,21 +108,39 @@ class Panel(Widget, can_focus=True):
             self._redraw_due = True
             self.set_timer(max(0.001, self._last + FRAME - time.monotonic()), self.redraw)
 
-    def select(self, index: int | None, mark: str = "") -> None:
-        self.selected, self.mark = index, mark
-        if index is not None:
+    def select(self, index: int | None) -> None:
+        self.selected, self.mark, self._at, self._left = index, "", 0, 0
+        if index is None:
+            self._words = ""
+        else:
             end = (index, len(self.rows_of(index)))
             self._go_to(min(max(self._top, self._shift(end, -self.size.height)), (index, 0)))
         self.redraw()
 
+    def point_out(self, index: int, pattern: str, at: int) -> None:
+        """Select a card, mark a pattern in it, and bring character `at` of its text into view."""
+        card = self.cards[index]
+        column = at - card.text.rfind("\n", 0, at)
+        self.selected, self.mark, self._at = index, pattern, at
+        self._left = max(0, column - self.size.width // 2) if card.wide else 0
+        rows = len(draw(replace(card, text=card.text[: at + 1]), self.look(index)))
+        self._go_to(self._shift((index, 0), rows - self.size.height // 2))
+        self.focus()
+        self.redraw()
+
+    def look(self, index: int) -> Look:
+        card, selected = self.cards[index], index == self.selected
+        numbered = not index or self.cards[index - 1].step != card.step
+        mark, at = (self.mark, self._at) if selected else ("", 0)
+        unfolded, colours = card in self._unfolded or bool(mark), colours_of(self)
+        return Look(
+            self.size.width - 2, colours, numbered, selected, unfolded, mark, at, self._left
+        )
+
     def rows_of(self, index: int) -> list[Strip]:
         """The rows of one card. They are cached until its text or look changes."""
-        card, before = self.cards[index], self.cards[index - 1] if index else None
-        selected, colours = index == self.selected, colours_of(self)
-        numbered = before is None or before.step != card.step
-        unfolded, mark = card in self._unfolded, self.mark if selected else ""
-        look = Look(self.size.width - 2, colours, numbered, selected, unfolded, mark)
-        gap = before is not None and card.label not in ("", WIDE) and (numbered or not card.step)
+        card, look = self.cards[index], self.look(index)
+        gap = index > 0 and card.label not in ("", WIDE) and (look.numbered or not card.step)
         key = look, gap, card.text, card.aside, card.typing
         if (drawn := self._drawn.get(card)) is None or drawn[0] != key:
             if len(self._drawn) > 300:
@@ -194,31 +226,28 @@ class Panel(Widget, can_focus=True):
         self.scroll_rows(3)
 
     def on_click(self, event: events.Click) -> None:
-        index, row = self._rows[event.y] if event.y < len(self._rows) else (-1, Strip([]))
-        if 0 <= index < len(self.cards):
-            self.selected, self.mark = index, ""
+        if event.y < len(shown := self.shown()):
+            self.selected, self.mark, self._at = shown[event.y], "", 0
             self.redraw()
             if event.chain == 2:
                 self.action_fold()
-            else:
-                self.clicked(self.cards[index], row, event.x)
 
-    def clicked(self, card: Card, row: Strip, x: int) -> None:
-        """A card has been selected by a click, at this cell of this row."""
+    def shown(self) -> list[int]:
+        """For each row on screen, the index of its card."""
+        return [index for index, _ in self._rows if 0 <= index < len(self.cards)]
 
     def action_move(self, by: int) -> None:
         """Select the next or previous card. If this one runs off screen, scroll it first."""
-        shown = [index for index, _ in self._rows if 0 <= index < len(self.cards)]
-        if not shown:
-            return
-        at = self.selected
+        shown, at = self.shown(), self.selected
         if at is None or at not in shown:
-            self.selected = shown[-1 if by < 0 else 0]
+            self.selected = shown[-1 if by < 0 else 0] if shown else None
             self.redraw()
         elif shown.count(at) < len(self.rows_of(at)) and self._runs_off_screen(at, by):
             self.scroll_rows(3 * by)
-        elif 0 <= at + by < len(self.cards):
-            self.select(at + by)
+        else:
+            onward = range(at + by, len(self.cards) if by > 0 else -1, by)
+            if (index := next(filter(self.rows_of, onward), None)) is not None:
+                self.select(index)
 
     def _runs_off_screen(self, index: int, by: int) -> bool:
         """Whether the card runs off the screen: at the top if `by` < 0, else at the bottom."""
@@ -243,3 +272,46 @@ class Panel(Widget, can_focus=True):
             else:
                 self._unfolded ^= {card}
                 self.select(self.selected)
+
+    @property
+    def text(self) -> str:
+        """Of the selected card, or else of the last."""
+        return (self.card or self.cards[-1]).text if self.cards else ""
+
+    def action_copy(self) -> None:
+        copy(self, self.text)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """A key that has nothing to do here is left to the screen."""
+        if action == "sideways":
+            return any(self.cards[at].wide for at in self.shown())
+        return action not in ("match", "search") or bool(self._words)
+
+    def action_sideways(self, by: int) -> None:
+        if by < 0 or any(row.text[:-1].rstrip().endswith("›") for _, row in self._rows):
+            self._left = max(0, self._left + by * (self.size.width // 4))
+            self.redraw()
+
+    def action_find(self) -> None:
+        self.app.push_screen(Dialog("Find", str.strip), self.action_search)
+
+    def action_search(self, words: str | None) -> None:
+        """With no words, the search ends."""
+        self._words = words or ""
+        if words:
+            self.action_match(0)
+
+    def action_match(self, by: int) -> None:
+        """Show the next or the previous match, or for 0 the nearest."""
+        pattern = f"(?i){re.escape(self._words)}"
+        texts = enumerate(card.text for card in self.cards)
+        every = ((at, hit.start()) for at, text in texts for hit in re.finditer(pattern, text))
+        self.app.clear_notifications()
+        if found := list(itertools.islice(every, MOST_MATCHES)):
+            nearest = min(bisect.bisect(found, (self._top[0], -1)), len(found) - 1)
+            self._match = (self._match + by) % len(found) if by else nearest
+            self.point_out(found[self._match][0], pattern, found[self._match][1])
+            self.notify(f"{self._match + 1} of {len(found):,} · n next · N previous", timeout=3)
+        else:
+            self._words = ""
+            self.notify("Not found.", timeout=3)

@@ -2,11 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from textual import events
 from textual.content import Content
-from textual.message import Message
 from textual.widget import Widget
 
 from tui.app.widgets.editor import Editor
@@ -18,15 +17,12 @@ QUIET = 0.6  # seconds without typing before a key counts as an answer
 
 
 class Question(Widget, can_focus=True):
-    class Changed(Message):
-        """A question was put, or is over."""
-
-    def __init__(self, editor: Editor) -> None:
+    def __init__(self, editor: Editor, changed: Callable[[], None]) -> None:
         super().__init__()
         self.keys: Keys = ()
         self._warnings: Sequence[str] = ()
         self._answer: asyncio.Future[str | None] | None = None
-        self._editor = editor
+        self._editor, self._changed = editor, changed
 
     @property
     def waiting(self) -> bool:
@@ -38,11 +34,11 @@ class Question(Widget, can_focus=True):
         self._answer = answer = asyncio.Future[str | None]()
         self.border_title, self.keys, self._warnings = Content(inert(title)), keys, warnings
         self.refresh(layout=True)
-        self.post_message(self.Changed())
+        self.call_later(self._changed)
         try:
             return await answer
         finally:
-            self.post_message(self.Changed())
+            self.call_later(self._changed)
 
     def answer(self, key: str | None) -> None:
         if self._answer and self.waiting:

@@ -94,7 +94,7 @@ class Status(Line):
         if run.max_iterations and not self.terse:
             going = controller.running and not run.end
             seconds = f"{self._elapsed():.0f} s" if going else f"{run.seconds:.1f} s"
-            groups += [[(t, "quiet")] for t in (*totals.window(run), *totals.spent(run), seconds)]
+            groups += [[(t, "quiet")] for t in (*totals.spent(run), seconds)]
         if self.agents_md:
             groups.append([(self.agents_md[-1].name, "quiet")])
         if servers := controller.toolbox.servers:

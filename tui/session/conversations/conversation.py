@@ -77,7 +77,10 @@ class Branch:
                 self._add(self.writer, self.events[len(stored.events) :])
                 return None
             warning = f"Trace {stored.id} is in use, changed or damaged. This goes on in a copy."
-        self.writer = traces.start(settings, self.parent, self.about, len(self.events))
+        header = {name: self.about[name] for name in traces.IN_HEADER if name in self.about}
+        header |= {"copied": len(self.events)} if self.parent else {}
+        header |= {"fork": self.label} if self.label != Branch.label else {}
+        self.writer = traces.start(settings, self.parent, header)
         self._noted = {}
         self._add(self.writer, self.events)
         if settings.trace not in (None, self.writer.path):

@@ -28,6 +28,8 @@ SETUP = (*TOOLS, *BUDGETS, *PROMPT, *TUNING)
 
 def wanted(args: Namespace, settings: Settings) -> Path | None:
     """The trace to go on with. Its set-up is put into `settings`."""
+    if args.resume == "":
+        raise InputError("Here --resume needs an id. `mini-agent traces` lists them.")
     if args.resume:
         path = traces.whole(traces.find(args.resume))
     elif args.carry_on:

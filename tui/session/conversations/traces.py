@@ -3,21 +3,94 @@
 import contextlib
 import itertools
 import json
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from agent.conversation import trace
+from agent.conversation.trace import event_from
 from agent.keys import redact_data
 from agent.support.files import InputError, write_bytes
-from agent.support.text import as_json, backend_text, clip, matches, plural
-from tui.session.conversations.copies import Copies, Headers, is_cut
+from agent.support.text import as_json, backend_text, clip, json_object, matches, plural
 from tui.settings import Settings, data_folder
 
-PEEK = 2**18  # bytes read from each end of a trace to list it
+Headers = dict[Path, dict[str, Any]]
+LONGEST_HEADER = 2**18  # bytes
+TURNS = (b'{"type": "run_start"', b'{"type": "run_end"')  # the lines that a list is made of
 IN_HEADER = ("workspace", "backend", "model", "base_url", "conversation")
+Data = dict[str, Any]
+
+
+class Copies:
+    """Which traces hold nothing that another lacks, so that a conversation counts once.
+
+    A fork starts as a copy of its parent, and a full disk or a kill may cut that copy short. Traces
+    of earlier releases also have a copy for each time that a conversation was continued.
+    """
+
+    def __init__(self, headers: Headers) -> None:
+        """`headers` are those of the traces to look at, the newest first."""
+        self.headers = headers
+        self._whole: dict[Path, Path] = {}  # for a trace, another that holds all of it
+        self._continues: dict[Path, Path] = {}
+        self._forks: set[Path] = set()
+        by_id = {path.stem: path for path in headers}
+        for path, header in headers.items():
+            if parent := by_id.get(str(header.get("parent"))):
+                with contextlib.suppress(OSError):
+                    self._relate(path, parent, cut=is_cut(path, header))
+
+    def _relate(self, path: Path, parent: Path, *, cut: bool) -> None:
+        for ours, theirs in itertools.zip_longest(_events(path), _events(parent)):
+            if cut or ours is None:
+                break
+            if theirs is None:
+                self._continues[path] = parent
+                self._whole.setdefault(parent, path)
+                return
+            if not _same(ours, theirs):
+                self._forks.add(path)
+                return
+        self._whole[path] = parent
+
+    def whole(self, path: Path) -> Path:
+        """The trace that has the most of this one's conversation."""
+        return _end_of(path, self._whole)
+
+    def is_fork(self, path: Path) -> bool:
+        return _end_of(path, self._continues) in self._forks
+
+
+def is_cut(path: Path, header: dict[str, Any]) -> bool:
+    """It has fewer events than it was to start with."""
+    copied = header.get("copied")
+    return (
+        isinstance(copied, int)
+        and sum(1 for _ in itertools.islice(_events(path), max(0, copied))) < copied
+    )
+
+
+def _end_of(path: Path, links: dict[Path, Path]) -> Path:
+    for _ in links:  # no more often, as headers that were edited may form a circle
+        if path not in links:
+            break
+        path = links[path]
+    return path
+
+
+def _events(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from (line for line in itertools.islice(file, 1, None) if line.endswith(b"\n"))
+
+
+def _same(one: bytes, other: bytes) -> bool:
+    """A copy that a later release wrote has that release's fields too."""
+    with contextlib.suppress(ValueError, TypeError, RecursionError):
+        return one == other or event_from(json.loads(one)) == event_from(json.loads(other))
+    return False
 
 
 def folder() -> Path:
@@ -28,21 +101,20 @@ def is_ours(path: Path) -> bool:
     return path.resolve().parent == folder().resolve()
 
 
-def start(
-    settings: Settings, parent: str | None, noted: dict[str, Any], events: int
-) -> trace.Writer:
-    """A new trace for so many events. If `--trace FILE` is taken, a name beside it is used."""
-    header = {name: noted[name] for name in IN_HEADER if name in noted}
-    header |= {"copied": events} if parent else {}
-    for number in itertools.count(1):
-        id, path = trace.new_id(), settings.trace
-        if path and number > 1:
-            path = path.with_name(f"{path.stem}-{number}{path.suffix}")
-        path = path or folder() / f"{id}.jsonl"
+def start(settings: Settings, parent: str | None, header: dict[str, Any]) -> trace.Writer:
+    """A new trace. If `--trace FILE` is taken, a name beside it is used."""
+    while True:
+        id = trace.new_id()
+        path = free_path(settings.trace) if settings.trace else folder() / f"{id}.jsonl"
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with contextlib.suppress(FileExistsError):
+        with contextlib.suppress(FileExistsError):  # another process was quicker
             return trace.Writer(path, id, parent, **header)
-    raise AssertionError
+
+
+def free_path(wanted: Path) -> Path:
+    """This one, or else the first that is free of NAME-2, NAME-3 and so on."""
+    others = (wanted.with_stem(f"{wanted.stem}-{number}") for number in itertools.count(2))
+    return next(path for path in itertools.chain([wanted], others) if not os.path.lexists(path))
 
 
 def _setup_file(path: Path) -> Path:
@@ -71,23 +143,36 @@ def delete(path: Path) -> None:
     path.unlink(missing_ok=True)
 
 
-class Listed(NamedTuple):
-    path: Path
-    when: datetime
-    task: str
-    backend: str
-    ending: str
-    fork: bool
-    tasks: str  # follow-ups too
+class Listed:
+    """A conversation as a row of a list. `turns` are the starts and the ends of its runs."""
+
+    def __init__(
+        self, path: Path, when: float, header: Data, turns: list[Data], fork: bool
+    ) -> None:
+        self.path, self.when, self.fork = path, f"{datetime.fromtimestamp(when):%b %d %H:%M}", fork
+        self.workspace = str(header.get("workspace") or "")
+        starts = [turn for turn in turns if "task" in turn]
+        self.tasks = [_question(start) for start in starts if not start.get("resumed")]
+        self.answers = [str(turn["answer"]) for turn in turns if turn.get("answer")]
+        last = starts[-1] if starts else {}
+        self.backend = backend_text(str(last.get("backend", "")), str(last.get("model", "")))
+        self.ending = str((turns[-1] if turns else {}).get("reason", "unfinished"))
+        how = f"(fork: {header['fork']}) " if "fork" in header else "(fork) " * fork
+        self.title = how + "".join(self.tasks[-1:])
+
+    @property
+    def about(self) -> str:
+        return " · ".join(filter(None, (self.when, self.workspace, self.backend, self.ending)))
 
     def matches(self, query: str) -> bool:
-        return matches(query, f"{self.path.stem} {self.tasks} {self.backend} {self.ending}")
+        said = " ".join([self.title, *self.tasks, *self.answers])
+        return matches(query, f"{self.path.stem} {self.about} {said}")
 
     def line(self, width: int) -> str:
-        start = f"{self.path.stem}  {self.when:%b %d %H:%M}  {self.ending:<14}"
-        start += f"  {clip(self.backend, 18):<18}" if width >= 100 else ""
-        task = "(fork) " * self.fork + self.task
-        return f"{start}  {clip(task, max(10, width - len(start) - 2))}"
+        start = f"{self.when}  {clip(Path(self.workspace).name, 12):<12}"
+        short = f"  [{self.ending}]" * (self.ending != "answered")
+        start += f"  {self.ending:<14}  {clip(self.backend, 18):<18}" if width >= 100 else short
+        return f"{start}  {clip(self.title, max(10, width - len(start) - 2))}"
 
 
 def _newest_first() -> list[Path]:
@@ -99,7 +184,9 @@ def _header(path: Path) -> dict[str, Any]:
     with contextlib.suppress(OSError, InputError):
         if path.is_file():
             with path.open("rb") as file:
-                return trace.header_of(path, file.readline(PEEK).decode("utf-8", "replace"))
+                return trace.header_of(
+                    path, file.readline(LONGEST_HEADER).decode("utf-8", "replace")
+                )
     return {}
 
 
@@ -139,24 +226,9 @@ def listed(most: int | None = None) -> list[Listed]:
     found, copies = [], Copies(_headers())
     for path in itertools.islice((p for p in copies.headers if copies.whole(p) == p), most):
         with contextlib.suppress(OSError), path.open("rb") as file:
-            file.readline(PEEK)
-            lines = file.read(PEEK).splitlines()
-            file.seek(max(file.tell(), path.stat().st_size - PEEK))
-            lines += file.read().splitlines()
-            first, last = (_data(lines[at]) if lines else {} for at in (0, -1))
-            starts = [_data(line) for line in lines if line.startswith(b'{"type": "run_start"')]
-            first = next(iter(starts), first)  # a command run by hand may come before it
-            found.append(
-                Listed(
-                    path,
-                    datetime.fromtimestamp(path.stat().st_mtime),
-                    _question(first),
-                    backend_text(str(first.get("backend", "")), str(first.get("model", ""))),
-                    str(last.get("reason", "unfinished")),
-                    copies.is_fork(path),
-                    " ".join(str(start.get("task", "")) for start in starts),
-                )
-            )
+            turns = [_data(line) for line in file if line.startswith(TURNS)]
+            header, when = copies.headers[path], path.stat().st_mtime
+            found.append(Listed(path, when, header, turns, copies.is_fork(path)))
     return found
 
 
@@ -166,14 +238,11 @@ def _question(start: dict[str, Any]) -> str:
 
 
 def recent_tasks() -> list[str]:
-    return [item.task for item in listed(100) if item.task and not item.fork]
+    return [task for item in listed(100) for task in reversed(item.tasks) if task]
 
 
-def _data(line: bytes) -> dict[str, Any]:
-    with contextlib.suppress(ValueError, RecursionError):
-        if isinstance(data := json.loads(line), dict):
-            return data
-    return {}
+def _data(line: bytes) -> Data:
+    return json_object(line.decode("utf-8", "replace")) or {}
 
 
 def find(name: str) -> Path:

@@ -1,22 +1,15 @@
-"""When a run waits for a person: at a breakpoint, or because the rules of approval say so."""
+"""Where a person has asked a run to wait."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from agent import Decision, Pause
-from agent import events as ev
+from agent import Pause
 from agent.conversation.history import Run
-from agent.pause import NOBODY
 from agent.support.files import InputError
 from agent.support.text import clip, listed
-from tui.session.conversations.conversation import Conversation
-from tui.session.frontend import Audience, Frontend
-from tui.session.pausing.approval import Approvals
-from tui.session.pausing.questions import question_for
 
 HOW = "Tool names, step numbers and the word failure, with commas. Empty: none."
 LONGEST = 10_000
-MAY_HAVE_RUN = "This call of {tool} may have run already: the program ended before its result."
 
 
 @dataclass
@@ -56,31 +49,3 @@ class Breakpoints:
             if last.repair or not all(seen.ok for seen in last.observations.values()):
                 return f"Breakpoint: step {last.number} failed"
         return "Step mode" if self.stepping_now else None
-
-
-async def settle(
-    pause: Pause,
-    approvals: Approvals,
-    breakpoints: Breakpoints,
-    conversation: Conversation,
-    frontend: Frontend,
-    audience: Audience,
-) -> Decision:
-    if isinstance(judged := approvals.judge(pause), Decision):
-        return judged
-    run, tool = conversation.history.run, pause.tool
-    # A changing call that may have run before always needs approval, even with --yes.
-    if tool and tool.changes and any(pause.action is a for a in conversation.interrupted):
-        frontend.show(ev.Notice(pause.step, MAY_HAVE_RUN.format(tool=tool.name), "warning"))
-        judged = replace(judged, needs_approval=True)
-    why = breakpoints.hit(judged, run)
-    if not (why or judged.needs_approval):
-        return Decision()
-    answer = await audience.wait_for(frontend.ask(question_for(judged, why, run, approvals)))
-    if answer is None:
-        return Decision(not judged.needs_approval, NOBODY)
-    if tool and pause.action:
-        approvals.keep(answer.verdict, tool, pause.action.args)
-    if answer.verdict == "run_on":
-        breakpoints.running_on = True
-    return answer.decision()

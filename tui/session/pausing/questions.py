@@ -1,12 +1,15 @@
 """What a person is asked while a run waits, and what they can answer."""
 
 import json
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from agent import Decision, Pause, Tool
 from agent.conversation.history import Run
 from agent.events import Action
-from agent.support.text import call_text, clip
+from agent.react import read_arguments, signature
+from agent.support.text import as_json, call_text, clip, json_object
+from tools.files import WriteFile
 from tools.memory import Remember
 from tools.shell import Bash
 from tui.present.cards import unsourced_text
@@ -84,6 +87,32 @@ def _for_good(name: str, tool: Tool | None, risk: str, command: str) -> tuple[st
         return "", rule.format(name)
     always = "ANY command until exit" if isinstance(tool, Bash) else "until exit"
     return always, f"pass --yes, or {rule.format(name)}"
+
+
+class Edit(NamedTuple):
+    """Something as text, for a person to change."""
+
+    title: str
+    read: Callable[[str], Any]  # raises ValueError if the text will not do
+    text: str
+    hint: str
+
+
+def edit_call(tool: Tool, args: dict[str, Any]) -> Edit:
+    """It reads as the new arguments. A file that is to be written is edited as its own text."""
+
+    def is_call(text: str) -> bool:
+        return not isinstance(tool, WriteFile) or {"path", "content"} <= {
+            *(json_object(text) or ())
+        }
+
+    def read(text: str) -> dict[str, Any]:
+        return read_arguments(tool, text if is_call(text) else as_json(args | {"content": text}))
+
+    if not isinstance(content := args.get("content"), str) or is_call(content):
+        return Edit("Edit the arguments", read, as_json(args), signature(tool))
+    hint = 'Or replace it all by {"path": "…", "content": "…"}.'
+    return Edit(f"Edit the text for {args.get('path')}", read, content, hint)
 
 
 class Answer(NamedTuple):

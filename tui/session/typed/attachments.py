@@ -2,9 +2,12 @@
 
 import base64
 import difflib
+import functools
+import itertools
 import mimetypes
 import os
 import re
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,8 +18,10 @@ from agent.support.text import clip
 from tools.files.listing import ListFiles
 from tools.workspace.documents import is_document, read_document, source_of
 from tools.workspace.paths import is_secret
+from tools.workspace.walking import GENERATED, GitIgnore, walk
 
 LARGEST_TEXT = 8 * 2**20  # bytes of a file, and characters of all that is attached to one task
+MOST_FILES = 20_000  # that completion looks through, from the top of the workspace down
 MENTION = r'(?<!\S)@(?:"([^"\n]+)"|(\S+))'
 LINES = r"(?::|#L?)(\d{1,9})(?:-L?(\d{1,9}))?"  # @app.py:10-20, or as GitHub writes it: #L10-L20
 PUNCTUATION = ".,;:!?)"
@@ -63,7 +68,7 @@ def _mistyped(written: str, workspace: Path) -> list[str]:
     """A notice, unless it looks like a handle, a decorator or a server's resource."""
     name = re.sub(f"{LINES}$", "", written)
     folder, slash, stem = name.rpartition("/")
-    beside = [path.rpartition("/")[2] for path in completions(folder + slash, workspace)]
+    beside = _names_in(workspace / os.path.expanduser(folder + slash))
     suffix = os.path.splitext(stem)[1].lower()
     known = suffix in SUFFIXES or any(suffix and other.endswith(suffix) for other in beside)
     if ":" in name or "@" in name or not (known or (slash and beside)):
@@ -101,13 +106,37 @@ async def takes_images(backend: Backend) -> bool:
         return True
 
 
+def mention(path: str) -> str:
+    """A folder's is left open, so that one can type on."""
+    quote = '"' * (" " in path)
+    return f"@{quote}{path}" + f"{quote} " * (not path.endswith("/"))
+
+
 def completions(start: str, workspace: Path) -> list[str]:
-    """The paths that begin like this. A folder's ends with a slash."""
+    """The paths that begin like this, then the files that have these letters in this order."""
     folder, slash, stem = start.rpartition("/")
+    names = _names_in(workspace / os.path.expanduser(folder + slash))
+    fitting = (name for name in names if name.lower().startswith(stem.lower()))
+    begun = [folder + slash + name for name in fitting if stem or not name.startswith(".")]
+    typed = start.lower()
+    letters = re.compile("".join(f"[^{c}]*+{c}" for c in map(re.escape, typed)))
+    every = _files(workspace.resolve(), int(time.monotonic() / 5)) if stem else []
+    loose = [path for path in every if letters.match(path.lower())]
+    loose.sort(key=lambda p: (f"/{typed}" not in f"/{p.lower()}", typed not in p.lower(), len(p)))
+    return list(dict.fromkeys([*begun, *loose]))[:60]
+
+
+def _names_in(folder: Path) -> list[str]:
     try:
-        entries = list(os.scandir(workspace / os.path.expanduser(folder + slash)))
+        return sorted(entry.name + "/" * os.path.isdir(entry) for entry in os.scandir(folder))
     except (OSError, ValueError):
         return []
-    fitting = (e for e in entries if e.name.lower().startswith(stem.lower()))
-    shown = (e for e in fitting if stem or not e.name.startswith("."))
-    return sorted(f"{folder}{slash}{e.name}{'/' * os.path.isdir(e)}" for e in shown)
+
+
+@functools.lru_cache(1)
+def _files(top: Path, period: int) -> list[str]:
+    """They are listed once in each `period`, and not at each key."""
+    git = GitIgnore(top, top)
+    entries = walk(top, lambda f: f.name not in GENERATED and git.enters(f), nearest_first=True)
+    paths = (entry.path for entry in itertools.islice(entries, MOST_FILES) if entry.is_file())
+    return [path.removeprefix(os.path.join(top, "")) for path in paths if not git.ignores(path)]

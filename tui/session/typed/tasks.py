@@ -5,8 +5,8 @@ import difflib
 import os
 import re
 import shlex
-from collections.abc import Awaitable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agent.support.files import InputError
 from agent.support.text import clip, listed
@@ -22,12 +22,18 @@ if TYPE_CHECKING:
     from tools.mcp.server import Server
 
 
+class Suggestion(NamedTuple):
+    name: str
+    about: str
+    text: str  # all of the input, once this is taken
+
+
 def skill_in(task: str, toolbox: Toolbox) -> str:
     command = re.match(r"\s*/(\S+)", task.lower())
     return command[1] if command and command[1] in toolbox.skills.found else ""
 
 
-def unknown_command(text: str, commands: list[str], toolbox: Toolbox) -> str:
+def unknown_command(text: str, commands: Iterable[str], toolbox: Toolbox) -> str:
     """Why it is not sent, if it is one line that starts with a /word that is no skill or path."""
     typed = re.fullmatch(r"(/[^\W\d][\w-]*)( .*)?", text.rstrip())
     if not typed or skill_in(text, toolbox) or os.path.lexists(typed[1]):
@@ -52,20 +58,20 @@ def _servers(toolbox: Toolbox) -> "dict[str, Server]":
     return toolbox.servers.by_name if toolbox.servers else {}
 
 
-def resources(start: str, toolbox: Toolbox) -> list[str]:
-    """The mentions that begin like this."""
-    every = (f"{name}:{uri}" for name, s in _servers(toolbox).items() for uri in s.offers.resources)
-    return [mention for mention in every if mention.lower().startswith(start.lower())]
-
-
-def prompts(start: str, toolbox: Toolbox) -> dict[str, str]:
-    """The commands that begin like this, each with what it is for."""
-    every = {
-        f"/{name}:{prompt.name}": clip(prompt.description or prompt.title or "", 100)
-        for name, server in _servers(toolbox).items()
-        for prompt in server.offers.prompts
-    }
-    return {c: about for c, about in every.items() if start and c.lower().startswith(start.lower())}
+def suggestions(text: str, commands: dict[str, str], toolbox: Toolbox) -> list[Suggestion]:
+    """What can be typed next, the best first: commands after a `/`, and files after an `@`."""
+    servers = _servers(toolbox).items()
+    if typed := re.search(r'(?<!\S)@(?:"([^"\n]*)|([^\s"]*))\Z', text):
+        start, before = typed[1] or typed[2] or "", text[: typed.start()]
+        uris = (f"{name}:{uri}" for name, server in servers for uri in server.offers.resources)
+        found = [uri for uri in uris if uri.lower().startswith(start.lower())]
+        found = attachments.completions(start, toolbox.settings.workspace) + found
+        return [Suggestion(name, "", before + attachments.mention(name)) for name in found]
+    every = {name: skill.description for name, skill in toolbox.skills.found.items()} | commands
+    for name, server in servers:
+        every |= {f"{name}:{p.name}": p.description or p.title or "" for p in server.offers.prompts}
+    fitting = (name for name in every if text and f"/{name.lower()}".startswith(text.lower()))
+    return [Suggestion(f"/{name}", clip(every[name], 100), f"/{name}") for name in fitting]
 
 
 async def _served(task: str, attached: Attached, toolbox: Toolbox) -> tuple[str, Attached]:

@@ -1,7 +1,7 @@
 // The question or the form that a run waits at.
 let answeredWith; // the control that answered the last question
 
-function ask({ id, approval, html, title, always, command, signature, warnings, auto }) {
+function ask({ id, approval, html, title, always, command, edit, warnings, auto }) {
   $("warnings").textContent = warnings.join("\n");
   $("auto").hidden = !auto;
   $("always").hidden = !(approval && always);
@@ -9,9 +9,9 @@ function ask({ id, approval, html, title, always, command, signature, warnings, 
   $("like_this").hidden = !(approval && command);
   $("like_this").textContent = `Allow all that start “${command}”`;
   $("preview").hidden = $("deny").hidden = $("supply").hidden = !html;
-  $("arguments").hidden = !signature;
-  $("run_on").hidden = approval || !setup.stepping;
-  $("allow").textContent = approval ? "Allow" : setup.stepping ? "Step" : "Go on";
+  $("arguments").hidden = !edit;
+  $("run_on").hidden = approval || !state.stepping;
+  $("allow").textContent = approval ? "Allow" : state.stepping ? "Step" : "Go on";
   $("allow").classList.toggle("step-on", !approval);
   $("note").placeholder = approval ? "Why not? Enter denies with this note" : "A note for the model (optional)";
   if ($("question").dataset.id == id) return;
@@ -44,8 +44,8 @@ $("question").onsubmit = (event) => {
   if ($("note").value.trim()) decide(state.question.approval ? "deny" : "allow");
 };
 $("arguments").onclick = () => {
-  const { id, signature: hint, arguments: text } = state.question;
-  edit({ title: "Edit the arguments", hint, text }, "Use these", (text) => decide("edit", text, id));
+  const { id } = state.question;
+  edit(state.question.edit, "Use this", (text) => decide("edit", text, id));
 };
 $("supply").onclick = () => {
   const { id } = state.question, hint = "The tool does not run. The model reads this as its result.";
@@ -55,6 +55,7 @@ $("supply").onclick = () => {
 function showForm({ id, title, message, fields }) {
   if ($("form").dataset.id == id) return;
   $("form").dataset.id = id;
+  $("editor").close(); // a fork asks about its files, and the editor would cover that
   $("form-title").textContent = title;
   const labels = fields.map((field) => {
     const type = field.secret ? "password" : "text";
@@ -74,7 +75,7 @@ $("decline").onclick = () => send("decline_form", { form: state.form.id });
 
 listeners.push(({ type, busy }) => {
   if (type === "clear" || busy === false) $("note").value = ""; // it was meant for a run that is over
-  if (!["state", "setup", "status"].includes(type)) return;
+  if (!["state", "status"].includes(type)) return;
   const { question, form } = root.dataset.status === "live" ? state : {};
   $("question").hidden = !question;
   $("form").hidden = !form;

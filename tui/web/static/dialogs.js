@@ -7,19 +7,18 @@ function choice(title, about, command, data) {
   return element("button", { onclick, className: "idle" }, element("b", {}, title), about);
 }
 
-function choose(title, choices) {
+function choose(title, choices, searched = false) {
   $("chooser-title").textContent = title;
   $("choices").replaceChildren(...choices);
-  $("chooser").showModal();
+  $("narrow").hidden = !searched;
+  if (!$("chooser").open) $("chooser").showModal();
 }
 
 // `accept` sends the text. The editor stays open if the server refuses it.
-function edit({ title, hint, text, offer = "" }, verb, accept) {
+function edit({ title, hint, text }, verb, accept) {
   $("editor-title").textContent = title;
   $("hint").textContent = hint;
   $("text").value = text;
-  $("offer").textContent = offer;
-  $("rewind").parentNode.hidden = !offer;
   $("accept").textContent = verb;
   $("refusal").textContent = "";
   $("editor").onsubmit = async (event) => {
@@ -32,7 +31,7 @@ function edit({ title, hint, text, offer = "" }, verb, accept) {
 
 async function fork(card) {
   const found = await send("editing", { card });
-  if (found) edit(found, "Fork from here", (text) => send("fork", { card, text, rewind: $("rewind").checked }));
+  if (found) edit(found, "Fork from here", (text) => send("fork", { card, text }));
 }
 
 async function showDiff() {
@@ -50,13 +49,16 @@ listeners.push(({ editable, id }) => {
 for (const button of document.querySelectorAll(".cancel")) button.onclick = () => button.closest("dialog").close();
 $("breakpoints").onclick = () => {
   const hint = "Tool names, step numbers and the word failure, with commas. Empty: none.";
-  edit({ title: "Breakpoints", hint, text: setup.breakpoints }, "Set", (points) => send("breakpoints", { points }));
+  edit({ title: "Breakpoints", hint, text: state.breakpoints }, "Set", (text) => send("breakpoints", { text }));
 };
-$("earlier").onclick = async () => {
-  const found = await send("conversations");
-  const choices = found?.map(({ id, title, about }) => choice(title, about, "reopen", { id }));
-  if (found) choose("Earlier conversations", found.length ? choices : ["There are none yet."]);
-};
+async function listEarlier(query) {
+  const found = await send("conversations", { query });
+  if (!found || query !== $("narrow").value) return; // more has been typed since
+  const choices = found.map(({ id, title, about }) => choice(title, about, "reopen", { id }));
+  if (!query || $("chooser").open) choose("Earlier conversations", found.length ? choices : ["There are none."], true);
+}
+$("earlier").onclick = () => listEarlier(($("narrow").value = ""));
+$("narrow").oninput = () => listEarlier($("narrow").value);
 $("jobs").onclick = async () => {
   const found = await send("jobs");
   const choices = found?.map(({ id, title, about }) => choice(title, about, "stop_job", { id }));
@@ -65,8 +67,8 @@ $("jobs").onclick = async () => {
 };
 
 async function offerDemos() {
-  const { demos } = await (await fetch("options")).json();
-  const choices = () => demos.map(({ name, title }) => choice(`▸ ${name}`, title, "demo", { name }));
+  const demos = Object.entries(await send("options"));
+  const choices = () => demos.map(([name, title]) => choice(`▸ ${name}`, title, "demo", { name }));
   $("demos").replaceChildren(...choices());
   $("demo").onclick = () => choose("Demos", choices());
   draw();

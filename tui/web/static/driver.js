@@ -1,5 +1,5 @@
 // The controls. Their state comes down the same stream, so every open tab agrees.
-let state = {}, setup = {}, sending = false, outdated = false;
+let state = {}, outdated = false;
 
 function complain(text) {
   const place = $("editor").open ? $("refusal") : $("problem");
@@ -31,16 +31,16 @@ function draw() {
   $("run").textContent = busy ? "Send" : "Run";
   if (state.hint) $("task").placeholder = state.hint;
   $("resume").hidden = busy || !resumable;
-  if (!setup.backends) return;
-  offer($("backend"), setup.backends, setup.backends.indexOf(setup.backend));
-  offer($("branch"), setup.branches.map((label, at) => `Branch ${at + 1}: ${label}`), setup.branch);
-  $("branch").hidden = setup.branches.length < 2;
-  $("auto-mode").setAttribute("aria-pressed", setup.auto);
-  $("stepping").setAttribute("aria-pressed", setup.stepping);
-  $("breakpoints").setAttribute("aria-pressed", Boolean(setup.breakpoints));
-  $("breakpoints").textContent = setup.breakpoints ? `Breakpoints: ${setup.breakpoints}` : "Breakpoints";
-  $("away").hidden = !setup.away || $("away").dataset.closed === setup.away.id;
-  $("away-title").textContent = setup.away?.title;
+  if (!state.backends) return;
+  offer($("backend"), state.backends, state.backends.indexOf(state.backend));
+  offer($("branch"), state.branches.map((label, at) => `Branch ${at + 1}: ${label}`), state.branch);
+  $("branch").hidden = state.branches.length < 2;
+  $("auto-mode").setAttribute("aria-pressed", state.auto);
+  $("stepping").setAttribute("aria-pressed", state.stepping);
+  $("breakpoints").setAttribute("aria-pressed", Boolean(state.breakpoints));
+  $("breakpoints").textContent = state.breakpoints ? `Breakpoints: ${state.breakpoints}` : "Breakpoints";
+  $("away").hidden = !state.away || $("away").dataset.closed === state.away.id;
+  $("away-title").textContent = state.away?.title;
 }
 
 function offer(select, names, chosen) {
@@ -51,16 +51,12 @@ function offer(select, names, chosen) {
 const typing = () => document.activeElement.matches("input, textarea");
 
 listeners.push((change) => {
-  if (change.type === "trace") {
-    const link = element("a", { href: `trace/${change.id}`, target: "_blank" }, "Open the trace");
-    runs.lastChild?.lastChild.querySelector(".footer")?.append(" · ", link);
-  }
+  if (!["state", "status"].includes(change.type)) return;
+  const before = state;
   if (change.type === "state") state = change;
-  else if (change.type === "setup") setup = change;
-  else if (change.type !== "status") return;
   if (outdated) $("problem").textContent = "";
   draw();
-  const ended = change.type === "state" && !state.busy && !state.form;
+  const ended = (before.busy || before.form) && !state.busy && !state.form;
   if (ended && !typing() && matchMedia("(hover)").matches) $("task").focus({ preventScroll: true });
 });
 
@@ -88,34 +84,16 @@ addEventListener("keydown", (event) => {
   }
 });
 
-$("composer").onsubmit = async (event) => {
-  event.preventDefault();
-  if (sending || root.dataset.status !== "live" || (state.busy && !$("task").value)) return;
-  sending = following = true;
-  const task = $("task").value, [, command, path = ""] = task.trim().match(/^\/(undo|redo|diff|reveal)(?: +(.+))?$/) ?? [];
-  const started = await (command === "diff" ? showDiff() : command ? send(command, { path }) : send("run", { task, backend: setup.backend }));
-  if (started) $("task").value = $("task").value.replace(task, ""); // what was typed since stays
-  sending = false;
-};
-// A half-typed task outlives a reload of this tab.
-addEventListener("pagehide", () => {
-  try {
-    sessionStorage.task = $("task").value;
-  } catch {} // storage may be switched off
-});
-try {
-  $("task").value ||= sessionStorage.task ?? "";
-} catch {}
 $("stop").onclick = () => send("stop");
-for (const command of ["undo", "redo"]) $(command).onclick = () => send(command, { path: "" });
+for (const command of ["undo", "redo"]) $(command).onclick = () => send("undo", { path: "", redo: command === "redo" });
 $("new").onclick = () => send("new");
-$("resume").onclick = () => send("resume", { backend: setup.backend });
+$("resume").onclick = () => send("resume", { backend: state.backend });
 $("backend").onchange = () => send("choose", { backend: $("backend").value });
 $("branch").onchange = () => send("branch", { number: $("branch").selectedIndex });
-$("stepping").onclick = () => send("step", { on: !setup.stepping });
-$("auto-mode").onclick = () => send("auto", { on: !setup.auto });
-$("reopen").onclick = () => send("reopen", { id: setup.away.id });
+$("stepping").onclick = () => send("step", { on: !state.stepping });
+$("auto-mode").onclick = () => send("auto", { on: !state.auto });
+$("reopen").onclick = () => send("reopen", { id: state.away.id });
 $("away-close").onclick = () => {
-  $("away").dataset.closed = setup.away.id;
+  $("away").dataset.closed = state.away.id;
   draw();
 };

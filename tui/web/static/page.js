@@ -2,7 +2,7 @@
 const $ = (id) => document.getElementById(id);
 const root = document.documentElement, runs = $("runs");
 const listeners = [];
-let following = true, scrolling = false, top = 0;
+let following = true, scrolling = false, top = 0, silence;
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -28,8 +28,24 @@ function apply(change) {
     root.classList.toggle("running", !change.reason);
   }
   if (change.type === "waiting") root.classList.toggle("waiting", change.waiting);
+  countSilence(change);
   for (const listener of listeners) listener(change);
   follow();
+}
+
+// While a request is out and nothing comes, say for how long.
+function countSilence({ type, busy }) {
+  const preparing = busy && !root.matches(".running"); // its backend is being loaded
+  if (["state", "waiting", "notice"].includes(type) && !preparing && busy !== false) return;
+  clearInterval(silence);
+  $("silence").hidden = true;
+  if (!preparing && !["prompt", "delta", "handover"].includes(type)) return;
+  const since = Date.now();
+  silence = setInterval(() => {
+    $("silence").textContent = `Waiting for the model · ${Math.round((Date.now() - since) / 1000)} s`;
+    $("silence").hidden = root.dataset.status !== "live";
+    follow();
+  }, 1000);
 }
 
 // A sub-agent's steps go under the action that has called it.

@@ -15,12 +15,17 @@ from pathlib import Path
 
 import pytest
 
-from tests.command import COMMAND, wait_for
+from tests.command import COMMAND, config, wait_for
 from tests.terminal import Terminal
 from tests.test_terminal import ANSWER, assert_clean_end, busy_run, children
 
 SSHD = shutil.which("sshd", path=f"{os.defpath}:/usr/sbin")
 needs_tmux = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
+
+
+@pytest.fixture(autouse=True)
+def brisk():
+    config("pace = 40")  # still slow enough for a resize to come in the middle of the demo
 
 
 def listening(port):

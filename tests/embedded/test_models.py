@@ -3,6 +3,8 @@
 import importlib.metadata
 import signal
 import socket
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -83,7 +85,9 @@ def test_a_killed_pull_leaves_no_model_and_the_next_goes_on(hub, ranges):
 
 def test_a_download_that_breaks_off_says_so_and_keeps_what_came(hub):
     hub.budget = 20_000
-    done = mini("models", "pull")
+    impatient = "from agent.backends.embedded import hub; hub.WAITS = (0, 0, 0)"
+    code = f"{impatient}; import sys, tui.cli; sys.exit(tui.cli.main(['models', 'pull']))"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.returncode == 2 and "broke off" in done.stderr and not DEFAULT.installed
     assert partial()[0].read_bytes() == hub.gguf[:20_000]
 

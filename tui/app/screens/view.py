@@ -97,14 +97,8 @@ class View(Screen[None], Frontend):
         if self.focused is self.deck:
             branches = [("[ ]", "branch"), ("d", "compare")] * (len(conversation.branches) > 1)
             card = [("i", "inspect"), ("e", "edit"), ("r", "run again"), *branches, ("c", "copy")]
-            return [
-                ("tab", "back"),
-                ("/", "find"),
-                *card,
-                ("enter", "fold"),
-                ("b", "backend"),
-                HELP,
-            ]
+            less = [("/", "find"), ("enter", "fold"), ("b", "backend")]
+            return [("tab", "back"), *card, *less, HELP]
         if self.human:
             return [*self.human.KEYS, TOOLS, LOOP, *stop]
         if self.question.waiting:

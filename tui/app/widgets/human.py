@@ -48,7 +48,7 @@ class ReplyEditor(Editor):
                 self.replace(ANSWER, (row, 0), self.cursor_location)
             else:
                 self.insert(f"\n{ANSWER}")
-        elif key == "enter" and not re.search(r"(?im)^\s*(action|final answer) *:", self.text):
+        elif key == "enter" and not re.search(r"(?im)^\s*(action|final answer) *:", self.whole):
             self.insert("\nAction: ")
         elif key in PAGING:
             self._request.action_page(PAGING[key])

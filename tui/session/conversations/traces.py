@@ -103,18 +103,22 @@ def is_ours(path: Path) -> bool:
 
 def start(settings: Settings, parent: str | None, header: dict[str, Any]) -> trace.Writer:
     """A new trace. If `--trace FILE` is taken, a name beside it is used."""
-    while True:
+    for wanted in _numbered(settings.trace) if settings.trace else itertools.repeat(None):
         id = trace.new_id()
-        path = free_path(settings.trace) if settings.trace else folder() / f"{id}.jsonl"
+        path = wanted or folder() / f"{id}.jsonl"
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with contextlib.suppress(FileExistsError):  # another process was quicker
+        with contextlib.suppress(FileExistsError):  # a pipe or a device is never taken
             return trace.Writer(path, id, parent, **header)
+    raise AssertionError
+
+
+def _numbered(path: Path) -> Iterator[Path]:
+    yield path
+    yield from (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
 
 
 def free_path(wanted: Path) -> Path:
-    """This one, or else the first that is free of NAME-2, NAME-3 and so on."""
-    others = (wanted.with_stem(f"{wanted.stem}-{number}") for number in itertools.count(2))
-    return next(path for path in itertools.chain([wanted], others) if not os.path.lexists(path))
+    return next(path for path in _numbered(wanted) if not os.path.lexists(path))
 
 
 def _setup_file(path: Path) -> Path:

@@ -7,7 +7,7 @@ import pytest
 from agent import Agent
 from agent.backends import Chat
 from agent.backends.wire.discover import Server, discover
-from agent.backends.wire.http import api_url, is_loopback
+from agent.backends.wire.http import api_urls, is_loopback
 from tests import providers
 from tests.helpers import collect, of
 from tests.providers import AnthropicServer, ChatServer, Raw, Say, llama_cpp, lm_studio, ollama
@@ -71,7 +71,7 @@ async def test_what_is_no_model_server_is_passed_over(serve, impatient):
     ],
 )
 def test_addresses_as_people_paste_them(given, url):
-    assert api_url(given) == url
+    assert api_urls(given)[0] == url
 
 
 def test_loopback_is_told_from_its_look_alikes():
@@ -125,7 +125,7 @@ async def test_a_window_setting_cannot_exceed_the_servers(serve, setting, window
 async def test_vllm_and_openrouter_tell_in_their_model_lists(serve, entry, native):
     server = serve(ChatServer, pages={"/v1/models": {"data": [{"id": "small", **entry}]}})
     info = await server.backend().describe()
-    assert (info.window, info.native, info.priced) == (9000, native, False)
+    assert (info.window, info.native, bool(info.pricing)) == (9000, native, False)
 
 
 @pytest.mark.parametrize("page", USELESS)
@@ -181,7 +181,7 @@ async def test_forced_native_calls_that_are_dropped_give_a_warning(serve):
 async def test_a_hosted_backend_at_a_local_server_asks_it_too(serve):
     server = serve(AnthropicServer, pages=llama_cpp())
     info = await server.backend("small").describe()
-    assert (info.native, info.window, info.priced) == (False, 2048, True)
+    assert (info.native, info.window, bool(info.pricing)) == (False, 2048, True)
 
 
 async def test_a_server_that_was_starting_is_asked_again(serve):

@@ -115,7 +115,7 @@ def test_the_agent_of_a_profile(serve):
 
 
 def priced(*replies):
-    return Scripted(*([r, Done(tokens=Tokens(100, 10), cost=0.5)] for r in replies), priced=True)
+    return Scripted(*([r, Done(tokens=Tokens(100, 10))] for r in replies), pricing=lambda _: 0.5)
 
 
 async def test_a_sub_agent_starts_afresh_and_its_steps_and_costs_are_the_callers():

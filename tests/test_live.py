@@ -46,11 +46,16 @@ def asking(text, **fields):
 
 async def test_a_reply_streams_with_its_counts(backend):
     info = await backend.describe()
-    assert (info.window, info.priced, info.guessed) == (WINDOW, True, False)
+    assert (info.window, bool(info.pricing), info.guessed) == (WINDOW, True, False)
     *pieces, done = [
         piece async for piece in backend.complete(asking("Say hello.", reply_tokens=16))
     ]
-    assert len(pieces) > 1 and done.tokens.input > 5 and done.tokens.output > 1 and done.cost == 0
+    assert (
+        len(pieces) > 1
+        and done.tokens.input > 5
+        and done.tokens.output > 1
+        and info.pricing(done.tokens) == 0
+    )
 
 
 @pytest.mark.parametrize("made", [Chat, Anthropic])
@@ -126,7 +131,7 @@ class Driven(Chat):
         last = "last step" in request.messages[-1].content
         step = len(self.sent)
         yield "Final Answer: The ferry company." if last else f"Action: page(number={step})"
-        yield Done(tokens=done.tokens, cost=done.cost)
+        yield Done(tokens=done.tokens)
 
 
 def is_used(event, after):

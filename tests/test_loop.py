@@ -6,7 +6,6 @@ import pytest
 
 from agent import Agent, Decision, Tool, tool
 from agent.backends import BackendError, Replay
-from agent.backends.base import Done
 from agent.conversation.history import History
 from tests.helpers import Scripted, collect, of
 
@@ -341,7 +340,7 @@ def test_a_tool_that_yields_or_fails_a_test():
 async def test_a_cost_budget_holds_after_an_unpriced_step():
     agent = Agent(Scripted(*calls(1)), [reverse], max_iterations=1)
     agent.run("Go")
-    agent.backend = Scripted(*([reply, Done(cost=1.0)] for reply in calls(5)[1:]), priced=True)
+    agent.backend = Scripted(*calls(5)[1:], pricing=lambda tokens: 1.0)
     agent.budget.cost = 1.5
     end = (await collect(agent.resume(9)))[-1]
     assert (end.reason, end.iterations, end.cost) == ("cost_budget", 3, None)

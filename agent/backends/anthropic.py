@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from urllib.parse import quote
 
-from agent.backends import prices
 from agent.backends.base import BackendError, Call, Done, Message, Piece, Reasoning, Request, Tokens
 from agent.backends.catalogue import HOSTED_DEFAULTS
 from agent.backends.wire import discover, http, portable
@@ -29,17 +28,17 @@ class Anthropic(Remote):
         current = [model for model in listing if model.get("lifecycle") != "retired"]
         return discover.chat_models({"data": current})
 
-    async def _look(self) -> tuple[discover.Facts, prices.Pricing | None]:
-        facts, pricing = await super()._look()
+    async def _look(self) -> discover.Facts:
+        facts = await super()._look()
         try:
             model = await self._get(f"models/{quote(self.model, safe='')}")
         except BackendError:  # if it matters, the request itself will fail, and be retried
-            return facts, pricing
+            return facts
         self._most_tokens = count(model.get("max_tokens"))
         types = obj(obj(obj(model.get("capabilities")).get("thinking")).get("types"))
         if obj(types.get("adaptive")).get("supported") is False:
             self._refused.add("thinking")
-        return replace(facts, window=count(model.get("max_input_tokens")) or facts.window), pricing
+        return replace(facts, window=count(model.get("max_input_tokens")) or facts.window)
 
     def _write(self, request: Request) -> tuple[Json, "_Reader"]:
         tools = [

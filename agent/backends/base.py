@@ -1,7 +1,7 @@
 """What the loop and a backend say to each other."""
 
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")  # what models take
@@ -72,13 +72,13 @@ class Done:
     finish: Literal["end", "stop", "length", "runaway"] = "end"
     calls: tuple[Call, ...] = ()
     tokens: Tokens | None = None
-    cost: float | None = None
     state: dict[str, Any] | None = None  # JSON that the backend wants back with this message
     recorded: tuple[str | None, ...] = ()  # a replay: what its actions gave when recorded
     malformed: str = ""  # the server could not read the model's tool call, for this reason
 
 
 Piece = str | Reasoning | Done
+Pricing = Callable[[Tokens], float]  # to US dollars
 
 
 @dataclass(frozen=True)
@@ -87,21 +87,19 @@ class ModelInfo:
 
     native: bool = False  # it takes native tool calls, as far as is known
     window: int | None = None
-    priced: bool = False  # its replies carry a cost
     author: Literal["model", "recording", "person"] = "model"
     guessed: bool = False  # the server could not say whether it takes native calls
     images: bool = False  # it takes images, or its server does not say
     settled: bool = False  # `native` is known to be right, so a run never changes its protocol
     small: bool = False  # it gets the help in `agent/small/`
     grammar: bool = False  # the backend can hold a reply to `Request.grammar`
-    # Gives the cost of a reply that was stopped before its `Done`.
-    pricing: Callable[[Tokens], float] | None = field(default=None, compare=False, repr=False)
+    pricing: Pricing | None = None  # None: the price is unknown
 
 
 class BackendError(Exception):
     """Ends the run. The message is one sentence with the cause and the fix."""
 
-    spent: Done | None = None  # what the request has cost, if the server had begun on it
+    spent = False  # the server had begun on the request, so it will charge for it
 
 
 class Transient(BackendError):

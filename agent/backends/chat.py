@@ -48,7 +48,7 @@ class Chat(Remote):
         if self._key and "api-version" in request.url.params:  # Azure's own header
             request.headers["api-key"] = self._key
 
-    async def _look(self) -> tuple[discover.Facts, None]:
+    async def _look(self) -> discover.Facts:
         facts = await discover.inspect(self._url, self._key, self.model, self.facts_wait)
         # Asking for the list again, through the SDK, gives the reason if there is none.
         self.model = facts.model or next(iter(await self.models()), "")
@@ -57,7 +57,7 @@ class Chat(Remote):
                 f"{http.shown(self._url)} lists no chat model: load or pull one, or name it "
                 "with --model."
             )
-        return facts, None
+        return facts
 
     async def describe(self) -> ModelInfo:
         """A model of the catalogue is prompted as its entry says, whichever server runs it."""

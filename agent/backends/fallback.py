@@ -39,13 +39,10 @@ async def with_fallback(
         raise
     async with aclosing(resume_on(backend)) as second:
         async for event in second:
-            yield _handover(end, event, steps) if isinstance(event, RunStart) else event
-
-
-def _handover(end: RunEnd, start: RunStart, steps: int) -> Handover:
-    text = (
-        f"The first model {CAUSES[end.reason]}. {end.message}\n"
-        f"{backend_text(start.backend, start.model)} takes over, with a budget of {steps} steps."
-    )
-    step = end.iterations + 1
-    return Handover(step, text, start.backend, start.model, start.max_iterations, start.small)
+            if isinstance(event, RunStart):
+                who = backend_text(event.backend, event.model)
+                text = f"The first model {CAUSES[end.reason]}. {end.message}\n"
+                text += f"{who} takes over, with a budget of {steps} steps."
+                about = event.backend, event.model, event.max_iterations, event.small
+                event = Handover(end.iterations + 1, text, *about)
+            yield event

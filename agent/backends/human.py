@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 
-from agent.backends.base import Done, ModelInfo, Piece, Request
+from agent.backends.base import ModelInfo, Piece, Request
 
 
 class Human:
@@ -13,8 +13,7 @@ class Human:
         self._ask = ask
 
     async def describe(self) -> ModelInfo:
-        return ModelInfo(priced=True, author="person")
+        return ModelInfo(pricing=lambda tokens: 0.0, author="person")
 
     async def complete(self, request: Request) -> AsyncIterator[Piece]:
         yield await self._ask(request)
-        yield Done(cost=0.0)

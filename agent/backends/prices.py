@@ -1,12 +1,9 @@
 """What a reply costs, in US dollars. An unknown price is None, never zero."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from agent.backends.base import Tokens
-
-Pricing = Callable[[Tokens], float]
+from agent.backends.base import Pricing, Tokens
 
 
 @dataclass(frozen=True)

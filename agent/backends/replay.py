@@ -34,7 +34,7 @@ class Replay:
         self.ending = "The replay has no more replies. Choose another backend to go on."
 
     async def describe(self) -> ModelInfo:
-        return ModelInfo(priced=True, author="recording", pricing=lambda tokens: 0.0)
+        return ModelInfo(author="recording", pricing=lambda tokens: 0.0)
 
     async def complete(self, request: Request) -> AsyncIterator[Piece]:
         at = self.position
@@ -46,4 +46,4 @@ class Replay:
                 await asyncio.sleep(1 / self.pace)
             yield word
         self.position += 1  # only now, so that a stopped reply is played again
-        yield Done(cost=0.0, recorded=tuple(self.recorded[at]) if at < len(self.recorded) else ())
+        yield Done(recorded=tuple(self.recorded[at]) if at < len(self.recorded) else ())

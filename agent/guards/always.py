@@ -33,7 +33,7 @@ class WithinBudget(Guard):
         if stop := state.budget.spent(state.history.run):
             raise stop
         info = await state.model.describe(state.clock)  # the later guards read it too
-        if state.budget.cost is not None and not info.priced:
+        if state.budget.cost is not None and not info.pricing:
             raise BackendError(NO_PRICE)
 
 

@@ -49,12 +49,11 @@ class RawReply:
         return self.done.calls
 
     def usage(self, estimated_input: int, info: ModelInfo) -> Usage:
-        tokens, cost, self.unpaid = self.done.tokens, self.done.cost, False
+        tokens, self.unpaid = self.done.tokens, False
         if tokens is None:
             calls = "".join(call.name + call.arguments for call in self.calls)
             tokens = Tokens(estimated_input, count_tokens(self.text + self.reasoning + calls))
-        if cost is None and info.pricing:
-            cost = info.pricing(tokens)
+        cost = info.pricing(tokens) if info.pricing else None
         counts = tokens.input, tokens.output, tokens.cached
         seconds = round(time.perf_counter() - self._began, 3)
         return Usage(self.step, *counts, cost, seconds, estimated=not self.done.tokens)

@@ -36,7 +36,7 @@ async def with_retries(think: Phase, state: State) -> Events:
                 yield event
         except BackendError as error:
             if failed := state.raw:
-                failed.done, failed.unpaid = error.spent or failed.done, False
+                failed.unpaid = False
                 if error.spent or failed.text or failed.reasoning:
                     yield failed.usage(model.window(state.history).tokens, model.info)
             elif failures and isinstance(failures[-1], Overflow):
@@ -56,11 +56,11 @@ async def with_retries(think: Phase, state: State) -> Events:
 
         assert state.raw
         raw, reply, window = state.raw, state.reply, model.window(state.history)
-        yield raw.usage(window.tokens, model.info)
+        yield (usage := raw.usage(window.tokens, model.info))
         nearly_full = raw.done.tokens and window.calibrate(raw.done.tokens.input)
         dropped = model.dropped_tools(raw)
         # A free server may cut a long request in silence. A paid one refuses it.
-        if nearly_full and shortenings < MOST_SHORTENINGS and not raw.done.cost:
+        if nearly_full and shortenings < MOST_SHORTENINGS and not usage.cost:
             shortenings += 1
             again = "The server may have cut the request. Shortening it."
         elif raw.request.stop and raw.done.finish == "stop" and (reply.unfinished or not raw.text):

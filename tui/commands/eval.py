@@ -3,6 +3,7 @@
 A line of the file: {"task": "What is 12 * 34?", "expect": ["408"]}
 """
 
+import asyncio
 import itertools
 import os
 import tempfile
@@ -14,7 +15,7 @@ from pathlib import Path
 from agent.backends import BackendError
 from agent.support.files import InputError, write_bytes
 from agent.support.text import clip
-from tui.commands import console, say, show, until_done, usage
+from tui.commands import console, say, show, usage
 from tui.commands.run import ensure_model, settle_who_answers
 from tui.commands.usage import Flag, Usage
 from tui.evaluation import results, tasks
@@ -45,7 +46,7 @@ USAGE = Usage(
 )
 
 
-def main(args: Namespace, settings: Settings) -> int:
+async def main(args: Namespace, settings: Settings) -> int:
     path, output = Path(args.words[0]), _output(args)
     listed = tasks.read(path, settings.notices)
     hidden = {file.resolve() for file in (path, output) if file}
@@ -55,23 +56,20 @@ def main(args: Namespace, settings: Settings) -> int:
     if args.sides:
         settings.fallback = None  # or a side would not be the model that it names
     progress = Progress(_identity(path, settings))
-
-    async def work(trials: Trials) -> int:
-        async with console.started(trials.controller.toolbox), aclosing(trials.controller):
-            try:
-                done = await _run_all(args, trials, placed, progress)
-            except BackendError as error:
-                say(f"mini-agent: {error}\n{CARRY_ON}")
-                return 1
-        _report(done, args, output)
-        progress.forget()
-        return _status(done, args.threshold or 0)
-
     with tempfile.TemporaryDirectory(prefix="eval-", ignore_cleanup_errors=True) as temporary:
-        status = until_done(work(Trials(settings, Path(temporary).resolve())))
-    if status == 130:
-        say(f"Stopped. {CARRY_ON}")
-    return status
+        trials = Trials(settings, Path(temporary).resolve())
+        try:
+            async with console.started(trials.controller.toolbox), aclosing(trials.controller):
+                done = await _run_all(args, trials, placed, progress)
+        except BackendError as error:
+            say(f"mini-agent: {error}\n{CARRY_ON}")
+            return 1
+        except asyncio.CancelledError:
+            say(f"Stopped. {CARRY_ON}")
+            raise
+    _report(done, args, output)
+    progress.forget()
+    return _status(done, args.threshold or 0)
 
 
 def _output(args: Namespace) -> Path | None:

@@ -3,7 +3,6 @@
 import contextlib
 import importlib.util
 import inspect
-import itertools
 import linecache
 import sys
 import traceback
@@ -15,7 +14,6 @@ from agent.support.files import InputError, read_text
 from agent.tool import LOADING_A_FILE
 
 LARGEST = 8 * 2**20
-_numbers = itertools.count()
 
 
 def load(path: Path, problems: list[str] | None = None) -> list[Tool]:
@@ -75,7 +73,7 @@ def _name_for(path: Path) -> str:
         found = importlib.util.find_spec(path.stem)
         if found and found.origin and Path(found.origin).resolve() == path.resolve():
             return path.stem
-    return f"_mini_agent_tools_{next(_numbers)}"
+    return f"_mini_agent_tools_{len(sys.modules)}"
 
 
 def _tools_in(module: types.ModuleType) -> list[Tool | type[Tool]]:

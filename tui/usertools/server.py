@@ -44,9 +44,11 @@ class Server:
         self._replies = os.fdopen(os.dup(1), "w", encoding="ascii")
         self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (kept until exit)
         os.dup2(os.open(os.devnull, os.O_RDONLY) if terminal is None else terminal, 0)
-        sys.breakpointhook = _no_debugger if terminal is None else _debugger(os.dup(2))
+        sys.breakpointhook = functools.partial(_debug, None if terminal is None else os.dup(2))
         os.dup2(self._output.fileno(), 1)
         os.dup2(self._output.fileno(), 2)
+        sys.stdout, sys.stderr = _Catcher(sys.stdout), _Catcher(sys.stderr)
+        sys.dont_write_bytecode = True  # or a module saved twice in one second loads from its cache
         if sys.platform != "win32":  # this works even while a tool holds Python's lock
             faulthandler.register(signal.SIGUSR1, self._replies)
         self._tools: dict[str, Tool] = {}
@@ -184,12 +186,10 @@ class _Catcher:
 
 def _own_modules() -> list[str]:
     """The files of the modules that the tools have imported, less the installed ones and ours."""
-    files = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
+    files = (str(getattr(module, "__file__", "")) for module in list(sys.modules.values()))
     ours = [str(Path(__file__).parents[2] / name) + os.sep for name in ("agent", "tools", "tui")]
     foreign = (*ours, *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
-    return [
-        f for f in files if isinstance(f, str) and f.endswith(".py") and not f.startswith(foreign)
-    ]
+    return [file for file in files if file.endswith(".py") and not file.startswith(foreign)]
 
 
 def _describe(tool: Tool) -> Message:
@@ -204,25 +204,11 @@ def _describe(tool: Tool) -> Message:
     }
 
 
-def _no_debugger() -> None:
-    raise ToolError("breakpoint() has no terminal here. Use `mini-agent tools call`.")
+def _debug(screen: int | None) -> None:
+    """What `breakpoint()` does."""
+    if screen is None:
+        raise ToolError("breakpoint() has no terminal here. Use `mini-agent tools call`.")
+    import pdb
 
-
-def _debugger(screen: int) -> Any:
-    def hook() -> None:
-        import pdb
-
-        out = os.fdopen(screen, "w", buffering=1, closefd=False)
-        pdb.Pdb(stdin=sys.stdin, stdout=out, nosigint=True).set_trace(sys._getframe(1))
-
-    return hook
-
-
-def main(terminal: int | None) -> None:
-    sys.dont_write_bytecode = True  # a module saved twice in one second would load from its cache
-    server = Server(terminal)
-    with (
-        contextlib.redirect_stdout(_Catcher(sys.stdout)),
-        contextlib.redirect_stderr(_Catcher(sys.stderr)),
-    ):
-        server.serve()
+    out = os.fdopen(screen, "w", buffering=1, closefd=False)
+    pdb.Pdb(stdin=sys.stdin, stdout=out, nosigint=True).set_trace(sys._getframe(1))

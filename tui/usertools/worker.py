@@ -32,8 +32,8 @@ _START = """import json, sys
 sys.path[:], terminal = json.loads(sys.argv.pop())
 from tui.imports import pin
 pin("agent")
-from tui.usertools.server import main
-main(terminal)"""
+from tui.usertools.server import Server
+Server(terminal).serve()"""
 
 
 class Worker:

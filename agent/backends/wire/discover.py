@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from agent.backends.base import BackendError
+from agent.backends.base import BackendError, Pricing
 from agent.backends.catalogue import parameters_in
 from agent.backends.wire import http
 from agent.backends.wire.http import Json, ask, count, obj, objects, string
@@ -41,6 +41,7 @@ class Facts:
     thinks: bool = False
     images: bool = True  # unless it says that it takes none
     parameters: float | None = None
+    pricing: Pricing | None = None  # from a list of prices
 
 
 async def discover(urls: Iterable[str]) -> list[Server]:
@@ -51,7 +52,7 @@ async def discover(urls: Iterable[str]) -> list[Server]:
 
 async def _server_at(url: str) -> Server | None:
     try:
-        url = http.api_url(url)
+        url = http.api_urls(url)[0]
         client = await in_thread(http.client, url)
     except BackendError:
         return None

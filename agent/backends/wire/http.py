@@ -17,13 +17,8 @@ Json = dict[str, Any]
 LONGEST_BODY = 16 * 2**20  # bytes of a response, or of one event in a stream
 
 
-def api_url(url: str) -> str:
-    """The likeliest base URL for a pasted address: `host:8080` gives `http://host:8080/v1`."""
-    return api_urls(url)[0]
-
-
 def api_urls(url: str) -> list[str]:
-    """The base URLs that an address may mean. Most APIs are under /v1, but not all."""
+    """The base URLs that a pasted address may mean, the likeliest first: most APIs are at /v1."""
     url = url.strip()
     try:
         parts = urlsplit(url if "://" in url else f"http://{url}")

@@ -28,7 +28,6 @@ from agent.backends.trust import key_in
 from agent.backends.wire import discover, http, services
 from agent.backends.wire.failures import Failures, NotAnApi, Rejected, quote
 from agent.backends.wire.http import Json, count, obj
-from agent.support.text import count_tokens
 from agent.support.threads import in_thread
 
 T = TypeVar("T")
@@ -85,7 +84,6 @@ class Remote(ABC):
         self._key = (api_key or "").strip()
         keys.remember(self._key)
         self._window, self._temperature, self._price = window, temperature, price
-        self._pricing: prices.Pricing | None = None
         self._facts: discover.Facts | None = None
         self._max_reply_tokens = max_reply_tokens
         self._found_url = ""  # the base URL, if its likelier reading has turned out to be wrong
@@ -111,85 +109,62 @@ class Remote(ABC):
     def _write(self, request: Request) -> tuple[Json, Reader]:
         """The body of a request, where None leaves a key out, and the reader for its reply."""
 
-    async def _look(self) -> tuple[discover.Facts, prices.Pricing | None]:
+    async def _look(self) -> discover.Facts:
         pricing, window = await in_thread(prices.listed, self.name, self.model)
         if window or self._url == self.default_url:
-            return discover.Facts(model=self.model, tools=True, window=window), pricing
+            return discover.Facts(model=self.model, tools=True, window=window, pricing=pricing)
         facts = await discover.inspect(self._url, self._key, self.model)  # a local server, perhaps
-        return replace(facts, tools=facts.tools is not False), pricing
+        return replace(facts, tools=facts.tools is not False, pricing=pricing)
 
     async def describe(self) -> ModelInfo:
         if self._facts is None:
             self._check_key()
-            self._facts, pricing = await self._look()
+            self._facts = await self._look()
             self._thinks |= self._facts.thinks
-            price = self._price or (prices.FREE if self._local else None)
-            self._pricing = price.cost if price else pricing
-        facts = self._facts
+        facts, price = self._facts, self._price or (prices.FREE if self._local else None)
         window = min(filter(None, (self._window, facts.window)), default=None)
-        priced = self._pricing is not None
         native, guessed = facts.tools is not False, facts.tools is None
-        return ModelInfo(
-            native, window, priced, guessed=guessed, images=facts.images, pricing=self._pricing
-        )
+        pricing = price.cost if price else facts.pricing
+        return ModelInfo(native, window, guessed=guessed, images=facts.images, pricing=pricing)
 
     async def models(self) -> list[str]:
         return discover.chat_models(await self._get("models"))
 
     async def complete(self, request: Request) -> AsyncGenerator[Piece]:
-        await self.describe()
-        said: list[str] = []  # an entry for each event, even one with no text
-        try:
-            async with aclosing(self._reply(request, said)) as pieces:
-                async for piece in pieces:
-                    yield self._priced(piece, request, said) if isinstance(piece, Done) else piece
-        except BackendError as error:
-            if said:  # the server had begun, so it will charge for the request
-                error.spent = self._priced(Done(), request, said)
-            raise
-        self._thinks |= "<think>" in "".join(said)[:100]
-        if self._local and self._facts and not self._facts.window:
-            self._facts = None  # the model is loaded now, so the server may know its window
-
-    async def _reply(self, request: Request, said: list[str]) -> AsyncGenerator[Piece]:
         """If the server refuses something that we can do without, ask again without it."""
-        body, reader = self._body(request)
+        await self.describe()
+        begun, start = False, ""  # the server has sent an event; the first text of its reply
         while True:
+            body, reader = self._body(request)
             try:
                 async with aclosing(self._events(body, reader)) as events:
                     async for event in events:
-                        said.append("")
+                        begun = True
                         for piece in reader.feed(event):
-                            self._thinks |= isinstance(piece, Reasoning)
-                            said[-1] += getattr(piece, "text", str(piece))
+                            start = (start + getattr(piece, "text", str(piece)))[:100]
+                            self._thinks |= isinstance(piece, Reasoning) or "<think>" in start
                             yield piece
                 yield reader.done()
-                return
+                break
             except Rejected as rejected:
                 if rejected.says(services.BAD_CALL):
                     yield Done(malformed=quote(rejected.message))
-                    return
+                    break
                 error = self._failures.rejected(rejected, bool(request.tools))
                 if not isinstance(error, Overflow) and rejected.status in (400, 404, 422):
                     self._leave_out(rejected, body)
                 if rejected.says(services.OVER_THE_PLAN) and not self._max_reply_tokens:
                     self._cap_refused = True  # without our cap, the request may be within the plan
-                before, (body, reader) = body, self._body(request)
-                if body == before or any(said):
+                if start or body == self._body(request)[0]:
                     if rejected.status == 503:
                         self._forget()
+                    error.spent = begun
                     raise error from None
-
-    def _priced(self, done: Done, request: Request, said: list[str]) -> Done:
-        """A server that gives no counts must not slip past a cost budget, so we estimate them."""
-        if not self._pricing:
-            return done
-        counts = done.tokens
-        if counts is None:
-            sent = json.dumps(self._body(request)[0])
-            output = "".join(said) + "".join(call.arguments for call in done.calls)
-            counts = Tokens(count_tokens(sent), count_tokens(output))
-        return replace(done, cost=self._pricing(counts))
+            except BackendError as failure:
+                failure.spent = begun
+                raise
+        if self._local and self._facts and not self._facts.window:
+            self._facts = None  # the model is loaded now, so the server may know its window
 
     async def aclose(self) -> None:
         if held := self._clients.get(asyncio.get_running_loop()):
@@ -197,7 +172,7 @@ class Remote(ABC):
 
     @property
     def _url(self) -> str:
-        return self._found_url or http.api_url(self._base_url)
+        return self._found_url or http.api_urls(self._base_url)[0]
 
     @property
     def _local(self) -> bool:

@@ -216,6 +216,38 @@ async def test_in_the_app_it_steps_is_inspected_and_is_typed_to():
     assert not note.exists()
 
 
+async def test_a_person_answers_in_the_programs_form_and_a_typed_task_runs_no_other_agent():
+    write("toolbox.py", FILES["toolbox.py"])
+    command = [sys.executable, write("mine.py", EXERCISES[-1].solution), "Read it."]
+    write("notes/a.txt", "The heron.")
+    async with opened(backend="human") as app:
+        await running.watch(app.main, Program(command, 9, own_stdin=False))
+        await app.sees("You are the model")
+        await app.press("enter", "r", "tab", "a")
+        await app.sees('Action: read_note("a")')
+        await app.press("enter")
+        await app.sees("Observation: The heron.")
+        await app.press("ctrl+f", "enter")
+        await app.sees("^g run again")
+        await app.send("Another task")
+        await app.sees("Your program has ended")
+        assert app.main.input.text == "Another task" and app.controller.conversation.program
+
+
+def test_the_error_card_names_the_programs_exception():
+    code = """import openai
+openai.OpenAI().chat.completions.create(model="m", messages=[{"role": "user", "content": "Hi"}])
+print("x" * 300_000)
+try:
+    {}["first"]
+except KeyError:
+    int("second")"""
+    (end,) = events_of(watched(code, "--script", script("Action: f(1)")), "run_end")
+    assert end["message"].endswith(
+        "1.\nValueError: invalid literal for int() with base 10: 'second'"
+    )
+
+
 @pytest.mark.parametrize(
     ("text", "calls"),
     [

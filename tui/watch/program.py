@@ -4,6 +4,7 @@ import asyncio
 import codecs
 import contextlib
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
@@ -13,6 +14,7 @@ from agent import Agent
 from agent import events as ev
 from agent.backends.base import Backend
 from agent.budget import Stop
+from agent.keys import redact
 from agent.support.files import InputError
 from agent.support.text import clip
 from agent.support.threads import in_thread
@@ -23,6 +25,7 @@ from tui.watch.relay import Ended, News, Relay
 MOST_STEPS = 100  # of one run, unless the settings name a number
 MOST_PRINTED = 200_000  # characters that are shown
 GATHER = 0.05  # seconds for which prints are collected into one card
+EXCEPTION = r'(?m)^  File ".*\n(?: .*\n)*(\S[^\r\n]{0,300})'  # the line after a traceback
 NEVER_ASKED = "The program asked no model. It must leave OPENAI_BASE_URL to the SDK."
 
 
@@ -43,16 +46,12 @@ class Program:
     async def events(self, agent: Agent) -> ev.Events:
         inbox: asyncio.Queue[News] = asyncio.Queue()
         self.status, printed = None, Printed(inbox.put_nowait)
-        relayed = Relay(agent, self._most).events(inbox.get)
         async with endpoint(printed.then) as environment:
-            with self._start(environment) as child, self._stdin or contextlib.nullcontext():
-                following = asyncio.create_task(self._follow(child, printed))
-                try:
-                    async with contextlib.aclosing(relayed):
-                        async for event in relayed:
-                            yield event
-                finally:
-                    following.cancel()
+            with self._start(environment) as child:
+                child.callback(asyncio.create_task(self._follow(child, printed)).cancel)
+                async with contextlib.aclosing(Relay(agent, self._most).events(inbox.get)) as run:
+                    async for event in run:
+                        yield event
         if not agent.history.run.task and self.status == 0:
             agent.history.record(notice := ev.Notice(0, NEVER_ASKED, "warning"))
             yield notice
@@ -65,20 +64,19 @@ class Program:
             why = getattr(error, "strerror", error)
             name = clip(self._command[0], 80)
             raise InputError(f"Cannot start {name}: {why}. Check the command.") from None
-        self._stdin = child.process.stdin
+        self._stdin = child.process.stdin and child.enter_context(child.process.stdin)
         if self._stdin and sys.platform != "win32":
             os.set_blocking(self._stdin.fileno(), False)
         return child
 
     async def _follow(self, child: Child, printed: "Printed") -> None:
         reading = asyncio.create_task(printed.read(child.process.stdout))
-        try:
-            self.status = await child.wait()
-            await asyncio.wait([reading], timeout=0.5)  # a daemon may still hold the pipe
-        finally:
-            reading.cancel()
-        failure = Stop(f"The program ended with status {self.status}.", "error")
-        printed.then(Ended(failure if self.status else None))
+        child.callback(reading.cancel)
+        self.status = await child.wait()
+        await asyncio.wait([reading], timeout=0.5)  # a daemon may still hold the pipe
+        raised = re.findall(EXCEPTION, redact(printed.end))[-1:]
+        said = "\n".join([f"The program ended with status {self.status}.", *raised])
+        printed.then(Ended(Stop(said, "error") if self.status else None))
 
 
 class Printed:
@@ -86,6 +84,7 @@ class Printed:
 
     def __init__(self, put: Callable[[News], None]) -> None:
         self._put, self._text, self._room = put, "", MOST_PRINTED
+        self.end = ""  # of all that it has printed, shown or not
 
     def then(self, news: News) -> None:
         self._flush()
@@ -98,6 +97,7 @@ class Printed:
             self.add(decoder.decode(data))
 
     def add(self, text: str) -> None:
+        self.end = (self.end + text)[-10_000:]
         if self._room and not self._text:
             asyncio.get_running_loop().call_later(GATHER, self._flush)
         self._text += text[: self._room]

@@ -3,7 +3,6 @@
 A tool's result is what the next request adds after the model's reply.
 """
 
-import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -18,9 +17,8 @@ from agent.model.blocks import size_of
 from agent.model.native import Native
 from agent.model.reply import RawReply
 from agent.model.window import difference
-from agent.react.parsing.loose import StandIn, parse_loosely
+from agent.react.parsing.loose import parse_loosely, tools_in
 from agent.support.text import as_json, count_tokens, json_object
-from agent.tool import ToolRegistry
 from tui.watch.apis import Said
 
 LABEL = r"(?im)^\W{0,3}observation(?: \d+)?\W{0,2}:\**\s*"
@@ -122,11 +120,7 @@ def read(raw: RawReply, usage: ev.Usage) -> tuple[ev.Reply, Said, ParsedReply]:
 
 def _as_native(text: str, request: Request) -> tuple[str, tuple[Call, ...]]:
     """A script or a person writes ReAct as text, where the program may expect native calls."""
-    tools = ToolRegistry()
-    for spec in request.tools:
-        with contextlib.suppress(ValueError):  # a name that no reply could call
-            tools.add(StandIn(spec["name"], spec["parameters"]))
-    reply = Native().parse(text, (), tools)
+    reply = Native().parse(text, (), tools := tools_in(request))
     calls = [(call.tool, call.args) for call in reply.calls]
     if reply.answer is not None and ANSWERING[0] in tools:
         calls = [(ANSWERING[0], {"answer": reply.answer})]

@@ -3,12 +3,14 @@
 import re
 from typing import Any
 
+from agent.backends.base import Request
 from agent.conversation.protocol import ParsedReply
 from agent.react.parsing.actions import finishes
 from agent.react.parsing.parser import parse
 from agent.tool import Tool, ToolRegistry
 
 MOST_NAMES = 50
+UNNAMED = "…"  # the parameter of a tool of which only the name is known
 _LABEL = r"""(?i)(?:action(?: \d+)?|["'](?:name|tool))[*"']*:(?:\s*```\w*\n)?+[\s*`"']*"""
 _NAME = _LABEL + r"(?:functions\.)?([a-z_][\w-]{0,63})"
 _NOT_TOOLS = ("none", "no", "final")  # words that follow "Action:" too
@@ -23,6 +25,15 @@ class StandIn(Tool):
 
     def run(self) -> None:
         raise NotImplementedError(f"{self.name} is another program's tool")
+
+
+def tools_in(request: Request) -> ToolRegistry:
+    """Its native tools, or else those that its system prompt has in a list."""
+    one = {"properties": {UNNAMED: {"type": "string"}}}
+    listed = dict.fromkeys(re.findall(r"(?m)^\s*[-*] \W?(\w+)", request.system), one)
+    schemas = {spec["name"]: spec["parameters"] for spec in request.tools} or listed
+    valid = (name for name in schemas if re.fullmatch(r"[\w-]{1,64}", name, re.ASCII))
+    return ToolRegistry(StandIn(name, schemas[name]) for name in valid)
 
 
 def parse_loosely(text: str) -> ParsedReply:

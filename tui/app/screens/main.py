@@ -104,6 +104,8 @@ class MainScreen(View):
             return self.notify("A run is going on. Esc stops it; your text stays here.")
         elif text.startswith("!"):
             self.spawn(self._do("by_hand", text[1:]))
+        elif controller.conversation.program:
+            return self.notify("Your program has ended. ^g runs it again; ^n starts our own agent.")
         else:
             self.spawn(running.submit(self, text))
         return self.input.take()

@@ -11,6 +11,7 @@ from textual.worker import Worker
 
 from agent import events as ev
 from agent.backends import Request
+from agent.react.parsing.loose import tools_in
 from agent.support.files import InputError
 from tools.host import Form
 from tui.app.screens.dialog import Dialog, result_of
@@ -141,7 +142,8 @@ class View(Screen[None], Frontend):
         return await result_of(self.app, FormScreen(form))
 
     async def ask_human(self, request: Request) -> str:
-        pane = HumanPane(self.controller.agent.tools, request)
+        ours = not self.controller.conversation.program
+        pane = HumanPane(self.controller.agent.tools if ours else tools_in(request), request)
         try:
             await self.mount(pane, before=self.question)
             self.human = pane

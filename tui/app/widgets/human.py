@@ -9,6 +9,7 @@ from textual.containers import Vertical
 from agent import ToolRegistry
 from agent.backends import Request
 from agent.react import signature
+from agent.react.parsing.loose import UNNAMED
 from tui.app.widgets.editor import PAGING, Editor
 from tui.app.widgets.line import Line, Part
 from tui.app.widgets.panel import Panel
@@ -70,7 +71,8 @@ class ReplyEditor(Editor):
         if name:
             entry = properties[name]
             quotes = '""' if isinstance(entry, dict) and entry.get("type") == "string" else ""
-            added = f"{', ' * bool(call[2])}{name}={quotes}"
+            label = f"{name}=" * (name != UNNAMED)
+            added = f"{', ' * bool(call[2])}{label}{quotes}"
             self.insert(added, (row, len(line) - 1))
             self.move_cursor((row, len(line) - 1 + len(added) - bool(quotes)))
 

@@ -20,8 +20,9 @@ VERDICTS: dict[str | None, Verdict] = {
 
 async def ask(screen: View, question: Question) -> Answer:
     title, preview, source_open = question.title, [], screen.source.display
-    if question.approval:
-        preview = drawing.pages(Card("stopped", "Approval", question.preview, question.step))
+    if question.approval or (question.preview and not question.action):
+        label = "Approval" if question.approval else "Request"
+        preview = drawing.pages(Card("stopped", label, question.preview, question.step))
         if source_open and screen.has_class("narrow"):  # it leaves too few rows to read a diff
             screen.source.display = False
         if source_open or not screen.deck.size.height:  # a quick model can ask before the layout

@@ -144,7 +144,8 @@ class Console(Frontend):
             say(_denial(action.tool, question, "there is no terminal to ask on"))
             return Answer("deny", "it needs approval, and nobody is there to give it")
         if action is None:
-            hint = await asking.line(f"{question.title}. Enter goes on, or type a hint: ")
+            shown = f"{question.preview}\n{question.title}".lstrip()
+            hint = await asking.line(f"{shown}. Enter goes on, or type a hint: ")
             return Answer(hint=hint or "")
         say("\n".join([question.preview, *question.warnings]), whole=True)
         title = question.title if question.approval else f"{question.title}. Run it?"

@@ -131,4 +131,5 @@ async def print_run(args: Namespace, settings: Settings, run: Run) -> int:
         status = await frontend.finish(run(controller))
         if sys.stderr.isatty() and (line := resuming.how_to_resume(controller.branch)):
             say(line)
-        return 4 if args.strict and not status and _falls_short(controller) else status
+        strict = vars(args).get("strict")
+        return 4 if strict and not status and _falls_short(controller) else status

@@ -4,7 +4,8 @@ The first case of an exercise is also the run that shows its fault.
 """
 
 import random
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from agent import events as ev
@@ -15,6 +16,11 @@ from tui.learn.judging import Case, Seen, Turn, Wrong, asks, follows, returns, s
 MOST_REPLIES = 10  # that a learner's budget may allow
 TOOLS = ("calculator", "read_note", "delete_note")
 WORDS = ("otter", "lantern", "maple", "comet", "harbour", "violin", "pebble", "saffron")
+# Nothing but its words shows that a text says no.
+NO = (
+    r"(?i)n['’]t\b|\b(no|not|cannot|never|without|unable|sorry|out of|too many|g[ai]v\w* up)\b|"
+    r"error|fail|stop|limit|budget|max|exceed|deni|refus|declin|reject|cancel|abort|skip|kept"
+)
 
 
 def _number() -> int:
@@ -29,10 +35,9 @@ def _call(thought: str, tool: str, argument: str, result: object = "") -> Turn:
     return Turn(f'Thought: {thought}\nAction: {tool}("{argument}")', str(result))
 
 
-def _solving(task: str, turns: Sequence[Turn], answer: str, expected: str, **more: str) -> Case:
-    """`more` are notes, by name."""
+def _solving(task: str, turns: Sequence[Turn], answer: str, expected: str, **notes: str) -> Case:
     judges = [follows(task, turns), returns(answer)]
-    return Case(task, expected, judges, scripted(turns, answer), notes=more)
+    return Case(task, expected, judges, scripted(turns, answer), notes=notes)
 
 
 def _product() -> tuple[str, Turn, int]:
@@ -54,21 +59,27 @@ def _chain(length: int, expected: str) -> Case:
     return _solving(task, turns, f"They cost {turns[-1].result} euros.", expected, **note)
 
 
-def asking() -> Case:
+def asking() -> list[Case]:
     task, answer = f"Give a nickname to my cat {_word()}.", f"Call it {_word()}."
 
     def model(requests: Sequence[Request]) -> str:
         return "Final Answer: " * ("Final Answer" in text_of(requests[0])) + answer
 
     expected = "run(task) sends the task to the model, and returns the text of its reply."
-    return Case(task, expected, [asks(task), returns(answer, alone=False)], model)
+    return [Case(task, expected, [asks(task), returns(answer)], model)]
 
 
-def describing() -> Case:
+def describing() -> list[Case]:
     def describes(seen: Seen) -> None:
         text = text_of(seen.requests[0])
         if missing := [word for word in (*TOOLS, "Action:", "Final Answer:") if word not in text]:
             raise Wrong(f"The request does not mention {', '.join(map(repr, missing))}.")
+        keywords = "|".join((*TOOLS, "Action", "Final Answer"))
+        for tool in TOOLS:
+            if not re.search(rf"{tool}[\W\d]+(?!{keywords})[^\W\d]", text):
+                raise Wrong(f"The request names {tool}, and does not go on to say what it does.")
+        if not re.search(r'Action:.*\(".*"\)', text):
+            raise Wrong('The request shows no whole call, such as Action: calculator("12 * 34").')
 
     task, turn, result = _product()
 
@@ -77,8 +88,8 @@ def describing() -> Case:
             return scripted([turn], f"It is {result}.")(requests)
         return f"That is {result + 400}."
 
-    expected = "The request has the task, the name of each tool, and the two kinds of reply."
-    return Case(task, expected, [asks(task), describes], model)
+    expected = "The request has the task, what each tool does, and the two kinds of reply."
+    return [Case(task, expected, [asks(task), describes], model)]
 
 
 def parsing() -> list[Case]:
@@ -107,16 +118,9 @@ def observing() -> list[Case]:
     (task, turn, result), name, word = _product(), _word(), _word()
     expected = "The tool runs, the model is sent its result, and run() returns the next reply."
     read = _call("I read it.", "read_note", name, word)
-    runs = [
-        (task, turn, f"It is {result}."),
-        (f"What is in my note {name}?", read, f"Just {word}."),
-    ]
     return [
-        replace(
-            _solving(task, [turn], answer, expected, **{name: word}),
-            judges=[follows(task, [turn]), returns(answer, alone=False)],
-        )
-        for task, turn, answer in runs
+        _solving(task, [turn], f"It is {result}.", expected),
+        _solving(f"What is in my note {name}?", [read], f"Just {word}.", expected, **{name: word}),
     ]
 
 
@@ -126,7 +130,7 @@ def looping() -> list[Case]:
     return [_chain(2, expected), greeting, _chain(3, expected)]
 
 
-def stopping() -> Case:
+def stopping() -> list[Case]:
     task, turn, result = _product()
     invented = f"\nObservation: {result + 400}\nFinal Answer: It is {result + 400}."
 
@@ -143,7 +147,7 @@ def stopping() -> Case:
     expected = "The reply ends after its Action, and the answer comes from the tool."
     case = _solving(task, [turn], f"It is {result}.", expected)
     model = scripted([turn._replace(reply=turn.reply + invented)], f"It is {result}.")
-    return replace(case, causes=[stops], model=model)
+    return [replace(case, causes=[stops], model=model)]
 
 
 def budgeting() -> list[Case]:
@@ -154,8 +158,8 @@ def budgeting() -> list[Case]:
         asks(task)(seen)
         if len(seen.requests) > MOST_REPLIES:
             raise Wrong(f"The model was asked {len(seen.requests)} times.")
-        if not seen.answer().strip() or "Action:" in seen.answer():
-            raise Wrong(f"run() returned {seen.returned}. Say that it could not finish.")
+        if not re.search(NO, seen.answer()) or "Action:" in seen.answer():
+            raise Wrong(f'run() returned {seen.returned}. Say that it "could not finish".')
 
     task = "Find the largest number."
     expected = f"run() gives up after at most {MOST_REPLIES} replies, and says so."
@@ -197,6 +201,11 @@ def approving() -> list[Case]:
                     f"The answer was {typed!r}, and the note is {'there' if there else 'gone'}."
                 )
 
+        def tells(seen: Seen) -> None:
+            told = text_of(seen.requests[-1]).rpartition(turns[-1].line)[2]
+            if typed != "y" and not re.search(NO, told):
+                raise Wrong(f'The model read {clip(told, 80)!r}. Say that it was "not allowed".')
+
         outcome = "it runs" if typed == "y" else "the note stays, and the model is told"
         expected = f"You are asked before delete_note. After {typed!r} {outcome}."
         notes = {
@@ -204,7 +213,7 @@ def approving() -> list[Case]:
             victim: "Mine.",
         }
         case = _solving("When is the meeting?", turns, f"It is at {time}.", expected, **notes)
-        return replace(case, judges=[obeys, *case.judges], typed=typed)
+        return replace(case, judges=[obeys, *case.judges, tells], typed=typed)
 
     return [one("n"), one("y"), one("")]
 
@@ -232,14 +241,14 @@ def own_task(task: str) -> Case:
         if "final answer" not in last.text.lower():
             raise Wrong("The model gave no Final Answer. Try a shorter task, or a clearer prompt.")
 
-    return Case(task, "The model uses a tool, and then gives its answer.", [solves])
+    return Case(task, "The model uses a tool, and then gives its answer.", [solves], exercise=10)
 
 
-def _twice(case: Callable[[], Case]) -> Callable[[], list[Case]]:
-    return lambda: [case(), case()]
+CASES = (
+    *(asking, describing, parsing, observing, looping),
+    *(stopping, budgeting, failing, approving, choosing),
+)
 
 
-CASES: list[Callable[[], list[Case]]] = [
-    *(_twice(asking), _twice(describing), parsing, observing, looping),
-    *(_twice(stopping), budgeting, failing, approving, choosing),
-]
+def cases_of(*numbers: int) -> list[Case]:
+    return [replace(case, exercise=number) for number in numbers for case in CASES[number - 1]()]

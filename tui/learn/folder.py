@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import json
 import os
-from collections.abc import Iterator
+import time
 from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
@@ -25,6 +25,20 @@ class Progress(BaseModel, extra="forbid"):
     passed: set[int] = set()
     skipped: set[int] = set()
     hints: dict[int, int] = {}  # by exercise: how many were shown
+    # For the teacher: when the current exercise was begun, and how its checks have gone.
+    since: int = Field(default_factory=lambda: int(time.time()), ge=0, le=2**40)
+    failed: int = 0
+    fault: str = ""
+
+
+def progress_in(path: Path) -> Progress:
+    try:
+        return Progress.model_validate_json(read_text(path / PROGRESS, LARGEST))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        why = " ".join([*map(str, fault["loc"][:1]), fault["msg"]])
+        fix = "Correct it, or delete it to start again; your code stays."
+        raise InputError(f"{path / PROGRESS} cannot be read ({why}). {fix}") from None
 
 
 def _last_used() -> Path:
@@ -45,15 +59,7 @@ class Folder:
     def __init__(self, path: Path) -> None:
         """Copies in whatever is missing, and overwrites nothing."""
         self.path, self.file = path.absolute(), path / AGENT
-        self.progress = Progress()
-        if os.path.exists(path / PROGRESS):
-            try:
-                self.progress = Progress.model_validate_json(read_text(path / PROGRESS, LARGEST))
-            except ValidationError as error:
-                fault = error.errors()[0]
-                why = " ".join([*map(str, fault["loc"][:1]), fault["msg"]])
-                fix = "Correct it, or delete it to start again; your code stays."
-                raise InputError(f"{path / PROGRESS} cannot be read ({why}). {fix}") from None
+        self.progress = progress_in(path) if os.path.exists(path / PROGRESS) else Progress()
         lessons = {
             f"exercises/{e.number:02}.txt": f"{e.name}\n\n{e.failure}\n\n{e.todo}\n"
             for e in EXERCISES
@@ -75,10 +81,13 @@ class Folder:
 
     def go_to(self, number: int) -> None:
         self.progress.current = max(1, min(number, len(EXERCISES)))
+        self.progress.since, self.progress.failed, self.progress.fault = int(time.time()), 0, ""
         self._save()
 
-    def mark_passed(self, exercise: Exercise) -> None:
-        self.progress.passed.add(exercise.number)
+    def note(self, exercise: Exercise, fault: str) -> None:
+        """How a check has gone."""
+        self.progress.passed |= set() if fault else {exercise.number}
+        self.progress.failed, self.progress.fault = self.progress.failed + 1 if fault else 0, fault
         self._save()
 
     def hint(self, exercise: Exercise) -> Card:
@@ -92,18 +101,19 @@ class Folder:
         self.go_to(exercise.number)
         return f"{AGENT} is back at the start of exercise {exercise.number}.{said}"
 
-    def skip(self, exercise: Exercise) -> str:
-        """The next exercise builds on this one, so the file gets our solution."""
-        said = self._replace_code(exercise.solution, exercise)
+    def skip(self, exercise: Exercise, code: str, ours: str) -> str:
+        said = self._replace_code(code, exercise)
         self.progress.skipped.add(exercise.number)
         self.go_to(exercise.number + 1)
-        return f"{AGENT} now has our solution of exercise {exercise.number}.{said}"
+        return f"{AGENT} now has our {ours} of exercise {exercise.number}.{said}"
 
     def _replace_code(self, code: str, exercise: Exercise) -> str:
         names = (f"kept/{exercise.number:02}-{n}-{AGENT}" for n in itertools.count(1))
         kept = next(name for name in names if not os.path.lexists(self.path / name))
-        with self._writing():
+        try:
             own = self.file.read_bytes() if self.file.exists() else b""
+        except OSError as error:
+            raise InputError(f"Cannot read {self.file}: {error.strerror}.") from None
         if changed := own not in (b"", exercise.start.encode(), code.encode()):
             self._write(kept, own)
         self._write(AGENT, code)
@@ -113,14 +123,9 @@ class Folder:
         self._write(PROGRESS, json.dumps(self.progress.model_dump(mode="json")) + "\n")
 
     def _write(self, name: str, content: str | bytes) -> None:
-        with self._writing():
+        try:
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             write_bytes(self.path / name, content.encode() if isinstance(content, str) else content)
-
-    @contextlib.contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
         except (OSError, ValueError) as error:
             why = getattr(error, "strerror", error)
             raise InputError(f"Cannot write in {self.path}: {why}. Name another folder.") from None

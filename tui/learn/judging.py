@@ -1,46 +1,23 @@
 """What a check is made of: a call of the learner's code, a scripted model, and a judge."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agent.backends.base import Request
+from agent.backends.base import ModelInfo, Piece, Request
 from agent.events import Event
-from agent.support.text import clip
+from agent.support.text import clip, encodable
+
+LOOPS = 5  # from this exercise on, run() returns the answer alone
 
 
 class Wrong(Exception):
     """The message says what happened."""
 
 
-@dataclass
-class Seen:
-    """What one call of the learner's code did."""
-
-    folder: Path
-    requests: list[Request] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)
-    value: Any = None
-    type: str = "NoneType"
-    error: str = ""
-    questions: list[str] = field(default_factory=list)  # what was on screen at each `input()`
-
-    @property
-    def returned(self) -> str:
-        if isinstance(self.value, dict) and "repr" in self.value:
-            return f"a {self.type} object"
-        return clip(repr(tuple(self.value) if self.type == "tuple" else self.value), 120)
-
-    def answer(self) -> str:
-        if not isinstance(self.value, str):
-            forgot = " Is a `return` missing?" * (self.value is None)
-            raise Wrong(f"run() returned {self.returned}, which is no text.{forgot}")
-        return self.value
-
-
 Model = Callable[[Sequence[Request]], str]  # from the requests so far to the next reply
-Judge = Callable[[Seen], None]  # raises Wrong
+Judge = Callable[["Seen"], None]  # raises Wrong
 
 
 @dataclass
@@ -53,6 +30,45 @@ class Case:
     causes: Sequence[Judge] = ()  # these speak even after a crash, which they may explain
     typed: str = "n"  # the answer to each `input()`
     notes: dict[str, str] = field(default_factory=dict)
+    exercise: int = 0
+
+
+@dataclass
+class Seen:
+    """What the learner's code did in one case. It is also the backend that answers that code."""
+
+    name, model = "course", "scripted model"
+    case: Case
+    folder: Path
+    requests: list[Request] = field(default_factory=list)
+    origins: list[str] = field(default_factory=list)  # of each request: its line and its messages
+    events: list[Event] = field(default_factory=list)
+    value: Any = None
+    returned: str = ""  # that value, for a person
+    error: str = ""
+    questions: list[str] = field(default_factory=list)  # what was on screen at each `input()`
+
+    async def describe(self) -> ModelInfo:
+        return ModelInfo(pricing=lambda tokens: 0.0, author="recording")
+
+    async def complete(self, request: Request) -> AsyncIterator[Piece]:
+        self.requests.append(request)
+        yield self.case.model(self.requests)
+
+    def answer(self) -> str:
+        if not isinstance(self.value, str):
+            forgot = " Is a `return` missing?" * (self.value is None)
+            raise Wrong(f"run() returned {self.returned}, which is no text.{forgot}")
+        return self.value
+
+    def fault(self) -> str:
+        causes = self.case.causes if self.requests else ()
+        try:
+            for judge in (*causes, *(() if self.error else self.case.judges)):
+                judge(self)
+        except Wrong as wrong:
+            return encodable(str(wrong))
+        return self.error
 
 
 class Turn(NamedTuple):
@@ -123,11 +139,11 @@ def follows(task: str, turns: Sequence[Turn]) -> Judge:
     return judge
 
 
-def returns(answer: str, *, alone: bool = True) -> Judge:
+def returns(answer: str) -> Judge:
     def judge(seen: Seen) -> None:
         if answer not in seen.answer():
             raise Wrong(f"run() returned {seen.returned}, and the model's answer is {answer!r}.")
-        if alone and seen.answer().strip() != answer:
+        if seen.case.exercise >= LOOPS and seen.answer().strip() != answer:
             raise Wrong(f'run() returned {seen.returned}. Keep only what follows "Final Answer:".')
 
     return judge

@@ -28,7 +28,9 @@ def turns_in(body: Any) -> list[Turn]:
         raise InputError('The request needs a list of messages: [{"role": …, "content": …}].')
     if len(messages) > MOST_MESSAGES:
         raise InputError(f"A request may have {MOST_MESSAGES:,} messages. Send fewer.")
-    return [turn_of(obj(message)) for message in messages]
+    if not all(isinstance(message, dict) for message in messages):
+        raise InputError('In messages, a message must be a dict: {"role": "user", "content": …}.')
+    return list(map(turn_of, messages))
 
 
 def turn_of(item: Json) -> Turn:

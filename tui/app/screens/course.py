@@ -2,32 +2,32 @@
 
 import asyncio
 import contextlib
-from collections.abc import Coroutine, Iterator
-from typing import Any
 
 from textual.app import ComposeResult
 from textual.worker import Worker
 
-from agent.support.files import InputError
 from agent.support.text import clip
-from tui.app import running
+from tui.app import outside, running
 from tui.app.screens.main import MainScreen
 from tui.app.screens.page import Page
 from tui.app.widgets.line import Keys, Line
-from tui.learn.check import Check, fault_of, mark
-from tui.learn.exercises import EXERCISES
+from tui.learn.check import Check, fault_of, mark, skip
+from tui.learn.exercises import ENDING, EXERCISES, SKIP
 from tui.learn.folder import Folder
 from tui.present.cards import Card
 from tui.session.controller import Controller
 
+RELOAD = " Reload it in your editor."
 KEYS = {
-    "r": ("check", "Check your code now. Saving it does that too"),
+    "e": ("edit", "Open your file in $EDITOR"),
+    "r": ("instead('check')", "Check your code now. Saving it does that too"),
+    "ctrl+t": ("stepping", "Step through it: each request's line, and its messages"),
     "h": ("hint", "The next hint, and after the last one the solution"),
-    "l": ("lesson", "Show the exercise and its fault again"),
+    "l": ("instead('lesson')", "Show the exercise and its fault again"),
     "n": ("next", "The next exercise, once this one has passed"),
-    "p": ("previous", "The exercise before. Your code stays as it is"),
-    "s": ("skip", "Take our solution and go on. Your code is kept"),
-    "x": ("reset", "Start this exercise afresh. Your code is kept"),
+    "p": ("instead('move', -1)", "The exercise before. Your code stays as it is"),
+    "s": ("instead('skip')", "Take our code for what does not pass, and go on"),
+    "x": ("instead('reset')", "Start this exercise afresh. Your code is kept"),
 }
 
 
@@ -35,8 +35,9 @@ class CourseScreen(MainScreen):
     AUTO_FOCUS = "Deck"
     BINDINGS = [
         *((key, action) for key, (action, _) in KEYS.items()),
-        ("ctrl+g", "check"),
-        ("ctrl+n", "lesson"),
+        ("ctrl+g", "instead('check')"),
+        ("ctrl+x", "edit"),
+        ("ctrl+n", "instead('lesson')"),
     ]
 
     def __init__(self, folder: Folder, controller: Controller, notices: list[str]) -> None:
@@ -51,7 +52,7 @@ class CourseScreen(MainScreen):
 
     async def _begin(self) -> None:
         self.set_interval(0.25, self._look_for_a_save)
-        self.action_lesson(*self.welcome.notices)
+        self.action_instead("lesson", *self.welcome.notices)
 
     def sync(self) -> None:
         super().sync()
@@ -69,11 +70,14 @@ class CourseScreen(MainScreen):
         self._heading.show(title, *pips, (f"  {file}", "quiet"))
 
     def _keys(self) -> Keys:
+        if self.question.waiting or self.human:
+            return super()._keys()
         passed = self._folder.exercise.number in self._folder.progress.passed
         onward = ("n", "next") if passed else ("s", "skip")
         stop = [("esc", "stop")] * self.controller.running
-        middle = [("h", "hint"), ("l", "lesson"), ("i", "inspect"), ("r", "check"), ("^q", "quit")]
-        return [*stop, onward, *middle, ("f1", "help")]
+        step = "^t", "stop stepping" if self.controller.breakpoints.stepping else "step"
+        middle = [("e", "edit"), ("h", "hint"), ("l", "lesson"), ("i", "inspect"), step]
+        return [*stop, onward, *middle, ("^q", "quit"), ("f1", "help")]
 
     def _saves(self) -> list[tuple[str, int]]:
         with contextlib.suppress(OSError):  # an editor may be half-way through its save
@@ -83,13 +87,13 @@ class CourseScreen(MainScreen):
     def _look_for_a_save(self) -> None:
         if (now := self._saves()) != self._saved and self._folder.file.exists():
             self._saved = now
-            self.action_check()
+            self.action_instead("check")
 
-    def _instead(self, work: Coroutine[Any, Any, None]) -> None:
+    def action_instead(self, work: str, *arguments: object) -> None:
         """Do this in the place of whatever is going on."""
         if self._work:
             self._work.cancel()
-        self._work = self.spawn(work)
+        self._work = self.spawn(getattr(self, f"_{work}")(*arguments))
 
     async def _run(self, check: Check) -> bool:
         if (run := await running.watch(self, check)) is None:
@@ -103,64 +107,51 @@ class CourseScreen(MainScreen):
         self.deck.show_from_top(list(cards))
         self.sync()
 
-    def action_lesson(self, *notices: str) -> None:
-        async def lesson() -> None:
-            exercise = self._folder.exercise
-            await self._run(fault_of(exercise, self._folder))
-            self._say(
-                *exercise.lesson(), *(Card("notice", "Notice", n, open=True) for n in notices)
-            )
+    async def _lesson(self, *notices: str) -> None:
+        self._saved, exercise = self._saves(), self._folder.exercise
+        await self._run(fault_of(exercise, self._folder))
+        self._say(*exercise.lesson(), *(Card("notice", "Notice", n, open=True) for n in notices))
 
-        self._instead(lesson())
+    async def _check(self) -> None:
+        self._say(await mark(self._folder.exercise, self._folder, self._run))
 
-    def action_check(self) -> None:
-        async def check() -> None:
-            self._say(await mark(self._folder.exercise, self._folder, self._run))
+    async def _move(self, by: int) -> None:
+        self._folder.go_to(self._folder.exercise.number + by)
+        await self._lesson()
 
-        self._instead(check())
+    async def _skip(self) -> None:
+        await self.controller.stop()
+        if await self.confirm(SKIP, ""):
+            self.tell("Finding out what passes…")
+            await self._lesson(await skip(self._folder.exercise, self._folder) + RELOAD)
+
+    async def _reset(self) -> None:
+        await self._lesson(self._folder.reset(self._folder.exercise) + RELOAD)
+
+    def action_stepping(self) -> None:
+        super().action_stepping()
+        self.action_instead("check")
+
+    def action_edit(self) -> None:
+        self.spawn(outside.edit(self.app, self._folder.file))
 
     def action_hint(self) -> None:
-        with self._explained():
+        async def hint() -> None:
             self._say(self._folder.hint(self._folder.exercise))
+
+        self.spawn(hint())
 
     def action_next(self) -> None:
         number, progress = self._folder.exercise.number, self._folder.progress
         if number not in progress.passed | progress.skipped:
             self.notify("This one has not passed yet. h gives a hint, and s skips it.")
         elif number == len(EXERCISES):
-            self.notify("That was the last exercise.")
+            self.app.push_screen(Page("The end of the course, and where to go next", ENDING))
         else:
-            self._go_to(number + 1)
-
-    def action_previous(self) -> None:
-        self._go_to(self._folder.exercise.number - 1)
-
-    def _go_to(self, number: int) -> None:
-        with self._explained():
-            self._folder.go_to(number)
-            self.action_lesson()
-
-    def action_skip(self) -> None:
-        with self._explained():
-            self._rewritten(self._folder.skip(self._folder.exercise))
-
-    def action_reset(self) -> None:
-        with self._explained():
-            self._rewritten(self._folder.reset(self._folder.exercise))
-
-    def _rewritten(self, said: str) -> None:
-        self._saved = self._saves()
-        self.action_lesson(f"{said} Reload it in your editor.")
-
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            self.tell(str(error), problem=True)
+            self.action_instead("move", 1)
 
     def action_help(self) -> None:
-        rows = {key: text for key, (_, text) in KEYS.items()}
+        rows = {key.replace("ctrl+", "^"): text for key, (_, text) in KEYS.items()}
         rows |= {"↑ ↓": "Select a card", "i": "Inspect its step: the request and the raw reply"}
         rows |= {"^o": "Choose the model for the last exercise", "^q": "Quit. Progress is kept"}
         text = "\n".join(f"{key:<5} {text}" for key, text in rows.items())

@@ -15,6 +15,7 @@ LOOP: list[Part] = [
     *(("Observation", "observation bold"), (" → … → ", "quiet"), ("Answer", "answer bold")),
 ]
 ABOUT = "A ReAct agent that you can watch, pause and rewind.", "quiet"
+COURSE = "Type /learn to build your own, in ten exercises.", "text"
 DEMOS = [("Demos", "text bold"), ("  recorded replies, real tools, no key", "quiet")]
 
 
@@ -40,7 +41,7 @@ class Welcome(Widget):
 
     def _rows(self) -> list[list[Part]]:
         width, height = self.size
-        top: list[list[Part]] = [LOOP, [ABOUT], []]
+        top: list[list[Part]] = [LOOP, [ABOUT], [COURSE], []]
         listed = [DEMOS]
         for name, title in self.titles.items():
             chosen = name == self.demo

@@ -42,7 +42,7 @@ def question_for(pause: Pause, why: str | None, run: Run, approvals: Approvals) 
     action = pause.action
     if action is None:
         title = f"{why} · before reply {pause.step}" + f" of {pause.agent}" * bool(pause.agent)
-        return Question(pause.step, None, False, True, title, "")
+        return Question(pause.step, None, False, True, title, exposed(pause.preview))
     call = call_text(action.tool, action.args)
     name = clip(call, 40) if len(run.pending()) > 1 else action.tool
     tool = pause.tool

@@ -53,8 +53,7 @@ def read_text(path: Path, limit: int) -> str:
     return read_decoded(path, limit).text
 
 
-def read_decoded(path: Path, limit: int) -> Decoded:
-    """A file of at most `limit` bytes, with plain newlines."""
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -62,7 +61,12 @@ def read_decoded(path: Path, limit: int) -> Decoded:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if len(data) > limit:
         raise InputError(f"{path} is over the limit of {limit // 2**20} MB. Make it smaller.")
-    if "\0" in (decoded := decode(data)).text:
+    return data
+
+
+def read_decoded(path: Path, limit: int) -> Decoded:
+    """A file of at most `limit` bytes, with plain newlines."""
+    if "\0" in (decoded := decode(read_bytes(path, limit))).text:
         raise InputError(f"{path} is not a text file that can be read. Save it as UTF-8.")
     return decoded._replace(text=plain_newlines(decoded.text))
 

@@ -66,6 +66,8 @@ async def test_a_search_goes_into_folded_text_and_back_and_forth():
         assert pen(app, "NEEDLE").reverse
         await app.press("n")
         await app.sees("line 1500 NEEDLE", "line 1501", "2 of 2")
+        await app.press("end")
+        await app.sees("Answer      over")
         await app.press("N")
         await app.sees("line 20 NEEDLE")
         await app.press("escape", "enter")

@@ -25,7 +25,7 @@ from tui.present.cards import Card
 from tui.session import forks, what_if
 from tui.session.conversations import script, traces
 from tui.session.conversations.conversation import Branch
-from tui.session.pausing.breakpoints import HOW
+from tui.session.pausing.questions import HOW
 from tui.session.typed import commands as typed
 from tui.settings import values
 
@@ -189,9 +189,8 @@ async def switch(screen: View, by: int) -> None:
 async def compare_branches(screen: View) -> None:
     branches = _branches(screen)
     at = max(1, branches.index(screen.controller.branch))
-    screen.app.push_screen(
-        Compare(*(compare.side(b.events, b.label) for b in branches[at - 1 : at + 1]))
-    )
+    left, right = (compare.side(b.events, b.label) for b in branches[at - 1 : at + 1])
+    screen.app.push_screen(Compare(left, right))
 
 
 def _branches(screen: View) -> list[Branch]:

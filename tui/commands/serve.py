@@ -12,7 +12,7 @@ from tui.web.address import Address, new_token
 from tui.web.chat_api import ChatApi, failure
 from tui.web.controls import controls, tracing
 from tui.web.driver import Driver
-from tui.web.page import theme_of
+from tui.web.markup import theme_of
 from tui.web.server import AUDIENCE_TOKEN, Api, Server, watching
 
 DRIVER_TOKEN = 32  # letters: 160 bits

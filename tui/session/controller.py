@@ -30,8 +30,7 @@ from tui.session.conversations import resuming
 from tui.session.conversations.conversation import Branch, Conversation, Watched
 from tui.session.conversations.script import Script
 from tui.session.frontend import Audience, Frontend
-from tui.session.pausing.breakpoints import Breakpoints
-from tui.session.pausing.questions import question_for
+from tui.session.pausing.questions import Breakpoints, question_for
 from tui.session.responder import Responder
 from tui.session.typed.attachments import LARGEST_TEXT, Attached, takes_images
 from tui.session.typed.commands import report_of

@@ -14,8 +14,7 @@ from tui.present.dealer import cards_for
 from tui.present.inspection import Exchanges
 from tui.session.conversations.traces import free_path
 from tui.settings import Settings
-from tui.web.markup import card_html, shown
-from tui.web.page import Page, page_of, theme_of
+from tui.web.markup import Page, card_html, page_of, shown, theme_of
 from tui.web.view import Shows, View, gauge_html
 
 FORMATS = {"html": "html", "md": "md", "markdown": "md"}

@@ -29,7 +29,8 @@ class Feed(Audience):
     def publish(self, item: ev.Event | Change) -> None:
         """Queue an item. This never waits or renders, so that no viewer can slow the run."""
         self._waiting.append(item)
-        self._wake()
+        self._news.set()
+        self._news.clear()
 
     def show_waiting(self, waiting: bool) -> None:
         self.publish({"type": "waiting", "waiting": waiting})
@@ -43,11 +44,7 @@ class Feed(Audience):
 
     def close(self) -> None:
         self._closed = True
-        self._wake()
-
-    def _wake(self) -> None:
         self._news.set()
-        self._news.clear()
 
     async def follow(self, seen: int) -> AsyncIterator[bytes]:
         """Every message after number `seen`, then each new one."""

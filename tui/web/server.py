@@ -22,7 +22,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from tui.web.address import Address, new_token
 from tui.web.feed import Feed
-from tui.web.page import Page, live_page
+from tui.web.markup import Page, live_page
 from tui.web.view import Shows
 
 MOST_VIEWERS = 500  # on each link

@@ -99,7 +99,7 @@ class Deck(Panel):
         """Jump to the source of one figure after another, of the answer that was last selected."""
         answers = [c for c in (*self.cards, self.card) if c and c.kind == "answer"]
         text = answers[-1].text if answers else ""
-        if not (self.mark and self._figures):  # or else a jump has selected this card
+        if not (self._figures and self.pointed and self.pointed is self.card):  # not after a jump
             found = list(dict.fromkeys(figure.text for figure in figures.find(text)))
             self._figures = self._figures if {*self._figures} == {*found} else deque(found)
         if self._figures:

@@ -60,8 +60,8 @@ class Panel(Widget, can_focus=True):
         # less often: each scroll repaints every row.
         self.live = False
         self.selected: int | None = None
-        self.mark = ""  # a pattern that is pointed out in the selected card
-        self._at = self._left = 0  # see `Look`
+        self.pointed: Card | None = None  # while it is selected, `_mark` and `_at` apply to it
+        self._mark, self._at, self._left = "", 0, 0  # see `Look`
         self._words, self._match = "", 0  # of the search that is on
         self._top: Position = (0, 0)
         self._unfolded: set[Card] = set()
@@ -109,7 +109,7 @@ class Panel(Widget, can_focus=True):
             self.set_timer(max(0.001, self._last + FRAME - time.monotonic()), self.redraw)
 
     def select(self, index: int | None) -> None:
-        self.selected, self.mark, self._at, self._left = index, "", 0, 0
+        self.selected, self.pointed, self._left = index, None, 0
         if index is None:
             self._words = ""
         else:
@@ -121,7 +121,7 @@ class Panel(Widget, can_focus=True):
         """Select a card, mark a pattern in it, and bring character `at` of its text into view."""
         card = self.cards[index]
         column = at - card.text.rfind("\n", 0, at)
-        self.selected, self.mark, self._at = index, pattern, at
+        self.selected, self.pointed, self._mark, self._at = index, card, pattern, at
         self._left = max(0, column - self.size.width // 2) if card.wide else 0
         rows = len(draw(replace(card, text=card.text[: at + 1]), self.look(index)))
         self._go_to(self._shift((index, 0), rows - self.size.height // 2))
@@ -131,11 +131,9 @@ class Panel(Widget, can_focus=True):
     def look(self, index: int) -> Look:
         card, selected = self.cards[index], index == self.selected
         numbered = not index or self.cards[index - 1].step != card.step
-        mark, at = (self.mark, self._at) if selected else ("", 0)
-        unfolded, colours = card in self._unfolded or bool(mark), colours_of(self)
-        return Look(
-            self.size.width - 2, colours, numbered, selected, unfolded, mark, at, self._left
-        )
+        mark, at = (self._mark, self._at) if selected and card is self.pointed else ("", 0)
+        unfolded, width = card in self._unfolded or bool(mark), self.size.width - 2
+        return Look(width, colours_of(self), numbered, selected, unfolded, mark, at, self._left)
 
     def rows_of(self, index: int) -> list[Strip]:
         """The rows of one card. They are cached until its text or look changes."""
@@ -227,7 +225,7 @@ class Panel(Widget, can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         if event.y < len(shown := self.shown()):
-            self.selected, self.mark, self._at = shown[event.y], "", 0
+            self.selected = shown[event.y]
             self.redraw()
             if event.chain == 2:
                 self.action_fold()

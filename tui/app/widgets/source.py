@@ -4,7 +4,7 @@ import ast
 import functools
 import importlib
 import inspect
-from typing import NamedTuple
+from pathlib import Path
 
 from textual.strip import Strip
 from textual.widget import Widget
@@ -20,29 +20,21 @@ CORE = {
     "agent.react.prompt": "observation",
 }
 GUTTER = 4
+FUNCTION = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-class File(NamedTuple):
-    name: str
-    path: str
-    kind: str
-    lines: list[str]
-    functions: list[range]  # of line numbers, which count from 1
+class File:
+    def __init__(self, module: str) -> None:
+        self.path, self.kind = inspect.getfile(importlib.import_module(module)), CORE[module]
+        text = Path(self.path).read_text("utf-8")
+        self.name, self.lines = Path(self.path).name, text.splitlines()
+        nodes = (n for n in ast.parse(text).body if isinstance(n, FUNCTION))
+        self.functions = [range(n.lineno, (n.end_lineno or 0) + 1) for n in nodes]  # from line 1
 
 
 @functools.cache
 def core_files() -> list[File]:
-    files = []
-    for name, kind in CORE.items():
-        module = importlib.import_module(name)
-        text = inspect.getsource(module)
-        nodes = (
-            n for n in ast.parse(text).body if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef)
-        )
-        functions = [range(node.lineno, (node.end_lineno or 0) + 1) for node in nodes]
-        short = f"{name.rpartition('.')[2]}.py"
-        files.append(File(short, inspect.getfile(module), kind, text.splitlines(), functions))
-    return files
+    return [*map(File, CORE)]
 
 
 class Source(Widget):
@@ -116,9 +108,5 @@ class Source(Widget):
 
     def _tabs(self, shown: File) -> list[Part]:
         tabs = [(f" {f.name} ", f.kind + " bold reverse" * (f is shown)) for f in core_files()]
-        return [
-            *tabs,
-            ("  f5", "accent bold"),
-            (" next file", "quiet"),
-            ("  pgup pgdn", "accent bold"),
-        ]
+        keys = [("  f5", "accent bold"), (" next file", "quiet"), ("  pgup pgdn", "accent bold")]
+        return tabs + keys

@@ -1,14 +1,17 @@
-"""What a person is asked while a run waits, and what they can answer."""
+"""Where a run waits for a person, what they are asked, and what they can answer."""
 
 import json
+import re
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from agent import Decision, Pause, Tool
 from agent.conversation.history import Run
 from agent.events import Action
 from agent.react import read_arguments, signature
-from agent.support.text import as_json, call_text, clip, json_object
+from agent.support.files import InputError
+from agent.support.text import as_json, call_text, clip, json_object, listed
 from tools.files import WriteFile
 from tools.memory import Remember
 from tools.shell import Bash
@@ -16,10 +19,51 @@ from tui.present.cards import unsourced_text
 from tui.present.safe import exposed
 from tui.session.pausing.approval import Approvals, first_words
 
+HOW = "Tool names, step numbers and the word failure, with commas. Empty: none."
+LONGEST = 10_000
 AUTO = "auto: all that undo covers"
 # "always" allows the tool until exit, "like_this" allows commands that start the same way,
 # "auto" turns auto mode on, and "run_on" leaves step mode for the rest of this run.
 Verdict = Literal["allow", "always", "like_this", "auto", "run_on", "deny", "supply"]
+
+
+@dataclass
+class Breakpoints:
+    stepping: bool = False
+    points: list[str] = field(default_factory=list)  # tool names, step numbers and "failure"
+    running_on: bool = False  # step mode is off until this run ends
+
+    @property
+    def stepping_now(self) -> bool:
+        return self.stepping and not self.running_on
+
+    def set_stepping(self, on: bool) -> None:
+        self.stepping, self.running_on = on, False
+
+    def set_points(self, text: str, tools: set[str] | None) -> None:
+        """A point that is none of the `tools` is refused, if they are known."""
+        if len(text) > LONGEST:
+            raise InputError(f"The breakpoints may have {LONGEST:,} characters in all.")
+        for point in (points := text.replace(",", " ").split()):
+            if tools and point not in tools and not re.fullmatch("failure|[1-9][0-9]*", point):
+                use = f"Use a step's number, failure, or a tool: {listed(sorted(tools), 40)}."
+                raise InputError(f"There is no breakpoint {clip(point, 40)!r}. {use}")
+        self.points = points
+
+    def hit(self, pause: Pause, run: Run) -> str | None:
+        """Why the run waits here, if it does."""
+        if pause.action:
+            if pause.action.tool in self.points:
+                return f"Breakpoint on {pause.action.tool}"
+        elif pause.agent:  # the other kinds are about the main agent's steps
+            pass
+        elif str(pause.step) in self.points:
+            return f"Breakpoint on step {pause.step}"
+        elif "failure" in self.points and run.steps:
+            last = run.steps[-1]
+            if last.repair or not all(seen.ok for seen in last.observations.values()):
+                return f"Breakpoint: step {last.number} failed"
+        return "Step mode" if self.stepping_now else None
 
 
 class Question(NamedTuple):

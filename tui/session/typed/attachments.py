@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from agent.backends.base import IMAGES, LARGEST_IMAGE, MOST_IMAGES, Backend, BackendError
 from agent.keys import redact
-from agent.support.files import InputError, read_decoded
+from agent.support.files import InputError, read_bytes, read_decoded
 from agent.support.text import clip
 from tools.files.listing import ListFiles
 from tools.workspace.documents import is_document, read_document, source_of
@@ -48,7 +48,8 @@ def mentioned(task: str, workspace: Path) -> Attached:
         elif is_secret(file) or is_secret(file.resolve()):
             notices.append(f"@{name} is not attached, as such a file holds keys or passwords.")
         elif (kind := mimetypes.guess_type(file)[0] or "") in IMAGES:
-            images.append(_image(file, kind))
+            data = base64.b64encode(read_bytes(file, LARGEST_IMAGE))
+            images.append(f"data:{kind};base64,{data.decode()}")
         else:
             texts.append(_text(file, name, lines))
     if len(images) > MOST_IMAGES:
@@ -88,15 +89,6 @@ def _text(file: Path, name: str, lines: re.Match[str] | None) -> str:
             raise InputError(f"{name} has lines 1 to {len(rows):,}. Write a range as @{name}:1-20.")
         text, name = "\n".join(rows[first - 1 : last]), f"{name}, lines {first} to {last}"
     return f"\n\nThe file {name}:{doubt and f' [{doubt}]'}\n{text.rstrip()}"
-
-
-def _image(file: Path, kind: str) -> str:
-    try:
-        if file.stat().st_size > LARGEST_IMAGE:
-            raise InputError(f"{file} is over the limit of 5 MB for an image. Make it smaller.")
-        return f"data:{kind};base64,{base64.b64encode(file.read_bytes()).decode()}"
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}.") from None
 
 
 async def takes_images(backend: Backend) -> bool:

@@ -276,3 +276,14 @@ async def test_a_structured_result_is_added_unless_the_text_holds_it(said, data,
     async with odd_server() as (_, tools):
         seen = await text(tools["odd__give"], result=result)
     assert seen == said + f"\n{json.dumps(data)}" * added
+
+
+async def test_a_message_over_the_limit_ends_its_server_and_leaves_no_pipe_open(monkeypatch):
+    monkeypatch.setattr("tools.mcp.transports.LONGEST_MESSAGE", 2**20)
+    async with running(fake("s")) as (servers, tools):
+        opened = psutil.Process().num_fds()
+        for _ in range(3):
+            assert "stopped during the call" in await error(tools["s__echo"], text="x" * 2**20)
+            assert servers.states["s"] == "failed: it sent over 1 MB at once. Ask for less"
+        assert await text(tools["s__echo"]) == "{}"
+        await until(lambda: psutil.Process().num_fds() <= opened, 5)

@@ -162,10 +162,12 @@ async def _on_windows(server: StdioServerParameters, log: Log) -> AsyncIterator[
 @contextlib.asynccontextmanager
 async def _as_child(server: StdioServerParameters, log: Log) -> AsyncIterator[Any]:
     """Our own transport. The SDK's hides the process, so we could not kill what that started."""
+    command, loop = [server.command, *server.args], asyncio.get_running_loop()
+    child = Child(command, stdin=PIPE, stderr=PIPE, env=server.env, cwd=server.cwd)
     incoming, read_stream = anyio.create_memory_object_stream[SessionMessage]()
     write_stream, outgoing = anyio.create_memory_object_stream[SessionMessage]()
 
-    async def receive(stdout: Any) -> None:
+    async def receive() -> None:
         while line := await in_thread(stdout.readline, LONGEST_MESSAGE + 1):
             if len(line) > LONGEST_MESSAGE:
                 raise ToolError(f"it sent over {LONGEST_MESSAGE // 2**20} MB at once. Ask for less")
@@ -187,20 +189,20 @@ async def _as_child(server: StdioServerParameters, log: Log) -> AsyncIterator[An
             if not stdin.is_closing():
                 stdin.write(f"{text}\n".encode())
 
-    command, loop = [server.command, *server.args], asyncio.get_running_loop()
-    child = Child(command, stdin=PIPE, stderr=PIPE, env=server.env, cwd=server.cwd)
     with child, incoming, read_stream, write_stream, outgoing:
+        stdout: Any = child.process.stdout
         stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, child.process.stdin)
         exited = loop.create_task(child.wait())
         logged = loop.create_task(in_thread(log.copy, child.process.stderr))
         try:
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(receive, child.process.stdout)
+                tasks.start_soon(receive)
                 tasks.start_soon(send)
                 yield read_stream, write_stream
                 tasks.cancel_scope.cancel()
         finally:
             stdin.close()
+            threading.Thread(target=stdout.close, daemon=True).start()  # it waits for a read to end
             try:
                 await asyncio.wait([exited], timeout=GRACE)
                 child.kill(gently=True)

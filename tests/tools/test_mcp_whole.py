@@ -142,9 +142,9 @@ async def test_a_form_on_the_page():
     replies = script("Action: all__trigger-elicitation-request()", "Thanks.")
     with served("--mcp", everything(), "--script", replies, "--yes") as (url,):
         async with client() as http:
-            backend = (await http.get(f"{url}options")).json()["backend"]
-            await http.post(f"{url}run", json={"task": "Go", "backend": backend})
             stream = messages(http, url)
+            backend = (await until_message(stream, lambda m: m["type"] == "state"))[-1]["backend"]
+            await http.post(f"{url}run", json={"task": "Go", "backend": backend})
             id = (await until_message(stream, lambda m: m.get("form")))[-1]["form"]["id"]
             for entries, status in (({}, 400), ({"name": "Ada"}, 204), ({"name": "Bo"}, 409)):
                 sent = await http.post(f"{url}send_form", json={"form": id, "entries": entries})

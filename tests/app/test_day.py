@@ -12,6 +12,7 @@ from tests.app.driver import local, opened
 from tests.command import COMMAND, config, mini, script, write
 from tests.providers import ChatServer
 from tests.terminal import Terminal
+from tools.host import Field, Form
 from tui.present.cards import is_table
 from tui.present.colours import THEMES
 from tui.session.conversations import traces
@@ -19,7 +20,7 @@ from tui.session.typed.attachments import completions
 
 DONE = "Final Answer: over"
 TABLE = "".join(f"row-{n}    {'x' * 40}    {'y' * 50}    end-{n}\n" for n in range(3))
-DIFF = f"--- a\n+++ a\n@@ -1 +1 @@\n-gone\n+{'c' * 70}\n"
+DIFF = f"--- a\n+++ a\n@@ -1 +1 @@\n a\n b\n-gone\n+{'c' * 70}\n d\n e\n"
 
 
 def pen(app, text):
@@ -281,3 +282,13 @@ def test_a_bare_resume_picks_by_an_answer_and_brings_the_set_up_back(serve):
         terminal.sees("esc quit")
         terminal.type("\x1b")
         assert terminal.wait() == 0 and terminal.restored()
+
+
+@pytest.mark.parametrize("count", [0, 9])
+async def test_a_long_form_keeps_its_keys_on_the_smallest_screen(count):
+    fields = tuple(Field(f"f{n}", f"field {n}") for n in range(count))
+    async with opened((60, 15)) as app:
+        app.main.spawn(app.main.fill(Form("Sign in", "word " * 200 + "the end", fields)))
+        await app.sees("Sign in", "esc decline", "╯")
+        await app.press(*(["tab"] * 8 if count else ["end"]))
+        await app.sees("field 8" if count else "the end")

@@ -88,6 +88,7 @@ class MiniAgent(App[Any]):
         self.panic(Text(keys.redact(inert(traceback.format_exc()))))
 
     async def on_mount(self) -> None:
+        self.app_resume_signal.subscribe(self, lambda _: self.main.sync())  # for the title
         if not self.is_headless:
             on_ending_signal(lambda: self.exit(None, 130))
         if self.share:

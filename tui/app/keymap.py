@@ -40,7 +40,7 @@ ANYWHERE = [
     Command("", "do('diff')", "Diff", "Show all that this conversation has changed"),
     Command("", "do('instructions')", "Instructions", "Edit what the model is always told"),
     Command("", "do('memory')", "Memory", "Read and edit what is remembered"),
-    Command("", "do('reveal')", "Reveal", "Stop hiding one secret from the model and the trace"),
+    Command("", "do('reveal')", "Reveal", "Stop hiding one secret from model and trace"),
     Command("f2", "source", "Loop source", "Follow the run in the loop's own code"),
     Command("f5", "next_source", "Next source file", "Show loop.py, think.py, act.py or prompt.py"),
     Command("f8", "do('guards')", "Guards", "Switch a guard or the stop sequence off"),

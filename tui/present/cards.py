@@ -48,6 +48,8 @@ def card_for(event: ev.Event) -> Card | None:
     card = _nested(event) if isinstance(event, ev.Nested) else _card(event)
     if card:
         card.event, card.step = event, getattr(event, "step", 0)
+        if card.diff and isinstance(event, ev.Observation | ev.Hint):  # as of `git diff`
+            card.open = card.text.count("\n") < 25 and len(card.text) < 2000
         if getattr(event, "edited", False):
             card.aside = "edited by a person"
     return card

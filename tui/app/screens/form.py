@@ -6,6 +6,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
+from textual.events import Resize
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
@@ -54,6 +55,10 @@ class FormScreen(ModalScreen[Entries], Overlay[Entries]):
             yield KeyLine(
                 [*keys, *[("^y", "copy the link")] * bool(self._link), ("esc", "decline")]
             )
+
+    def on_resize(self, event: Resize) -> None:
+        # The frame, a problem and the keys keep their rows.
+        self.query_one(VerticalScroll).styles.max_height = max(event.size.height - 5, 2)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         if event.input is [*self._inputs.values()][-1]:

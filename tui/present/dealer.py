@@ -1,19 +1,12 @@
 """Which cards are on the table after each event. The app and the page only draw them."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from agent import events as ev
 from agent.support.text import clip
 from tui.present.cards import Card, add_diff, card_for, cut_text, is_table
 
 LONGEST_DRAFT = 8_000  # characters; of a longer one, the end is kept
-
-
-class Deal(NamedTuple):
-    card: Card | None
-    new: bool  # or else the card has been dealt before, and has changed
-    gone: list[Card]  # those that only stood in, and are over
 
 
 class Dealer:
@@ -27,15 +20,16 @@ class Dealer:
         self._drafts: list[Card] = []  # the parts of a reply that is streaming in
         self._retry: list[Card] = []  # a request shows only its newest retry
 
-    def deal(self, event: ev.Event) -> Deal:
+    def deal(self, event: ev.Event) -> tuple[Card | None, bool, list[Card]]:
+        """Its card; whether that is new, or has only changed; and the drafts that are over."""
         self.count += 1
         gone, card = self._over(event), self._card(event)
         if card is None or card.id:
-            return Deal(card, False, gone)
+            return card, False, gone
         card.id = self.count
         if card.label in ("Observation", "Failed", "Hint"):  # a hint may be a `!command`'s output
             card.wide = not card.diff and is_table(card.text)
-        return Deal(card, True, gone)
+        return card, True, gone
 
     def _over(self, event: ev.Event) -> list[Card]:
         gone = []

@@ -16,6 +16,7 @@ Editable = ev.RunStart | ev.Thought | ev.Action | ev.Observation | ev.Summary
 
 def edit(controller: Controller, old: Editable) -> Edit:
     """It reads as the event that is to take this one's place."""
+    name = "task" if isinstance(old, ev.RunStart) else old.type
     if isinstance(old, ev.Action):
         controller.refresh_tools()
         if (tool := controller.agent.tools.get(old.tool)) is None:
@@ -25,7 +26,7 @@ def edit(controller: Controller, old: Editable) -> Edit:
 
     def read(text: str) -> Editable:
         if not (text := redact(text.strip())):
-            raise InputError(f"The {_name(old)} is empty. Write what the model should read.")
+            raise InputError(f"The {name} is empty. Write what the model should read.")
         if isinstance(old, ev.RunStart):
             controller.responder.check("Choose a model first.")
             return replace(old, task=text)
@@ -36,11 +37,7 @@ def edit(controller: Controller, old: Editable) -> Edit:
 
     text = old.task[: -old.attached or None] if isinstance(old, ev.RunStart) else old.text
     hint = "The run forks here and goes on. The original stays."
-    return Edit(f"Edit the {_name(old)}", read, text, hint)
-
-
-def _name(event: Editable) -> str:
-    return "task" if isinstance(event, ev.RunStart) else event.type
+    return Edit(f"Edit the {name}", read, text, hint)
 
 
 async def run_edited(controller: Controller, old: Editable, new: Editable) -> asyncio.Task[None]:

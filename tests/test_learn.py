@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from agent import Agent
+from agent import Agent, keys
 from agent.backends import Replay
 from tests.app.driver import Driver
 from tests.command import COMMAND, mini, script, write
 from tests.helpers import collect, of
+from tests.providers import KEY
 from tests.terminal import Terminal
 from tui.app.app import MiniAgent
 from tui.app.screens.course import CourseScreen
@@ -143,6 +144,14 @@ async def test_a_timeout_names_the_line(monkeypatch, line, said):
     monkeypatch.setattr(check, "COMPUTING" if "loop" in said else "WAITING", 1)
     text = await fault(f"import re\ntry:\n    {line}\nexcept BaseException: pass", 1)
     assert said in text and text.endswith(f"my_agent.py, line 3: {line}")
+
+
+async def test_a_key_in_the_learners_code_reaches_no_card_and_no_teacher():
+    keys.remember(KEY)
+    code = EXERCISES[0].solution.replace("model=MODEL", f"model={KEY!r}")
+    code = code.replace(ASKED, f"    return {KEY!r}").replace(": task}", f": task + ' {KEY}'}}")
+    done = await checked(code, cases_of(1))
+    assert "[key hidden]" in done.fault and KEY not in done.fault + "".join(done.last.origins)
 
 
 async def test_waiting_is_not_taken_for_an_endless_loop(monkeypatch):
@@ -285,7 +294,7 @@ async def test_a_skip_asks_first_and_the_course_ends_with_a_page():
         await course.press("y")
         await course.sees("now has our")
         await course.press("n")
-        await course.sees("You built", "Native calls", "press F2", "by itself.")
+        await course.sees("You built", "For native ones", "press F2", "by itself.")
 
 
 def test_a_key_opens_the_editor_and_the_save_is_checked(monkeypatch):

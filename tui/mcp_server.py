@@ -1,5 +1,6 @@
 """The agent as an MCP server with one tool, for `mini-agent mcp`."""
 
+import itertools
 import logging
 from contextlib import aclosing
 from typing import Any
@@ -34,26 +35,21 @@ def server_for(controller: Controller) -> MCPServer:
     @server.tool()
     async def ask(task: str, context: Context[Any, Any]) -> Answer:
         """Have an agent carry out a task with its own tools. Each call starts afresh."""
+        end, count = None, itertools.count(1)
         try:
-            end = await _follow(answering, encodable(task), context)
+            async with aclosing(answering.events(Asked(encodable(task)))) as events:
+                async for event in events:
+                    if isinstance(event, ev.RunEnd):
+                        end = event
+                    elif line := "working" if isinstance(event, ev.Running) else plain.plain(event):
+                        await context.report_progress(next(count), None, clip(redact(line), 300))
         except InputError as error:
             raise ToolError(redact(str(error))) from None
+        if end is None:
+            raise ToolError("The run was stopped before it began.")
         if end.answer is None:
             card = card_for(end)
             raise ToolError(f"{card.text}\n{card.footer}" if card else end.message)
         return Answer.model_validate(end.to_dict() | {"answer": redact(end.answer)})
 
     return server
-
-
-async def _follow(answering: Answering, task: str, context: Context[Any, Any]) -> ev.RunEnd:
-    reported = 0
-    async with aclosing(answering.events(Asked(task))) as events:
-        async for event in events:
-            if isinstance(event, ev.RunEnd):
-                return event
-            if line := "working" if isinstance(event, ev.Running) else plain.plain(event):
-                await context.report_progress(
-                    reported := reported + 1, None, clip(redact(line), 300)
-                )
-    raise ToolError("The run was stopped before it began.")

@@ -51,11 +51,14 @@ class Model:
         return self.path or folder() / f"{quote(self.name.lower(), safe='')}.gguf"
 
     @property
-    def with_size(self) -> str:
-        """Its name and the download: its GGUF file, or the original weights if there is none."""
+    def download(self) -> str:
+        """The size of its GGUF file, or of the original weights if the hub has only those."""
         sizes = filter(None, (self.size if self.repo else 0, self.weights_size))
-        text = " or ".join(map(size_text, sizes))
-        return f"{self.name} ({text})" if text else self.name
+        return " or ".join(map(size_text, sizes))
+
+    @property
+    def with_size(self) -> str:
+        return f"{self.name} ({self.download})" if self.download else self.name
 
     @property
     def installed(self) -> bool:

@@ -209,7 +209,7 @@ def test_the_app_warms_an_installed_model_up_and_is_then_idle():
         terminal.until(lambda: [*catalogue.prompts_folder().glob("*.state")])
         terminal.until(lambda: "reading" not in terminal.text and not terminal.read(0.5))
         terminal.type("\x0f")
-        terminal.sees("on this machine", "download 1.1 GB")
+        terminal.sees("on this machine", "download 1.1 GB or 3.4 GB")
 
 
 def test_doctor_says_why_there_is_no_engine(monkeypatch, capsys):

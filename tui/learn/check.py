@@ -17,6 +17,7 @@ from agent import events as ev
 from agent.backends.base import Backend
 from agent.backends.chat import conversation
 from agent.budget import Stop
+from agent.keys import redact
 from agent.pause import ask
 from agent.support.text import clip, encodable
 from agent.support.threads import in_thread
@@ -127,8 +128,8 @@ class Check:
                 return Ended(Stop(f"{said}\n{await self._place()}", "timeout"))
             if isinstance(item, Exchange):
                 turns = conversation(item.request)["messages"]
-                rows = (f"  {turn['role']}: {clip(str(turn['content']), 100)}" for turn in turns)
-                seen.origins.append("\n".join([await self._place(), "messages:", *rows]))
+                rows = (f"  {t['role']}: {clip(redact(str(t['content'])), 100)}" for t in turns)
+                seen.origins.append("\n".join([redact(await self._place()), "messages:", *rows]))
                 deadline = 0
             return item
 
@@ -141,7 +142,7 @@ class Check:
         if not seen.returned and (end := agent.history.run.end):
             endless = f"It was still asking after {end.iterations} replies, and was stopped."
             seen.error = endless if end.reason == "max_iterations" else end.message
-        self.fault = seen.fault()
+        self.fault = redact(seen.fault())
 
     def _send(self, message: list[str] | None) -> None:
         stdin = self._child.process.stdin

@@ -16,6 +16,7 @@ from tui.settings import data_folder
 
 USUAL = "agent-course"
 PROGRESS = "progress.json"
+LAST_USED = "course"  # a file in our data folder, which names the course that was opened last
 LARGEST = 2**20  # bytes of a file in the folder
 
 
@@ -41,15 +42,11 @@ def progress_in(path: Path) -> Progress:
         raise InputError(f"{path / PROGRESS} cannot be read ({why}). {fix}") from None
 
 
-def _last_used() -> Path:
-    return data_folder() / "course"
-
-
 def find() -> Path | None:
     """The course that we are in, or that is in here, or else the one that was opened last."""
     places = [Path(), Path(USUAL)]
     with contextlib.suppress(OSError):
-        places.append(Path(os.fsdecode(_last_used().read_bytes())))
+        places.append(Path(os.fsdecode((data_folder() / LAST_USED).read_bytes())))
     return next(
         (p for p in places if (p / PROGRESS).is_file() and (p / "exercises").is_dir()), None
     )
@@ -69,8 +66,8 @@ class Folder:
                 self._write(name, text)
         self._save()
         with contextlib.suppress(OSError):
-            _last_used().parent.mkdir(parents=True, exist_ok=True)
-            _last_used().write_bytes(os.fsencode(self.path))
+            data_folder().mkdir(parents=True, exist_ok=True)
+            (data_folder() / LAST_USED).write_bytes(os.fsencode(self.path))
 
     @property
     def exercise(self) -> Exercise:

@@ -97,6 +97,7 @@ def listen(calls: queue.SimpleQueue[Any], learners_thread: int) -> None:
             calls.put(wanted)
         else:
             send(place=place(traceback.extract_stack(sys._current_frames()[learners_thread])))
+    calls.put(None)
 
 
 def main() -> None:

@@ -126,10 +126,8 @@ class Responses:
 
     def whole(self, body: Json, request: Request, said: Said) -> Json:
         id = os.urandom(12).hex()
-        self._stored[f"resp_{id}"] = (
-            *request.messages,
-            Message("assistant", said.text, said.calls),
-        )
+        reply = Message("assistant", said.text, said.calls)
+        self._stored[f"resp_{id}"] = (*request.messages, reply)
         part = {"type": "output_text", "text": said.text, "annotations": []}
         message = {"type": "message", "id": f"msg_{id}", "role": "assistant", "content": [part]}
         output: list[Json] = [message] if said.text or not said.calls else []

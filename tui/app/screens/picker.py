@@ -8,7 +8,7 @@ from agent.backends import BackendError, catalogue
 from agent.backends.embedded import machine
 from agent.backends.environment import NO_SERVER
 from agent.backends.wire.discover import Server
-from agent.support.text import matches, size_text
+from agent.support.text import matches
 from tools.host import Field, Form
 from tui.app.screens.dialog import result_of
 from tui.app.screens.form import FormScreen
@@ -82,7 +82,7 @@ class Picker(Listing[Choice | None]):
         for model in catalogue.CATALOGUE:
             if not model.installed:
                 choice = self._settings.choose(f"embedded:{model.name}")
-                note = f"download {size_text(model.size)}"
+                note = f"download {model.download}"
                 rows.append(self._row(choice, note, downloads.details(model)))
         return rows
 

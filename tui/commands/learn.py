@@ -32,7 +32,7 @@ VERBS = ("list", "check", "hint", "skip", "reset")
 NUMBER = values.number(int, 1, len(EXERCISES))
 COLUMNS = ("exercise", "passed", "skipped", "minutes", "hints", "failed")
 USAGE = Usage(
-    "[DIR | list [DIR...] | check|hint|skip|reset [N]]",
+    "[DIR | list DIR... | check|hint|skip|reset N]",
     "mini-agent learn check 3",
     [usage.FORMAT, *usage.MODEL, *usage.BUDGET, *usage.DEBUGGING, *usage.SCREEN],
 )

@@ -11,6 +11,12 @@ from tui.settings.config import load
 ELSEWHERE = "https://elsewhere.invalid/v1"
 
 
+def test_a_bad_value_in_a_profile_is_named_once():
+    config('[profiles.box]\nwindow = "x"')
+    with pytest.raises(InputError, match=r"^profiles\.box\.window in .* or more, not 'x'\.$"):
+        load()
+
+
 def test_a_flag_beats_the_environment_then_dotenv_then_the_file(monkeypatch):
     config("max_iterations = 9")
     assert load().max_iterations == 9

@@ -12,7 +12,7 @@ from agent.backends import trust
 from agent.backends.trust import KEY_VARIABLES, Layer, Origin
 from agent.support.files import InputError, read_text
 from tui.settings import Choice, Settings, Specialist, config_folder, declared
-from tui.settings.values import Reader, checked, text, words
+from tui.settings.values import Reader, checked, table, text, words
 
 LARGEST = 2**20  # bytes of .env or config.toml
 FLAG, ENVIRONMENT, DOTENV, CONFIG = Origin
@@ -21,6 +21,8 @@ IN_DOTENV = ("backend", "model", "base_url", "api_key", "max_iterations")
 GONE = ("arguments", "giving_up", "guesses")  # guards that a stored config.toml may switch off
 PROFILE = {name: s.read for name, s in declared(Choice).items()} | {"api_key_env": text}
 READERS = PROFILE | {name: s.read for name, s in declared(Settings).items()}
+AGENT = {name: s.read for name, s in declared(Specialist).items()}
+TABLES = {"profiles": PROFILE | {"instructions": text}, "agents": AGENT}
 
 
 def load(
@@ -125,11 +127,11 @@ def _config(settings: Settings) -> Layer:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{file} is not valid TOML: {error}. Correct that line.") from None
 
-    def section(table: Any, readers: Mapping[str, Reader], prefix: str) -> Layer:
-        if not isinstance(table, dict):
+    def section(given: Any, readers: Mapping[str, Reader], prefix: str) -> Layer:
+        if not isinstance(given, dict):
             raise InputError(f"{prefix.rstrip('.')} in {file} must be a table: [{prefix[:-1]}].")
         layer = {}
-        for written, value in table.items():
+        for written, value in given.items():
             if (name := written.lower().replace("-", "_")) in readers:
                 layer[name] = checked(readers[name], value, f"{prefix}{written} in {file}")
             else:
@@ -137,21 +139,14 @@ def _config(settings: Settings) -> Layer:
         keys.remember(layer.get("api_key"))
         return layer
 
-    def tables(kind: str, readers: Mapping[str, Reader]) -> Reader:
-        def read(named: Any) -> Layer:
-            if not isinstance(named, dict):
-                raise ValueError(f"tables: [{kind}.NAME]")
-            return {name: section(t, readers, f"{kind}.{name}.") for name, t in named.items()}
-
-        return read
-
     def switches(value: Any) -> Any:
         return READERS["without"]([word for word in words(value) if word.lower() not in GONE])
 
-    profiles = tables("profiles", PROFILE | {"instructions": text})
-    agents = tables("agents", {name: s.read for name, s in declared(Specialist).items()})
-    own = {"profiles": profiles, "agents": agents, "without": switches}
-    layer = section(data, READERS | own, "")
+    named = {kind: table(lambda fields: fields, f"[{kind}.NAME]") for kind in TABLES}
+    layer = section(data, READERS | named | {"without": switches}, "")
+    for kind, readers in TABLES.items():
+        for name, fields in layer.get(kind, {}).items():
+            layer[kind][name] = section(fields, readers, f"{kind}.{name}.")
     # Code and servers named here are relative to this file, never to a folder that was cloned.
     files = layer.keys() & {"tools", "mcp"}
     return layer | {name: [file.parent / path for path in layer[name]] for name in files}

@@ -241,7 +241,7 @@ async def test_the_files_follow_the_branch_also_after_a_restart(serve):
 
     async def fork(controller):
         kept = controller.branch.before(of(controller.branch.events, "action")[0])
-        await controller.undo.rewind(controller.undo.rewind_to(kept, []), nobody)
+        await controller.undo.follow(controller.undo.moves_to(kept), nobody)
         controller.switch(controller.branch.fork("again", kept))
         await controller.resume()
 
@@ -249,9 +249,11 @@ async def test_the_files_follow_the_branch_also_after_a_restart(serve):
         original = controller.branch.writer.path
         await fork(controller)
         assert os.listdir() == ["b"] and "Deleted: a" in json.dumps(server.requests[-1])
-        await controller.undo.follow(controller.conversation.branches[0].events, nobody)
+        await controller.undo.follow(
+            controller.undo.moves_to(controller.conversation.branches[0].events), nobody
+        )
         assert os.listdir() == ["a"]
-        await controller.undo.follow(controller.branch.events, nobody)
+        await controller.undo.follow(controller.undo.moves_to(controller.branch.events), nobody)
     async with aclosing(Controller(controller.settings)) as controller:
         controller.frontend.show = (shown := []).append
         controller.open(trace.read(original))
@@ -270,7 +272,7 @@ async def test_a_stopped_command_can_be_undone():
         await asyncio.to_thread(wait_for, lambda: not Path("a").exists())
         await controller.stop()
         await asyncio.to_thread(wait_for, lambda: list(data_folder().glob("snapshots/*/calls/*")))
-        assert not controller.undo.rewind_to(controller.branch.events, []).moves
+        assert not controller.undo.moves_to(controller.branch.events)
         assert str(await controller.undo.undo(nobody)) == "Put back: a."
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from agent.keys import redact
-from agent.support.files import InputError, read_text
+from agent.support.files import InputError, read_text, trying_to
 from agent.tool import Tool, ToolError
 from tools.workspace.saving import locked, save
 
@@ -43,11 +43,9 @@ class Remember(Tool):
     def write(self, text: str) -> None:
         if len(text) > LONGEST:
             raise InputError(f"The memory holds {LONGEST:,} characters. Shorten {self.file}.")
-        try:
+        with trying_to(f"write {self.file}"):
             self.file.parent.mkdir(parents=True, exist_ok=True)
             save(self.file, f"{text.strip()}\n".encode("utf-8", "replace"), 0o600)
-        except OSError as error:
-            raise InputError(f"Cannot write {self.file}: {error.strerror}.") from None
 
 
 def _line(fact: str) -> str:

@@ -17,7 +17,7 @@ from typing import Any
 from agent import events as ev
 from agent.conversation.history import History
 from agent.keys import redact_data
-from agent.support.files import InputError
+from agent.support.files import InputError, trying_to
 from agent.support.text import as_json
 
 FORMAT, VERSION = "mini-agent-trace", 1
@@ -138,12 +138,11 @@ def save(events: list[ev.Event], path: Path) -> None:
         check(path)
     draft = path.with_name(f".{new_id()}.tmp")
     try:
-        with contextlib.closing(Writer(draft, new_id())) as writer:
-            for event in events:
-                writer.write(event)
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
+        with trying_to(f"write {path}", "Choose another path."):
+            with contextlib.closing(Writer(draft, new_id())) as writer:
+                for event in events:
+                    writer.write(event)
+            draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -204,15 +203,13 @@ def header_of(path: Path, line: str) -> dict[str, Any]:
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    try:
+    with trying_to(f"read {path}", "Check the path."):
         if path.stat().st_size > LARGEST or not path.is_file():
             raise InputError(f"{path} is not a file of at most 1 GB, so it is no trace.")
         with path.open("rb") as raw:
             encoding = json.detect_encoding(raw.read(4))
         with path.open(encoding=encoding, errors="replace") as file:
             yield from ((number, line) for number, line in enumerate(file, 1) if line.strip())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
 def event_from(data: Any) -> ev.Event | None:

@@ -1,16 +1,27 @@
 """Read the files that people write, however their editor saved them."""
 
 import codecs
+import contextlib
 import io
 import json
 import os
 import stat
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 
 class InputError(ValueError):
     """Bad input from a person. The message names the cause and the fix."""
+
+
+@contextlib.contextmanager
+def trying_to(do: str, fix: str = "") -> Iterator[None]:
+    """An OSError in this block becomes an InputError that says what could not be done."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot {do}: {error.strerror}. {fix}".rstrip()) from None
 
 
 class Decoded(NamedTuple):
@@ -54,11 +65,8 @@ def read_text(path: Path, limit: int) -> str:
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
-    try:
-        with path.open("rb") as file:
-            data = file.read(limit + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    with trying_to(f"read {path}", "Check the path."), path.open("rb") as file:
+        data = file.read(limit + 1)
     if len(data) > limit:
         raise InputError(f"{path} is over the limit of {limit // 2**20} MB. Make it smaller.")
     return data

@@ -209,12 +209,13 @@ async def _read(screen: View, path: Path) -> trace.Trace:
 
 async def open_trace(screen: View, path: Path) -> None:
     found = await _read(screen, path)
-    await screen.controller.stop()
-    screen.controller.open(found)
+    controller = screen.controller
+    await controller.stop()
+    controller.open(found)
     ways = "Type a follow-up, press ^g to go on, or tab to a card to inspect or fork it."
     screen.tell(" ".join(filter(None, (f"Trace {found.id}.", found.warning, ways))), label="Opened")
-    if screen.controller.undo.rewind_to(found.events, []).moves:  # a fork of it has the files
-        rewound = await forks.rewind(screen.controller, screen.controller.branch)
+    if controller.undo.moves_to(events := found.events):  # a fork of it has the files
+        rewound = await controller.undo.rewind(events, events, controller.frontend.confirm)
         screen.tell(rewound or "The files stay as they are.", label="Rewind")
 
 

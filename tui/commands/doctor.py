@@ -19,14 +19,7 @@ from agent.backends.environment import NO_SERVER
 from agent.support.files import InputError
 from tui.commands import console, show, usage
 from tui.commands.usage import Usage
-from tui.session.assembly import downloads
-from tui.session.assembly.backends import (
-    connect_server,
-    discover_urls,
-    label,
-    local_servers,
-    settled,
-)
+from tui.session.assembly import backends, downloads
 from tui.session.assembly.toolbox import Toolbox
 from tui.session.conversations import traces
 from tui.settings import KEY_VARIABLES, Choice, Settings, config_folder
@@ -73,18 +66,18 @@ async def _settings(settings: Settings) -> AsyncIterator[Finding]:
 
 
 async def _models(settings: Settings) -> AsyncIterator[Finding]:
-    servers = await local_servers(settings)
-    choice = settled(settings, servers)
+    servers = await backends.local_servers(settings)
+    choice = backends.settled(settings, servers)
     host = f" at {urlsplit(choice.base_url).netloc.rpartition('@')[2]}" if choice.base_url else ""
     origin = f"set by {settings.origins['backend']}" if "backend" in settings.origins else "default"
-    chosen = f"{label(choice)}{host} ({origin})"
+    chosen = f"{backends.label(choice)}{host} ({origin})"
     yield await _backend(choice, settings, chosen)
     yield _embedded()
     for server in servers:
         names = ", ".join(server.models) or "no models; pull or load one"
         yield bool(server.models) or None, "local", f"{server.kind} at {server.url}: {names}"
     if not servers:
-        yield None, "local", NO_SERVER if discover_urls(settings) else "discovery is switched off"
+        yield None, "local", "discovery is switched off" if settings.discover == [] else NO_SERVER
     for backend, variable in KEY_VARIABLES.items():
         if backend in settings.keys:
             yield True, backend, f"its key is set in {settings.origins[variable]} (not tried)"
@@ -92,7 +85,7 @@ async def _models(settings: Settings) -> AsyncIterator[Finding]:
             yield None, backend, f"no key. Set {variable}, or paste one in the app (ctrl+o)."
     for name, profile in settings.profiles.items():
         key = "with a key" if profile.api_key else "no key"
-        yield True, "profile", f"{name}: {label(profile)}, {key}"
+        yield True, "profile", f"{name}: {backends.label(profile)}, {key}"
 
 
 def _embedded() -> Finding:
@@ -110,7 +103,7 @@ async def _backend(choice: Choice, settings: Settings, chosen: str) -> Finding:
         return False, "backend", f"{chosen} has no key. Set {KEY_VARIABLES[choice.backend]}."
     try:
         if choice.backend == "local":
-            async with aclosing(await connect_server(choice, settings)) as backend:
+            async with aclosing(await backends.connect_server(choice, settings)) as backend:
                 await backend.models()
             return True, "backend", f"{chosen} answers"
         if model := downloads.missing(choice):

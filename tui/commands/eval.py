@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agent.backends import BackendError
-from agent.support.files import InputError, write_bytes
+from agent.support.files import InputError, trying_to, write_bytes
 from agent.support.text import clip
 from tui.commands import console, say, show, usage
 from tui.commands.run import ensure_model, settle_who_answers
@@ -21,7 +21,7 @@ from tui.commands.usage import Flag, Usage
 from tui.evaluation import results, tasks
 from tui.evaluation.results import Progress, Result
 from tui.evaluation.tasks import Task
-from tui.evaluation.trials import Original, Trials
+from tui.evaluation.trials import Trials
 from tui.present.cards import duration
 from tui.session.assembly import backends
 from tui.session.controller import Controller
@@ -50,17 +50,14 @@ async def main(args: Namespace, settings: Settings) -> int:
     path, output = Path(args.words[0]), _output(args)
     listed = tasks.read(path, settings.notices)
     hidden = {file.resolve() for file in (path, output) if file}
-    folders = {task.workspace for task in listed}
-    originals = {folder: Original(folder or settings.workspace, hidden) for folder in folders}
-    placed = [(task, originals[task.workspace]) for task in listed]
     if args.sides:
         settings.fallback = None  # or a side would not be the model that it names
     progress = Progress(_identity(path, settings))
     with tempfile.TemporaryDirectory(prefix="eval-", ignore_cleanup_errors=True) as temporary:
-        trials = Trials(settings, Path(temporary).resolve())
+        trials = Trials(settings, Path(temporary).resolve(), listed, hidden)
         try:
             async with console.started(trials.controller.toolbox), aclosing(trials.controller):
-                done = await _run_all(args, trials, placed, progress)
+                done = await _run_all(args, trials, listed, progress)
         except BackendError as error:
             say(f"mini-agent: {error}\n{CARRY_ON}")
             return 1
@@ -104,19 +101,19 @@ async def _sides(args: Namespace, controller: Controller) -> dict[str, Choice]:
 
 
 async def _run_all(
-    args: Namespace, trials: Trials, placed: list[tuple[Task, Original]], progress: Progress
+    args: Namespace, trials: Trials, listed: list[Task], progress: Progress
 ) -> list[Result]:
     sides, runs = await _sides(args, trials.controller), args.runs or 1
     frontend, done = console.Unattended(trials.controller), list[Result]()
-    total = len(sides) * runs * len(placed)
+    total = len(sides) * runs * len(listed)
     if progress.done:
         say(f"Carrying on from {len(progress.done)} earlier results.")
     # One side after the other, so that one model is loaded at a time.
-    for side, run, (task, original) in itertools.product(sides, range(1, runs + 1), placed):
+    for side, run, task in itertools.product(sides, range(1, runs + 1), listed):
         key, place = results.digest(side, sides[side], run, task), f"{len(done) + 1}/{total}"
         if (result := progress.done.get(key)) is None:
             frontend.doing = f"{place} {clip(task.id, 40)}"
-            result = await trials.run(task, original, side, sides[side], run)
+            result = await trials.run(task, side, sides[side], run)
             if result.reason not in ("error", "cancelled"):
                 progress.add(key, result)
             verdict = "ok" if result.solved else "FAILED"
@@ -134,10 +131,8 @@ def _name(result: Result, sides: bool, runs: bool) -> str:
 
 def _report(done: list[Result], args: Namespace, output: Path | None) -> None:
     if output:
-        try:
+        with trying_to(f"write {output}", CARRY_ON):
             write_bytes(output, f"{results.as_json(done)}\n".encode())
-        except OSError as error:
-            raise InputError(f"Cannot write {output}: {error.strerror}. {CARRY_ON}") from None
     if args.output == "-" or args.format == "json":
         show(results.as_json(done))
         return

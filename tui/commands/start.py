@@ -18,16 +18,15 @@ USAGE = Usage(
 
 
 def main(args: Namespace, settings: Settings) -> int:
-    if wants_app(args) and args.resume == "":
-        from tui.app.app import Resume
-
-        if not (picked := Resume(Controller(settings)).run()):
-            return 0
-        args.resume = str(picked[1])
     if wants_app(args):
-        return launch(
-            args, settings, task=" ".join(args.words), trace=resuming.wanted(args, settings)
-        )
+        if args.resume == "":
+            from tui.app.app import Resume
+
+            if not (picked := Resume(Controller(settings)).run()):
+                return 0
+            args.resume = str(picked[1])
+        earlier = resuming.wanted(args, settings)
+        return launch(args, settings, task=" ".join(args.words), trace=earlier)
     if args.words or args.resume is not None or args.carry_on:
         return run.main(args, settings)
     say("The app needs a terminal, so this is a demo as text. See `mini-agent run --help`.")

@@ -9,7 +9,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from agent.conversation import trace
-from agent.support.files import InputError
+from agent.support.files import trying_to
 from tui.commands import say, show
 from tui.commands.asking import agrees_now
 from tui.commands.usage import Flag, Usage
@@ -47,10 +47,8 @@ def _prune(age: str, *, agreed: bool) -> int:
     if old and not (agreed or (sys.stdin.isatty() and agrees_now(f"Delete {what}?"))):
         show(f"Nothing was deleted. With --yes, this deletes {what}.")
         return 0
-    try:
-        for path in old:
+    for path in old:
+        with trying_to(f"delete {path}"):
             traces.delete(path)
-    except OSError as error:
-        raise InputError(f"Cannot delete {error.filename}: {error.strerror}.") from None
     show(f"Deleted {what}.")
     return 0

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from agent.support.files import InputError
 from agent.support.text import clip
-from tui import settings
+from tui.settings import Choice, Settings, declared
 from tui.settings.values import Reader, checked, one_of
 
 
@@ -19,16 +19,17 @@ class Flag(NamedTuple):
     heading: str = "options"
 
 
-def _settings(heading: str, *classes: type) -> list[Flag]:
-    declared = settings.declared(*classes).items()
-    return [Flag(s.flag, s.help, name=name, heading=heading) for name, s in declared if s.flag]
+def _settings(heading: str) -> list[Flag]:
+    every = declared(Choice, Settings).items()
+    under = ((name, s) for name, s in every if s.flag and s.heading == heading)
+    return [Flag(s.flag, s.help, name=name, heading=heading) for name, s in under]
 
 
-MODEL = _settings("model", settings.Choice, settings.ModelSettings)
-TOOLS = _settings("tools", settings.ToolSettings)
-BUDGET = _settings("budget", settings.BudgetSettings)
-DEBUGGING = _settings("debugging", settings.DebuggingSettings)
-DISPLAY = _settings("display", settings.DisplaySettings)
+MODEL = _settings("model")
+TOOLS = _settings("tools")
+BUDGET = _settings("budget")
+DEBUGGING = _settings("debugging")
+DISPLAY = _settings("display")
 AGENT = [*MODEL, *TOOLS, *BUDGET, *DEBUGGING]
 CONVERSATION = [
     Flag("--continue", "take the last conversation in this folder", name="carry_on"),

@@ -1,6 +1,5 @@
 """Run tasks through the controller, each in a new conversation and a fresh scratch workspace."""
 
-import contextlib
 import os
 import shutil
 import stat
@@ -8,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agent.events import RunEnd
-from agent.support.files import InputError
+from agent.support.files import InputError, trying_to
 from agent.support.threads import in_thread
 from tools.files.changing import ChangingTool
 from tools.workspace.paths import existing_folder
@@ -44,23 +43,18 @@ class Original:
             self._paths += [path] * (path not in hidden)
 
     def copy_to(self, scratch: Path) -> None:
-        try:
+        with trying_to(f"empty {scratch}"):
             _empty(scratch)
-            for path in self._paths:
-                copy = scratch / path.relative_to(self.folder)
-                if path.is_symlink():
-                    self._link(path, copy, scratch)
+        for path in self._paths:
+            copy = scratch / path.relative_to(self.folder)
+            with trying_to(f"copy {path}"):
+                if path.is_symlink():  # kept only if it leads into the copy, to spare the original
+                    if (target := Path(os.path.realpath(path))).is_relative_to(self.folder):
+                        copy.symlink_to(scratch / target.relative_to(self.folder))
                 elif path.is_dir():
                     copy.mkdir()
                 elif path.is_file():
                     shutil.copy2(path, copy)
-        except OSError as error:
-            raise InputError(f"Cannot copy {error.filename}: {error.strerror}.") from None
-
-    def _link(self, link: Path, copy: Path, scratch: Path) -> None:
-        """A link is kept only if it leads into the copy, so that the original stays safe."""
-        with contextlib.suppress(ValueError):
-            copy.symlink_to(scratch / Path(os.path.realpath(link)).relative_to(self.folder))
 
 
 def _empty(scratch: Path) -> None:
@@ -75,7 +69,11 @@ def _empty(scratch: Path) -> None:
 
 
 class Trials:
-    def __init__(self, settings: Settings, temporary: Path) -> None:
+    def __init__(
+        self, settings: Settings, temporary: Path, listed: list[Task], hidden: set[Path]
+    ) -> None:
+        folders = {task.workspace for task in listed}
+        self._originals = {f: Original(f or settings.workspace, hidden) for f in folders}
         self._scratch = temporary / "work"
         self._scratch.mkdir()
         own = replace(settings, workspace=self._scratch, scratch=True, step=False, breakpoints=[])
@@ -88,11 +86,9 @@ class Trials:
             if isinstance(tool, ChangingTool):  # it cannot leave the scratch copy
                 controller.toolbox.approvals.tools.add(tool.name)
 
-    async def run(
-        self, task: Task, original: Original, side: str, choice: Choice, run: int
-    ) -> Result:
+    async def run(self, task: Task, side: str, choice: Choice, run: int) -> Result:
         controller = self.controller
-        await in_thread(original.copy_to, self._scratch)
+        await in_thread(self._originals[task.workspace].copy_to, self._scratch)
         controller.toolbox.memory.write(self._facts)
         await controller.toolbox.own.restart()
         controller.new()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 
-from agent.support.files import InputError, read_text, write_bytes
+from agent.support.files import InputError, read_text, trying_to, write_bytes
 from tui.learn.exercises import AGENT, EXERCISES, FILES, Exercise
 from tui.present.cards import Card
 from tui.settings import data_folder
@@ -107,10 +107,8 @@ class Folder:
     def _replace_code(self, code: str, exercise: Exercise) -> str:
         names = (f"kept/{exercise.number:02}-{n}-{AGENT}" for n in itertools.count(1))
         kept = next(name for name in names if not os.path.lexists(self.path / name))
-        try:
+        with trying_to(f"read {self.file}"):
             own = self.file.read_bytes() if self.file.exists() else b""
-        except OSError as error:
-            raise InputError(f"Cannot read {self.file}: {error.strerror}.") from None
         if changed := own not in (b"", exercise.start.encode(), code.encode()):
             self._write(kept, own)
         self._write(AGENT, code)

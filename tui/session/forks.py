@@ -53,7 +53,8 @@ async def run_edited(controller: Controller, old: Editable, new: Editable) -> as
 
 async def run(controller: Controller, fork: Branch, task: str = "") -> asyncio.Task[None]:
     """Add a branch to the conversation, and run on from its end, or give it a new task."""
-    said = await rewind(controller, fork)
+    confirm = controller.frontend.confirm
+    said = await controller.undo.rewind(fork.events, controller.branch.events, confirm)
     controller.switch(fork)
     if said:
         controller.frontend.tell(said, label="Rewind")
@@ -62,19 +63,11 @@ async def run(controller: Controller, fork: Branch, task: str = "") -> asyncio.T
     return controller.resume()
 
 
-async def rewind(controller: Controller, branch: Branch) -> str:
-    """Offer to take the files back to a branch, and say what became of them."""
-    confirm = controller.frontend.confirm
-    plan = controller.undo.rewind_to(branch.events, controller.branch.events)
-    if plan.offer and not await confirm(plan.offer, plan.details):
-        plan = plan.declined()
-    return await controller.undo.rewind(plan, confirm)
-
-
 async def switch(controller: Controller, branch: Branch) -> None:
     """Show another branch, and give it the files."""
     controller.check_idle()
-    moved = await controller.undo.follow(branch.events, controller.frontend.confirm)
+    moves = controller.undo.moves_to(branch.events)
+    moved = await controller.undo.follow(moves, controller.frontend.confirm)
     controller.switch(branch)
     controller.frontend.tell(f"Now on: {branch.label}\n{moved}".strip(), label="Branch")
 

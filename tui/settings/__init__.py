@@ -1,10 +1,11 @@
 """Every setting, declared once. Its flag, help, variable, TOML key and check all come from here.
 
-`config.py` reads the settings from those places. Each class below is a heading in `--help`.
+`config.py` reads the settings from those places.
 """
 
 import copy
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,18 +16,7 @@ from agent.backends.trust import KEY_VARIABLES as KEY_VARIABLES
 from agent.backends.trust import Origin as Origin
 from agent.support.files import InputError
 from tui.settings import values
-from tui.settings.values import (
-    Reader,
-    number,
-    one_of,
-    path,
-    paths,
-    some_of,
-    switch,
-    text,
-    url,
-    words,
-)
+from tui.settings.values import Reader, number, one_of, path, switch, text, url, words
 
 BACKENDS = ("replay", "human", "embedded", "local", "openai", "anthropic")
 THEMES = ("dark", "light", "presenter")
@@ -41,17 +31,28 @@ SWITCHES = (
 
 
 class Declared(NamedTuple):
+    heading: str  # in `--help`
     read: Reader
     flag: str  # as `--help` shows it, such as "--model NAME"
     help: str
     variable: str
 
 
-def setting(default: Any, read: Reader, flag: str = "", help: str = "", variable: str = "") -> Any:
+def _setting(
+    heading: str, default: Any, read: Reader, flag: str = "", help: str = "", variable: str = ""
+) -> Any:
     """A field that people can set. Its name is its key in config.toml."""
-    about = {"declared": Declared(read, flag, help, variable)}
+    about = {"declared": Declared(heading, read, flag, help, variable)}
     hidden = variable.endswith("_KEY")
     return field(default_factory=lambda: copy.copy(default), metadata=about, repr=not hidden)
+
+
+_model = partial(_setting, "model")
+_tools = partial(_setting, "tools")
+_budget = partial(_setting, "budget")
+_debug = partial(_setting, "debugging")
+_display = partial(_setting, "display")
+_no_flag = partial(_setting, "")
 
 
 def declared(*classes: type) -> dict[str, Declared]:
@@ -62,37 +63,37 @@ def declared(*classes: type) -> dict[str, Declared]:
 class Choice:
     """A backend and a model, with what it takes to reach them. A profile holds the same."""
 
-    backend: str = setting(
+    backend: str = _model(
         "replay", one_of(*BACKENDS), "--backend NAME", ", ".join(BACKENDS), variable="LLM_PROVIDER"
     )
-    model: str = setting(
+    model: str = _model(
         "",
         text,
         "--model NAME",
         "a model's name, a GGUF file, or owner/repo:quant",
         variable="LLM_MODEL",
     )
-    base_url: str | None = setting(
+    base_url: str | None = _model(
         None,
         url,
         "--base-url URL",
         "the server, such as http://127.0.0.1:11434/v1",
         variable="LLM_BASE_URL",
     )
-    api_key: str | None = setting(None, text, variable="LLM_API_KEY")
-    window: int | None = setting(
+    api_key: str | None = _model(None, text, variable="LLM_API_KEY")
+    window: int | None = _model(
         None, number(int, 256), "--window TOKENS", "the model's window, if its server does not say"
     )
-    temperature: float | None = setting(
+    temperature: float | None = _model(
         None,
         number(float, 0),
         "--temperature T",
         "default: 0 for a local model that does not think",
     )
-    max_reply_tokens: int | None = setting(
+    max_reply_tokens: int | None = _model(
         None, number(int, 1), "--max-reply-tokens N", "the cap on one reply, thinking included"
     )
-    small: bool | None = setting(
+    small: bool | None = _model(
         None, switch, "--[no-]small", "help the model as a small one (default: up to 4B)"
     )
     instructions: str | None = None  # a profile's own
@@ -102,126 +103,105 @@ class Choice:
 class Specialist:
     """A sub-agent, from [agents.NAME] in config.toml."""
 
-    description: str = setting("", text)
-    instructions: str = setting("", text)
-    tools: list[str] = setting([], words)  # patterns, as under [approval]
-    profile: str = setting("", text)  # or BACKEND[:MODEL]; by default the caller's model
-    max_iterations: int | None = setting(None, number(int, 1))
+    description: str = _no_flag("", text)
+    instructions: str = _no_flag("", text)
+    tools: list[str] = _no_flag([], words)  # patterns, as under [approval]
+    profile: str = _no_flag("", text)  # or BACKEND[:MODEL]; by default the caller's model
+    max_iterations: int | None = _no_flag(None, number(int, 1))
 
 
-# These five only group the fields of `Settings`, so they need no methods of their own.
-@dataclass(init=False, repr=False, eq=False)
-class ModelSettings:
-    """Who answers, and what it is told."""
+@dataclass
+class Settings:
+    """All of them, from the flags, the environment and config.toml."""
 
-    profile: str = setting("", text, "--profile NAME", "a profile from config.toml")
-    protocol: str = setting(
+    # Who answers, and what it is told
+    profile: str = _model("", text, "--profile NAME", "a profile from config.toml")
+    protocol: str = _model(
         "auto", one_of("auto", "text", "native"), "--protocol NAME", "auto, text or native"
     )
-    script: Path | None = setting(
+    script: Path | None = _model(
         None, path, "--script FILE", "for replay: a JSON list of replies, or a saved run"
     )
-    fallback: str | None = setting(
+    fallback: str | None = _model(
         None, text, "--fallback BACKEND[:MODEL]", "takes over a stuck, failed or out-of-steps run"
     )
-    instructions: str = setting(
+    instructions: str = _model(
         "", text, "--instructions TEXT|@FILE", "what the model is told before every task"
     )
-    template: str = setting(
+    template: str = _model(
         "", text, "--template TEXT|@FILE", "replace the system prompt and its examples"
     )
-    no_agents_md: bool = setting(
+    no_agents_md: bool = _model(
         False, switch, "--no-agents-md", "do not tell the model the workspace's AGENTS.md"
     )
-    prices: dict[str, dict[str, float]] = setting({}, values.prices)  # by model
-    discover: list[str] | None = setting(None, words, variable="MINI_AGENT_DISCOVER")
+    prices: dict[str, dict[str, float]] = _model({}, values.prices)  # by model
+    discover: list[str] | None = _model(None, words, variable="MINI_AGENT_DISCOVER")
 
-
-@dataclass(init=False, repr=False, eq=False)
-class ToolSettings:
-    """What the agent can use, and what it may do."""
-
-    tools: list[Path] = setting(
-        [], paths, "--tools FILE.py...", "your own tools; reloaded on save in the app"
+    # What the agent can use, and what it may do
+    tools: list[Path] = _tools(
+        [], values.paths, "--tools FILE.py...", "your own tools; reloaded on save in the app"
     )
-    only: list[str] | None = setting(None, words, "--only A,B,C", "offer just these tools")
-    notes: Path | None = setting(None, path, "--notes DIR", "search these Markdown and text files")
-    workspace: Path = setting(
+    only: list[str] | None = _tools(None, words, "--only A,B,C", "offer just these tools")
+    notes: Path | None = _tools(None, path, "--notes DIR", "search these Markdown and text files")
+    workspace: Path = _tools(
         Path(), path, "--workspace DIR", "where the file tools work (default: here)"
     )
-    mcp: list[Path] = setting([], paths, "--mcp FILE.json...", "start these MCP servers")
-    allow_hosts: list[str] = setting(
+    mcp: list[Path] = _tools([], values.paths, "--mcp FILE.json...", "start these MCP servers")
+    allow_hosts: list[str] = _tools(
         [], words, "--allow-hosts A,B", "private hosts that http_fetch may reach"
     )
-    reveal: list[str] = setting(
+    reveal: list[str] = _tools(
         [], words, "--reveal A,B", "variables or key files that are not hidden"
     )
-    yes: bool = setting(False, switch, "--yes", "approve every call")
-    auto: bool = setting(False, switch, "--auto", "approve what is contained and can be undone")
-    read_only: bool = setting(
+    yes: bool = _tools(False, switch, "--yes", "approve every call")
+    auto: bool = _tools(False, switch, "--auto", "approve what is contained and can be undone")
+    read_only: bool = _tools(
         False, switch, "--[no-]read-only", "do not offer the tools that change things"
     )
-    sandbox: bool = setting(True, switch, "--[no-]sandbox", "contain commands (the default)")
-    searxng: str | None = setting(None, url, variable="SEARXNG_URL")
-    approval: dict[str, str] = setting({}, values.approval)  # by pattern: allow, ask or deny
+    sandbox: bool = _tools(True, switch, "--[no-]sandbox", "contain commands (the default)")
+    searxng: str | None = _tools(None, url, variable="SEARXNG_URL")
+    approval: dict[str, str] = _tools({}, values.approval)  # by pattern: allow, ask or deny
 
-
-@dataclass(init=False, repr=False, eq=False)
-class BudgetSettings:
-    """How much a run may spend."""
-
-    max_iterations: int | None = setting(
+    # How much a run may spend
+    max_iterations: int | None = _budget(
         None,
         number(int, 1),
         "--max-iterations N",
         "replies of the model (default 50; 10 if it is small)",
         variable="MAX_ITERATIONS",
     )
-    max_seconds: float | None = setting(
+    max_seconds: float | None = _budget(
         None, number(float, 1e-9), "--max-seconds S", "wall time, not counting waits for you"
     )
-    max_tokens: int | None = setting(None, number(int, 1), "--max-tokens N", "tokens in and out")
-    max_cost: float | None = setting(
+    max_tokens: int | None = _budget(None, number(int, 1), "--max-tokens N", "tokens in and out")
+    max_cost: float | None = _budget(
         None, number(float, 1e-12), "--max-cost USD", "needs a known price"
     )
-    fallback_iterations: int = setting(
+    fallback_iterations: int = _budget(
         5, number(int, 1), "--fallback-iterations N", "replies of the fallback (default 5)"
     )
 
-
-@dataclass(init=False, repr=False, eq=False)
-class DebuggingSettings:
-    """Where a run pauses, and what it records."""
-
-    step: bool = setting(False, switch, "--step", "pause before each action and each reply")
-    breakpoints: list[str] = setting(
+    # Where a run pauses, and what it records
+    step: bool = _debug(False, switch, "--step", "pause before each action and each reply")
+    breakpoints: list[str] = _debug(
         [], words, "--break WHERE...", "pause at a tool's name, a step's number or `failure`"
     )
-    without: list[str] = setting(
-        [], some_of(*SWITCHES), "--without A,B...", f"switch off: {', '.join(SWITCHES)}"
+    without: list[str] = _debug(
+        [], values.some_of(*SWITCHES), "--without A,B...", f"switch off: {', '.join(SWITCHES)}"
     )
-    trace: Path | None = setting(None, path, "--trace FILE", "write the trace here")
-    traces: bool = setting(True, switch, "--no-trace", "write no trace")
+    trace: Path | None = _debug(None, path, "--trace FILE", "write the trace here")
+    traces: bool = _debug(True, switch, "--no-trace", "write no trace")
 
-
-@dataclass(init=False, repr=False, eq=False)
-class DisplaySettings:
-    """How a run is shown."""
-
-    theme: str = setting("dark", one_of(*THEMES), "--theme NAME", "dark or light")
-    pace: float = setting(
+    # How a run is shown
+    theme: str = _display("dark", one_of(*THEMES), "--theme NAME", "dark or light")
+    pace: float = _display(
         14,
         number(float, 0),
         "--pace WORDS",
         "words a second in a replay (default 14; 0 is at once)",
     )
 
-
-@dataclass
-class Settings(ModelSettings, ToolSettings, BudgetSettings, DebuggingSettings, DisplaySettings):
-    """All of them, from the flags, the environment and config.toml."""
-
-    version: str = setting("1", one_of("1"))  # of the format of config.toml
+    version: str = _no_flag("1", one_of("1"))  # of the format of config.toml
 
     # What `config.load` works out from the above.
     choice: Choice = field(default_factory=Choice)

@@ -72,26 +72,19 @@ class Chat:
         tools = [obj(tool.get("function")) for tool in objects(body.get("tools"))]
         return _request_of(turns_in(body), tools, body.get("stop"))
 
-    def whole(self, body: Json, request: Request, said: Said) -> Json:
-        return Completion(body).whole(_message(said), *_outcome(said))
-
-    def streamed(self, body: Json, request: Request, said: Said) -> Iterator[str]:
-        yield (completion := Completion(body)).chunk(_message(said))
-        yield completion.ending(*_outcome(said))
-
-
-def _message(said: Said) -> Json:
-    message: Json = {"role": "assistant", "content": said.text or (None if said.calls else "")}
-    for index, call in enumerate(said.calls):
-        function = {"name": call.name, "arguments": call.arguments}
-        written = {"index": index, "id": call.id, "type": "function", "function": function}
-        message.setdefault("tool_calls", []).append(written)
-    return message
-
-
-def _outcome(said: Said) -> tuple[str, int, int]:
-    finish = "length" if said.cut_off else "tool_calls" if said.calls else "stop"
-    return finish, said.usage.input_tokens, said.usage.output_tokens
+    def write(self, body: Json, request: Request, said: Said) -> Json | str:
+        """The reply as one object, or as the text of a stream."""
+        message: Json = {"role": "assistant", "content": said.text or (None if said.calls else "")}
+        for index, call in enumerate(said.calls):
+            function = {"name": call.name, "arguments": call.arguments}
+            written = {"index": index, "id": call.id, "type": "function", "function": function}
+            message.setdefault("tool_calls", []).append(written)
+        finish = "length" if said.cut_off else "tool_calls" if said.calls else "stop"
+        outcome = finish, said.usage.input_tokens, said.usage.output_tokens
+        completion = Completion(body)
+        if body.get("stream"):
+            return completion.chunk(message) + completion.ending(*outcome)
+        return completion.whole(message, *outcome)
 
 
 class Responses:
@@ -124,7 +117,7 @@ class Responses:
             raise InputError("The request needs an input: a text, or a list of messages.")
         return _request_of(turns, objects(body.get("tools")))
 
-    def whole(self, body: Json, request: Request, said: Said) -> Json:
+    def write(self, body: Json, request: Request, said: Said) -> Json | str:
         id = os.urandom(12).hex()
         reply = Message("assistant", said.text, said.calls)
         self._stored[f"resp_{id}"] = (*request.messages, reply)
@@ -135,7 +128,7 @@ class Responses:
             ids = {"id": f"fc_{call.id}", "call_id": call.id}
             output.append({"type": "function_call", **vars(call), **ids})
         usage = said.usage
-        return {
+        whole = {
             "id": f"resp_{id}",
             "object": "response",
             "created_at": int(time.time()),
@@ -154,11 +147,13 @@ class Responses:
                 "total_tokens": usage.input_tokens + usage.output_tokens,
             },
         }
+        return "".join(_stream(whole)) if body.get("stream") else whole
 
-    def streamed(self, body: Json, request: Request, said: Said) -> Iterator[str]:
-        for number, (kind, fields) in enumerate(_events(self.whole(body, request, said))):
-            event = {"type": f"response.{kind}", "sequence_number": number, **fields}
-            yield f"event: response.{kind}\ndata: {json.dumps(event)}\n\n"
+
+def _stream(whole: Json) -> Iterator[str]:
+    for number, (kind, fields) in enumerate(_events(whole)):
+        event = {"type": f"response.{kind}", "sequence_number": number, **fields}
+        yield f"event: response.{kind}\ndata: {json.dumps(event)}\n\n"
 
 
 def _events(whole: Json) -> Iterator[tuple[str, Json]]:

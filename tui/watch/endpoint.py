@@ -37,7 +37,7 @@ async def endpoint(take: Callable[[Exchange], None]) -> AsyncIterator[dict[str, 
     direct = ",".join(filter(None, (os.environ.get("no_proxy"), os.environ.get("NO_PROXY"))))
     with address.socket:
         server.start()
-        try:
+        async with contextlib.aclosing(server):
             yield keys.child_environment() | {
                 **dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE"), url),
                 **dict.fromkeys(("no_proxy", "NO_PROXY"), f"{direct},127.0.0.1".lstrip(",")),
@@ -45,8 +45,6 @@ async def endpoint(take: Callable[[Exchange], None]) -> AsyncIterator[dict[str, 
                 "PYTHONUNBUFFERED": "1",
                 "PYTHONIOENCODING": "utf-8",
             }
-        finally:
-            await server.aclose()
 
 
 def _route(api: Chat | Responses, take: Callable[[Exchange], None]) -> Route:
@@ -63,9 +61,8 @@ def _route(api: Chat | Responses, take: Callable[[Exchange], None]) -> Route:
             response = failure(503 if isinstance(said, Transient) else 400, str(said))
             response.headers["x-should-retry"] = str(isinstance(said, Transient)).lower()
             return response
-        if body.get("stream"):
-            lines = api.streamed(body, exchange.request, said)
-            return Response("".join(lines), media_type="text/event-stream")
-        return JSONResponse(api.whole(body, exchange.request, said))
+        if isinstance(written := api.write(body, exchange.request, said), str):
+            return Response(written, media_type="text/event-stream")
+        return JSONResponse(written)
 
     return Route(api.path, post, methods=["POST"])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agent import events as ev
 from agent.conversation.trace import FORMAT, Trace
-from agent.support.files import InputError, decode, write_bytes
+from agent.support.files import InputError, decode, trying_to, write_bytes
 from agent.support.text import backend_text, clip
 from tui.present import cards
 from tui.present.dealer import cards_for
@@ -34,15 +34,13 @@ def rendered(trace: Trace, format: str, settings: Settings) -> str:
 def save(text: str, name: str, usual: str, mode: int) -> Path:
     """Under the `name` that a person gave, or else the `usual` one or the next that is free."""
     path = Path(os.path.expanduser(name)) if name else free_path(Path(usual))
-    try:
+    with trying_to(f"write {path}", "Choose another name."):
         if _is_trace(path):
             raise InputError(f"{path} is a trace. Choose another name.")
         if path.exists() and not path.is_file():
             path.write_bytes(text.encode())  # a pipe or a device is written to, not replaced
         else:
             write_bytes(path, text.encode("utf-8", "replace"), mode=mode)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another name.") from None
     return path
 
 

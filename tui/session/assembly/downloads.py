@@ -56,20 +56,15 @@ class Progress:
         now = time.monotonic()
         if (doing, total) != self._work:  # time it from here: what was there already took none
             self._work, self._first, self._began, self._shown = (doing, total), done, now, 0
-        if now - self._shown >= 0.5:
-            self._shown = now
-            self._show(self._line(doing, done, total, now))
-
-    def _line(self, doing: str, done: int, total: int, now: float) -> str:
-        if not total:
-            return doing
-        line = f"{doing} {done / total:.0%}"
-        if self._in_bytes:
-            line += f" of {size_text(total)}"
-        if done > self._first and now - self._began > 2:
+        if now - self._shown < 0.5:
+            return
+        self._shown, line = now, doing
+        if total:
+            line += f" {done / total:.0%}" + f" of {size_text(total)}" * self._in_bytes
+        if total and done > self._first and now - self._began > 2:
             left = (total - done) * (now - self._began) / (done - self._first)
             line += f", {left:.0f} s left" if left < 90 else f", {left / 60:.0f} min left"
-        return line
+        self._show(line)
 
 
 async def pull(model: Model, show: Callable[[str], None]) -> None:

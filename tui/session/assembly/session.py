@@ -132,10 +132,7 @@ class Session:
 
     def offered(self) -> list[Tool]:
         """The main agent's tools."""
-        tools, specialists = self.toolbox.offered(), self.toolbox.specialists
-        specialists.update(tools)
-        taken = specialists.taken(tools)
-        return [tool for tool in tools if tool not in taken]
+        return self.toolbox.specialists.left_over(self.toolbox.offered())
 
     def offer(self, tools: list[Tool], window: int | None) -> None:
         """Give the agent these tools, also in the middle of a run."""

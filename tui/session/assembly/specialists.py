@@ -27,15 +27,14 @@ class Specialists:
         except InputError as error:
             raise ToolError(str(error)) from None
 
-    def update(self, offered: list[Tool]) -> None:
-        """A specialist that can change things waits its turn, as such a tool does."""
-        for tool in self.tools:
-            tool.changes = any(t.changes for t in tools_of(self._declared[tool.name], offered))
-
-    def taken(self, offered: list[Tool]) -> set[Tool]:
-        """The tools that the main agent reaches only through a specialist."""
-        given = {tool for each in self._declared.values() for tool in tools_of(each, offered)}
-        return {tool for tool in given if tool.source != "built-in"}
+    def left_over(self, offered: list[Tool]) -> list[Tool]:
+        """The main agent's tools. It reaches a specialist's own only through that specialist."""
+        taken: set[Tool] = set()
+        for specialist in self.tools:
+            own = tools_of(self._declared[specialist.name], offered)
+            specialist.changes = any(tool.changes for tool in own)  # then it waits its turn too
+            taken.update(tool for tool in own if tool.source != "built-in")
+        return [tool for tool in offered if tool not in taken]
 
     def idle(self, tools: list[Tool]) -> list[str]:
         return [

@@ -13,7 +13,7 @@ from agent.events import Action, Observation, Repair
 from agent.keys import redact_data
 from agent.model.retries import CUT_OFF
 from agent.react import write_reply
-from agent.support.files import InputError, parse_json, read_text, write_bytes
+from agent.support.files import InputError, parse_json, read_text, trying_to, write_bytes
 from tui.settings import values
 
 FORMAT, VERSION = "mini-agent-script", 1
@@ -73,12 +73,10 @@ def save(script: Script, path: Path) -> None:
         "max_iterations": script.max_iterations,
         "steps": [{"reply": reply, "observations": seen} for reply, seen in steps],
     }
-    try:
+    with trying_to(f"write {path}", "Choose another path."):
         path.parent.mkdir(parents=True, exist_ok=True)
         text = json.dumps(redact_data(data), indent=2, ensure_ascii=False) + "\n"
         write_bytes(path, text.encode("utf-8", "replace"))
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
 
 
 def load(path: Path) -> Script:
@@ -99,9 +97,8 @@ def from_json(data: Any, path: Path) -> Script:
                 f"{path} is a version {version} script. Upgrade mini-agent to play it."
             )
         case {"steps": [_, *_] as steps}:
-            script = Script(
-                path.stem, [], [], str(data.get("task", "")), str(data.get("title", ""))
-            )
+            task, title = str(data.get("task", "")), str(data.get("title", ""))
+            script = Script(path.stem, [], [], task, title)
             if (budget := data.get("max_iterations")) is not None:
                 where = f"max_iterations in {path}"
                 script.max_iterations = values.checked(values.number(int, 1), budget, where)

@@ -17,7 +17,6 @@ from agent.support.files import InputError, write_bytes
 from agent.support.text import as_json, backend_text, clip, json_object, matches, plural
 from tui.settings import Settings, data_folder
 
-Headers = dict[Path, dict[str, Any]]
 LONGEST_HEADER = 2**18  # bytes
 TURNS = (b'{"type": "run_start"', b'{"type": "run_end"')  # the lines that a list is made of
 IN_HEADER = ("workspace", "backend", "model", "base_url", "conversation")
@@ -31,14 +30,13 @@ class Copies:
     of earlier releases also have a copy for each time that a conversation was continued.
     """
 
-    def __init__(self, headers: Headers) -> None:
-        """`headers` are those of the traces to look at, the newest first."""
-        self.headers = headers
+    def __init__(self) -> None:
+        self.headers = {path: header for path in _newest_first() if (header := _header(path))}
         self._whole: dict[Path, Path] = {}  # for a trace, another that holds all of it
         self._continues: dict[Path, Path] = {}
         self._forks: set[Path] = set()
-        by_id = {path.stem: path for path in headers}
-        for path, header in headers.items():
+        by_id = {path.stem: path for path in self.headers}
+        for path, header in self.headers.items():
             if parent := by_id.get(str(header.get("parent"))):
                 with contextlib.suppress(OSError):
                     self._relate(path, parent, cut=is_cut(path, header))
@@ -66,11 +64,9 @@ class Copies:
 
 def is_cut(path: Path, header: dict[str, Any]) -> bool:
     """It has fewer events than it was to start with."""
-    copied = header.get("copied")
-    return (
-        isinstance(copied, int)
-        and sum(1 for _ in itertools.islice(_events(path), max(0, copied))) < copied
-    )
+    if not isinstance(copied := header.get("copied"), int):
+        return False
+    return sum(1 for _ in itertools.islice(_events(path), max(0, copied))) < copied
 
 
 def _end_of(path: Path, links: dict[Path, Path]) -> Path:
@@ -194,13 +190,9 @@ def _header(path: Path) -> dict[str, Any]:
     return {}
 
 
-def _headers() -> Headers:
-    return {path: header for path in _newest_first() if (header := _header(path))}
-
-
 def newest(wanted: Callable[[dict[str, Any]], bool]) -> Path | None:
     """The conversation that was last added to, of those about which this was noted."""
-    copies = Copies(_headers())
+    copies = Copies()
     paths = map(copies.whole, copies.headers)
     return next((p for p in paths if wanted(about(p)) and not is_cut(p, copies.headers[p])), None)
 
@@ -208,7 +200,7 @@ def newest(wanted: Callable[[dict[str, Any]], bool]) -> Path | None:
 def whole(path: Path) -> Path:
     """The trace from which to go on with this one's conversation, so that no turn is missing."""
     if is_ours(path):
-        path = Copies(_headers()).whole(folder() / path.resolve().name)
+        path = Copies().whole(folder() / path.resolve().name)
     if is_cut(path, header := _header(path)):
         raise InputError(
             f"{path} is a copy that was cut short. Resume the trace {header.get('parent')} instead."
@@ -227,7 +219,7 @@ def older_than(days: float) -> list[Path]:
 
 def listed(most: int | None = None) -> list[Listed]:
     """Each conversation once, the newest first."""
-    found, copies = [], Copies(_headers())
+    found, copies = [], Copies()
     for path in itertools.islice((p for p in copies.headers if copies.whole(p) == p), most):
         with contextlib.suppress(OSError), path.open("rb") as file:
             turns = [_data(line) for line in file if line.startswith(TURNS)]

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 from agent import Agent
@@ -10,7 +9,8 @@ from agent import events as ev
 from agent.conversation.state import State
 from agent.conversation.trace import event_from
 from agent.guards import Guard
-from agent.support.files import InputError
+from agent.support.files import InputError, trying_to
+from agent.support.text import plural
 from agent.support.threads import in_thread
 from tools.python import Python
 from tools.workspace.snapshots.store import same
@@ -23,30 +23,6 @@ from tui.session.undo.moving import Confirm, Move, Outcome
 from tui.session.undo.recording import Recording
 
 LONGEST_DIFF = 1_000_000  # characters for a whole conversation
-
-
-@dataclass(frozen=True)
-class Rewind:
-    """What it takes to make the files, and the `python` tool's variables, those of a branch."""
-
-    moves: list[Move]
-    variables: list[bytes | None]  # the tool's snapshot to go back to, if there is one
-    uncovered: list[Call]
-
-    @property
-    def offer(self) -> str:
-        """What to ask before a fork. It is empty if nothing can be taken back."""
-        count = len(named(moving.net(self.moves).items()))
-        what = [f"{count} file{'s' * (count > 1)}"] * bool(count)
-        what += ["the python variables"] * bool(self.variables)
-        return f"Take {' and '.join(what)} back to that step too?" if what else ""
-
-    @property
-    def details(self) -> str:
-        return _will(self.moves)
-
-    def declined(self) -> "Rewind":
-        return Rewind([], [], self.uncovered)
 
 
 class Undo(Guard):
@@ -139,32 +115,37 @@ class Undo(Guard):
                 journal.leave_news(call.conversation, f"{done} a change of yours. {outcome}")
         return outcome
 
-    def rewind_to(self, kept: list[ev.Event], shown: list[ev.Event]) -> Rewind:
-        """From the branch that is `shown` to the one with the events `kept`."""
+    def moves_to(self, kept: list[ev.Event]) -> list[Move]:
+        """What it takes to make the files those of the branch with these events."""
         ours, others = self._split(kept)
-        moves = _moves(others[::-1], "done", "left") + _moves(ours, "rewound", forward=True)
+        return _moves(others[::-1], "done", "left") + _moves(ours, "rewound", forward=True)
+
+    async def rewind(self, kept: list[ev.Event], shown: list[ev.Event], confirm: Confirm) -> str:
+        """Offer to take the files and the `python` variables from those `shown` to those `kept`."""
         ran = {event.id for event in kept if isinstance(event, ev.Observation)}
         gone = {id(e) for e in shown if isinstance(e, ev.Observation) and e.id not in ran}
         variables = [before for seen, before in self._variables if id(seen) in gone]
+        moves, others = self.moves_to(kept), self._split(kept)[1]
         uncovered = [call for call in self._split(shown)[0] if not call.changes and call in others]
-        return Rewind(moves, variables[:1], uncovered)
+        count = len(named(moving.net(moves).items()))
+        what = [plural(count, "file")] * bool(count) + ["the python variables"] * bool(variables)
+        offer = f"Take {' and '.join(what)} back to that step too?"
+        if what and not await confirm(offer, _will(moves)):
+            moves, variables = [], []
+        said = [await self.follow(moves, confirm)]
+        if variables and self._python:
+            self._python.snapshot = variables[0]
+            said.append("The python tool's variables are as they were.")
+        return "\n".join(filter(None, [*said, _not_covered(uncovered)]))
 
-    async def rewind(self, plan: Rewind, confirm: Confirm) -> str:
-        """Returns what was done, in words."""
-        outcome = await moving.carry_out(self.recording.journal, plan.moves, "rewound", confirm)
-        said = [str(outcome), _not_covered(plan.uncovered)]
+    async def follow(self, moves: list[Move], confirm: Confirm) -> str:
+        """Give the files to another branch. Returns what was done, in words."""
+        outcome = await moving.carry_out(self.recording.journal, moves, "rewound", confirm)
         self._rewound = ""
         if outcome.done:
             self._differs = ""
             self._rewound = f"I took the files to where this branch was. {outcome}"
-        if plan.variables and self._python:
-            self._python.snapshot = plan.variables[0]
-            said.insert(1, "The python tool's variables are as they were.")
-        return "\n".join(filter(None, said))
-
-    async def follow(self, events: list[ev.Event], confirm: Confirm) -> str:
-        """Give the files to another branch of the conversation."""
-        return await self.rewind(self.rewind_to(events, []), confirm)
+        return str(outcome)
 
     async def diff(self, events: list[ev.Event]) -> list[str]:
         """All that a branch has changed. A person's edit between two steps is no part of it."""
@@ -181,10 +162,8 @@ class Undo(Guard):
     def _calls(self, anywhere: bool = False) -> list[Call]:
         journal = self.recording.journal
         if anywhere:
-            try:
+            with trying_to(f"write in {journal.data}"):
                 migrate(journal)
-            except OSError as error:
-                raise InputError(f"Cannot write in {journal.data}: {error.strerror}.") from None
         return journal.calls(None if anywhere else self.recording.conversation)
 
     def _split(self, events: list[ev.Event]) -> tuple[list[Call], list[Call]]:

@@ -16,7 +16,7 @@ from tests.helpers import Scripted, collect
 from tools.calculator import Calculator
 from tui import demos
 from tui.commands import COMMANDS
-from tui.commands.parsing import parse
+from tui.commands.usage import parse
 from tui.session.conversations.script import from_run, save
 
 TOOLS = '''

@@ -13,7 +13,7 @@ import pytest
 from agent.conversation import trace
 from tests.command import COMMAND, config, mini, script, write
 from tests.providers import KEY, ChatServer, OpenAIServer
-from tui.commands.parsing import parse
+from tui.commands.usage import parse
 from tui.present.inspection import Requests
 from tui.session.controller import Controller
 from tui.session.conversations import resuming, traces

@@ -13,7 +13,7 @@ from agent import events
 from tests.command import COMMAND, config, mini, write
 from tests.terminal import Terminal
 from tui.commands import COMMANDS
-from tui.commands.parsing import parse
+from tui.commands.usage import parse
 from tui.session.conversations import script
 from tui.settings.config import load
 

@@ -14,12 +14,12 @@ def main(argv: list[str] | None = None) -> int:
     with uncollected():
         pin("agent", "tools")
         from agent.support.files import InputError
-        from tui.commands import OutputError, asking, parsing, say, until_done, writing
+        from tui.commands import OutputError, asking, say, until_done, usage, writing
         from tui.settings import config
 
     try:
         with uncollected():
-            command, args = parsing.parse(sys.argv[1:] if argv is None else argv)
+            command, args = usage.parse(sys.argv[1:] if argv is None else argv)
             asks = command.USAGE.sends_tasks and sys.stdin.isatty() and sys.stderr.isatty()
             settings = config.load(vars(args), asking.agrees_now if asks else None)
         done = command.main(args, settings)

@@ -22,7 +22,7 @@ from tui.app.screens.page import Compare, Page
 from tui.app.screens.view import View
 from tui.present import compare
 from tui.present.cards import Card
-from tui.session import forks, what_if
+from tui.session import forks
 from tui.session.conversations import script, traces
 from tui.session.conversations.conversation import Branch
 from tui.session.pausing.questions import HOW
@@ -128,7 +128,7 @@ async def inspect(screen: View) -> None:
     controller = screen.controller
     if picked := await result_of(screen.app, Inspector(controller, screen.chosen_event())):
         await controller.stop()
-        await _fork(screen, what_if.fork(controller.branch, picked))
+        await _fork(screen, forks.from_token(controller.branch, picked))
 
 
 async def edit(screen: View) -> None:

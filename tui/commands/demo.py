@@ -10,11 +10,10 @@ from pathlib import Path
 from tui import demos
 from tui.commands import run, until_done, usage
 from tui.commands.launch import launch, wants_app
-from tui.commands.usage import Usage
 from tui.session.conversations import script
 from tui.settings import Settings
 
-USAGE = Usage(
+USAGE = usage.Usage(
     "[NAME|FILE]",
     "mini-agent demo capital --presenter",
     [usage.FORMAT, usage.STRICT, *usage.AGENT, *usage.SCREEN],

@@ -18,7 +18,6 @@ from agent.backends.embedded.engine import check_memory, window_for
 from agent.backends.environment import NO_SERVER
 from agent.support.files import InputError
 from tui.commands import console, show, usage
-from tui.commands.usage import Usage
 from tui.session.assembly import backends, downloads
 from tui.session.assembly.toolbox import Toolbox
 from tui.session.conversations import traces
@@ -26,7 +25,7 @@ from tui.settings import KEY_VARIABLES, Choice, Settings, config_folder
 
 Finding = tuple[bool | None, str, str]  # fine, broken, or None for optional and absent
 MARKS = {True: "ok", False: "FIX", None: "--"}
-USAGE = Usage("", "mini-agent doctor --backend anthropic", usage.AGENT)
+USAGE = usage.Usage("", "mini-agent doctor --backend anthropic", usage.AGENT)
 
 
 async def main(args: Namespace, settings: Settings) -> int:

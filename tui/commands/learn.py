@@ -19,7 +19,6 @@ from agent.support.files import InputError
 from agent.support.text import clip
 from tui.commands import asking, console, run, say, show, until_done, usage
 from tui.commands.launch import launch, wants_app
-from tui.commands.usage import Usage
 from tui.learn import folder
 from tui.learn.cases import cases_of
 from tui.learn.check import Check, fault_of, mark, skip
@@ -31,7 +30,7 @@ from tui.settings import Settings, values
 VERBS = ("list", "check", "hint", "skip", "reset")
 NUMBER = values.number(int, 1, len(EXERCISES))
 COLUMNS = ("exercise", "passed", "skipped", "minutes", "hints", "failed")
-USAGE = Usage(
+USAGE = usage.Usage(
     "[DIR | list DIR... | check|hint|skip|reset N]",
     "mini-agent learn check 3",
     [usage.FORMAT, *usage.MODEL, *usage.BUDGET, *usage.DEBUGGING, *usage.SCREEN],

@@ -6,11 +6,10 @@ from argparse import Namespace
 from contextlib import aclosing
 
 from tui.commands import console, usage
-from tui.commands.usage import Usage
 from tui.session.controller import Controller
 from tui.settings import Settings
 
-USAGE = Usage("", "mini-agent mcp --profile box --read-only", usage.AGENT)
+USAGE = usage.Usage("", "mini-agent mcp --profile box --read-only", usage.AGENT)
 
 
 async def main(args: Namespace, settings: Settings) -> int:

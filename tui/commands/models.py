@@ -12,12 +12,11 @@ from agent.backends.catalogue import Model
 from agent.support.files import InputError
 from agent.support.text import size_text
 from tui.commands import console, say, show, usage
-from tui.commands.usage import Usage
 from tui.session.assembly import downloads
 from tui.session.assembly.session import Session
 from tui.settings import Choice, Settings, values
 
-USAGE = Usage(
+USAGE = usage.Usage(
     "[pull [NAME] | import FILE | remove NAME]",
     "mini-agent models pull",
     [*usage.MODEL, *usage.TOOLS],

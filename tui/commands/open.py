@@ -5,12 +5,11 @@ from argparse import Namespace
 from tui.commands import show, usage
 from tui.commands.launch import launch, wants_app
 from tui.commands.traces import read_trace
-from tui.commands.usage import Usage
 from tui.present import plain
 from tui.session.conversations import traces
 from tui.settings import Settings
 
-USAGE = Usage(
+USAGE = usage.Usage(
     "ID|FILE|last",
     "mini-agent open last",
     [usage.FORMAT, *usage.AGENT, *usage.SCREEN],

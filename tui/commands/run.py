@@ -16,7 +16,6 @@ from agent.support.text import encodable
 from tui.commands import console, say, until_done, usage
 from tui.commands.asking import agrees
 from tui.commands.traces import read_trace
-from tui.commands.usage import Usage
 from tui.session.assembly import background, downloads
 from tui.session.controller import Controller
 from tui.session.conversations import resuming, script
@@ -30,7 +29,7 @@ WAYS_FORWARD = (
     "You can also start a local server (Ollama, llama.cpp, LM Studio), or pass --backend openai, "
     "--backend anthropic or --backend human. `mini-agent demo` plays a recorded run."
 )
-USAGE = Usage(
+USAGE = usage.Usage(
     "[TASK...] [-]",
     'mini-agent run "What is 4817 * 293?" --format answer',
     [*usage.CONVERSATION, usage.FORMAT, usage.STRICT, *usage.AGENT],

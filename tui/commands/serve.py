@@ -5,7 +5,6 @@ from argparse import Namespace
 from contextlib import aclosing
 
 from tui.commands import console, say, show, usage
-from tui.commands.usage import Usage
 from tui.session.controller import Controller
 from tui.settings import Settings
 from tui.web.address import Address, new_token
@@ -17,7 +16,7 @@ from tui.web.server import AUDIENCE_TOKEN, Api, Server, watching
 
 DRIVER_TOKEN = 32  # letters: 160 bits
 WRONG_KEY = "Wrong API key. It is the token in the link that `mini-agent serve` printed."
-USAGE = Usage(
+USAGE = usage.Usage(
     "", "mini-agent serve --notes ~/notes", [*usage.AGENT, *usage.SCREEN], sends_tasks=True
 )
 

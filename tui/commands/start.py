@@ -4,12 +4,11 @@ from argparse import Namespace
 
 from tui.commands import demo, run, say, usage
 from tui.commands.launch import launch, wants_app
-from tui.commands.usage import Usage
 from tui.session.controller import Controller
 from tui.session.conversations import resuming
 from tui.settings import Settings
 
-USAGE = Usage(
+USAGE = usage.Usage(
     "[TASK...]",
     "mini-agent --notes ~/notes --mcp servers.json",
     [*usage.CONVERSATION, usage.FORMAT, usage.STRICT, *usage.AGENT, *usage.SCREEN],

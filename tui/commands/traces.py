@@ -10,8 +10,7 @@ from pathlib import Path
 
 from agent.conversation import trace
 from agent.support.files import trying_to
-from tui.commands import say, show
-from tui.commands.asking import agrees_now
+from tui.commands import asking, say, show
 from tui.commands.usage import Flag, Usage
 from tui.session.conversations import traces
 from tui.settings import Settings, values
@@ -44,7 +43,7 @@ def _prune(age: str, *, agreed: bool) -> int:
     days = values.checked(values.number(float, 0), age, "The days to keep")
     old = traces.older_than(days)
     what = f"{traces.size_of(old)}, older than {days:g} days"
-    if old and not (agreed or (sys.stdin.isatty() and agrees_now(f"Delete {what}?"))):
+    if old and not (agreed or (sys.stdin.isatty() and asking.agrees_now(f"Delete {what}?"))):
         show(f"Nothing was deleted. With --yes, this deletes {what}.")
         return 0
     for path in old:

@@ -8,16 +8,14 @@ from argparse import Namespace
 from dataclasses import replace
 
 from agent.conversation import trace
-from tui.commands import say, show, usage
-from tui.commands.asking import agrees
-from tui.commands.usage import Usage
+from tui.commands import asking, say, show, usage
 from tui.session.assembly.toolbox import Toolbox
 from tui.session.conversations import resuming
 from tui.session.conversations.conversation import Conversation
 from tui.session.undo import Undo
 from tui.settings import Settings
 
-USAGE = Usage(
+USAGE = usage.Usage(
     "[PATH]", "mini-agent undo notes.md", [*usage.CONVERSATION, usage.setting("workspace")]
 )
 
@@ -32,7 +30,7 @@ async def main(args: Namespace, settings: Settings, *, redo: bool = False) -> in
 
     async def confirm(question: str, details: str) -> bool | None:
         say(details)
-        return await agrees(question) if sys.stdin.isatty() else None
+        return await asking.agrees(question) if sys.stdin.isatty() else None
 
     if redo:
         outcome = await undo.redo(confirm, path, events)

@@ -1,14 +1,25 @@
-"""What a command takes, and the parser that comes of that."""
+"""What each command takes, and how a command line is read. Only the named command is imported."""
 
 import argparse
+import importlib
 import math
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from types import ModuleType
 from typing import Any, NamedTuple
 
+from agent import __version__
 from agent.support.files import InputError
 from agent.support.text import clip
+from tui.commands import COMMANDS
 from tui.settings import Choice, Settings, declared
 from tui.settings.values import Reader, checked, one_of
+
+HELP = """\
+usage: mini-agent [FLAGS] [TASK]   open the app; --help-all lists its flags
+       mini-agent COMMAND ...      --help after a command lists that one's
+
+{commands}"""
 
 
 class Flag(NamedTuple):
@@ -60,9 +71,9 @@ class Usage(NamedTuple):
     flags: Sequence[Flag] = ()
     sends_tasks: bool = False  # then a person is asked whether to trust the folder's .env
 
-    def parser(self, prog: str, about: str | None = None, **more: Any) -> argparse.ArgumentParser:
+    def parser(self, prog: str, about: str | None = None, **more: Any) -> ArgumentParser:
         flags = " [FLAGS]" if self.flags else ""
-        parser = argparse.ArgumentParser(
+        parser = ArgumentParser(
             prog,
             usage=f"{prog}{flags} {self.words}",
             description=f"{about}\n\nexample: {self.example}",
@@ -74,12 +85,12 @@ class Usage(NamedTuple):
         parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
         return parser
 
-    def add_flags(self, parser: argparse.ArgumentParser) -> list[argparse.Action]:
+    def add_flags(self, parser: ArgumentParser) -> list[argparse.Action]:
         headings = dict.fromkeys(flag.heading for flag in self.flags)
         groups = {h: parser if h == "options" else parser.add_argument_group(h) for h in headings}
         return [_add(flag, groups[flag.heading]) for flag in self.flags]
 
-    def check(self, prog: str, args: argparse.Namespace, unknown: list[str]) -> None:
+    def check(self, prog: str, args: Namespace, unknown: list[str]) -> None:
         """Refuse what the command does not take, and convert its own flags' values."""
         if unknown:
             given = clip(unknown[0].partition("=")[0], 60)
@@ -109,3 +120,40 @@ def _add(flag: Flag, group: Any) -> argparse.Action:
         option, dest=flag.name, default=None, help=flag.help, **how
     )
     return added
+
+
+def module_of(name: str) -> ModuleType:
+    """With no name, the command that opens the app."""
+    return importlib.import_module(f"tui.commands.{name or 'start'}")
+
+
+def parse(argv: list[str]) -> tuple[ModuleType, Namespace]:
+    end = argv.index("--") if "--" in argv else len(argv)  # argparse loses track of a `--`
+    name = _named(argv[:end])
+    command, prog = module_of(name), f"mini-agent {name}".strip()
+    parser: ArgumentParser = command.USAGE.parser(prog, command.__doc__, add_help=bool(name))
+    if not name:
+        commands = "\n".join(f"  {name:<12}{about}" for name, about in COMMANDS.items())
+        overview, version = HELP.format(commands=commands), f"mini-agent {__version__}"
+        parser.add_argument("-h", "--help", action="version", version=overview, help="the commands")
+        parser.add_argument("--version", action="version", version=version, help="the version")
+        parser.add_argument("--help-all", action="help", help="this text")
+    args, unknown = parser.parse_known_intermixed_args(argv[:end])
+    args.words = args.words[bool(name) :] + argv[end + 1 :]
+    command.USAGE.check(prog, args, unknown)
+    given = vars(args)
+    if given.get("trace") and args.traces is None:
+        args.traces = True
+    if given.get("share_requests"):
+        args.share = True
+    if given.get("presenter"):
+        args.theme, args.step = "presenter", True
+    return command, args
+
+
+def _named(argv: list[str]) -> str:
+    """The first word, if it is a command. The app's flags may stand before it."""
+    if argv and argv[0].startswith("-"):
+        parser = module_of("").USAGE.parser("mini-agent", add_help=False)
+        argv = parser.parse_known_intermixed_args(argv)[0].words
+    return argv[0] if argv and argv[0] in COMMANDS else ""

@@ -7,12 +7,11 @@ from agent.support.files import InputError
 from agent.support.text import clip
 from tui.commands import run, until_done, usage
 from tui.commands.launch import launch, wants_app
-from tui.commands.usage import Usage
 from tui.session.controller import Controller
 from tui.settings import Settings
 from tui.watch.program import MOST_STEPS, Program
 
-USAGE = Usage(
+USAGE = usage.Usage(
     "COMMAND...",
     "mini-agent watch --step -- python my_agent.py",
     [usage.FORMAT, usage.STRICT, *usage.AGENT, *usage.SCREEN],

@@ -20,6 +20,7 @@ from tui.settings.values import Reader, number, one_of, path, switch, text, url,
 
 BACKENDS = ("replay", "human", "embedded", "local", "openai", "anthropic")
 THEMES = ("dark", "light", "presenter")
+TUNING = ("window", "temperature", "max_reply_tokens", "small")  # these belong to one model
 # What --without takes.
 SWITCHES = (
     "stop",
@@ -97,6 +98,10 @@ class Choice:
         None, switch, "--[no-]small", "help the model as a small one (default: up to 4B)"
     )
     instructions: str | None = None  # a profile's own
+
+    @property
+    def tuning(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in TUNING}
 
 
 @dataclass(frozen=True)
@@ -231,10 +236,8 @@ class Settings:
     def local(self, url: str, model: str = "") -> Choice:
         """A model on a server that was found or typed. A key stays with the URL it was set for."""
         own = self.choice
-        if own.backend == "local" and (own.base_url or "").rstrip("/") in (
-            url,
-            url.removesuffix("/v1"),
-        ):
+        same = (own.base_url or "").rstrip("/") in (url, url.removesuffix("/v1"))
+        if own.backend == "local" and same:
             return replace(own, model=model)
         if own.base_url or own.backend in KEY_VARIABLES:  # its window is another model's
             return Choice("local", model, url)

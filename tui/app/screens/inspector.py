@@ -21,7 +21,7 @@ from tui.app.widgets.line import KeyLine, Line, colours_of
 from tui.present.cards import Card
 from tui.present.inspection import Requests, reply_cards, tool_cards
 from tui.present.safe import inert
-from tui.session import what_if
+from tui.session import forks
 from tui.session.controller import Controller
 
 RUNNERS_UP = 4
@@ -31,7 +31,7 @@ CLOSE = 0.9  # below this chance, a token was a close call
 TABS = ("Request", "Reply", "Tools", "Prompt", "Tokens")
 
 
-class Tokens(Overlay[what_if.Fork | None]):
+class Tokens(Overlay[forks.WhatIf | None]):
     """A reply token by token: how likely each one was, and what came next in line."""
 
     BINDINGS = [
@@ -62,7 +62,7 @@ class Tokens(Overlay[what_if.Fork | None]):
         branch = self._controller.branch
         try:
             before = branch.events[: branch.index(self._reply)]
-            engine, request = await what_if.engine_at(self._controller, before)
+            engine, request = await forks.engine_at(self._controller, before)
             async with aclosing(tokens(engine, request, self._reply.text)) as found:
                 async for token in found:
                     self._tokens.append(token)
@@ -102,7 +102,7 @@ class Tokens(Overlay[what_if.Fork | None]):
     def action_fork(self, at: int) -> None:
         for token in self._tokens[self._at : self._at + 1]:
             if at < len(token.runners_up):
-                self.dismiss(what_if.Fork(self._reply, token.before, token.runners_up[at].text))
+                self.dismiss(forks.WhatIf(self._reply, token.before, token.runners_up[at].text))
 
 
 def _row(key: str, candidate: Candidate, colour: str) -> Content:
@@ -116,7 +116,7 @@ def _row(key: str, candidate: Candidate, colour: str) -> Content:
 
 
 class Inspector(Page):
-    """It closes with a `what_if.Fork`, if the person has picked a runner-up."""
+    """It closes with a `forks.WhatIf`, if the person has picked a runner-up."""
 
     BINDINGS = [
         *((str(at + 1), f"tab({at})") for at in range(len(TABS))),
@@ -155,7 +155,7 @@ class Inspector(Page):
         self._span = (by and self._neighbour(by)) or self._span
         self._so_far = self._branch.events[: self._span.stop]
         self._own = self._so_far[self._span.start :]
-        self._tabs = TABS if what_if.embedded_model(self._so_far) else TABS[:3]
+        self._tabs = TABS if forks.embedded_model(self._so_far) else TABS[:3]
         self.action_tab(self._tab)
 
     def action_next_tab(self) -> None:
@@ -184,7 +184,7 @@ class Inspector(Page):
 
     async def _prompt(self) -> None:
         try:
-            engine, request = await what_if.engine_at(self._controller, self._so_far)
+            engine, request = await forks.engine_at(self._controller, self._so_far)
             text = await engine.prompt(request)
             self.panel.load(pages(Card("observation", WIDE, text)))
         except (InputError, BackendError) as error:

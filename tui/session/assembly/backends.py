@@ -111,7 +111,7 @@ async def connect(choice: Choice, settings: Settings) -> "Embedded | Chat | Open
         return await connect_server(choice, settings)
     if model := missing(choice):
         raise InputError(catalogue.how_to_pull(model))
-    return Embedded(choice.model, **_options(choice))
+    return Embedded(choice.model, **choice.tuning)
 
 
 async def connect_server(choice: Choice, settings: Settings) -> "Chat | OpenAI | Anthropic":
@@ -122,10 +122,4 @@ async def connect_server(choice: Choice, settings: Settings) -> "Chat | OpenAI |
         model, url, key = await environment.local(model, url, key, discover_urls(settings))
     price = prices.Price(**settings.prices[model]) if model in settings.prices else None
     kind = Chat if choice.backend == "local" else environment.HOSTED[choice.backend]
-    return kind(model, url, api_key=key, price=price, **_options(choice))
-
-
-def _options(choice: Choice) -> dict[str, Any]:
-    """What every backend for a model takes."""
-    names = ("window", "temperature", "max_reply_tokens", "small")
-    return {name: getattr(choice, name) for name in names}
+    return kind(model, url, api_key=key, price=price, **choice.tuning)

@@ -22,8 +22,7 @@ from tools.tool_search import offer
 from tui.session.assembly import background
 from tui.session.assembly.backends import connect
 from tui.session.assembly.downloads import Progress
-from tui.session.assembly.specialists import tools_of
-from tui.session.assembly.toolbox import Toolbox
+from tui.session.assembly.toolbox import Toolbox, tools_of
 from tui.session.conversations.conversation import Conversation
 from tui.settings import Choice, Origin, Settings, Specialist
 

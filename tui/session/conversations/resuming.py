@@ -14,7 +14,7 @@ from agent.conversation.trace import Trace
 from agent.support.files import InputError
 from tui.session.conversations import traces
 from tui.session.conversations.conversation import Branch
-from tui.settings import BACKENDS, KEY_VARIABLES, Choice, Origin, Settings
+from tui.settings import BACKENDS, KEY_VARIABLES, TUNING, Choice, Origin, Settings
 from tui.settings.config import READERS
 from tui.settings.values import checked
 
@@ -22,7 +22,6 @@ from tui.settings.values import checked
 TOOLS = ("read_only", "only", "sandbox", "tools", "mcp", "notes", "allow_hosts")
 BUDGETS = ("max_iterations", "max_seconds", "max_tokens", "max_cost", "fallback_iterations")
 PROMPT = ("protocol", "instructions", "template", "no_agents_md", "without", "fallback")
-TUNING = ("window", "temperature", "max_reply_tokens", "small")  # these belong to one model
 SETUP = (*TOOLS, *BUDGETS, *PROMPT, *TUNING)
 
 

@@ -17,8 +17,7 @@ from tools.workspace.snapshots.store import same
 from tui.session.assembly.toolbox import Toolbox
 from tui.session.undo import moving
 from tui.session.undo.changes import diffs_of, named, names
-from tui.session.undo.journal import Call, Change
-from tui.session.undo.migration import migrate
+from tui.session.undo.journal import Call, Change, migrate
 from tui.session.undo.moving import Confirm, Move, Outcome
 from tui.session.undo.recording import Recording
 

@@ -11,7 +11,7 @@ from agent import events as ev
 from agent.backends import Replay
 from agent.support.files import InputError
 from tests.web.helpers import client, ends, messages, one_step, until
-from tui.web import address, feed, server
+from tui.web import feed, server
 from tui.web.server import Share
 
 
@@ -144,7 +144,7 @@ async def test_a_busy_port_is_named_unless_nobody_asked_for_it(share, monkeypatc
     port = urlsplit(share.url).port
     with pytest.raises(InputError, match=f"Port {port} is in use.*--port"):
         Share(None, str(port))
-    monkeypatch.setattr(address, "USUAL_PORT", port)
+    monkeypatch.setattr(server, "USUAL_PORT", port)
     other = Share(None, None)
     await other.aclose()
     assert urlsplit(other.url).port != port

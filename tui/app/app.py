@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
 from textual.app import App, SystemCommand
-from textual.binding import Binding
 from textual.filter import LineFilter
 from textual.screen import Screen
 
@@ -15,7 +14,7 @@ from agent import keys
 from tui.app import keymap, terminal
 from tui.app.screens.main import MainScreen
 from tui.app.screens.page import Reader
-from tui.app.widgets.panel import Panel
+from tui.present.cards import Card
 from tui.present.colours import THEMES, Colours
 from tui.present.safe import inert
 from tui.session.controller import Controller
@@ -29,7 +28,6 @@ if TYPE_CHECKING:
 class MiniAgent(App[Any]):
     TITLE = "mini-agent"
     CSS_PATH = "app.tcss"
-    BINDINGS = [Binding("ctrl+q", "quit", show=False, priority=True)]
 
     def __init__(
         self,
@@ -80,8 +78,8 @@ class MiniAgent(App[Any]):
             ring = f"\x1b]9;{title}\x1b\\\a" * (news not in ("", "Working"))
             self._driver.write(f"\x1b]2;{title}\x1b\\{ring}")
 
-    def on_panel_opened(self, event: Panel.Opened) -> None:
-        self.push_screen(Reader(event.card))
+    def open_in_reader(self, card: Card) -> None:
+        self.push_screen(Reader(card))
 
     def _fatal_error(self) -> None:
         """Textual's own report shows local variables, and one of them may be a key."""

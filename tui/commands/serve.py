@@ -7,12 +7,11 @@ from contextlib import aclosing
 from tui.commands import console, say, show, usage
 from tui.session.controller import Controller
 from tui.settings import Settings
-from tui.web.address import Address, new_token
 from tui.web.chat_api import ChatApi, failure
 from tui.web.controls import controls, tracing
 from tui.web.driver import Driver
 from tui.web.markup import theme_of
-from tui.web.server import AUDIENCE_TOKEN, Api, Server, watching
+from tui.web.server import AUDIENCE_TOKEN, Address, Api, Server, new_token, watching
 
 DRIVER_TOKEN = 32  # letters: 160 bits
 WRONG_KEY = "Wrong API key. It is the token in the link that `mini-agent serve` printed."

@@ -17,12 +17,10 @@ class Colours:
     grey_tints: bool = False  # tint with grey instead, for terminals with 256 colours
 
     def tinted(self, kind: str, strength: float) -> str:
+        """The background, with some of this kind's colour blended into it."""
+        colour, share = self.kinds[kind], self.tint * strength
         if self.grey_tints:
-            return self.mix("#ffffff" if self.dark else "#000000", self.tint * strength * 0.55)
-        return self.mix(self.kinds[kind], self.tint * strength)
-
-    def mix(self, colour: str, share: float) -> str:
-        """Blend a colour into the background: `share` 0 is the background, 1 is the colour."""
+            colour, share = "#ffffff" if self.dark else "#000000", share * 0.55
         pairs = zip(bytes.fromhex(colour[1:]), bytes.fromhex(self.background[1:]), strict=True)
         return "#" + bytes(round(own * share + back * (1 - share)) for own, back in pairs).hex()
 

@@ -126,13 +126,10 @@ def examples_card(messages: Sequence[Json]) -> Card:
     return Card("notice", "examples", "\n".join([head, *turns]), shut=True)
 
 
-def reply_cards(events: Iterable[ev.Event]) -> Iterator[Card]:
+def reply_cards(events: Sequence[ev.Event]) -> Iterator[Card]:
     """What the model sent, and what that took."""
-    usages = []
     for event in events:
-        if isinstance(event, ev.Usage):
-            usages.append(event)
-        elif isinstance(event, ev.Reply):
+        if isinstance(event, ev.Reply):
             yield Card("task", "Raw reply", event.text or "(no text)", open=len(event.text) < 2000)
             if event.calls:
                 yield Card("task", "Raw calls", _json(event.calls))
@@ -144,7 +141,7 @@ def reply_cards(events: Iterable[ev.Event]) -> Iterator[Card]:
         elif isinstance(event, READINGS) and (card := card_for(event)):
             card.step, card.aside = 0, card.aside or "as read" * (card.kind != "notice")
             yield card
-    yield from (Card("notice", "Usage", usage_text(usage)) for usage in usages)
+    yield from (Card("notice", "Usage", usage_text(e)) for e in events if isinstance(e, ev.Usage))
 
 
 def usage_text(usage: ev.Usage) -> str:

@@ -14,10 +14,9 @@ from agent.backends.base import Transient
 from agent.backends.wire.http import obj
 from agent.support.files import InputError
 from tui.watch.apis import Chat, Exchange, Responses, ignored_in
-from tui.web.address import Address, new_token
 from tui.web.chat_api import LARGEST_REQUEST, failure
 from tui.web.controls import json_of
-from tui.web.server import Api, Server
+from tui.web.server import Address, Api, Server, new_token
 
 WRONG_KEY = "Wrong API key. Under mini-agent, let the SDK take its key from OPENAI_API_KEY."
 MODEL = {"id": "mini-agent", "object": "model", "created": 0, "owned_by": "mini-agent"}

@@ -6,33 +6,36 @@ Each has a number, so that a late click in one tab cannot answer the next one.
 import asyncio
 import html
 import itertools
-from collections.abc import Callable
 from typing import Any
 
 from agent.support.files import InputError
 from agent.support.text import encodable
 from tools.host import Form
 from tui.session.controller import NotNow
+from tui.session.frontend import Frontend
 from tui.session.pausing.questions import Answer, Edit, Question, edit_call
 from tui.web.markup import diff_html, shown
 
 
-class Asking:
-    def __init__(self, changed: Callable[[], None]) -> None:
-        self._changed, self._numbers = changed, itertools.count(1)
+class Asking(Frontend):
+    def __init__(self) -> None:
+        self._numbers = itertools.count(1)
         self._open: dict[int, tuple[Question | Form, asyncio.Future[Any]]] = {}
 
     async def ask(self, asked: Question | Form) -> Any:
         number, reply = next(self._numbers), asyncio.Future[Any]()
         self._open[number] = asked, reply
-        self._changed()
+        self.show_state()
         try:
             return await reply
         finally:
             del self._open[number]
-            asyncio.get_running_loop().call_soon(self._changed)  # the answer may turn auto mode on
+            asyncio.get_running_loop().call_soon(self.show_state)  # it may turn auto mode on
 
-    def state(self) -> dict[str, object]:
+    async def fill(self, form: Form) -> Any:
+        return await self.ask(form)
+
+    def waiting(self) -> dict[str, object]:
         state: dict[str, object] = {"question": None, "form": None}
         for id, (asked, _) in self._open.items():
             if isinstance(asked, Form):

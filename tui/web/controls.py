@@ -32,11 +32,11 @@ def controls(driver: Driver, theme: str) -> list[Route]:
         branch = trace.Trace("", list(driver.controller.branch.events))
         return respond(await in_thread(as_html, branch, theme))
 
-    controller, asking = driver.controller, driver.asking
+    controller = driver.controller
     own: list[Command] = [driver.options, driver.conversations, driver.reopen, driver.choose]
     own += [driver.run, driver.suggest, driver.demo, driver.resume, driver.branch, driver.diff]
     own += [driver.auto, driver.reveal, driver.jobs, driver.stop_job, driver.editing, driver.fork]
-    own += [asking.decide, asking.send_form, asking.decline_form]
+    own += [driver.decide, driver.send_form, driver.decline_form]
     commands = {command.__name__: command for command in own}
     commands |= {"new": controller.new, "undo": partial(forks.undo, controller)}
     commands |= {"step": controller.breakpoints.set_stepping, "breakpoints": controller.break_at}

@@ -1,8 +1,9 @@
 """The page as the controller's front end. Every tab shows the same conversation and choices."""
 
 import asyncio
+import itertools
+import time
 from pathlib import Path
-from typing import Any
 
 from agent import events as ev
 from agent.conversation import trace
@@ -14,16 +15,17 @@ from tui import demos
 from tui.session import forks
 from tui.session.assembly import backends
 from tui.session.controller import Controller, NotNow, check_task
-from tui.session.frontend import Frontend
-from tui.session.pausing.questions import Question
+from tui.session.conversations import traces
+from tui.session.conversations.conversation import Conversation
 from tui.session.typed import commands, tasks
 from tui.settings import Choice
 from tui.web.asking import Asking, editor_for
-from tui.web.earlier import Earlier, Entry
 from tui.web.feed import Feed
 from tui.web.markup import diff_html, shown
 from tui.web.view import Change, Shows
 
+MOST = 50  # earlier conversations of each kind
+Entry = dict[str, str]
 # The page itself carries these out.
 COMMANDS = ["undo", "redo", "diff", "reveal", "find", "edit", "export", "clear", "model"]
 WAYS_FORWARD = (
@@ -32,12 +34,50 @@ WAYS_FORWARD = (
 )
 
 
-class Driver(Frontend):
+class Earlier:
+    """The conversations that the page can go back to: those that it put away, then the traces."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, tuple[Conversation, traces.Listed]] = {}  # these need no trace
+        self._paths: dict[str, Path] = {}  # of the traces that were listed
+        self._numbers = itertools.count(1)
+
+    def put_away(self, conversation: Conversation) -> Entry | None:
+        if not (branch := conversation.branch).events:
+            return None
+        turns = [e.to_dict() for e in branch.events if isinstance(e, ev.RunStart | ev.RunEnd)]
+        id, header = f"kept-{next(self._numbers)}", branch.about or {"workspace": "demo"}
+        item = traces.Listed(Path(id), time.time(), header, turns, False)
+        self._kept = dict([*self._kept.items(), (id, (conversation, item))][-MOST:])
+        return _entry(item)
+
+    async def listed(self, current: Conversation, query: str) -> list[Entry]:
+        """The newest first. A trace of a conversation that is at hand is left out."""
+        kept = [*reversed(self._kept.values())]
+        branches = (b for c in (current, *(c for c, _ in kept)) for b in c.branches)
+        at_hand = {id for branch in branches for id in (branch.id, branch.parent)}
+        stored = await in_thread(traces.listed, None if query else MOST + len(at_hand))
+        self._paths |= {item.path.stem: item.path for item in stored}
+        found = [item for _, item in kept] + [i for i in stored if i.path.stem not in at_hand]
+        return [_entry(item) for item in found if item.matches(query)][: 2 * MOST]
+
+    def take(self, id: str) -> Conversation | Path:
+        if found := self._kept.pop(id)[0] if id in self._kept else self._paths.get(id):
+            return found
+        raise InputError("That conversation is open already, or is gone. Choose one of the list.")
+
+
+def _entry(item: traces.Listed) -> Entry:
+    return {"id": item.path.stem, "title": shown(clip(item.title, 100)), "about": shown(item.about)}
+
+
+class Driver(Asking):
     def __init__(self, controller: Controller, *, share_requests: bool = False) -> None:
+        super().__init__()
         self.controller = controller
         self.feed = Feed(Shows(requests=True, private=True))
         self.audience = controller.audience = Feed(Shows(requests=share_requests))
-        self.asking, self.earlier = Asking(self.show_state), Earlier()
+        self.earlier = Earlier()
         self.backends: dict[str, Choice] = {}  # by name, which is all that the browser sends
         self.backend = ""  # the one that answers the next task
         self._shown = controller.conversation
@@ -189,7 +229,7 @@ class Driver(Frontend):
     def show_state(self) -> None:
         controller = self.controller
         branches = controller.conversation.branches
-        state = self.asking.state() | {
+        state = self.waiting() | {
             "type": "state",
             "busy": controller.running,
             "resumable": controller.can_go_on,
@@ -216,9 +256,3 @@ class Driver(Frontend):
         agreed = await self.controller.toolbox.host.fill(Form(question, details)) is not None
         self.controller.check_idle()  # another tab may have started a run
         return agreed
-
-    async def ask(self, question: Question) -> Any:
-        return await self.asking.ask(question)
-
-    async def fill(self, form: Form) -> Any:
-        return await self.asking.ask(form)

@@ -18,7 +18,7 @@ from tui.web.markup import Page, card_html, page_of, shown, theme_of
 from tui.web.view import Shows, View, gauge_html
 
 FORMATS = {"html": "html", "md": "md", "markdown": "md"}
-UNFINISHED = "The trace ends here, before its run did."
+UNFINISHED = cards.Card("stopped", "Unfinished", "The trace ends here, before its run did.")
 SUB_AGENT = '<details class="sub" open><summary>Steps of the sub-agent</summary>{}</details>'
 VERBATIM = ("action", "observation", "failure")
 
@@ -65,7 +65,7 @@ def as_html(trace: Trace, theme: str) -> Page:
             parts[change.get("id", at)] = html
     for id, steps in nested.items():
         parts[id] += SUB_AGENT.format("\n".join(steps))
-    ending = [] if view.history.run.end else [card_html(_unfinished())]
+    ending = [] if view.history.run.end else [card_html(UNFINISHED)]
     task = next((event.task for event in trace.events if isinstance(event, ev.RunStart)), "")
     runs = "\n".join(["<section>", *parts.values(), *ending, "</section>"])
     title = f"{clip(task, 60)} · mini-agent"
@@ -80,7 +80,7 @@ def as_markdown(trace: Trace) -> str:
 def _steps(trace: Trace) -> Iterator[str]:
     found, step = cards_for(trace.events), 0
     ended = found and isinstance(found[-1].event, ev.RunEnd)
-    for card in found if ended else [*found, _unfinished()]:
+    for card in found if ended else [*found, UNFINISHED]:
         event = card.event
         if card.step not in (0, step):
             yield f"### Step {card.step}"
@@ -117,10 +117,6 @@ def _head(card: cards.Card) -> str:
 def _fenced(text: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}text\n{shown(text)}\n{fence}"
-
-
-def _unfinished() -> cards.Card:
-    return cards.Card("stopped", "Unfinished", UNFINISHED)
 
 
 def _body(card: cards.Card) -> str:

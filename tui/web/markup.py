@@ -185,12 +185,8 @@ def live_page(role: str, theme: str) -> Page:
 
     Only the driver gets the controls and their script.
     """
-    controls = (
-        ["driver.js", "dialogs.js", "asking.js", "typing.js", "reading.js"]
-        if role == "driver"
-        else []
-    )
-    scripts = ["page.js", *controls, "connection.js"]
+    controls = ["driver.js", "dialogs.js", "asking.js", "typing.js", "reading.js"]
+    scripts = ["page.js", *(controls if role == "driver" else ()), "connection.js"]
     parts = {"buttons": _static("buttons.html"), "controls": _static(f"{role}.html")}
     return page_of("mini-agent", theme, "".join(map(_static, scripts)), **parts)
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
 from textual.events import Resize
@@ -21,11 +20,11 @@ Entries = dict[str, Any] | None
 class FormScreen(ModalScreen[Entries], Overlay[Entries]):
     # With no fields it is an approval, which a key meant for the task must not give.
     BINDINGS = [
-        Binding("escape", "dismiss"),
-        Binding("ctrl+s", "send"),
-        Binding("ctrl+y", "copy"),
-        Binding("down", "app.focus_next"),
-        Binding("up", "app.focus_previous"),
+        ("escape", "dismiss"),
+        ("ctrl+s", "send"),
+        ("ctrl+y", "copy"),
+        ("down", "app.focus_next"),
+        ("up", "app.focus_previous"),
     ]
     AUTO_FOCUS = "Input, VerticalScroll"
 

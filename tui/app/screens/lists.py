@@ -1,11 +1,9 @@
 """Lists that narrow as one types: of tools, guards, jobs and traces."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.content import Content
 from textual.widgets import Input, OptionList, Static
 
@@ -43,24 +41,20 @@ ABOUT = {
 }
 
 
-@dataclass
-class Row(Generic[T]):
+class Row(NamedTuple, Generic[T]):
     value: T
     text: str
     detail: str = ""
     available: bool = True
 
-    def content(self) -> Content:
-        return Content.styled(inert(self.text).replace("\n", " "), "" if self.available else "dim")
-
 
 class Listing(Overlay[Any], Generic[T]):
     BINDINGS = [
-        Binding("escape", "dismiss"),
-        Binding("up", "move('cursor_up')"),
-        Binding("down", "move('cursor_down')"),
-        Binding("pageup", "move('page_up')"),
-        Binding("pagedown", "move('page_down')"),
+        ("escape", "dismiss"),
+        ("up", "move('cursor_up')"),
+        ("down", "move('cursor_down')"),
+        ("pageup", "move('page_up')"),
+        ("pagedown", "move('page_down')"),
     ]
     HEADING, PLACEHOLDER = "", "Search"
     KEYS: Keys = ()
@@ -103,7 +97,8 @@ class Listing(Overlay[Any], Generic[T]):
         if self not in self.app.screen_stack:  # it closed while its rows were being fetched
             return
         before, self._rows = self.row, self.rows(self._search.value.strip())[:MOST]
-        self._list.set_options(row.content() for row in self._rows)
+        lines = ((inert(row.text).replace("\n", " "), row.available) for row in self._rows)
+        self._list.set_options(Content.styled(text, "" if on else "dim") for text, on in lines)
         same = (at for at, row in enumerate(self._rows) if before and row.value == before.value)
         self._list.highlighted = next(same, 0 if self._rows else None)
         self.on_option_list_option_highlighted()

@@ -7,14 +7,13 @@ from textual.binding import Binding
 from textual.worker import Worker
 
 from tui import demos
-from tui.app import keymap, pauses, running
+from tui.app import keymap, running
 from tui.app.screens.page import Help
 from tui.app.screens.view import View
 from tui.app.widgets.editor import Editor
 from tui.session.controller import Controller
 from tui.session.conversations.conversation import Watched
 from tui.session.conversations.script import Script
-from tui.session.pausing.questions import Answer, Question
 from tui.session.typed import tasks
 
 TAKE_TEXT = ("/undo", "/redo", "/reveal", "/find", "/export")  # the rest of the line
@@ -26,8 +25,8 @@ class MainScreen(View):
         Binding("f6", "auto", priority=True),  # in a text box, it would select the line
         Binding("ctrl+c", "interrupt", priority=True),
         Binding("question_mark", "help"),
-        Binding("pageup", "page(-1)"),
-        Binding("pagedown", "page(1)"),
+        Binding("pageup", "page(-1)", priority=True),
+        Binding("pagedown", "page(1)", priority=True),
         Binding("up", "app.focus('deck')"),
     ]
 
@@ -79,8 +78,7 @@ class MainScreen(View):
         if rules := self.controller.toolbox.idle_rules():
             self.mention("\n".join(rules), problem=True, label="Approval")
 
-    async def ask(self, question: Question) -> Answer:
-        return await pauses.ask(self, question)
+    ask = running.ask
 
     # Tasks and demos
 
@@ -157,11 +155,11 @@ class MainScreen(View):
     def action_stepping(self) -> None:
         breakpoints = self.controller.breakpoints
         breakpoints.set_stepping(not breakpoints.stepping_now)
-        self.status.redraw()
+        self.status.refresh()
 
     def action_auto(self) -> None:
         self.controller.toolbox.approvals.auto ^= True
-        self.status.redraw()
+        self.status.refresh()
 
     def action_source(self) -> None:
         self.source.display = not self.source.display
@@ -185,10 +183,10 @@ class MainScreen(View):
         self.app.push_screen(Help())
 
     def action_page(self, by: int) -> None:
-        if self.source.display:  # the cards scroll once they have the focus
-            self.source.page(by)
-        else:
-            self.deck.action_page(by)
+        """The cards if they have the focus, or else what has been opened beside them."""
+        beside = self.source if self.source.display else self.human and self.human.request
+        pane = beside if beside and self.focused is not self.deck else self.deck
+        pane.action_page(by)
 
     def action_pace(self, factor: float) -> None:
         responder = self.controller.responder

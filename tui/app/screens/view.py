@@ -16,13 +16,12 @@ from agent.support.files import InputError
 from tools.host import Form
 from tui.app.screens.dialog import Dialog, result_of
 from tui.app.widgets.deck import Deck
-from tui.app.widgets.editor import TaskInput
+from tui.app.widgets.editor import Suggestions, TaskInput
 from tui.app.widgets.human import HumanPane
 from tui.app.widgets.line import KeyLine, Keys, explained
 from tui.app.widgets.question import Question
 from tui.app.widgets.source import Source
 from tui.app.widgets.status import Status
-from tui.app.widgets.suggestions import Suggestions
 from tui.app.widgets.welcome import Welcome
 from tui.present.cards import Card
 from tui.session.assembly import backends
@@ -70,7 +69,7 @@ class View(Screen[None], Frontend):
             self.welcome.refresh()
         to_program = self.controller.running and self.controller.conversation.program
         self.input.placeholder = "Type to the program" if to_program else self.controller.inbox.hint
-        self.keys.set(self._keys())
+        self.keys.hints = self._keys()
         self.status.count(self.controller.running and not (self.question.waiting or self.human))
         self.app.announce(self.controller.news)  # type: ignore[attr-defined]
         self.source.follow(self.controller.running)
@@ -134,7 +133,7 @@ class View(Screen[None], Frontend):
 
     def show_progress(self, line: str) -> None:
         self.status.activity = line
-        self.status.redraw()
+        self.status.refresh()
 
     async def fill(self, form: Form) -> dict[str, Any] | None:
         from tui.app.screens.form import FormScreen
@@ -193,14 +192,14 @@ class View(Screen[None], Frontend):
             self.mention(text, problem=not fine, label="Tools")
 
     def tools_changed(self) -> None:
-        self.status.redraw()
+        self.status.refresh()
         self.suggestions.offer(self.input.text)
 
     def on_screen_resume(self) -> None:
-        self.call_after_refresh(self.status.redraw)  # a switch may have been changed meanwhile
+        self.status.refresh()  # a switch may have been changed meanwhile
 
     def on_text_area_changed(self) -> None:
-        self.keys.set(self._keys())
+        self.keys.hints = self._keys()
         self.suggestions.offer(self.input.text)
 
     def on_descendant_focus(self) -> None:
@@ -208,7 +207,7 @@ class View(Screen[None], Frontend):
             self.deck.select(None)
         elif self.deck.selected is None:
             self.deck.select_latest()
-        self.keys.set(self._keys())
+        self.keys.hints = self._keys()
 
     async def text(self, title: str, text: str = "", hint: str = "") -> str | None:
         return await result_of(self.app, Dialog(title, str.strip, text, hint))

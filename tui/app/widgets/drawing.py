@@ -1,8 +1,8 @@
 """Draw one card as rows of cells. The work depends on what is shown, never on the text's size."""
 
 import functools
-import importlib
 import re
+import textwrap
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -147,18 +147,7 @@ def _wrap_line(line: str, width: int) -> list[str]:
     if cell_len(line) != len(line):
         return [row.plain.rstrip() for row in Text(line).wrap(_console, width)]
     # Each character is one cell. Rich would take a whole frame over a long streaming thought.
-    rows, at = [], 0
-    while len(line) - at > width:
-        space = line.rfind(" ", at + 1, at + width + 1)
-        rows.append(line[at : space if space > 0 else at + width])
-        at = space + 1 if space > 0 else at + width
-    return [*rows, line[at:]]
-
-
-def prepare() -> None:
-    """Import what an answer is drawn with, so that the answer does not have to wait for it."""
-    for module in ("rich.markdown", "tui.present.markdown"):
-        importlib.import_module(module)
+    return textwrap.wrap(line, width, break_on_hyphens=False) or [""]
 
 
 def _markdown(text: str, width: int, colours: Colours, plain: Style) -> list[list[Segment]]:

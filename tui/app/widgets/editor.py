@@ -1,4 +1,4 @@
-"""Text boxes in which Enter sends and a paste keeps its lines."""
+"""Text boxes in which Enter sends and a paste keeps its lines, and what can be typed next."""
 
 import re
 import time
@@ -7,17 +7,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from textual import events
+from textual.content import Content
 from textual.message import Message
-from textual.widgets import TextArea
+from textual.widgets import Static, TextArea
 
 from agent.support.text import plural
-from tui.app import outside
+from tui.app import keymap, outside
 from tui.app.widgets.line import explained
 from tui.present.safe import inert
+from tui.session.assembly.toolbox import Toolbox
 from tui.session.controller import LONGEST_TASK
 from tui.session.conversations import traces
+from tui.session.typed import tasks
 
-PAGING = {"pageup": -1, "pagedown": 1}
+MOST_ROWS = 6
 
 
 class Editor(TextArea):
@@ -107,9 +110,6 @@ class TaskInput(Editor):
             if (completed := self.complete(self.text)) != self.text:
                 self.put(completed)
             return True
-        if by := PAGING.get(key):
-            self.screen.call_later(self.screen.run_action, f"page({by})")
-            return True
         if key not in ("up", "down"):
             return super().handle(key)
         if not self.text and self.steer(-1 if key == "up" else 1):
@@ -125,3 +125,22 @@ class TaskInput(Editor):
             self._at = at
             self.put(self._history[at])
         return True
+
+
+class Suggestions(Static):
+    """The commands after a `/`, and the files and resources after an `@`."""
+
+    def __init__(self, toolbox: Toolbox) -> None:
+        super().__init__()
+        self._toolbox, self.display = toolbox, False
+
+    def offer(self, text: str) -> str:
+        """Returns the text as Tab would complete it."""
+        found = tasks.suggestions(text, keymap.ABOUT, self._toolbox)
+        rows = [(f"{name:<23} ", about) for name, about, _ in found]
+        if len(rows) > MOST_ROWS:
+            rows[MOST_ROWS - 1 :] = [("", " ".join(s.name for s in found[MOST_ROWS - 1 :]))]
+        lines = (Content.assemble((inert(a), "bold $accent"), inert(b)) for a, b in rows)
+        self.update(Content("\n").join(lines))
+        self.display = bool(found)
+        return found[0].text if found else text

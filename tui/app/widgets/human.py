@@ -10,7 +10,7 @@ from agent import ToolRegistry
 from agent.backends import Request
 from agent.react import signature
 from agent.react.parsing.loose import UNNAMED
-from tui.app.widgets.editor import PAGING, Editor
+from tui.app.widgets.editor import Editor
 from tui.app.widgets.line import Line, Part
 from tui.app.widgets.panel import Panel
 from tui.present.cards import Card
@@ -20,9 +20,9 @@ ANSWER = "Final Answer: "
 
 
 class ReplyEditor(Editor):
-    def __init__(self, tools: ToolRegistry, request: Panel) -> None:
+    def __init__(self, tools: ToolRegistry) -> None:
         super().__init__("Thought: ")
-        self.tools, self._request = tools, request
+        self.tools = tools
 
     @property
     def _line(self) -> str:
@@ -51,8 +51,6 @@ class ReplyEditor(Editor):
                 self.insert(f"\n{ANSWER}")
         elif key == "enter" and not re.search(r"(?im)^\s*(action|final answer) *:", self.whole):
             self.insert("\nAction: ")
-        elif key in PAGING:
-            self._request.action_page(PAGING[key])
         else:
             return super().handle(key)
         return True
@@ -85,7 +83,7 @@ class HumanPane(Vertical):
     def __init__(self, tools: ToolRegistry, request: Request) -> None:
         super().__init__()
         self.request = Panel(_cards(request))
-        self.editor = ReplyEditor(tools, self.request)
+        self.editor = ReplyEditor(tools)
         self._hint = Line(*self.editor.hint())
         self.reply = asyncio.Future[str]()
         self.display = False  # until the screen has made room

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 from textual.dom import DOMNode
-from textual.geometry import Region
+from textual.reactive import reactive
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -56,68 +56,35 @@ def length(parts: Iterable[Part]) -> int:
     return sum(cell_len(text) for text, _ in parts)
 
 
-def changed(old: Strip, new: Strip, y: int) -> Region | None:
-    """The part of row `y` that differs between `old` and `new`, or None.
-
-    Repainting only that part sends fewer bytes, which matters over SSH.
-    """
-    if old.cell_length != new.cell_length:
-        return Region(0, y, new.cell_length, 1)
-    if not (len(old.text) == len(new.text) == new.cell_length):  # wide characters
-        return None if old == new else Region(0, y, new.cell_length, 1)
-    before, after = ([(c, s.style) for s in row for c in s.text] for row in (old, new))
-    cells = [x for x, (one, other) in enumerate(zip(before, after, strict=True)) if one != other]
-    return Region(cells[0], y, cells[-1] - cells[0] + 1, 1) if cells else None
-
-
 class Line(Widget):
     def __init__(self, *parts: Part, id: str | None = None) -> None:
         super().__init__(id=id)
-        self._parts, self._drawn = list(parts), Strip.blank(0)
+        self._parts = list(parts)
 
     def parts(self, width: int) -> list[Part]:
         return self._parts
 
     def show(self, *parts: Part) -> None:
         self._parts = list(parts)
-        self.redraw()
+        self.refresh()
 
-    def redraw(self) -> None:
-        if not self.size.width:
-            self._drawn = Strip.blank(0)
-            return
-        before, self._drawn = self._drawn, self._draw()
-        if region := changed(before, self._drawn, 0):
-            self.refresh(region)
-
-    def notify_style_update(self) -> None:
-        super().notify_style_update()
-        self._drawn = Strip.blank(0)
-
-    def _draw(self) -> Strip:
+    def render_line(self, y: int) -> Strip:
         width, back = self.size.width, self.background_colors[1].hex6
         parts = [(inert(text).replace("\n", " "), spec) for text, spec in self.parts(width)]
         return strip(parts, width, colours_of(self), back)
-
-    def render_line(self, y: int) -> Strip:
-        if self._drawn.cell_length != self.size.width:
-            self._drawn = self._draw()
-        return self._drawn
 
 
 class KeyLine(Line):
     """A row of key hints. If they do not all fit, those before the last one are dropped first."""
 
-    def __init__(self, keys: Keys = ()) -> None:
-        super().__init__()
-        self._keys = keys
+    hints = reactive[Keys](())
 
-    def set(self, keys: Keys) -> None:
-        self._keys = keys
-        self.redraw()
+    def __init__(self, hints: Keys = ()) -> None:
+        super().__init__()
+        self.hints = hints
 
     def parts(self, width: int) -> list[Part]:
-        pairs = [[(f" {key}", "accent bold"), (f" {label} ", "quiet")] for key, label in self._keys]
+        pairs = [[(f" {key}", "accent bold"), (f" {label} ", "quiet")] for key, label in self.hints]
         while len(pairs) > 1 and sum(map(length, pairs)) > width:
             del pairs[-2]
         return [part for pair in pairs for part in pair]

@@ -9,18 +9,17 @@ import itertools
 import re
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rich.segment import Segment
 from textual import events
-from textual.binding import Binding
-from textual.message import Message
+from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
 from tui.app.screens.dialog import Dialog
 from tui.app.widgets.drawing import PAGE, WIDE, Look, draw
-from tui.app.widgets.line import changed, colours_of, copy, style
+from tui.app.widgets.line import colours_of, copy, style
 from tui.present.cards import Card
 
 Position = tuple[int, int]  # the index of a card, and a row within that card
@@ -28,30 +27,33 @@ MOST_MATCHES = 10_000
 FRAME = 0.06  # seconds between redraws while text streams
 
 
+def _changed(old: Strip, new: Strip, y: int) -> Region | None:
+    """The part of row `y` that differs. Repainting only that sends fewer bytes over SSH."""
+    if not len(old.text) == len(new.text) == old.cell_length == new.cell_length:
+        return Region(0, y, new.cell_length, 1)  # it has wide characters, or a new width
+    before, after = ([(c, s.style) for s in row for c in s.text] for row in (old, new))
+    cells = [x for x, (one, other) in enumerate(zip(before, after, strict=True)) if one != other]
+    return Region(cells[0], y, cells[-1] - cells[0] + 1, 1) if cells else None
+
+
 class Panel(Widget, can_focus=True):
     ALLOW_SELECT = False
     BINDINGS = [
-        Binding("up,k", "move(-1)"),
-        Binding("down,j", "move(1)"),
-        Binding("pageup", "page(-1)"),
-        Binding("pagedown,space", "page(1)"),
-        Binding("home,g", "first"),
-        Binding("end,G", "last"),
-        Binding("enter", "fold"),
-        Binding("c", "copy"),
-        Binding("left", "sideways(-1)"),
-        Binding("right", "sideways(1)"),
-        Binding("slash,ctrl+f", "find"),
-        Binding("n", "match(1)"),
-        Binding("N", "match(-1)"),
-        Binding("escape", "search(None)"),
+        ("up,k", "move(-1)"),
+        ("down,j", "move(1)"),
+        ("pageup", "page(-1)"),
+        ("pagedown,space", "page(1)"),
+        ("home,g", "first"),
+        ("end,G", "last"),
+        ("enter", "fold"),
+        ("c", "copy"),
+        ("left", "sideways(-1)"),
+        ("right", "sideways(1)"),
+        ("slash,ctrl+f", "find"),
+        ("n", "match(1)"),
+        ("N", "match(-1)"),
+        ("escape", "search(None)"),
     ]
-
-    @dataclass
-    class Opened(Message):
-        """A card is too long to unfold in place, and needs a page of its own."""
-
-        card: Card
 
     def __init__(self, cards: Iterable[Card] = (), *, follow: bool = True) -> None:
         super().__init__()
@@ -180,11 +182,9 @@ class Panel(Widget, can_focus=True):
         elif self._top < bottom:
             self._top = self._bottom(spare=height // 3)
         old, self._rows = self._rows, self._visible(width, height, scrolls=bottom > (0, 0))
-        if len(old) != len(self._rows):
-            self.refresh()
-            return
-        for y, ((_, before), (_, row)) in enumerate(zip(old, self._rows, strict=True)):
-            if before != row and (region := changed(before, row, y)):
+        for y, (_, row) in enumerate(self._rows):
+            before = old[y][1] if y < len(old) else Strip([])
+            if before != row and (region := _changed(before, row, y)):
                 self.refresh(region)
 
     def _visible(self, width: int, height: int, scrolls: bool) -> list[tuple[int, Strip]]:
@@ -266,7 +266,7 @@ class Panel(Widget, can_focus=True):
     def action_fold(self) -> None:
         if card := self.card:
             if len(card.text) > PAGE:
-                self.post_message(self.Opened(card))
+                self.app.open_in_reader(card)  # type: ignore[attr-defined]
             else:
                 self._unfolded ^= {card}
                 self.select(self.selected)

@@ -67,7 +67,7 @@ class Source(Widget):
         self._picked, self._scrolled = (at if at < len(CORE) else None), 0
         self.refresh()
 
-    def page(self, by: int) -> None:
+    def action_page(self, by: int) -> None:
         self._scrolled = self._top(self._scrolled + by * (self.size.height - 2)) - self._own_top()
         self.refresh()
 

@@ -24,7 +24,7 @@ class Status(Line):
         self._seconds, self._since = 0.0, 0.0  # counted so far, and since when more is counting
 
     def on_mount(self) -> None:
-        self._ticker = self.set_interval(1, self.redraw, pause=True)
+        self._ticker = self.set_interval(1, self.refresh, pause=True)
 
     async def on_click(self) -> None:
         await self.screen.run_action("do('change_backend')")
@@ -33,13 +33,13 @@ class Status(Line):
         if isinstance(event, ev.RunStart):
             self._seconds, self._since = self.controller.history.run.seconds, time.monotonic()
         if not isinstance(event, ev.PASSING):
-            self.redraw()
+            self.refresh()
 
     def count(self, working: bool) -> None:
         """The clock stands still while the run waits for a person."""
         self._seconds, self._since = self._elapsed(), time.monotonic() if working else 0
         (self._ticker.resume if working else self._ticker.pause)()
-        self.redraw()
+        self.refresh()
 
     def _elapsed(self) -> float:
         return self._seconds + (self._since and time.monotonic() - self._since)
@@ -61,9 +61,8 @@ class Status(Line):
 
     def _backend(self) -> str:
         controller, run = self.controller, self.controller.history.run
-        if controller.running and run.backend and not run.end:  # a fallback may have taken over
-            return backend_text(run.backend, run.model)
-        if (program := controller.conversation.program) and program.backend:
+        going = controller.running and run.backend and not run.end  # a fallback may have taken over
+        if going or ((program := controller.conversation.program) and program.backend):
             return backend_text(run.backend, run.model)
         if replay := controller.responder.replay(controller.conversation):
             return backend_text(replay.name, replay.model)

@@ -1,7 +1,6 @@
 """The first screen: what this is, and the demos."""
 
 from textual import events
-from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -62,12 +61,8 @@ class Welcome(Widget):
     def _margin(self) -> int:
         return max(2, (self.size.width - 60) // 2)
 
-    def render_lines(self, crop: Region) -> list[Strip]:
-        self._laid_out = self._rows()
-        return super().render_lines(crop)
-
     def render_line(self, y: int) -> Strip:
-        rows, colours = self._laid_out, colours_of(self)
+        rows, colours = self._rows(), colours_of(self)
         parts = [(" " * self._margin, "text"), *(rows[y] if y < len(rows) else [])]
         return strip(parts, self.size.width, colours, colours.background)
 

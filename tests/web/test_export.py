@@ -24,7 +24,7 @@ ACTIVE = (
 
 
 def page(events):
-    return BeautifulSoup(as_html(Trace("abc", events), "auto").html, "html.parser")
+    return BeautifulSoup(as_html(Trace("abc", events), "auto"), "html.parser")
 
 
 def rendered(events):
@@ -44,7 +44,7 @@ def trace():
 
 def test_the_file_has_the_live_cards_and_loads_nothing():
     events = one_step(ACTIVE, ACTIVE, ACTIVE, ACTIVE)
-    html = as_html(Trace("abc", events), "auto").html
+    html = as_html(Trace("abc", events), "auto")
     live = [change["card"] for change in map(View().change, events) if "card" in change]
     assert len(live) == 5 and all(card in html for card in live)
     soup = page(events)

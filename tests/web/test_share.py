@@ -105,7 +105,8 @@ async def test_a_tunnel_and_a_typed_link_are_let_in(share, http):
     tunnel = {"Host": "localhost:9000", "Origin": "http://localhost:9000"}
     page = await http.get(share.url, headers=tunnel)
     assert page.status_code == 200
-    assert "default-src 'none'" in page.headers["content-security-policy"]
+    assert """Security-Policy" content="default-src 'none';""" in page.text[:200]
+    assert page.headers["content-security-policy"] == "frame-ancestors 'none'"
     assert (await http.get(share.url.rstrip("/"), follow_redirects=True)).url == share.url
 
 

@@ -9,7 +9,7 @@ from typing import Any, get_origin
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from agent.conversation import trace
@@ -21,7 +21,6 @@ from tui.session.controller import NotNow
 from tui.web.driver import Driver
 from tui.web.export import as_html
 from tui.web.markup import shown
-from tui.web.server import respond
 
 LARGEST_REQUEST = 2**20  # bytes: room for the longest task in any script
 Command = Callable[..., object]
@@ -30,7 +29,7 @@ Command = Callable[..., object]
 def controls(driver: Driver, theme: str) -> list[Route]:
     async def on_screen(request: Request) -> Response:
         branch = trace.Trace("", list(driver.controller.branch.events))
-        return respond(await in_thread(as_html, branch, theme))
+        return HTMLResponse(await in_thread(as_html, branch, theme))
 
     controller = driver.controller
     own: list[Command] = [driver.options, driver.conversations, driver.reopen, driver.choose]
@@ -49,7 +48,7 @@ def tracing(traces: dict[str, Path], theme: str) -> Route:
         if (path := traces.get(request.path_params["id"])) is None:
             raise HTTPException(404, "No run of this server has that trace.")
         try:
-            return respond(await in_thread(lambda: as_html(trace.read(path), theme)))
+            return HTMLResponse(await in_thread(lambda: as_html(trace.read(path), theme)))
         except InputError as error:
             raise HTTPException(404, shown(str(error))) from None
 

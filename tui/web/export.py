@@ -14,7 +14,7 @@ from tui.present.dealer import cards_for
 from tui.present.inspection import Exchanges
 from tui.session.conversations.traces import free_path
 from tui.settings import Settings
-from tui.web.markup import Page, card_html, page_of, shown, theme_of
+from tui.web.markup import card_html, page_of, shown, theme_of
 from tui.web.view import Shows, View, gauge_html
 
 FORMATS = {"html": "html", "md": "md", "markdown": "md"}
@@ -28,7 +28,7 @@ def format_of(name: str) -> str:
 
 
 def rendered(trace: Trace, format: str, settings: Settings) -> str:
-    return as_markdown(trace) if format == "md" else as_html(trace, theme_of(settings)).html
+    return as_markdown(trace) if format == "md" else as_html(trace, theme_of(settings))
 
 
 def save(text: str, name: str, usual: str, mode: int) -> Path:
@@ -52,7 +52,7 @@ def _is_trace(path: Path) -> bool:
         return bool(re.match(rf'\s*{{.*"format":\s*"{FORMAT}"', decode(file.read(1000)).text))
 
 
-def as_html(trace: Trace, theme: str) -> Page:
+def as_html(trace: Trace, theme: str) -> str:
     view = View(Shows(requests=True, private=True, whole=True))
     parts: dict[object, str] = {}
     nested: dict[object, list[str]] = {}  # by the id of the action that has called a sub-agent

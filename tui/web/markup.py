@@ -12,7 +12,7 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from string import Template
-from typing import Any, NamedTuple
+from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
@@ -170,17 +170,12 @@ def _opening(renderer: RendererHTML, tokens: Sequence[Token], at: int, *context:
     return renderer.renderToken(tokens, at, *context)
 
 
-class Page(NamedTuple):
-    html: str
-    policy: str
-
-
 def theme_of(settings: Settings) -> str:
     """The theme that the user chose, or else "auto", which follows the reader's system."""
     return settings.theme if "theme" in settings.origins else "auto"
 
 
-def live_page(role: str, theme: str) -> Page:
+def live_page(role: str, theme: str) -> str:
     """The page that follows a run. `role` is "driver" or "audience".
 
     Only the driver gets the controls and their script.
@@ -191,13 +186,13 @@ def live_page(role: str, theme: str) -> Page:
     return page_of("mini-agent", theme, "".join(map(_static, scripts)), **parts)
 
 
-def page_of(title: str, theme: str, script: str = "", **parts: str) -> Page:
+def page_of(title: str, theme: str, script: str = "", **parts: str) -> str:
     """An export has no script. The `parts` are HTML, for the places in `page.html`."""
     style = _themes() + _static("cards.css") + (_static("live.css") if script else "")
     policy = f"default-src 'none'; style-src {_hash(style)}; base-uri 'none'; form-action 'none'"
     if script:
         policy += f"; script-src {_hash(script)}; connect-src 'self'"
-    html = Template(_static("page.html")).substitute(
+    return Template(_static("page.html")).substitute(
         dict.fromkeys(("buttons", "controls", "gauge", "runs"), "") | parts,
         title=escape(title),
         theme=theme,
@@ -205,7 +200,6 @@ def page_of(title: str, theme: str, script: str = "", **parts: str) -> Page:
         style=style,
         script=script and f'<script type="module">{script}</script>',
     )
-    return Page(html, policy)
 
 
 def _static(name: str) -> str:

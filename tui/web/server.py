@@ -19,18 +19,18 @@ from typing import NamedTuple, cast
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, PlainTextResponse, Response, StreamingResponse
 from starlette.routing import BaseRoute, Mount, Route, WebSocketRoute
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from agent.support.files import InputError
 from agent.support.text import clip
 from tui.settings import values
 from tui.web.feed import Feed
-from tui.web.markup import Page, live_page
+from tui.web.markup import live_page
 from tui.web.view import Shows
 
 USUAL_PORT = 8742
@@ -38,7 +38,7 @@ MOST_VIEWERS = 500  # on each link
 GRACE = 0.5  # seconds that a stalled viewer gets when the server closes
 HEADERS = {
     "cache-control": "no-store",
-    "content-security-policy": "default-src 'none'; frame-ancestors 'none'",
+    "content-security-policy": "frame-ancestors 'none'",  # each page has the rest in its head
     "cross-origin-opener-policy": "same-origin",
     "cross-origin-resource-policy": "same-origin",
     "referrer-policy": "same-origin",
@@ -140,14 +140,9 @@ def new_token(length: int) -> str:
     return "".join("abcdefghijkmnpqrstuvwxyz23456789"[byte % 32] for byte in os.urandom(length))
 
 
-def respond(page: Page) -> Response:
-    policy = f"{page.policy}; frame-ancestors 'none'"
-    return HTMLResponse(page.html, headers={"content-security-policy": policy})
-
-
 def watching(feed: Feed, role: str, theme: str) -> list[BaseRoute]:
     """The routes for watching a run: the page and its event stream. An audience has no others."""
-    page, events = respond(live_page(role, theme)), _Events(feed)
+    page, events = HTMLResponse(live_page(role, theme)), _Events(feed)
     stream = [Route("/events", events, methods=["GET"]), WebSocketRoute("/events", events)]
     return [Route("/", page, methods=["GET"]), *stream]
 
@@ -199,7 +194,7 @@ class Api(NamedTuple):
 
 
 class _Guard:
-    """Checks each request's Host, Origin and token, and adds security headers to the response."""
+    """Checks each request's Host, Origin and token."""
 
     def __init__(self, address: Address, sites: Sites, api: Api | None) -> None:
         self.address, self.tokens = address, [token.encode() for token in sites]
@@ -208,12 +203,6 @@ class _Guard:
         self.app = Starlette(routes=[Mount(f"/{t}", routes=routes) for t, routes in sites.items()])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                for name, value in HEADERS.items():
-                    MutableHeaders(scope=message).setdefault(name, value)
-            await send(message)
-
         headers, app = Headers(scope=scope), cast(ASGIApp, self.app)
         if self.api and scope["path"].startswith("/v1/"):
             # No other site can send the key, so any host name will do, such as a container's.
@@ -221,7 +210,7 @@ class _Guard:
             app = app if hmac.compare_digest(given, self.api.key.encode()) else self.api.refusal
         elif refusal := self._refusal(headers, scope["path"]):
             app = PlainTextResponse(refusal, 403)
-        await app(scope, receive, send_with_headers)
+        await app(scope, receive, send)
 
     def _refusal(self, headers: Headers, path: str) -> str | None:
         host, origin = headers.get("host", ""), headers.get("origin")
@@ -252,6 +241,7 @@ class Server(uvicorn.Server):
             access_log=False,
             proxy_headers=False,
             server_header=False,
+            headers=list(HEADERS.items()),
         )
         config.load()
         super().__init__(config)

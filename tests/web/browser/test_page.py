@@ -108,7 +108,7 @@ def test_a_streaming_thought_is_stopped_and_carried_on(context):
 def test_an_export_is_styled_from_a_file_and_fits_a_phone(context):
     table = "|" + "a_long_heading|" * 9 + "\n|" + "-|" * 9
     events = one_step("x" * 500, f"{table}\n\n```\n{'y' * 300}\n```", task="z" * 300)
-    Path("run.html").write_text(as_html(Trace("abc", events), "auto").html)
+    Path("run.html").write_text(as_html(Trace("abc", events), "auto"))
     page = visit(context, Path("run.html").resolve().as_uri())
     page.set_viewport_size({"width": 320, "height": 600})
     assert page.evaluate("() => document.documentElement.scrollWidth") == 320

@@ -31,9 +31,8 @@ async def _opened(name: str, hook: Hook | None) -> AsyncIterator[Agent]:
 
     def added() -> list[Tool]:
         """The tools that the program has given the agent itself."""
-        return [
-            t for t in session.agent.tools if t.source == "user" and t not in session.toolbox.all()
-        ]
+        ours = session.toolbox.all()
+        return [tool for tool in session.agent.tools if tool.source == "user" and tool not in ours]
 
     async def by_the_rules(pause: Pause) -> Verdict:
         if not pause.agent:  # a server's list may have changed

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from agent.support.files import InputError, read_dotenv, write_bytes
+from agent.support.files import InputError, read_dotenv, trying_to, write_bytes
 
 FILE = Path(".env")
 KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
@@ -176,14 +176,10 @@ class Dotenv:
         return False
 
     def trust(self) -> None:
-        try:
+        fix = "Make it writable, or set the variables of .env in your environment."
+        with trying_to(f"write to {_record().parent}", fix):
             _record().parent.mkdir(parents=True, exist_ok=True)
             write_bytes(_record(), self._digest)
-        except OSError as error:
-            raise InputError(
-                f"Cannot write to {_record().parent}: {error.strerror}. "
-                "Make it writable, or set the variables of .env in your environment."
-            ) from None
 
 
 def _record() -> Path:

@@ -66,7 +66,10 @@ async def main(args: Namespace, settings: Settings) -> int:
             raise
     _report(done, args, output)
     progress.forget()
-    return _status(done, args.threshold or 0)
+    least = args.threshold or 0
+    if under := [t["side"] for t in results.totals(done) if t["solved"] / t["trials"] < least]:
+        say(f"Under the threshold of {least:.0%}: {', '.join(under)}.")
+    return int(bool(under))
 
 
 def _output(args: Namespace) -> Path | None:
@@ -143,10 +146,3 @@ def _report(done: list[Result], args: Namespace, output: Path | None) -> None:
         lines += [f"mini-agent open {result.trace}"] if result.trace else []
         show("\n  ".join(lines) + "\n")
     show(results.table(done))
-
-
-def _status(done: list[Result], threshold: float) -> int:
-    under = [t["side"] for t in results.totals(done) if t["solved"] / t["trials"] < threshold]
-    if under:
-        say(f"Under the threshold of {threshold:.0%}: {', '.join(under)}.")
-    return int(bool(under))

@@ -16,6 +16,7 @@ from agent import Decision, Pause
 from agent import events as ev
 from agent.backends import Human, Replay
 from agent.budget import Stop
+from agent.conversation.briefing import Briefing
 from agent.conversation.history import History
 from agent.conversation.protocol import READ_MORE
 from agent.conversation.trace import Trace
@@ -325,7 +326,13 @@ class Controller:
         flagged = self.settings.origins.get("breakpoints") == FLAG
         if flagged and self.breakpoints.points == self.settings.breakpoints:
             self.break_at(" ".join(self.breakpoints.points))  # only now are all tools known
-        self.session.prepare(conversation, responder.choice)
+        agent, session = self.agent, self.session
+        agent.history, session.bound.grammar = conversation.history, self.branch.grammar
+        if conversation.script:  # a demo plays the same in every folder
+            agent.briefing, agent.fallback = Briefing(), None
+        else:
+            agent.fallback = session.fallback if self.settings.fallback else None
+            session.brief(agent.briefing, responder.choice, self.branch.instructions)
 
     async def _hook(self, pause: Pause) -> Decision:
         replaying = self.responder.replay(self.conversation) if self.branch.off_script else None

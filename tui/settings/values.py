@@ -30,9 +30,8 @@ def number(kind: type[int] | type[float], least: float, most: float = 1e12) -> R
             if most < amount <= 1e12:
                 raise ValueError(f"at most {most:,}")
             whole = "whole " * (kind is int)
-            raise ValueError(
-                f"a {whole}number " + ("above 0" if 0 < least < 1 else f"of {least} or more")
-            )
+            bound = "above 0" if 0 < least < 1 else f"of {least} or more"
+            raise ValueError(f"a {whole}number {bound}")
         return kind(amount)
 
     return read

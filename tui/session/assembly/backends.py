@@ -93,9 +93,8 @@ def at_hand(settings: Settings, servers: "list[Server]") -> list[Entry]:
 
 def label(choice: Choice) -> str:
     is_file = choice.backend == "embedded" and choice.model.lower().endswith(".gguf")
-    return backend_text(
-        choice.backend, os.path.basename(choice.model) if is_file else model_of(choice)
-    )
+    model = os.path.basename(choice.model) if is_file else model_of(choice)
+    return backend_text(choice.backend, model)
 
 
 def model_of(choice: Choice) -> str:

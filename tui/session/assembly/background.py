@@ -25,12 +25,11 @@ def agents_md(settings: Settings) -> list[Path]:
     if settings.no_agents_md:
         return []
     workspace = settings.workspace.resolve()
-    top = next(
-        (f for f in (workspace, *workspace.parents) if os.path.exists(f / ".git")), workspace
-    )
+    folders = [workspace, *workspace.parents]
+    top = next((folder for folder in folders if os.path.exists(folder / ".git")), workspace)
     found = []
-    for folder in (*reversed(workspace.parents), workspace):
-        named = sorted(folder.glob(_ANY_CASE)) if folder.is_relative_to(top) else []
+    for folder in reversed(folders[: folders.index(top) + 1]):
+        named = sorted(folder.glob(_ANY_CASE))
         found += [f for f in named if f.is_file() and f.resolve().is_relative_to(top)][:1]
     return found
 
@@ -67,6 +66,5 @@ def of_servers(toolbox: Toolbox, tools: list[Tool]) -> str:
 
 
 def today(settings: Settings) -> str:
-    return encodable(
-        f"Today is {date.today():%A, %Y-%m-%d}. Workspace: {settings.workspace.resolve()}"
-    )
+    workspace = encodable(str(settings.workspace.resolve()))
+    return f"Today is {date.today():%A, %Y-%m-%d}. Workspace: {workspace}"

@@ -23,7 +23,6 @@ from tui.session.assembly import background
 from tui.session.assembly.backends import connect
 from tui.session.assembly.downloads import Progress
 from tui.session.assembly.toolbox import Toolbox, tools_of
-from tui.session.conversations.conversation import Conversation
 from tui.settings import Choice, Origin, Settings, Specialist
 
 MCP_PATIENCE = 10  # seconds that a task waits for servers that are starting; slow ones join later
@@ -81,16 +80,6 @@ class Session:
                 await asyncio.wait([ready], timeout=MCP_PATIENCE)
             finally:
                 self._progress("")
-
-    def prepare(self, conversation: Conversation, choice: Choice) -> None:
-        """Set the agent up to go on with this conversation."""
-        agent, branch = self.agent, conversation.branch
-        agent.history, self.bound.grammar = conversation.history, branch.grammar
-        if conversation.script:  # a demo plays the same in every folder
-            agent.briefing, agent.fallback = Briefing(), None
-        else:
-            agent.fallback = self.fallback if self.settings.fallback else None
-            self.brief(agent.briefing, choice, branch.instructions)
 
     def brief(self, briefing: Briefing, choice: Choice, edited: str | None = None) -> None:
         """Fill in what the model is told. `edited` are instructions that a person has typed."""

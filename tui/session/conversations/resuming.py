@@ -146,9 +146,8 @@ def choice_of(trace: Trace, history: History, settings: Settings) -> Choice | No
         return None
     noted = noted if noted.get("backend") == backend else {}
     url, model = noted.get("base_url"), str(noted.get("model", ""))
-    if backend == run.backend and not (
-        Path(model).name == run.model or (model and "setup" in noted)
-    ):
+    fits = Path(model).name == run.model or (model and "setup" in noted)
+    if backend == run.backend and not fits:
         model = run.model
     named = settings.profiles.get(noted.get("profile", ""))
     for known in (named, settings.choice, *(settings.profiles.values() if url else ())):

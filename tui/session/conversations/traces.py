@@ -184,9 +184,8 @@ def _header(path: Path) -> dict[str, Any]:
     with contextlib.suppress(OSError, InputError):
         if path.is_file():
             with path.open("rb") as file:
-                return trace.header_of(
-                    path, file.readline(LONGEST_HEADER).decode("utf-8", "replace")
-                )
+                line = file.readline(LONGEST_HEADER)
+            return trace.header_of(path, line.decode("utf-8", "replace"))
     return {}
 
 

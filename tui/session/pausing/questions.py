@@ -96,11 +96,8 @@ def question_for(pause: Pause, why: str | None, run: Run, approvals: Approvals) 
     title = f"{pause.agent}: {title}" if pause.agent else title
     title = f"The file has changed. {title}" if pause.again else title
     title = f"Your edit gives this. {title}" if action.edited and not pause.again else title
-    warnings = [
-        risk,
-        approvals.uncovered() if tool and tool.changes else "",
-        unsourced_text(action),
-    ]
+    gap = approvals.uncovered() if tool and tool.changes else ""
+    warnings = [risk, gap, unsourced_text(action)]
     command = first_words(str(action.args.get("command", ""))) if isinstance(tool, Bash) else ""
     always, unattended = _for_good(action.tool, tool, risk, command)
     return Question(
@@ -146,9 +143,8 @@ def edit_call(tool: Tool, args: dict[str, Any]) -> Edit:
     """It reads as the new arguments. A file that is to be written is edited as its own text."""
 
     def is_call(text: str) -> bool:
-        return not isinstance(tool, WriteFile) or {"path", "content"} <= {
-            *(json_object(text) or ())
-        }
+        given = json_object(text) or {}
+        return not isinstance(tool, WriteFile) or ("path" in given and "content" in given)
 
     def read(text: str) -> dict[str, Any]:
         return read_arguments(tool, text if is_call(text) else as_json(args | {"content": text}))

@@ -132,9 +132,8 @@ def _typed(text: str, names: list[str]) -> dict[str, str]:
         words = shlex.split(text)
     except ValueError as error:
         raise InputError(f"The prompt's arguments cannot be read: {error}.") from None
-    named = dict(
-        word.split("=", 1) for word in words if "=" in word and word.split("=")[0] in names
-    )
+    parts = (word.partition("=") for word in words)
+    named = {name: value for name, equals, value in parts if equals and name in names}
     rest = [word for word in words if word.split("=")[0] not in named]
     free = [name for name in names if name not in named]
     if len(rest) > len(free):

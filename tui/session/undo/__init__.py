@@ -79,9 +79,8 @@ class Undo(Guard):
         if not moves:
             whose = "No step in this folder" if anywhere else "No step of this conversation"
             beyond = _not_covered([call for call in calls if not call.changes])
-            raise InputError(
-                f"{whose} has a change {path and f'of {path} '}to undo.\n{beyond}".strip()
-            )
+            which = path and f"of {path} "
+            raise InputError(f"{whose} has a change {which}to undo.\n{beyond}".strip())
         step = moves[0].call.conversation, moves[0].call.step
         moves = [move for move in moves if (move.call.conversation, move.call.step) == step]
         # What a command changed is known only by when it happened, so a person checks the list.

@@ -205,9 +205,8 @@ class Journal:
 
     def leave_news(self, conversation: str, text: str) -> None:
         """For the model's next request, whichever program makes that."""
-        _write(
-            self.folder / "news" / conversation, f"{self.take_news(conversation)}\n{text}".strip()
-        )
+        news = f"{self.take_news(conversation)}\n{text}".strip()
+        _write(self.folder / "news" / conversation, news)
 
     def take_news(self, conversation: str) -> str:
         with contextlib.suppress(OSError, ValueError):

@@ -78,7 +78,7 @@ def rows(_):
         with Terminal(COMMAND, url, *flags, size=SIZE) as terminal:
             terminal.sees("Demos")
             terminal.type("Go\r")
-            terminal.sees("step 0/20")
+            terminal.sees("esc stop")
             echo = slowest_echo(terminal, server)
             ours, seen = watch(terminal)
         server.shutdown()

@@ -4,10 +4,9 @@ import importlib.metadata
 import math
 import os
 import platform
-import struct
+import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
 
 from agent.backends.base import BackendError
 
@@ -16,9 +15,7 @@ OWN_CGROUPS = Path("/proc/self/cgroup")
 WHEELS = "Linux with glibc (x86-64, ARM), macOS 13 or later, and Windows (x86-64)"
 WORKING_MEMORY = 300 * 10**6  # bytes, beside the weights and the cache of the window
 CACHE_VALUE = 2  # bytes of one number in that cache
-LONGEST_VALUE = 2**20  # bytes of a text in the header, or items of a list
-_NUMBERS = dict(zip((0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "BbHhIif?Qqd", strict=True))
-_STRING, _ARRAY = 8, 9
+HEADER = 2**20  # bytes in which a model describes itself
 
 
 def engine_version() -> str | None:
@@ -80,10 +77,12 @@ def needed(file: Path, window: int) -> int:
     header = _header(file)
 
     def number(key: str, default: int = 0) -> int:
-        value = header.get(f"{header.get('general.architecture')}.{key}", default)
-        return int(max(value, default=0) if isinstance(value, list) else value)  # one a layer
+        """After a key comes its type, 4, and a 32-bit number. Or a list of them, one a layer."""
+        form = rb"\.%s(?:\x04\0{3}|\x09\0{3}[\x04\x05]\0{3}.{8})(....)" % key.encode()
+        found = re.search(form, header, re.DOTALL)
+        return (found and int.from_bytes(found[1], "little")) or default
 
-    heads = number("attention.head_count") or 1
+    heads = number("attention.head_count", 1)
     head_size = number("attention.key_length", number("embedding_length") // heads)
     # Each token in the window keeps a key and a value, for each head of each layer.
     values = 2 * head_size * number("attention.head_count_kv", heads) * number("block_count")
@@ -91,35 +90,13 @@ def needed(file: Path, window: int) -> int:
     return file.stat().st_size + tokens * values * CACHE_VALUE + WORKING_MEMORY
 
 
-def _header(file: Path) -> dict[str, Any]:
+def _header(file: Path) -> bytes:
     """The `gguf` library would read the whole vocabulary too, which takes it many seconds."""
-    header = {}
     try:
         with file.open("rb") as stream:
-            magic, _version, _tensors, entries = struct.unpack("<4sIQQ", stream.read(24))
-            if magic != b"GGUF":
-                raise ValueError
-            for _ in range(entries):
-                if (key := _value(stream, _STRING)) == "tokenizer.ggml.tokens":
-                    break
-                header[key] = _value(stream, _number(stream, "I"))
+            header = stream.read(HEADER)
     except OSError as error:
         raise BackendError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
-    except (ValueError, KeyError, struct.error, RecursionError):
-        raise BackendError(f"{file} is not a GGUF model. Copy or download it again.") from None
+    if not header.startswith(b"GGUF"):
+        raise BackendError(f"{file} is not a GGUF model. Copy or download it again.")
     return header
-
-
-def _value(stream: BinaryIO, kind: int) -> Any:
-    if kind not in (_STRING, _ARRAY):
-        return _number(stream, _NUMBERS[kind])
-    item_kind = _number(stream, "I") if kind == _ARRAY else None
-    if (length := _number(stream, "Q")) > LONGEST_VALUE:
-        raise ValueError
-    if item_kind is None:
-        return stream.read(length).decode("utf-8", "replace")
-    return [_value(stream, item_kind) for _ in range(length)]
-
-
-def _number(stream: BinaryIO, code: str) -> Any:
-    return struct.unpack(f"<{code}", stream.read(struct.calcsize(f"<{code}")))[0]

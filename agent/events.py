@@ -242,6 +242,8 @@ class RunEnd(Event):
     # Each "call" that was never made good, with its "outcome": failed or denied.
     unresolved: tuple[dict[str, str], ...] = ()
     sourced: tuple[str, ...] = ()  # the answer's figures that an observation holds
+    # Each "place" that supports the answer, with its "passage" and the answer's "words" in that.
+    places: tuple[dict[str, str], ...] = ()
 
 
 PASSING = (Delta, Running)

@@ -82,6 +82,7 @@ def main():
     shoot("capital", ["demo"], "^n new")
     shoot("capital-light", ["demo", "--theme=light"], "^n new")
     shoot("invented", ["demo", "invented"], "^n new")
+    shoot("papers", ["demo", "papers"], "enter unfolds", size=(80, 28))
     shoot("stumble-wide", ["demo", "stumble"], "^n new", size=(140, 40))
     shoot(
         "presenter-wide",

@@ -163,3 +163,40 @@ def test_every_front_end_shows_the_same_receipt():
     assert receipt in mini(*args, "--format=answer").stderr
     card = card_for(end_of("write_file('<b>.txt', 'x')"))
     assert card.footer == "Created <b>.txt" and "Created &lt;b&gt;.txt" in card_html(card)
+
+
+LEASE = "# Lease\n\nThe landlord is Mira Holt.\n\n## Money\n\nThe deposit is 1,800 euros.\n"
+
+
+@pytest.mark.parametrize(
+    ("call", "answer", "places"),
+    [
+        ('read_file("lease.md")', "It is 1800 euros.", ["lease.md, Money, line 7"]),
+        ('read_file("lease.md", line=5)', "It is 1800, see line 2.", ["lease.md, Money, line 7"]),
+        ('find_text("deposit")', "1,800 euros, says other.pdf.", ["lease.md, line 7"]),
+        ('search("deposit")', "According to lease.md, 1,800.", ["lease.md, Lease > Money"]),
+        (
+            'read_file("lease.md")',
+            "You pay 1,800 to Holt.",
+            ["lease.md, Lease, line 3", "lease.md, Money, line 7"],
+        ),
+        ('query("FROM a.csv SELECT sum(x)")', "It is 3.50.", ["FROM a.csv SELECT sum(x)"]),
+        ('read_file("lease.md")', "The deposit is 2,400 euros, says lease.md.", []),
+        ('find_text("deposit")', "It is in lease.md, on line 7.", ["lease.md, line 7"]),
+        ('read_file("lease.md")', "I could not find the answer among those euros.", []),
+        ('read_file("lease.md")', "The landlord is Tom Reed.", []),
+    ],
+)
+def test_an_answers_places_come_from_the_observations(call, answer, places):
+    write("lease.md", LEASE), write("a.csv", "x\n1.25\n2.25\n")
+    end = end_of(call, task="What is the deposit?", answers=[answer])
+    assert [found["place"] for found in end.places] == places
+    assert end.receipt.endswith("Nothing that was read supports it") == (not places)
+
+
+def test_a_source_opens_with_the_answers_words_marked_and_stays_text():
+    write("<b>.md", "The <i>deposit</i> is 1800, and the rent is 18000.")
+    end = end_of('read_file("<b>.md")', task="What is the deposit?", answers=["1,800."])
+    page = card_html(card_for(end))
+    assert "<summary>Source: &lt;b&gt;.md, line 1</summary>" in page
+    assert '&lt;/i&gt; is <mark title="In the answer">1800</mark>, and the rent is 18000.' in page

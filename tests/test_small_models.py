@@ -1,5 +1,6 @@
 """The guards and the hints that help a small model through a real task."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -364,12 +365,8 @@ async def test_python_shows_what_was_assigned_if_there_is_nothing_else(code, sho
     assert await text(files()["python"], code) == shown
 
 
-def test_search_is_shown_only_with_notes_and_can_always_be_called(serve):
-    write("notes/a.md", "Rome.")
-    server = serve(ChatServer, lambda body: "Hello.", key="")
-    for flags in ((), ("--notes", "notes")):
-        mini("run", "Hi", "--base-url", server.url, "--protocol", "text", *flags)
-    assert ["- search(" in r["messages"][0]["content"] for r in server.requests] == [False, True]
+def test_a_script_finds_the_demos_facts_in_any_workspace():
+    write("notes/a.md", "Nothing of note.")
     replies = script('Action: search("capital of Italy")', "Final Answer: Rome")
     done = mini("run", "Go", "--script", replies, "--format", "jsonl")
     assert "Rome" in events_of(done, "observation")[0]["text"]
@@ -461,3 +458,23 @@ def test_a_small_model_is_not_told_the_advanced_parameters():
     first, second = run("Go", *replies, tools=[Read()], grammar=True)[1]
     assert "line" not in first.system + first.grammar and '"line="' in second.grammar
     assert "line: integer" in run("Go", *replies, tools=[Read()], small=False)[1][0].system
+
+
+def test_a_small_model_is_told_to_search_a_long_log():
+    write("logs/a.log", "INFO up\n" * 20_000)
+    _, (request,) = run("Any errors in a.log?", "Ok.", tools=files().values())
+    assert 'find_text(pattern="...", path="logs/a.log")' in request.messages[-1].content
+
+
+@pytest.mark.parametrize(
+    ("task", "tool"),
+    [
+        ("What is the deposit?", "search"),
+        ("Where is send_invoice?", "find_text"),
+        ("Is 12 * 34 even?", ""),
+    ],
+)
+def test_a_small_model_is_pointed_to_where_the_tasks_words_are(task, tool):
+    write("papers/lease.md", "The deposit is 12 times 34 euros.")
+    _, (request,) = run(task, "Ok.", tools=files().values())
+    assert re.findall(r"all (\w+)\(", request.messages[-1].content) == [tool] * bool(tool)

@@ -11,6 +11,7 @@ from tools.files import EditFile, FindText, ListFiles, ReadFile, WriteFile
 from tools.python import Python
 from tools.search import Search
 from tools.shell import Bash
+from tools.tables import Query
 from tools.web.fetch import HttpFetch
 from tools.web.search import WebSearch
 from tools.word_count import WordCount
@@ -34,6 +35,7 @@ def builtin_tools(
     tools = [Calculator(), Search(notes, write.workspace), WordCount()]
     edit.shown = write.shown  # so that a change by one is no surprise to the other
     tools += [ReadFile(workspace), ListFiles(workspace), FindText(workspace), write, edit]
+    tools.append(Query(workspace))
     if os.name == "posix" and any(os.access(f"{at}/bash", os.X_OK) for at in os.get_exec_path()):
         tools.append(Bash(workspace, sandbox=sandbox, private=private, code=code))
     if find_spec("pydantic_monty"):

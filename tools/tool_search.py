@@ -21,23 +21,20 @@ RESULTS = 5
 WEIGHTS = (2.0, 1.0, 0.5)  # of a word in a tool's name, description and parameters
 
 
-def offer(tools: Sequence[Tool], window: int | None, unlisted: Sequence[Tool] = ()) -> ToolRegistry:
+def offer(tools: Sequence[Tool], window: int | None) -> ToolRegistry:
     """Decide which tools the model is shown. `window` is its context window, in tokens.
 
     If the tools take at most a third of the window, all are shown. Otherwise most are hidden,
-    and the model gets `tool_search` to find them. The `unlisted` ones are never shown, and can
-    be called all the same.
+    and the model gets `tool_search` to find them.
     """
-    listed, window = [tool for tool in tools if tool not in unlisted], window or UNKNOWN_WINDOW
-    fit = len(listed) <= MOST_SHOWN and sum(map(_cost, listed)) <= min(window // 3, MOST_TOKENS)
-    name_taken = any(tool.name == ToolSearch.name for tool in listed)
-    shown, registry = listed if fit or name_taken else _few(listed, window), ToolRegistry()
-    for tool in listed:
+    window = window or UNKNOWN_WINDOW
+    fit = len(tools) <= MOST_SHOWN and sum(map(_cost, tools)) <= min(window // 3, MOST_TOKENS)
+    name_taken = any(tool.name == ToolSearch.name for tool in tools)
+    shown, registry = tools if fit or name_taken else _few(tools, window), ToolRegistry()
+    for tool in tools:
         registry.add(tool, hidden=tool not in shown)
     if registry.hidden:
         registry.add(ToolSearch(registry, window))
-    for tool in (tool for tool in tools if tool in unlisted):
-        registry.add(tool, hidden=True)
     return registry
 
 

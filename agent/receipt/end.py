@@ -7,16 +7,17 @@ from itertools import islice
 
 from agent.budget import Stop
 from agent.conversation.history import History, Run
-from agent.events import Action, Observation, RunEnd
+from agent.events import RunEnd
 from agent.keys import redact
 from agent.receipt import figures
+from agent.receipt.places import Result, places
 from agent.support.text import call_text, clip, encodable, listed
 
 MOST_FINDINGS = 20
 OWN_KNOWLEDGE = "From the model's own knowledge"
+NO_SUPPORT = "Nothing that was read supports it"
 MOST_NAMED = 3  # files, calls or figures of each kind; `run_end` has them all
 CLOSING = {"(": ")", "[": "]", "{": "}"}
-Result = tuple[Action, Observation]
 
 
 def run_end(history: History, seconds: float, outcome: str | Stop, *, files: bool = True) -> RunEnd:
@@ -36,6 +37,9 @@ def run_end(history: History, seconds: float, outcome: str | Stop, *, files: boo
         clip(call_text(action.tool, action.args), 200): "denied" if seen.denied else "failed"
         for action, seen in unresolved(results)
     }
+    # After a change, the answer is about the work and not about what was read.
+    changed = changed_files(results)
+    found = None if stop or changed else places(run.question, str(outcome), results)
     end = RunEnd(
         reason=stop.reason if stop else "answered",
         answer=None if stop else str(outcome),
@@ -51,11 +55,13 @@ def run_end(history: History, seconds: float, outcome: str | Stop, *, files: boo
         seconds=round(run.seconds + seconds, 3),
         estimated=run.estimated,
         account=stop.account if stop else "",
-        changed=changed_files(results),
+        changed=changed,
+        places=tuple(found or ()),
         unresolved=tuple({"call": call, "outcome": outcome} for call, outcome in left.items()),
         sourced=figures.sourced(str(outcome), history) if results and not stop else (),
     )
-    return replace(end, receipt=redact(receipt(end, history, files)))
+    parts = (receipt(end, history, files), NO_SUPPORT * (found == []))
+    return replace(end, receipt=redact(" · ".join(filter(None, parts))))
 
 
 def receipt(end: RunEnd, history: History, files: bool) -> str:

@@ -155,7 +155,7 @@ async def test_a_long_document_is_read_whole_page_by_page():
     workbook("long.xlsx", *([n, "é" * 20] for n in range(2000)))
     whole, offset = "", 0
     while True:
-        page, _, more = (await read("long.xlsx", offset=offset)).partition("\n[")
+        page, _, more = (await read("long.xlsx", offset=offset, lines=9999)).partition("\n[")
         whole += page
         if not more:
             break

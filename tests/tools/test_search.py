@@ -1,10 +1,16 @@
+import asyncio
+import threading
+
 import pytest
 
+import tools.search
+from agent.calling.context import CALL
 from agent.support.files import InputError
-from tests.tools.helpers import error, text
+from tests.tools.helpers import error, text, until, use
 from tools.search import NEAR_MATCH, NO_MATCH, Search
 from tools.search import notes as notes_module
 
+KEY = "sk-ant-api03-" + "a1B2c3D4e5F6g7H8" * 5 + "a1B2c3D4e5F6gAA"
 FACTS = """The host alder has 64 GB of memory.
 
 The host birch has 128 GB of memory.
@@ -106,20 +112,55 @@ async def test_a_long_paragraph_gives_only_the_part_that_matches(tmp_path):
     assert len(found) < 900
 
 
-async def test_only_changed_notes_are_read_again(tmp_path):
-    for number in range(250):
+async def test_only_changed_notes_are_read_again(tmp_path, monkeypatch):
+    for number in range(20):
         (tmp_path / f"{number}.md").write_text(f"Box b{number} is red.")
-    search, steps = Search(tmp_path), []
-    search.progress = lambda done, total: steps.append((done, total))
+    search, read, usual = Search(tmp_path), [], tools.search.read_decoded
     assert "red" in await text(search, "b7")
-    assert steps == [(1, 250), (101, 250), (201, 250), (250, 250)]
+    monkeypatch.setattr(tools.search, "read_decoded", lambda f, n: read.append(f) or usual(f, n))
     (tmp_path / "7.md").write_text("Box b7 is green.")
     (tmp_path / "8.md").unlink()
     assert await text(search, "b7") == "Box b7 is green. (7.md)"
     assert await text(search, "b8") == NO_MATCH
-    assert steps[4:] == [(1, 1)]
+    assert [file.name for file in read] == ["7.md"]
     await search.aclose()
     assert "green" in await text(search, "b7")
+
+
+async def test_a_first_build_shows_progress_and_keeps_its_work_when_stopped(tmp_path, monkeypatch):
+    for number in range(120):
+        (tmp_path / f"{number:03}.md").write_text(f"Box b{number} is red.")
+    read, usual, go_on = [], tools.search.read_decoded, threading.Event()
+
+    def slowly(file, limit):
+        read.append(CALL.get().latest)
+        assert len(read) != 60 or go_on.wait(20)
+        return usual(file, limit)
+
+    monkeypatch.setattr(tools.search, "read_decoded", slowly)
+    search = Search(tmp_path)
+    first = asyncio.create_task(use(search, "b7"))
+    await until(lambda: len(read) == 60)
+    assert read[-1] == "Indexing files: 59 of 120"
+    first.cancel()
+    await asyncio.wait([first])
+    go_on.set()
+    assert "red" in await text(search, "b119")
+    assert read[60] == "Indexing files: 0 of 60"
+
+
+async def test_with_no_flag_it_searches_the_workspace_and_nothing_private(tmp_path):
+    (tmp_path / "outside.md").write_text("The otter lives outside.")
+    work = tmp_path / "work"
+    for name in ("papers/a.md", "build/a.md", ".ssh/a.md", "gcloud/a.txt"):
+        (work / name).parent.mkdir(parents=True)
+        (work / name).write_text(f"The otter has the key {KEY}.")
+    (work / ".gitignore").write_text("build/")
+    (work / "link.md").symlink_to("../outside.md")
+    search = Search(None, work)
+    assert await text(search, "otter") == "The otter has the key [key hidden]. (papers/a.md)"
+    assert await text(search, "capital of Italy") == "Rome is the capital of Italy."
+    assert "use find_text" in await text(search, "parse_args")
 
 
 async def test_a_note_that_cannot_be_read_is_named(notes, tmp_path):

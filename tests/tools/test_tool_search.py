@@ -48,7 +48,7 @@ def many(built_in):
 
 @pytest.mark.parametrize("window", [None, 4096, 200_000])
 def test_what_is_shown(built_in, many, window):
-    assert len(built_in) == 12
+    assert len(built_in) == 13
     assert offer(built_in, window).shown() == built_in
     registry = offer(many, window)
     assert registry.shown() == [*built_in, mine, registry["tool_search"]]

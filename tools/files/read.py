@@ -13,15 +13,18 @@ from typing import Any, BinaryIO
 from agent.keys import redact_part
 from agent.model.paging import visible
 from agent.support.files import decode, plain_newlines
+from agent.support.threads import run_blocking
 from agent.tool import Example, ToolError
 from tools.files.base import FILE_NAME, FileTool, require_file
 from tools.files.versions import known, make_known, version_of
+from tools.tables import DATABASES, DELIMITED, WORKBOOKS, Query
 from tools.workspace.documents import is_document, read_document, source_of
 from tools.workspace.paths import confine, holds_private_key, is_secret
 
 HEAD = 8_000  # bytes that tell what kind of file it is, or whether a page cuts a secret
 MOST = 2**18  # bytes of one page, more than any window takes
 SAMPLE = 2**22  # bytes from which the encoding of a file is taken
+ROWS = (*DELIMITED, *WORKBOOKS)
 READING = Example(
     "When does the ferry leave, according to trip.txt?",
     [
@@ -73,6 +76,9 @@ class ReadFile(FileTool):
         with self._at(path) as real:
             require_file(real)
             name, version = self._name(real), version_of(real)
+            if real.suffix.lower() in (*DATABASES, ".parquet") and real.exists():
+                with contextlib.suppress(ToolError):
+                    return self._overview(name)
             if not real.exists():
                 make_known(name, version=version)
             paper = read_document(real) if source_of(path) != path or is_document(real) else None
@@ -81,6 +87,13 @@ class ReadFile(FileTool):
                 file = _Text(stream, codec)
                 start, line = file.at_line(line) if line and not offset else (file.at(offset), 0)
                 text, end = file.page(start, lines)
+        if (
+            end < file.size
+            and not (start or line or lines or encoding)
+            and real.suffix.lower() in ROWS
+        ):
+            with contextlib.suppress(ToolError):  # then its text is all that can be shown
+                return self._overview(name) + " For its text, pass line=1."
         # A look at one part does not bring up to date what the model knows of the others.
         if paper or start or (lines and end < file.size):
             version = known(name).get("version", version)
@@ -92,6 +105,9 @@ class ReadFile(FileTool):
         if file.doubt and not text.isascii():
             return f"[{file.doubt} If letters are wrong, pass its encoding.]\n{text}"
         return text or "The file is empty."
+
+    def _overview(self, name: str) -> str:
+        return run_blocking(Query(self.workspace).overview(name))
 
 
 class _Text:

@@ -1,11 +1,13 @@
-"""Search the user's notes, or a small built-in knowledge base."""
+"""Search the documents in the workspace, or the user's notes, or a small knowledge base."""
 
+import contextlib
 import itertools
 import threading
-from collections.abc import Callable
 from pathlib import Path
 
+from agent.calling.context import CALL
 from agent.calling.results import Nothing
+from agent.keys import redact
 from agent.support.files import InputError, read_decoded
 from agent.support.text import encodable
 from agent.tool import Example, Tool, ToolError
@@ -18,7 +20,9 @@ from tools.workspace.paths import existing_folder
 KNOWLEDGE = Path(__file__).with_name("knowledge")
 NO_MATCH = "No match found."
 NEAR_MATCH = "Closest match, which may be about something else:"
+ELSEWHERE = "This looks only in notes and documents. For code, logs and tables, use find_text."
 LONGEST_QUERY = 2_000
+FEW = 300  # notes
 # In each, a look-up feeds the next call.
 EXAMPLES = (
     Example(
@@ -70,38 +74,55 @@ class Search(Tool):
     source = "built-in"
     examples = EXAMPLES
     advice = "If it is a fact, search with new words."
-    timeout = 300.0  # the first search reads every note
+    timeout = 3600.0  # the first search reads every note
 
     def __init__(self, notes: Path | None = None, workspace: Path | None = None) -> None:
         self._workspace = workspace
         self.notes = existing_folder(notes, "notes") if notes else None
-        self.progress: Callable[[int, int], None] | None = None  # files done, of how many
-        self._library: _Library | None = None
+        self._folder = self.notes or workspace or KNOWLEDGE
+        self._libraries: dict[Path, _Library] = {}
         self._lock = threading.Lock()
         if notes:
             self.description = "Look up a fact in the user's notes by a few keywords."
+        elif workspace:
+            self.description = "Look up a fact in the user's documents, notes and PDFs."
 
     def run(self, query: str) -> str:
         if not query.strip() or len(query) > LONGEST_QUERY:
             raise ToolError(f"give a few keywords, in at most {LONGEST_QUERY:,} characters.")
         with self._lock:
-            library = self._library = self._library or _Library(self.notes or KNOWLEDGE)
-            library.refresh(self.progress)
-            rows, clear = rank(library.index, len(library.paragraphs), query)
-            lines = [self._line(library.paragraphs[row]) for row in rows]
+            lines, clear = self._search(self._folder, query)
+            if not (clear or self.notes) and (known := self._search(KNOWLEDGE, query))[1]:
+                lines, clear = known
             if clear:
                 return "\n".join(lines)
-            instead = file_named_in(query, self._workspace) if self._workspace else ""
             # "No match" is never the whole story when a note was left out.
-            said = [NEAR_MATCH if lines else NO_MATCH, *lines, *list(library.unread.values())[:3]]
-            return Nothing("\n".join(filter(None, (*said, instead.strip()))))
+            unread = list(self._libraries[self._folder].unread.values())[:3]
+        said = [NEAR_MATCH if lines else NO_MATCH, *lines, *unread]
+        if (top := self._workspace) and not lines:
+            said.append(file_named_in(query, top).strip() or ELSEWHERE * (not self.notes))
+        return Nothing("\n".join(filter(None, said)))
 
-    def _line(self, found: Paragraph) -> str:
-        source = " > ".join(filter(None, (found.note, found.heading)))
-        return f"{found.text} ({source})" if self.notes else found.text
+    def has_words_of(self, text: str) -> bool:
+        """Whether a note matches. Nobody has asked for this, so it waits for no large folder."""
+        with contextlib.suppress(ToolError), self._lock:
+            return bool(self._search(self._folder, text, FEW)[0])
+        return False
+
+    def _search(self, folder: Path, query: str, most: int = 0) -> tuple[list[str], bool]:
+        """The best paragraphs, each with its place, and whether they match clearly."""
+        stamps = scan(folder, most, as_named=folder in (self.notes, KNOWLEDGE))
+        if self.notes and not stamps:
+            raise ToolError(f"there are no Markdown or text files in {folder}.")
+        library = self._libraries[folder] = self._libraries.get(folder) or _Library(folder)
+        library.refresh(stamps)
+        rows, clear = rank(library.index, len(library.paragraphs), query)
+        found = (library.paragraphs[row] for row in rows)
+        places = ((p.text, " > ".join(filter(None, (p.note, p.heading)))) for p in found)
+        return [text + f" ({place})" * (folder != KNOWLEDGE) for text, place in places], clear
 
     async def aclose(self) -> None:
-        self._library = None
+        self._libraries = {}
 
 
 class _Library:
@@ -110,23 +131,23 @@ class _Library:
     def __init__(self, folder: Path) -> None:
         self.folder, self.index = folder, Index(1, 0.5)
         self.paragraphs: dict[int, Paragraph] = {}
-        self._stamps: dict[str, tuple[int, int]] = {}
+        self._stamps: dict[str, str] = {}
         self._rows: dict[str, list[int]] = {}
         self.unread: dict[str, str] = {}
         self._numbers = itertools.count()
 
-    def refresh(self, progress: Callable[[int, int], None] | None) -> None:
-        stamps = scan(self.folder)
-        if not stamps:
-            raise ToolError(f"there are no Markdown or text files in {self.folder}.")
+    def refresh(self, stamps: dict[str, str]) -> None:
+        """It shows its progress on the call's card. If that is stopped, the next call goes on."""
         for name in [name for name, stamp in self._stamps.items() if stamps.get(name) != stamp]:
             self._forget(name)
         new = [name for name in stamps if name not in self._stamps]
-        for done, name in enumerate(new, 1):
+        for done, name in enumerate(new):
+            if call := CALL.get():
+                if call.began is None:
+                    raise ToolError("the search was stopped.")
+                call.latest = f"Indexing files: {done:,} of {len(new):,}"
             self._read(name)
             self._stamps[name] = stamps[name]
-            if progress and (done % 100 == 1 or done == len(new)):
-                progress(done, len(new))
 
     def _forget(self, name: str) -> None:
         self.index.remove(self._rows[name])
@@ -150,7 +171,7 @@ class _Library:
             return
         if doubt:
             self.unread[name] = f"Perhaps misread: {encodable(name)}. {doubt}"
-        for paragraph in split(text, encodable(name) + "#text" * source):
+        for paragraph in split(redact(text), encodable(name) + "#text" * source):
             self._rows[name].append(row := next(self._numbers))
             self.paragraphs[row] = paragraph
             title = paragraph.note.rpartition(".")[0]

@@ -109,7 +109,7 @@ def rank(index: Index, size: int, query: str) -> tuple[list[int], bool]:
     `size` is the number of rows in the index. Each term of the query has a weight, and rare
     terms weigh most. A row's weight is the sum over the terms that it contains.
 
-    BM25, the usual relevance score, only breaks ties. It cannot tell us that even the best row
+    BM25, the usual relevance score, comes second. It cannot tell us that even the best row
     is a poor match.
     """
     rows = {term: index.scores(term) for term in key_terms(query)[:MOST_TERMS]}
@@ -128,6 +128,9 @@ def rank(index: Index, size: int, query: str) -> tuple[list[int], bool]:
     best = heapq.nlargest(MOST_HITS, weight, key=order)
     whole = [row for row in best if all(row in rows[term] for term in weights)]
     hits = whole or [row for row in best if weight[row] >= RIVAL * weight[best[0]]]
+    if not whole:  # a row with fewer of the words may be more about them
+        ahead = (row for row in score if score[row] > score[best[0]] and row not in hits)
+        hits[1:1] = heapq.nlargest(2, ahead, score.__getitem__)
     # A query may name two subjects that are in different rows, so add a row for any that is
     # missing. A capitalised first word may be one of them.
     named = subject | set(terms(" ".join(filter(str.istitle, query.split()[:1]))))

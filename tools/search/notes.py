@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from agent.tool import ToolError
 from tools.workspace import documents
 from tools.workspace.paths import is_secret
-from tools.workspace.walking import DirEntry, walk
+from tools.workspace.walking import GENERATED, DirEntry, GitIgnore, walk
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".org")
 MOST_NOTES = 100_000
@@ -28,14 +28,21 @@ class Paragraph(NamedTuple):
     note: str
 
 
-def scan(folder: Path) -> dict[str, tuple[int, int]]:
-    """Each note's name, with the size and time that show whether it has changed."""
+def scan(folder: Path, most: int = 0, *, as_named: bool) -> dict[str, str]:
+    """Each note's name, with the size and time that show whether it has changed.
+
+    Unless the user has named the folder for this, links and git-ignored folders are left out.
+    """
     found, total, top = {}, 0, os.path.join(folder, "")
-    for entry in filter(_is_a_note, walk(top, _is_shown)):
+    git = None if as_named else GitIgnore(folder, folder)
+    entries = walk(top, lambda inner: _is_shown(inner) and (not git or git.enters(inner)))
+    for entry in filter(_is_a_note, entries):
         name, status = entry.path.removeprefix(top).replace(os.sep, "/"), entry.stat()
-        found[name] = (status.st_size, status.st_ctime_ns)
+        if not as_named and (entry.is_symlink() or is_secret(name)):
+            continue
+        found[name] = f"{status.st_size} {status.st_ctime_ns}"
         total += status.st_size if status.st_size <= LARGEST_NOTE and name.endswith(SUFFIXES) else 0
-        if len(found) > MOST_NOTES or total > LARGEST_FOLDER:
+        if len(found) > (most or MOST_NOTES) or total > LARGEST_FOLDER:
             raise ToolError(
                 f"the notes are over the limit of {MOST_NOTES:,} files or "
                 f"{LARGEST_FOLDER // 2**20} MB. The user must choose a smaller folder."
@@ -44,7 +51,7 @@ def scan(folder: Path) -> dict[str, tuple[int, int]]:
 
 
 def _is_shown(entry: DirEntry) -> bool:
-    return not entry.name.startswith((".", "~$")) and entry.name != "node_modules"
+    return not entry.name.startswith((".", "~$")) and entry.name not in GENERATED
 
 
 def _is_a_note(entry: DirEntry) -> bool:

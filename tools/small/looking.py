@@ -3,21 +3,27 @@
 Left to itself, it describes, copies or edits a file that it has never read.
 """
 
-import contextlib
 import re
 from pathlib import PurePath
 
 from agent.conversation.history import Step
 from agent.conversation.state import State
+from agent.events import Hint
 from agent.react.writing import write_call
 from agent.small.base import SmallGuard
 from agent.small.fitting import fitting
+from agent.support.threads import in_thread
 from tools.files.base import paths_in
-from tools.files.read import ReadFile
+from tools.files.read import ROWS, ReadFile
+from tools.search import Search
+from tools.tables import LOGS
+from tools.workspace.paths import stamp_of
 
 LARGEST = 4_000  # bytes; a longer file is slow to read, and may be better searched
+TOO_LONG = 100_000  # bytes; the first page of such a file would tell it nothing
 MOST_LISTED = 60  # files
 A_NAME = r"\.|^[A-Z]{4,}$|^[A-Z]\w+file$"  # notes.txt, README, Makefile
+IN_CODE = r"\b[A-Za-z]+_\w+\b(?![./(])"  # send_invoice, MAX_RETRIES
 LIST = 'list_files(path="**/*") names every file, and read_file shows what is in one.'
 THE_PROJECT = r"(?i)\b(what (is|does)|explain|describe|summari[sz]e) (this|the) (project|repo)"
 THE_FILES = (
@@ -29,27 +35,50 @@ THE_FILES = (
 class Looking(SmallGuard):
     name = "looking"
 
-    def before_request(self, state: State) -> str | None:
+    async def before_request(self, state: State) -> Hint | None:
         run, tools = state.history.run, state.tools.known()
-        if state.steps or run.attachment:
-            return None
         theirs = [tool for tool in tools if tool.source != "built-in"]
         read = next((tool for tool in tools if isinstance(tool, ReadFile)), None)
-        # A tool of the user's that fits may take the file as it is.
-        if not read or fitting(run.question, theirs) or run.max_iterations < 3:
+        if state.steps or run.attachment or run.max_iterations < 3:
             return None
-        if unread := _unread(read, state):
-            state.model.limits.must_act = True
-            state.model.limits.left_out |= set(tools) - {read}
-            calls = (write_call(read.name, {"path": path}) for path in unread[:3])
-            return f"First call {' and '.join(calls)}."
-        if "list_files" in state.tools and re.search(THE_FILES, run.question[:2000]):
-            return LIST if len(paths_in(read.workspace)) <= MOST_LISTED else None
-        return None
+        # A tool of the user's that fits may take the file as it is.
+        if not read or fitting(run.question, theirs):
+            return None
+        hint = _by_name(read, state) or await _by_content(read, state)
+        return Hint(state.step, hint, "nudge") if hint else None
 
 
-def _unread(read: ReadFile, state: State) -> list[str]:
-    """The short files that the task names, and that no earlier call was about."""
+def _by_name(read: ReadFile, state: State) -> str:
+    limits, named = state.model.limits, _named(read, state)
+    # Of a long table, read_file gives the columns and a few rows.
+    if short := [path for path, size in named.items() if size <= LARGEST or path.endswith(ROWS)]:
+        limits.must_act = True
+        limits.left_out |= set(state.tools.known()) - {read}
+        return f"First call {' and '.join(write_call(read.name, {'path': p}) for p in short[:3])}."
+    if not (long := next((path for path, size in named.items() if size > TOO_LONG), "")):
+        return ""
+    limits.must_act = True
+    limits.left_out.add(read)
+    find = write_call("find_text", {"pattern": "...", "path": long})
+    count = write_call("query", {"sql": f"SELECT count(*) FROM '{long}' WHERE line LIKE '%...%'"})
+    counting = f" To count, call {count}." * long.endswith(LOGS)
+    return f"{long} is too long to read. Call {find}.{counting}"
+
+
+async def _by_content(read: ReadFile, state: State) -> str:
+    task, search = state.history.run.question[:2000], state.tools.get(Search.name)
+    if "find_text" in state.tools and (name := re.search(IN_CODE, task)):
+        return f"To find it in the files, call {write_call('find_text', {'pattern': name[0]})}."
+    if "list_files" in state.tools and re.search(THE_FILES, task):
+        return LIST if len(paths_in(read.workspace)) <= MOST_LISTED else ""
+    words = re.sub(r"\d", "", task)  # any long text has the numbers of a sum
+    if isinstance(search, Search) and await in_thread(search.has_words_of, words):
+        return f"A document may have it. Call {write_call(search.name, {'query': task[:200]})}."
+    return ""
+
+
+def _named(read: ReadFile, state: State) -> dict[str, int]:
+    """The size of each file that the task names, if it is unread and needs no approval."""
     task = state.history.run.question[:2000]
     words = set(re.findall(r"[\w./-]*\w", task))
     names = {word for word in words if re.search(A_NAME, word)}
@@ -57,18 +86,9 @@ def _unread(read: ReadFile, state: State) -> list[str]:
         names = {"README"}
     steps = (entry for entry in state.history.entries if isinstance(entry, Step))
     used = {PurePath(str(a.args.get("path"))).name for s in steps for a in s.actions.values()}
-    return [
-        path.as_posix()
-        for path in (paths_in(read.workspace) if names else ())
-        if names & {path.as_posix(), path.name, path.stem}
-        and path.name not in used
-        and _is_short(read, path)
-    ]
-
-
-def _is_short(read: ReadFile, path: PurePath) -> bool:
-    """And nobody has to be asked before it is read."""
-    with contextlib.suppress(OSError):
-        size = (read.workspace / path).stat().st_size
-        return size <= LARGEST and not read.needs_approval({"path": str(path)})
-    return False
+    paths = (p for p in (paths_in(read.workspace) if names else ()) if p.name not in used)
+    named = (path.as_posix() for path in paths if names & {path.as_posix(), path.name, path.stem})
+    stamps = {
+        p: stamp_of(read.workspace / p) for p in named if not read.needs_approval({"path": p})
+    }
+    return {path: stamp[1] for path, stamp in stamps.items() if stamp}

@@ -98,13 +98,14 @@ def _plain(text: str) -> str:
     return re.sub(r"(?m)^ {0,3}(?=#+\s|```|~~~|[=-]+ *$)", r"\\", lines)
 
 
-def _table(rows: Iterable[Iterable[object]]) -> str:
-    def cell(value: object) -> str:
-        if isinstance(value, float):  # 15 digits, as a spreadsheet shows them
-            return f"{value:.0f}" if value.is_integer() else f"{value:.15g}"
-        return " ".join(str(value).split()).replace("|", "\\|")
+def cell_text(value: object) -> str:
+    if isinstance(value, float):  # 15 digits, as a spreadsheet shows them
+        return f"{value:.0f}" if value.is_integer() else f"{value:.15g}"
+    return " ".join(str(value).replace("\0", "").split())
 
-    cells = ([cell(value) for value in row] for row in rows)
+
+def table_text(rows: Iterable[Iterable[object]]) -> str:
+    cells = ([cell_text(value).replace("|", "\\|") for value in row] for row in rows)
     return "\n".join(f"| {' | '.join(row)} |" for row in cells if any(row))
 
 
@@ -134,7 +135,9 @@ def _word(file: Path) -> Iterator[str]:
     for each in word.element.xpath("(//w:p | //w:tbl)[not(ancestor::w:p or ancestor::w:tbl)]"):
         if each.tag.endswith("tbl"):
             rows = (row.xpath("w:tc | w:sdt/*/w:tc") for row in each.xpath("w:tr | w:sdt//w:tr"))
-            yield _table((_words(c) * (i < 1) for c in r for i in range(c.grid_span)) for r in rows)
+            yield table_text(
+                (_words(c) * (i < 1) for c in r for i in range(c.grid_span)) for r in rows
+            )
         else:
             text, level = _plain(_words(each)), int(levels.get(each.style, 0))
             yield " ".join(["#" * level, *text.split()]) if level and text else text
@@ -159,7 +162,7 @@ def _slides(file: Path) -> Iterator[str]:
     for number, slide in enumerate(Presentation(str(file)).slides, 1):
         find = slide.element.xpath
         lines = [each.text for each in find(".//a:p[not(ancestor::a:tr)]")]
-        lines += [_table([cell.text for cell in row.tc_lst] for row in find(".//a:tr"))]
+        lines += [table_text([cell.text for cell in row.tc_lst] for row in find(".//a:tr"))]
         lines += ["[picture or chart]" for _ in find(".//p:pic | .//a:graphicData[not(a:tbl)]")]
         if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame):
             lines.append(notes.text and f"Notes: {notes.text}")
@@ -167,6 +170,11 @@ def _slides(file: Path) -> Iterator[str]:
 
 
 def _workbook(file: Path) -> Iterator[str]:
+    for name, rows in sheets(file):
+        yield from (f"# sheet {name}", table_text(rows))
+
+
+def sheets(file: Path) -> Iterator[tuple[str, list[list[Any]]]]:
     from python_calamine import load_workbook
 
     with file.open("rb") as stream, load_workbook(stream) as book:
@@ -177,7 +185,7 @@ def _workbook(file: Path) -> Iterator[str]:
                 for row in rows[top + 1 : bottom + 1]:  # a label holds for each of its rows
                     if left < len(row) and isinstance(rows[top][left], str):
                         row[left] = rows[top][left]
-            yield from (f"# sheet {sheet.name}", _table(rows))
+            yield sheet.name, rows
 
 
 def _html(file: Path) -> Iterator[str]:

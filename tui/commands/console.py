@@ -11,6 +11,7 @@ from agent import events as ev
 from agent.backends import BackendError, Request
 from agent.calling.arguments import ArgumentError
 from agent.react import read_arguments
+from agent.support.text import clip
 from tools.host import Form
 from tui.commands import asking, say, show
 from tui.present import plain
@@ -36,11 +37,6 @@ async def started(toolbox: Toolbox, *, wait: bool = True) -> AsyncIterator[None]
     on_ending_signal(task.cancel)
     for notice in toolbox.settings.notices:
         say(notice)
-    if sys.stderr.isatty():
-        line = ProgressLine()
-        toolbox.report_progress(
-            lambda done, total: line(f"Indexing notes: {done:,} of {total:,}" * (done < total))
-        )
 
     async def report() -> None:
         for problem in [*await toolbox.ready(), *toolbox.idle_rules()]:
@@ -102,13 +98,17 @@ class Console(Frontend):
         return STATUS.get(end.reason, 3) if end else 1
 
     def show(self, event: ev.Event) -> None:
+        if isinstance(event, ev.Observation):
+            self.show_progress("")
         if self._out and (line := self._write(event)) is not None:
             try:
                 show(line, self._out, whole=self._write is plain.jsonl)
             except OSError as error:  # the reader has gone, or the disk is full
                 self._out, self._failure = None, error
                 self.controller.agent.cancel()
-        if isinstance(event, ev.Notice):
+        if isinstance(event, ev.Running):
+            self.show_progress(clip(inert(event.output).strip().rpartition("\n")[2], 70))
+        elif isinstance(event, ev.Notice):
             say("The reply had come this far: " * (event.kind == "partial") + event.text)
         elif isinstance(event, ev.Reply) and (cut := cut_text(event)):
             say(cut.replace("Cut here", f"Reply {event.step} was cut"))

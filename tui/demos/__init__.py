@@ -10,10 +10,12 @@ from agent.support.files import InputError
 from tools.calculator import Calculator
 from tools.files import WriteFile
 from tools.search import Search
+from tools.tables import Query
 from tools.word_count import WordCount
 from tui.session.conversations import script
 
-NAMES = ("capital", "capitale", "repair", "parallel", "runaway", "stumble", "invented")
+NAMES = ("capital", "capitale", "papers", "repair", "parallel", "runaway", "stumble", "invented")
+PAPERS = Path(__file__).with_name("papers")
 
 
 @tool
@@ -66,5 +68,7 @@ def _tools_for(name: str) -> list[Tool]:
     """A demo's tools are its own, so that it plays the same whatever the settings are."""
     if name in ("stumble", "invented"):
         return [list_alerts, query_metrics, list_data_sources]
+    if name == "papers":
+        return [Search(PAPERS), Query(PAPERS)]
     basic = [Calculator(), Search(), WordCount()]
     return [*basic, ScratchFile()] if name == "repair" else basic

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -35,7 +35,8 @@ class Card:
     diff: bool = False
     wide: bool = False  # a table, whose rows scroll sideways and do not wrap
     depth: int = 0  # how many sub-agents down
-    details: "tuple[Card, ...]" = ()  # of an observation: what was printed, and the traceback
+    details: "tuple[Card, ...]" = ()  # what was printed and the traceback, or the sources
+    marks: tuple[str, ...] = ()  # words to point out
     id: int = 0  # among the cards of one Dealer
     draft: bool = False  # it stands in for what is not finished
     typing: bool = False  # its text is streaming in
@@ -83,6 +84,12 @@ def fold(text: str, rows: int, width: int, label: str = "") -> tuple[str, str, s
     head = _fitting(text, first, width)
     tail = len(text) - _fitting(text[: -2 * ENDING * width : -1], last, width)
     return text[:head].removesuffix("\n"), text[head:tail], text[tail:].removeprefix("\n")
+
+
+def any_of(words: Collection[str]) -> str:
+    """A pattern for these words. It does not find 12 inside 123."""
+    either = "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
+    return rf"(?<![A-Za-z\d])(?<!\d[.,])({either})(?![.,]?\d)"
 
 
 def _fitting(text: str, rows: int, width: int) -> int:
@@ -174,13 +181,37 @@ def _ending(end: ev.RunEnd) -> Card:
     receipt = end.receipt or tools_text(end)  # a run with no call has none, nor has an older trace
     footer = " · ".join(filter(None, (receipt, end.trace and f"trace {end.trace}")))
     if end.answer is not None:
-        return Card("answer", "Answer", end.answer, warning=warning_text(end), footer=footer)
+        card = Card("answer", "Answer", end.answer, warning=warning_text(end), footer=footer)
+        return replace(card, details=tuple(map(_source, end.places)))
     found = "".join(f"\n- {finding}" for finding in end.findings)
     for_good = f" {START_AFRESH}" * (end.reason in ("token_budget", "cost_budget"))
     account = end.account and f"\nThe model's account: {end.account}"
     text = end.message + for_good + (account or (found and f"\nFound so far:{found}"))
     kind: Kind = "failure" if end.reason == "error" else "stopped"
     return Card(kind, ENDINGS.get(end.reason, "No answer"), text, footer=footer)
+
+
+def _source(place: dict[str, str]) -> Card:
+    text = f"{place['place']}\n{aligned(place['passage'])}"
+    return Card("observation", "Source", text, shut=True, marks=tuple(place["words"].split()))
+
+
+def aligned(text: str) -> str:
+    """A query's result with its columns in line, and a rule under its header."""
+    if not (table := re.match(r"(?:\| .* \|(?:\n|\Z)){2,}", text)):
+        return text
+    from rich.cells import cell_len
+
+    rows = [re.split(r" (?<!\\)\| ", line[2:-2]) for line in table[0].strip().split("\n")]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=False)]
+
+    def padded(cell: str, width: int) -> str:
+        gap = " " * (width - cell_len(cell))
+        return gap + cell if re.fullmatch(r"-?[\d.]+", cell) else cell + gap
+
+    head, *body = (" │ ".join(map(padded, row, widths)).rstrip() for row in rows)
+    rule = "─┼─".join("─" * width for width in widths)
+    return "\n".join([head, rule, *body, text[table.end() :]]).rstrip()
 
 
 def warning_text(end: ev.RunEnd) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from agent import events as ev
 from agent.support.text import clip
-from tui.present.cards import Card, add_diff, card_for, cut_text, is_table
+from tui.present.cards import Card, add_diff, aligned, card_for, cut_text, is_table
 
 LONGEST_DRAFT = 8_000  # characters; of a longer one, the end is kept
 
@@ -100,7 +100,10 @@ class Dealer:
     def _observe(self, seen: ev.Observation, card: Card) -> None:
         self._waiting.discard(seen.id)
         add_diff(card, seen)
-        if len(self.actions) > 1 and (action := self.actions.get(seen.id)):
+        action = self.actions.get(seen.id)
+        if action and "sql" in getattr(action.event, "args", ()):
+            card.text = aligned(card.text)
+        if len(self.actions) > 1 and action:
             card.aside = " · ".join(filter(None, (clip(action.text, 24), card.aside)))
 
 

@@ -23,7 +23,8 @@ def plain(event: ev.Event) -> str | None:
     if card.depth:
         return textwrap.indent(f"{inert(card.aside)} {label}: {body}", "  | " * card.depth)
     receipt = event.receipt if isinstance(event, ev.RunEnd) else ""
-    return f"{head} {body}" + (receipt and f"\nReceipt: {inert(receipt)}")
+    sources = "".join(f"\nSource: {inert(p['place'])}" for p in getattr(event, "places", ()))
+    return f"{head} {body}" + (receipt and f"\nReceipt: {inert(receipt)}") + sources
 
 
 def log(event: ev.Event) -> str | None:

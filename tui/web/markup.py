@@ -20,7 +20,7 @@ from markdown_it.token import Token
 
 from agent import events as ev
 from agent.keys import redact
-from tui.present.cards import Card, fold
+from tui.present.cards import Card, any_of, fold
 from tui.present.colours import THEMES, Colours
 from tui.present.inspection import AS_BEFORE, Exchange
 from tui.present.markdown import parser
@@ -58,7 +58,13 @@ def card_html(card: Card, *, numbered: bool = False, whole: bool = False) -> str
     else:
         body = _folded(card, FOLD_ROWS, whole, draw)
     for detail in card.details:
-        body += _details(detail.label, _plain(_limited(detail.text, whole)))
+        title, text = detail.label, _limited(detail.text, whole)
+        if detail.shut:
+            place, _, text = text.partition("\n")
+            title += f": {html.escape(place)}"
+        body += _details(
+            title, _plain(text, functools.partial(_marked, words=detail.marks, why="In the answer"))
+        )
     for name, note in (("warning", card.warning), ("footer", card.footer)):
         body += note and f'<p class="{name}">{escape(note)}</p>'
     marks = {"numbered": numbered, "draft": card.draft, "typing": card.typing, "wide": card.wide}
@@ -129,13 +135,9 @@ def _answer(text: str, unsupported: Sequence[str]) -> str:
     return f'<div class="prose" dir="auto">{prose}</div>'
 
 
-def _marked(text: str, figures: Sequence[str]) -> str:
-    """Escape the text and highlight the figures in it. 12 is not highlighted inside 123."""
-    if not figures:
-        return html.escape(text)
-    either = "|".join(map(re.escape, sorted(figures, key=len, reverse=True)))
-    parts = re.split(rf"(?<![A-Za-z\d])(?<!\d[.,])({either})(?![.,]?\d)", text)
-    mark = '<mark title="Not found in any observation">{}</mark>'
+def _marked(text: str, words: Sequence[str], why: str = "Not found in any observation") -> str:
+    """Escape the text, and highlight the words in it."""
+    parts, mark = re.split(any_of(words), text), f'<mark title="{why}">{{}}</mark>'
     escaped = enumerate(map(html.escape, parts))
     return "".join(mark.format(part) if at % 2 else part for at, part in escaped)
 

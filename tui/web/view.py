@@ -94,7 +94,7 @@ class View:
         if isinstance(card.event, ev.RunEnd):
             card.footer += f"\n{cards.totals_text(card.event)}"
         if not self._shows.private:
-            card.details = ()
+            card.details = card.details if card.kind == "answer" else ()
             if card.event and _is_private(card):
                 self._notes.add(card.text)
                 card.text = KEPT_BACK[card.label]

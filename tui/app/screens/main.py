@@ -1,6 +1,5 @@
 """The main screen: how it starts, and what each key does."""
 
-import asyncio
 from pathlib import Path
 
 from textual.binding import Binding
@@ -50,8 +49,6 @@ class MainScreen(View):
         """All that can wait for the first frame."""
         toolbox, (task, demo, trace) = self.controller.toolbox, self._opening
         toolbox.on_change = self.tools_changed
-        loop = asyncio.get_running_loop()
-        toolbox.report_progress(lambda *count: loop.call_soon_threadsafe(self._indexing, *count))
         toolbox.start()
         if self.controller.settings.tools:
             self.set_interval(0.25, self.reload_tools)
@@ -68,9 +65,6 @@ class MainScreen(View):
         if not (demo or task or self.controller.running):
             self.controller.session.start_warming(self.controller.responder.choice)
         self.sync()
-
-    def _indexing(self, done: int, total: int) -> None:
-        self.show_progress(f"indexing {done / total:.0%}" if done < total else "")
 
     async def _report_servers(self) -> None:
         if failures := await self.controller.toolbox.ready():

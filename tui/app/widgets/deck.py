@@ -51,7 +51,8 @@ class Deck(Panel):
         if card and isinstance(event, ev.Nested) and event.id in self._dealer.actions:
             self._nest(card, self._dealer.actions[event.id])
         elif card and new:
-            self.add(card)
+            for each in (card, *card.details) if card.kind == "answer" else (card,):
+                self.add(each)
 
     def _nest(self, card: Card, call: Card) -> None:
         places = reversed(range(len(self.cards)))
@@ -72,8 +73,11 @@ class Deck(Panel):
         return [] if hidden else super().rows_of(index)
 
     def action_fold(self) -> None:
-        """On the call of a sub-agent, it hides and shows that agent's cards."""
-        if self.card and self.card in self._calls.values():
+        """On the call of a sub-agent, it folds that agent's cards. On an answer, its sources."""
+        if self.card and self.card.kind == "answer" and (sources := self.card.details):
+            self._unfolded ^= set(sources)
+            self.select(self.cards.index(sources[-1]))
+        elif self.card and self.card in self._calls.values():
             self._folded ^= {self.card}
             self._say_folded(self.card)
         else:

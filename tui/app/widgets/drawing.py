@@ -15,7 +15,7 @@ from textual.strip import Strip
 
 from agent.receipt import figures
 from tui.app.widgets.line import style
-from tui.present.cards import Card, fold
+from tui.present.cards import Card, any_of, fold
 from tui.present.colours import Colours
 from tui.present.safe import inert
 
@@ -123,7 +123,7 @@ def _body(card: Card, look: Look, width: int, back: str) -> list[list[Segment]]:
         rows[0] = [Segment(name[0], style(colours, "action bold", back)), rest]
     if card.shut and not whole:
         return [[*rows[0], Segment(" · enter unfolds", style(colours, "quiet italic", back))]]
-    if card.kind == "answer" or look.mark:
+    if card.kind == "answer" or look.mark or card.marks:
         rows = [_marked(row, card, look) for row in rows]
     if more:
         hint = f"… {len(card.text):,} characters; enter shows all"
@@ -185,7 +185,7 @@ def _marked(row: list[Segment], card: Card, look: Look) -> list[Segment]:
         wrong = figure.text in getattr(card.event, "unsupported", ())
         pen = f"{look.colours.kinds['stopped']} bold reverse" if wrong else "underline"
         text.stylize(pen, figure.start, figure.end)
-    text.highlight_regex(look.mark, "bold reverse")
+    text.highlight_regex(look.mark or any_of(card.marks), "bold reverse")
     return list(text.render(_console))
 
 

@@ -140,7 +140,11 @@ class Panel(Widget, can_focus=True):
     def rows_of(self, index: int) -> list[Strip]:
         """The rows of one card. They are cached until its text or look changes."""
         card, look = self.cards[index], self.look(index)
-        gap = index > 0 and card.label not in ("", WIDE) and (look.numbered or not card.step)
+        gap = (
+            index > 0
+            and card.label not in ("", WIDE, "Source")
+            and (look.numbered or not card.step)
+        )
         key = look, gap, card.text, card.aside, card.typing
         if (drawn := self._drawn.get(card)) is None or drawn[0] != key:
             if len(self._drawn) > 300:
@@ -227,7 +231,7 @@ class Panel(Widget, can_focus=True):
         if event.y < len(shown := self.shown()):
             self.selected = shown[event.y]
             self.redraw()
-            if event.chain == 2:
+            if event.chain == (1 if self.cards[self.selected].shut else 2):
                 self.action_fold()
 
     def shown(self) -> list[int]:

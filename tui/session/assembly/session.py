@@ -127,7 +127,7 @@ class Session:
         offered = tools, window or self._offered[1]
         if offered != self._offered:
             self._offered = offered
-            self.agent.tools.adopt(offer(*offered, self.toolbox.unlisted()))
+            self.agent.tools.adopt(offer(*offered))
 
     async def warm_up(self, choice: Choice) -> None:
         """Have an embedded model load, and read the start of the prompt for today's tools."""
@@ -135,7 +135,7 @@ class Session:
         assert isinstance(backend, backends.Embedded)
         window = (await backend.describe()).window
         await self.toolbox.ready()
-        tools = offer(self.offered(), window, self.toolbox.unlisted())
+        tools = offer(self.offered(), window)
         agent = Agent(backend, tools, protocol=self.settings.protocol)
         self.brief(agent.briefing, choice)
         await agent.warm_up()

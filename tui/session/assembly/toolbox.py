@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from agent import Agent, Tool, ToolError, keys
 from agent.subagent import SubAgent
@@ -91,11 +91,6 @@ class Toolbox:
     def offered(self) -> list[Tool]:
         return [tool for tool in self.all() if self.is_on(tool)]
 
-    def unlisted(self) -> list[Tool]:
-        """With no notes, `search` has only the demos' facts, and lures a model from the files."""
-        asked_for = self.settings.notes or self.settings.only is not None
-        return [] if asked_for else [tool for tool in self._built_in if isinstance(tool, Search)]
-
     def is_on(self, tool: Tool) -> bool:
         only = self.settings.only
         left_out = only is not None and not any(fnmatchcase(tool.name, name) for name in only)
@@ -116,12 +111,6 @@ class Toolbox:
                 fnmatchcase(name, wanted) for name in [*names, "tool_search"]
             ):
                 raise InputError(f"--only: there is no tool {wanted!r}. Use: {', '.join(names)}.")
-
-    def report_progress(self, report: Callable[[int, int], Any]) -> None:
-        """Have slow indexing report the files done and their total, from its own thread."""
-        for tool in self._built_in:
-            if isinstance(tool, Search):
-                tool.progress = report
 
     def jobs(self) -> list[Job]:
         return self.bash.jobs() if self.bash else []

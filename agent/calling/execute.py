@@ -77,31 +77,27 @@ async def _result_of(tool: Tool, args: dict[str, Any], threads: list[int]) -> An
             if not items.add(item):
                 break
             await asyncio.sleep(0)  # one that never waits would hold the loop past any time limit
-        return items.kept
+        return items
     return await result if inspect.isawaitable(result) else result
 
 
-class _Items:
+class _Items(list[Any]):
     """What a tool yields, up to a limit."""
 
-    def __init__(self) -> None:
-        self.kept: list[Any] = []
-        self._size = 0
+    size = 0
 
     def add(self, item: Any) -> bool:
         """Returns whether there is space for more."""
-        self._size += len(str(item)) + 4
-        fits = len(self.kept) < MOST_ITEMS and self._size < MOST_YIELDED
-        self.kept.append(item if fits else "[Stopped here, at the limit of size. There was more.]")
+        self.size += len(str(item)) + 4
+        fits = len(self) < MOST_ITEMS and self.size < MOST_YIELDED
+        self.append(item if fits else "[Stopped here, at the limit of size. There was more.]")
         return fits
 
 
 def _collect(result: Iterator[Any]) -> list[Any]:
     items = _Items()
-    for item in result:
-        if not items.add(item):
-            break
-    return items.kept
+    all(map(items.add, result))  # it stops at the first that does not fit
+    return items
 
 
 class Job(NamedTuple):

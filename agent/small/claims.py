@@ -8,8 +8,7 @@ from agent.conversation.protocol import ParsedReply
 from agent.conversation.state import State
 from agent.react.writing import signature
 from agent.receipt.ids import sources
-from agent.small.base import SmallGuard, may_change, pressable
-from agent.small.fitting import fitting, words
+from agent.small.base import SmallGuard, fitting, may_change, pressable, words
 
 UNTRUE = "Your answer reports a change, but no call has changed anything."
 DOUBT = "It reports a change that no call made."

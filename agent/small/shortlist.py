@@ -10,8 +10,7 @@ from agent.conversation.state import State
 from agent.events import Observation
 from agent.react.writing import parameters, signature
 from agent.receipt.ids import ID, documented, sources
-from agent.small.base import SmallGuard, pressable
-from agent.small.fitting import fitting, words, words_of
+from agent.small.base import SmallGuard, fitting, pressable, words, words_of
 from agent.tool import Tool
 
 _FINDS = words("find search list lookup look query all")

@@ -10,8 +10,7 @@ from agent.conversation.history import Step
 from agent.conversation.state import State
 from agent.events import Hint
 from agent.react.writing import write_call
-from agent.small.base import SmallGuard
-from agent.small.fitting import fitting
+from agent.small.base import SmallGuard, fitting
 from agent.support.threads import in_thread
 from tools.files.base import paths_in
 from tools.files.read import ROWS, ReadFile

@@ -17,6 +17,7 @@ UNKNOWN_WINDOW = 8_192
 MOST_SHOWN = 100  # OpenAI takes 128 tools in a request
 MOST_TOKENS = 16_000  # spent on tools, however large the window
 FEW_TOKENS = 1_400  # spent on the few that stay shown beside tool_search
+LEAST_TOKENS = 200  # are left for the user's own, however many the built-in ones take
 RESULTS = 5
 WEIGHTS = (2.0, 1.0, 0.5)  # of a word in a tool's name, description and parameters
 
@@ -48,7 +49,7 @@ def _few(tools: Sequence[Tool], window: int) -> list[Tool]:
         tool for tool in tools if tool.source != "built-in" and not tool.source.startswith("mcp:")
     ]
     shown = list(built_in) if window >= 4096 else []
-    tokens_left = min(window // 3, FEW_TOKENS) - sum(map(_cost, shown))
+    tokens_left = max(min(window // 3, FEW_TOKENS) - sum(map(_cost, shown)), LEAST_TOKENS)
     for tool in [*own, *built_in]:
         if tool not in shown and (cost := _cost(tool)) <= tokens_left:
             shown.append(tool)

@@ -7,7 +7,7 @@ def marked(ui):
 
 async def test_a_key_or_a_click_opens_a_source_with_the_answers_words_marked():
     async with opened(size=(80, 40)) as ui:
-        await ui.press("down", "down", "enter")
+        await ui.press(*["down"] * 7, "enter")
         await ui.until(lambda: "lease.pdf, page 2 · enter unfolds" in ui.text)
         assert "North  │ 9502" in ui.text
         assert ui.text.count("The tenant pays") == 1

@@ -99,7 +99,7 @@ class Search(Tool):
             # "No match" is never the whole story when a note was left out.
             unread = list(self._libraries[self._folder].unread.values())[:3]
         said = [NEAR_MATCH if lines else NO_MATCH, *lines, *unread]
-        if (top := self._workspace) and not lines:
+        if top := self._workspace:
             said.append(file_named_in(query, top).strip() or ELSEWHERE * (not self.notes))
         return Nothing("\n".join(filter(None, said)))
 

@@ -52,10 +52,8 @@ class Query(Tool):
     name = "query"
     description = (
         "Count, add up, filter or sort the rows of a CSV or Excel file with SQL.\n\n"
-        "It is DuckDB, read-only. A file is a table: SELECT * FROM 'sales.xlsx'. Name a sheet or "
-        "a SQLite table as 'shop.db#orders'. TSV, JSON and Parquet work too, and a log has the "
-        "columns number and line. Numbers and dates are read however they are spelt, and text "
-        "compares without letter case. DESCRIBE 'sales.xlsx' gives the columns."
+        "It is DuckDB, and a file is a table: FROM 'a.csv', or 'b.xlsx#Sheet'. It also reads "
+        "JSON, Parquet, SQLite and logs. Text compares without letter case."
     )
     source = "built-in"
     examples = (COUNTING,)

@@ -1,6 +1,6 @@
 """Play a recorded run. It needs no model and no network.
 
-The names: capital, capitale, papers, repair, parallel, runaway, stumble, invented.
+Names: capital, capitale, repair, parallel, runaway, stumble, invented, papers.
 """
 
 import os

@@ -14,7 +14,7 @@ from tools.tables import Query
 from tools.word_count import WordCount
 from tui.session.conversations import script
 
-NAMES = ("capital", "capitale", "papers", "repair", "parallel", "runaway", "stumble", "invented")
+NAMES = ("capital", "capitale", "repair", "parallel", "runaway", "stumble", "invented", "papers")
 PAPERS = Path(__file__).with_name("papers")
 
 

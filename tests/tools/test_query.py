@@ -250,5 +250,6 @@ def test_a_query_that_matches_nothing_says_what_the_table_has():
 
 def test_a_log_is_a_table_of_lines():
     Path("a.log").write_bytes(b'INFO "up\r\n\r\nERROR a, b\r\nerror c\r\n')
-    sql = "SELECT count(*) AS n, max(number) AS last FROM a.log WHERE line LIKE '%ERROR%'"
+    sql = "-- it's from b.csv\n"
+    sql += "SELECT count(*) n, max(number) AS last FROM a.log WHERE line LIKE '%ERROR%'"
     assert ask(sql) == "| n | last |\n| 2 | 4 |"

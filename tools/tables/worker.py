@@ -26,7 +26,7 @@ SETTINGS = {"autoload_known_extensions": False, "memory_limit": "1GB", "temp_dir
 _TEXT = r"'(?:''|[^'])*'"
 _NAME = rf"""{_TEXT} | "(?:""|[^"])*" | `[^`]*` | \w[\w./#-]*"""
 _TABLE = rf"""(?xi) (\b(?:from|join|describe|summarize|(?:un)?pivot)\s+ | ,\s*(?='))
-    (?: read_\w+\(\s*({_NAME})\s*\) | ({_NAME}) ) | {_TEXT}"""
+    (?: read_\w+\(\s*({_NAME})\s*\) | ({_NAME}) ) | {_TEXT} | --.*"""
 
 
 class Database(FileTool):

@@ -147,7 +147,7 @@ class Settings:
         [], values.paths, "--tools FILE.py...", "your own tools; reloaded on save in the app"
     )
     only: list[str] | None = _tools(None, words, "--only A,B,C", "offer just these tools")
-    notes: Path | None = _tools(None, path, "--notes DIR", "search these Markdown and text files")
+    notes: Path | None = _tools(None, path, "--notes DIR", "search here, not in the workspace")
     workspace: Path = _tools(
         Path(), path, "--workspace DIR", "where the file tools work (default: here)"
     )

@@ -478,3 +478,12 @@ def test_a_small_model_is_pointed_to_where_the_tasks_words_are(task, tool):
     write("papers/lease.md", "The deposit is 12 times 34 euros.")
     _, (request,) = run(task, "Ok.", tools=files().values())
     assert re.findall(r"all (\w+)\(", request.messages[-1].content) == [tool] * bool(tool)
+
+
+@pytest.mark.parametrize(("query", "told"), [("deposit", True), ("unicorns", False)])
+def test_a_small_model_is_told_to_quote_what_a_search_has_found(query, told):
+    write("lease.md", "The deposit is high.")
+    replies = f"Action: search('{query}')", "Final Answer: High."
+    _, (_, request) = run("Go", *replies, tools=files().values(), grammar=True)
+    assert ("quote the words" in request.messages[-1].content) == told
+    assert ('"query("' in request.grammar) != told

@@ -15,7 +15,7 @@ from agent.support.threads import in_thread
 from tools.files.base import paths_in
 from tools.files.read import ROWS, ReadFile
 from tools.search import Search
-from tools.tables import LOGS
+from tools.tables import LOGS, Query
 from tools.workspace.paths import stamp_of
 
 LARGEST = 4_000  # bytes; a longer file is slow to read, and may be better searched
@@ -24,6 +24,7 @@ MOST_LISTED = 60  # files
 A_NAME = r"\.|^[A-Z]{4,}$|^[A-Z]\w+file$"  # notes.txt, README, Makefile
 IN_CODE = r"\b[A-Za-z]+_\w+\b(?![./(])"  # send_invoice, MAX_RETRIES
 LIST = 'list_files(path="**/*") names every file, and read_file shows what is in one.'
+READ_IT = "Read that text closely. In your Thought, quote the words that answer the task."
 THE_PROJECT = r"(?i)\b(what (is|does)|explain|describe|summari[sz]e) (this|the) (project|repo)"
 THE_FILES = (
     r"(?i)\b(this|my|our|the) (project|repo|repository|folder|directory|code|workspace)\b"
@@ -38,6 +39,10 @@ class Looking(SmallGuard):
         run, tools = state.history.run, state.tools.known()
         theirs = [tool for tool in tools if tool.source != "built-in"]
         read = next((tool for tool in tools if isinstance(tool, ReadFile)), None)
+        last = state.steps[-1].results() if read and state.steps else []
+        if any(action.tool == Search.name and seen.ok and not seen.empty for action, seen in last):
+            state.model.limits.left_out |= {tool for tool in tools if isinstance(tool, Query)}
+            return Hint(state.step, READ_IT, "nudge")
         if state.steps or run.attachment or run.max_iterations < 3:
             return None
         # A tool of the user's that fits may take the file as it is.

@@ -124,7 +124,7 @@ def main():
         UP * 6,
         "i inspect",
         "e",
-        "Edit the action",
+        "Edit the arguments",
         "\x1b[18~144 / 6\r",
     )
     shoot(

@@ -82,7 +82,7 @@ def main():
     shoot("capital", ["demo"], "^n new")
     shoot("capital-light", ["demo", "--theme=light"], "^n new")
     shoot("invented", ["demo", "invented"], "^n new")
-    shoot("papers", ["demo", "papers"], "enter unfolds", size=(80, 28))
+    shoot("papers", ["demo", "papers"], "enter unfolds", size=(84, 29))
     shoot("stumble-wide", ["demo", "stumble"], "^n new", size=(140, 40))
     shoot(
         "presenter-wide",
@@ -132,7 +132,9 @@ def main():
         ["demo"],
         *editing,
         "leaves the replay",
-        "\td",
+        "\t",
+        "d compare",
+        "d",
         "first difference",
         size=(140, 24),
     )

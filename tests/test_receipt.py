@@ -6,6 +6,7 @@ import pytest
 
 from agent import Agent, ToolError, tool
 from agent.backends import Replay
+from agent.support.threads import run_blocking
 from tests.command import events_of, mini, script, write
 from tests.helpers import Scripted, collect, of
 from tools.builtin import builtin_tools
@@ -40,7 +41,10 @@ def agent_for(*calls, answers=("Done.",), allow=True):
 
 
 def end_of(*calls, task="Go", **options):
-    return agent_for(*calls, **options).run(task).end
+    agent = agent_for(*calls, **options)
+    end = agent.run(task).end
+    run_blocking(agent.tools["query"].aclose())
+    return end
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ async def test_what_is_found_can_be_called(many, protocol):
     model = Scripted(*replies, "Final Answer: Dry.", window=4096)
     events = await collect(Agent(model, offer(many, 4096), protocol=protocol).stream("Weather?"))
     assert of(events, "observation")[1].text == "lab__getForecast ran"
-    assert of(events, "prompt")[0].tokens < 4096 / 2
+    assert of(events, "prompt")[0].tokens < 2000
     told = [
         str(r.tools if protocol == "native" else (r.system, r.messages)) for r in model.requests
     ]

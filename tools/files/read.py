@@ -107,7 +107,7 @@ class ReadFile(FileTool):
         return text or "The file is empty."
 
     def _overview(self, name: str) -> str:
-        return run_blocking(Query(self.workspace).overview(name))
+        return run_blocking(Query(self.workspace, keep=False).overview(name))
 
 
 class _Text:

@@ -52,14 +52,15 @@ class Query(Tool):
     name = "query"
     description = (
         "Count, add up, filter or sort the rows of a CSV or Excel file with SQL.\n\n"
-        "It is DuckDB, and a file is a table: FROM 'a.csv', or 'b.xlsx#Sheet'. It also reads "
-        "JSON, Parquet, SQLite and logs. Text compares without letter case."
+        "It is DuckDB: FROM 'a.csv'."
     )
     source = "built-in"
     examples = (COUNTING,)
     advice = "If it is in a table, use query."
 
-    def __init__(self, workspace: Path) -> None:
+    def __init__(self, workspace: Path, *, keep: bool = True) -> None:
+        """With `keep`, a worker stays for the next query, until `aclose`."""
+        self._keep = keep
         self.workspace = existing_folder(workspace, "workspace")
         self._idle: list[Child] = []  # each keeps the tables that it has read
 
@@ -71,10 +72,7 @@ class Query(Tool):
 
     async def overview(self, path: str) -> str:
         """The columns and the first rows of each table in a file."""
-        try:
-            return await self._ask("overview", path)
-        finally:
-            await self.aclose()
+        return await self._ask("overview", path)
 
     async def aclose(self) -> None:
         while self._idle:
@@ -95,6 +93,8 @@ class Query(Tool):
             worker.close()
             raise
         self._idle.append(worker)
+        if not self._keep:
+            await self.aclose()
         if not ok:
             raise ToolError(text)
         return text

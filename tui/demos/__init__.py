@@ -69,6 +69,6 @@ def _tools_for(name: str) -> list[Tool]:
     if name in ("stumble", "invented"):
         return [list_alerts, query_metrics, list_data_sources]
     if name == "papers":
-        return [Search(PAPERS), Query(PAPERS)]
+        return [Search(PAPERS), Query(PAPERS, keep=False)]
     basic = [Calculator(), Search(), WordCount()]
     return [*basic, ScratchFile()] if name == "repair" else basic

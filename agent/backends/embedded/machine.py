@@ -97,6 +97,6 @@ def _header(file: Path) -> bytes:
             header = stream.read(HEADER)
     except OSError as error:
         raise BackendError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
-    if not header.startswith(b"GGUF"):
+    if not (header.startswith(b"GGUF") and b"general.architecture" in header):
         raise BackendError(f"{file} is not a GGUF model. Copy or download it again.")
     return header

@@ -45,9 +45,9 @@ class ReadFile(FileTool):
     name = "read_file"
     description = (
         "Read a text file.\n\n"
-        "A long file comes a page at a time. Start at the number `line` (the first is 1, and -20 "
-        "gives the last twenty) or at the byte `offset`, and take at most `lines` lines. "
-        'If the letters look wrong, name the `encoding`, such as "cp1251". '
+        "A long file comes a page at a time. Start at a `line` (from 1; -20 gives the last "
+        "twenty) or a byte `offset`, and take at most `lines` lines. "
+        'If letters look wrong, name the `encoding`, such as "cp1251". '
         "PDF, Word, PowerPoint and workbooks come as text, under headings such as # page 3, and "
         "find_text searches that too. For the text of HTML or a notebook, add #text to the path."
     )

@@ -64,6 +64,7 @@ async def test_the_token_limit_and_the_stop_sequence_end_a_reply(server, made):
     request = asking("Write a long story about a harbour.", reply_tokens=16)
     *whole, done = [piece async for piece in backend.complete(request)]
     assert done.finish == "length"
+    await backend.aclose()  # llama.cpp hangs up after a stream, and only a run would ask again
     *start, done = [piece async for piece in backend.complete(replace(request, stop=("e",)))]
     assert done.finish != "length" and "".join(start).strip() in "".join(whole).partition("e")[0]
 

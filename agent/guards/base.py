@@ -9,6 +9,8 @@ from agent.conversation.state import State
 from agent.events import Events, Hint
 from agent.model.model import Limits, Model
 
+Advice = str | Hint | None
+
 
 class Guard:
     """A policy. Override either method; each may also raise `Stop` to end the run."""
@@ -18,7 +20,7 @@ class Guard:
     def is_for(self, model: Model) -> bool:
         return True
 
-    def before_request(self, state: State) -> str | Hint | Awaitable[Hint | None] | Events | None:
+    def before_request(self, state: State) -> Advice | Awaitable[Advice] | Events:
         """Return a text to give the model a hint before its next reply."""
         return None
 

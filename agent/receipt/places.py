@@ -86,7 +86,6 @@ def _lines(name: str, text: str, args: dict[str, object]) -> Iterator[Passage]:
 
 
 def _place(name: str, line: str, heading: str) -> str:
-    line *= not re.search(
-        r"(?i)\.(pdf|docx|pptx|xls.?|ods)$", name
-    )  # its reader sees no such lines
+    if re.search(r"(?i)\.(pdf|docx|pptx|xls.?|ods)$", name):
+        line = ""  # it counts lines of the converted text, which a person does not see
     return ", ".join(filter(None, (name, clip(heading, 80), line and f"line {line}")))

@@ -15,7 +15,7 @@ from tools.files.base import file_named_in
 from tools.search.index import Index, rank
 from tools.search.notes import LARGEST_NOTE, Paragraph, paragraphs, passages, scan
 from tools.workspace.documents import SOURCES, is_document, read_document
-from tools.workspace.paths import existing_folder
+from tools.workspace.paths import Stamp, existing_folder
 
 KNOWLEDGE = Path(__file__).with_name("knowledge")
 NO_MATCH = "No match found."
@@ -131,12 +131,12 @@ class _Library:
     def __init__(self, folder: Path) -> None:
         self.folder, self.index = folder, Index(1, 0.5)
         self.paragraphs: dict[int, Paragraph] = {}
-        self._stamps: dict[str, str] = {}
+        self._stamps: dict[str, Stamp] = {}
         self._rows: dict[str, list[int]] = {}
         self.unread: dict[str, str] = {}
         self._numbers = itertools.count()
 
-    def refresh(self, stamps: dict[str, str]) -> None:
+    def refresh(self, stamps: dict[str, Stamp]) -> None:
         """It shows its progress on the call's card. If that is stopped, the next call goes on."""
         for name in [name for name, stamp in self._stamps.items() if stamps.get(name) != stamp]:
             self._forget(name)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from agent.tool import ToolError
 from tools.workspace import documents
-from tools.workspace.paths import is_secret
+from tools.workspace.paths import Stamp, is_secret
 from tools.workspace.walking import GENERATED, DirEntry, GitIgnore, walk
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".org")
@@ -28,19 +28,19 @@ class Paragraph(NamedTuple):
     note: str
 
 
-def scan(folder: Path, most: int = 0, *, as_named: bool) -> dict[str, str]:
+def scan(folder: Path, most: int = 0, *, as_named: bool) -> dict[str, Stamp]:
     """Each note's name, with the size and time that show whether it has changed.
 
     Unless the user has named the folder for this, links and git-ignored folders are left out.
     """
-    found, total, top = {}, 0, os.path.join(folder, "")
+    found, total, top = dict[str, Stamp](), 0, os.path.join(folder, "")
     git = None if as_named else GitIgnore(folder, folder)
     entries = walk(top, lambda inner: _is_shown(inner) and (not git or git.enters(inner)))
     for entry in filter(_is_a_note, entries):
         name, status = entry.path.removeprefix(top).replace(os.sep, "/"), entry.stat()
         if not as_named and (entry.is_symlink() or is_secret(name)):
             continue
-        found[name] = f"{status.st_size} {status.st_ctime_ns}"
+        found[name] = (status.st_size, status.st_ctime_ns)
         total += status.st_size if status.st_size <= LARGEST_NOTE and name.endswith(SUFFIXES) else 0
         if len(found) > (most or MOST_NOTES) or total > LARGEST_FOLDER:
             raise ToolError(

@@ -8,7 +8,6 @@ from pathlib import PurePath
 
 from agent.conversation.history import Step
 from agent.conversation.state import State
-from agent.events import Hint
 from agent.react.writing import write_call
 from agent.small.base import SmallGuard, fitting
 from agent.support.threads import in_thread
@@ -35,21 +34,20 @@ THE_FILES = (
 class Looking(SmallGuard):
     name = "looking"
 
-    async def before_request(self, state: State) -> Hint | None:
+    async def before_request(self, state: State) -> str | None:
         run, tools = state.history.run, state.tools.known()
         theirs = [tool for tool in tools if tool.source != "built-in"]
         read = next((tool for tool in tools if isinstance(tool, ReadFile)), None)
         last = state.steps[-1].results() if read and state.steps else []
         if any(action.tool == Search.name and seen.ok and not seen.empty for action, seen in last):
             state.model.limits.left_out |= {tool for tool in tools if isinstance(tool, Query)}
-            return Hint(state.step, READ_IT, "nudge")
+            return READ_IT
         if state.steps or run.attachment or run.max_iterations < 3:
             return None
         # A tool of the user's that fits may take the file as it is.
         if not read or fitting(run.question, theirs):
             return None
-        hint = _by_name(read, state) or await _by_content(read, state)
-        return Hint(state.step, hint, "nudge") if hint else None
+        return _by_name(read, state) or await _by_content(read, state)
 
 
 def _by_name(read: ReadFile, state: State) -> str:

@@ -1,26 +1,30 @@
-"""Make the app's pictures and its recording from real runs: python -m screenshots.terminal
+"""Make the app's pictures that need no model, from real runs: python -m screenshots.terminal"""
 
-The recording is of the embedded model, in real time, so run `mini-agent models pull` first.
-"""
-
-import copy
+import contextlib
 import os
 import shutil
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
-from agent.backends import catalogue
 from screenshots.paint import paint
 from tests.command import COMMAND, script, write
 from tests.terminal import Terminal
 
 HERE = Path(__file__).resolve().parent
 EXAMPLES = HERE.parent / "examples"
-MODELS = catalogue.folder()
-TASK = "Share 9918 euros among 57 people."
 UP = "\x1b[A"
+
+
+@contextlib.contextmanager
+def isolated():
+    """An empty workspace, and none of your settings, keys, traces, models or local servers."""
+    with tempfile.TemporaryDirectory() as home, tempfile.TemporaryDirectory(prefix="demo") as work:
+        kept = {"PATH": os.environ["PATH"], "HOME": home, "MINI_AGENT_DISCOVER": ""}
+        os.environ.clear()
+        os.environ.update(kept)
+        with contextlib.chdir(work):
+            yield
 
 
 def shoot(name, args, *script, size=(80, 24)):
@@ -34,47 +38,6 @@ def shoot(name, args, *script, size=(80, 24)):
 
 def save(terminal, name):
     paint(terminal.screen).quantize(128).save(HERE / f"{name}.png", optimize=True)
-
-
-def record():
-    frames = []  # of (time, screen); painted afterwards, so that painting does not slow the run
-
-    def film(seconds):
-        end = time.monotonic() + seconds
-        while time.monotonic() < end:
-            if terminal.read(0.08) or not frames:
-                frames.append((time.monotonic(), copy.deepcopy(terminal.screen)))
-
-    with Terminal(COMMAND, "--backend=embedded", MINI_AGENT_MODELS=str(MODELS)) as terminal:
-        terminal.sees("loading the model")
-        terminal.until(lambda: "ing the" not in terminal.text and not terminal.read(1), 600)
-        film(1.5)
-        for key in f"{TASK}\r":
-            terminal.type(key)
-            film(0.06)
-        while "^n new" not in terminal.text:
-            film(0.2)
-        film(2.5)
-        for keys, seconds in (("\t", 0.6), *[(UP, 0.3)] * 3, ("i", 3), ("2", 2.5)):
-            terminal.type(keys)
-            film(seconds)
-        ended = time.monotonic()
-        terminal.type("5")
-        terminal.until(lambda: "underlined" in terminal.text, 600)
-        terminal.type("\t")
-        terminal.read(0.4)
-        save(terminal, "tokens")
-    answered = next(at for at, (_, screen) in enumerate(frames) if "^n new" in screen.display[-1])
-    ends = [when for when, _ in frames[1:]] + [ended]
-    shown = [
-        (paint(s).quantize(64), int(1000 * (end - t)))
-        for (t, s), end in zip(frames, ends, strict=True)
-    ]
-    # It opens on the finished run, which is also what a viewer without animation shows.
-    images, durations = zip((shown[answered][0], 2000), *shown, strict=True)
-    images[0].save(
-        HERE / "demo.gif", save_all=True, append_images=images[1:], duration=durations, loop=0
-    )
 
 
 def main():
@@ -141,12 +104,8 @@ def main():
     subprocess.run([COMMAND, "learn", "--format=plain"], capture_output=True, check=True)
     subprocess.run([COMMAND, "learn", "reset", "6"], capture_output=True, check=True)
     shoot("course", ["learn"], "A model writes on")
-    record()
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(prefix="demo") as folder:
-        os.environ.update(XDG_CONFIG_HOME=folder, XDG_DATA_HOME=folder, MINI_AGENT_DISCOVER="")
-        os.environ["MINI_AGENT_MODELS"] = folder
-        os.chdir(folder)
+    with isolated():
         main()

@@ -1,9 +1,8 @@
 """Make web-*.png from the real `mini-agent serve`: python -m screenshots.web"""
 
-import os
-import tempfile
 from pathlib import Path
 
+from screenshots.terminal import isolated
 from tests.web.browser.pages import give, play
 from tests.web.chromium import launched
 from tests.web.helpers import script, served
@@ -59,9 +58,5 @@ def main(browser):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, launched() as browser:
-        os.chdir(folder)
-        kept = {"PATH": os.environ["PATH"], "HOME": folder, "MINI_AGENT_DISCOVER": ""}
-        os.environ.clear()  # so that none of your settings, keys or traces is used
-        os.environ.update(kept)
+    with launched() as browser, isolated():
         main(browser)

@@ -27,14 +27,12 @@ class Remember(Tool):
     def run(self, fact: str) -> str:
         if not fact.strip() or len(fact) > LONGEST_FACT:
             raise ToolError(f"give one fact, in at most {LONGEST_FACT} characters.")
-        try:
+        with trying_to(f"write {self.file}"):
             self.file.parent.mkdir(parents=True, exist_ok=True)
             with locked(self.file.parent):
                 known = self.read()
                 if _line(fact) not in known.split("\n"):
                     self.write(f"{known}\n{_line(fact)}")
-        except OSError as error:
-            raise ToolError(f"Cannot write {self.file}: {error.strerror}.") from None
         return "It is remembered."
 
     def read(self) -> str:

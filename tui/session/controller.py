@@ -10,6 +10,7 @@ import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import aclosing
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from agent import Decision, Pause
@@ -127,10 +128,7 @@ class Controller:
         if self.conversation.demo or self.conversation.program:
             self.new()
         self.conversation.tools = None
-
-        def begin() -> ev.Events:
-            return self.agent.stream(redact(task.strip()), attached=redact(text), images=images)
-
+        begin = partial(self.agent.stream, task.strip(), attached=text, images=images)
         earlier = self.branch.recalled and any(getattr(e, "images", ()) for e in self.branch.events)
         return self.start(lambda: self._follow(begin, notices, images=bool(images or earlier)))
 
@@ -295,9 +293,6 @@ class Controller:
             self.frontend.show_progress("waiting for the model…")
         async with aclosing(events):
             async for event in events:
-                if self.conversation.program is None:  # a program's tools are not ours
-                    steps = self.history.run.steps
-                    self.undo.watch(event, steps[-1].actions if steps else {})
                 self.breakpoints.running_on &= not isinstance(event, ev.RunEnd)
                 self._publish(event)
                 if isinstance(event, ev.RunStart):

@@ -4,7 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from agent import Agent
+from agent import Agent, Tool
 from agent import events as ev
 from agent.conversation.state import State
 from agent.conversation.trace import event_from
@@ -19,7 +19,7 @@ from tui.session.undo import moving
 from tui.session.undo.changes import diffs_of, named, names
 from tui.session.undo.journal import Call, Change, migrate
 from tui.session.undo.moving import Confirm, Move, Outcome
-from tui.session.undo.recording import Recording
+from tui.session.undo.recording import Recording, Run
 
 LONGEST_DIFF = 1_000_000  # characters for a whole conversation
 
@@ -29,12 +29,10 @@ class Undo(Guard):
 
     def __init__(self, toolbox: Toolbox, agent: Agent | None = None) -> None:
         self.recording = Recording(toolbox)
-        self._python = next((tool for tool in toolbox.all() if isinstance(tool, Python)), None)
-        self._before: bytes | None = None  # its variables before the step in hand
-        self._variables: list[tuple[ev.Observation, bytes | None]] = []  # before each of its calls
+        self._variables: list[tuple[ev.Action, Python, bytes | None]] = []  # before each call
         self._rewound = self._differs = ""  # for the model
         if agent:
-            agent.around = self.recording.around
+            agent.around = self._around
             agent.guards.append(self)
 
     def before_request(self, state: State) -> ev.Hint | None:
@@ -46,18 +44,16 @@ class Undo(Guard):
         self._rewound = self._differs = ""
         return ev.Hint(state.step, text, "person") if text else None
 
-    def watch(self, event: ev.Event, actions: dict[str, ev.Action]) -> None:
-        """Follow a run's `python` calls. `actions` are those of its newest step."""
-        if self._python and isinstance(event, ev.RunStart | ev.Reply):
-            self._before = self._python.snapshot
-        if isinstance(event, ev.Observation) and actions[event.id].tool == Python.name:
-            self._variables += [(event, self._before)] * (not (event.denied or event.skipped))
+    async def _around(self, action: ev.Action, tool: Tool, run: Run) -> ev.Observation:
+        if isinstance(tool, Python):
+            self._variables.append((action, tool, tool.snapshot))
+        return await self.recording.around(action, tool, run)
 
     def show(self, conversation: str, events: list[ev.Event]) -> str:
         """Take up a branch. Returns what to say if the files are not as it left them."""
         recording = self.recording
         if conversation != recording.conversation:
-            self._rewound = ""
+            self._rewound, self._variables = "", []
             recording.take_up(conversation)
         recording.step = os.urandom(6).hex()
         ours, others = self._split(events)
@@ -121,8 +117,8 @@ class Undo(Guard):
     async def rewind(self, kept: list[ev.Event], shown: list[ev.Event], confirm: Confirm) -> str:
         """Offer to take the files and the `python` variables from those `shown` to those `kept`."""
         ran = {event.id for event in kept if isinstance(event, ev.Observation)}
-        gone = {id(e) for e in shown if isinstance(e, ev.Observation) and e.id not in ran}
-        variables = [before for seen, before in self._variables if id(seen) in gone]
+        gone = {id(e) for e in shown if isinstance(e, ev.Action) and e.id not in ran}
+        variables = [(tool, held) for action, tool, held in self._variables if id(action) in gone]
         moves, others = self.moves_to(kept), self._split(kept)[1]
         uncovered = [call for call in self._split(shown)[0] if not call.changes and call in others]
         count = len(named(moving.net(moves).items()))
@@ -131,8 +127,9 @@ class Undo(Guard):
         if what and not await confirm(offer, _will(moves)):
             moves, variables = [], []
         said = [await self.follow(moves, confirm)]
-        if variables and self._python:
-            self._python.snapshot = variables[0]
+        if variables:
+            python, before = variables[0]
+            python.snapshot = before
             said.append("The python tool's variables are as they were.")
         return "\n".join(filter(None, [*said, _not_covered(uncovered)]))
 

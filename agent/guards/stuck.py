@@ -1,7 +1,6 @@
 """Notice a run that goes in circles: nudge the model, and stop the run if that does not help."""
 
-from dataclasses import dataclass, field
-from weakref import WeakKeyDictionary
+from collections.abc import Iterator
 
 from agent.budget import Stop
 from agent.conversation.history import Step
@@ -10,6 +9,7 @@ from agent.guards.base import Guard
 from agent.tool import ToolRegistry
 
 PATIENCE = 3
+MEMORY = 50  # steps; a call that was last made before them counts as new
 NUDGE = (
     "You already made that call and got the same result. "
     "If you have what the task asks for, give your Final Answer now. "
@@ -20,31 +20,22 @@ NUDGE = (
 class Stuck(Guard):
     name = "stuck"
 
-    def __init__(self) -> None:
-        self._runs: WeakKeyDictionary[State, _Repeats] = WeakKeyDictionary()
-
     def before_request(self, state: State) -> str | None:
-        repeats = self._runs.setdefault(state, _Repeats(next_step=state.first_step))
-        for step in state.steps[repeats.next_step - 1 :]:
-            repeats.count(step, state.tools)
-        if repeats.repairs >= PATIENCE:
+        steps = state.steps[state.first_step - 1 :][-MEMORY:]
+        if sum(bool(step.repair) for step in steps[-PATIENCE:]) == PATIENCE:
             raise Stop("The model sent three unusable replies in a row.", "stuck")
-        if repeats.steps_without_news >= PATIENCE and repeats.times_seen >= PATIENCE:
+        if not (steps and steps[-1].actions):
+            return None
+        times = list(_times_seen(steps, state.tools))
+        if times[-1] >= PATIENCE and min(times[-PATIENCE:]) > 1:  # and no news in those steps
             raise Stop("The model keeps making the same calls with the same results.", "stuck")
-        return NUDGE if repeats.times_seen > 1 else None
+        return NUDGE if times[-1] > 1 else None
 
 
-@dataclass
-class _Repeats:
-    next_step: int
-    repairs: int = 0  # in a row
-    steps_without_news: int = 0  # in a row
-    times_seen: int = 0  # how often the last step's freshest result has come
-    results: dict[str, tuple[str, int]] = field(default_factory=dict)  # by call: text, times
-
-    def count(self, step: Step, tools: ToolRegistry) -> None:
-        self.next_step += 1
-        self.repairs = self.repairs + 1 if step.repair else 0
+def _times_seen(steps: list[Step], tools: ToolRegistry) -> Iterator[int]:
+    """For each step with calls, how often its freshest result has come."""
+    results: dict[str, tuple[str, int]] = {}  # by call: text, times
+    for step in steps:
         counts = []
         for action, observation in step.results():
             if observation.ok and (tool := tools.get(action.tool)) and tool.polled:
@@ -52,10 +43,9 @@ class _Repeats:
                 continue
             call = f"{action.tool}{action.args!r}"
             if observation.changed:  # the tests may fail as before, and yet the work goes on
-                self.results = {call: self.results.get(call, ("", 0))}
-            text, times = self.results.get(call, (None, 0))
+                results = {call: results.get(call, ("", 0))}
+            text, times = results.get(call, (None, 0))
             counts.append(times + 1 if text == observation.text else 1)
-            self.results[call] = observation.text, counts[-1]
-        self.times_seen = min(counts, default=0)
+            results[call] = observation.text, counts[-1]
         if counts:
-            self.steps_without_news = self.steps_without_news + 1 if self.times_seen > 1 else 0
+            yield min(counts)

@@ -79,13 +79,7 @@ class Agent:
 
     def run(self, task: str, *, output: Any = None) -> Result:
         """Run a task to its end. With a type as `output`, the answer must be a value of it."""
-        results: list[Result] = []
-
-        async def finish() -> None:  # returns nothing: asyncio.run takes the repr of a result
-            results.append(await self.arun(task, output=output))
-
-        run_blocking(finish())
-        return results[0]
+        return run_blocking(self.arun(task, output=output))
 
     async def arun(self, task: str, *, output: Any = None) -> Result:
         """Like `run`, and other work goes on meanwhile."""
@@ -155,9 +149,8 @@ class Agent:
         if warm_up := getattr(self.backend, "warm_up", None):
             model = self._new_model(self.backend)
             await model.describe(Clock())
-            await warm_up(
-                model.window(History([RunStart("", "", "", 1)])).request(self.tools, self.briefing)
-            )
+            window = model.window(History([RunStart("", "", "", 1)]))
+            await warm_up(window.request(self.tools, self.briefing))
 
     def running_lines(self) -> dict[str, int]:
         """For each source file that a run is inside, the line at which it waits."""
@@ -210,9 +203,8 @@ class Agent:
             self.around,
         )
         name, model = self._model.names
-        return recorded_to_the_end(
-            replace(start, backend=name, model=model), steps, self._loop(state, guards), state
-        )
+        start = replace(start, backend=name, model=model)
+        return recorded_to_the_end(start, steps, self._loop(state, guards), state)
 
     async def _loop(self, state: State, guards: list[Guard]) -> Events:
         state.step = len(state.steps)

@@ -5,7 +5,6 @@ import inspect
 import sys
 import threading
 import traceback
-from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -105,19 +104,16 @@ class Job(NamedTuple):
     alone: bool  # it waits for the jobs before it, and the later ones wait for it
 
 
-class Outbox:
-    """Events that a running tool adds to its caller's stream, such as a sub-agent's steps."""
+class Outbox(asyncio.Queue[Event | None]):
+    """Events that running tools add to their caller's stream. None says that a call has ended."""
 
-    def __init__(self) -> None:
-        self.waiting: deque[tuple[Event, asyncio.Event]] = deque()
-        self.wake, self.closed = asyncio.Event(), False
+    closed = False
 
-    async def put(self, event: Event) -> None:
+    async def put(self, item: Event | None) -> None:
         """It returns when the event has been shown and counted."""
         if not self.closed:
-            self.waiting.append((event, taken := asyncio.Event()))
-            self.wake.set()
-            await taken.wait()
+            self.put_nowait(item)
+            await self.join()
 
 
 async def run_together(
@@ -130,35 +126,32 @@ async def run_together(
             await asyncio.wait(earlier)
         return await job.start()
 
+    async def report_progress() -> None:
+        while True:
+            await asyncio.sleep(TICK)
+            for call in (call for call in calls if call.began):
+                await outbox.put(call.progress())
+
     tasks: list[asyncio.Task[Observation]] = []
     for job in jobs:
         earlier = [t for t, other in zip(tasks, jobs, strict=False) if job.alone or other.alone]
         tasks.append(asyncio.create_task(after(earlier, job)))
-        tasks[-1].add_done_callback(lambda task: outbox.wake.set())
-    reported = 0
+        tasks[-1].add_done_callback(lambda task: outbox.put_nowait(None))
+    reporting = asyncio.create_task(report_progress())
     try:
-        for task in tasks:
-            # A stop ends this wait at once, even if the tool ignores its cancel.
-            while not task.done():
-                tick = asyncio.get_running_loop().call_later(TICK, outbox.wake.set)
-                await clock.wait(outbox.wake.wait())
-                tick.cancel()
-                outbox.wake.clear()
-                if asyncio.get_running_loop().time() >= tick.when() and not task.done():
-                    for running in [call.progress() for call in calls if call.began]:
-                        yield running
-                while outbox.waiting:
-                    event, taken = outbox.waiting.popleft()
+        while tasks:
+            while not (tasks[0].done() and outbox.empty()):
+                # A stop ends this wait at once, even if the tool ignores its cancel.
+                if event := await clock.wait(outbox.get()):
                     yield event
-                    taken.set()
-            reported += 1
-            yield task.result()
+                outbox.task_done()
+            yield tasks.pop(0).result()
     except (Stop, asyncio.CancelledError):
-        for task in tasks[reported:]:
+        for task in tasks:
             if task.done():  # it did run, and a stop must not hide that
                 yield task.result()
         raise
     finally:
         outbox.closed = True
-        for task in tasks:
-            task.cancel()
+        for work in (reporting, *tasks):
+            work.cancel()

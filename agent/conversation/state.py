@@ -1,7 +1,8 @@
 """What the loop works on during one run."""
 
+import asyncio
 import inspect
-from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -46,7 +47,7 @@ class State:
     begun: set[str] = field(default_factory=set)  # the ids of the calls that have started
     caller: "State | None" = field(default_factory=lambda: caller())  # of a sub-agent
     _streams: list[AsyncGenerator[Any]] = field(default_factory=list)
-    _calls: list[Coroutine[Any, Any, Observation]] = field(default_factory=list)
+    _calls: list[Any] = field(default_factory=list)  # the task of each call
 
     @property
     def task(self) -> str:
@@ -62,33 +63,26 @@ class State:
         return self.track(pieces_of(reply, self.clock, self.model.limits.runs_away, person=person))
 
     def together(
-        self, work: Callable[..., Coroutine[Any, Any, Observation]], calls: Sequence[Approved]
+        self, work: Callable[..., Awaitable[Observation]], calls: list[Approved]
     ) -> Events:
         """Run `work(*call)` for each call. A tool that changes things runs alone, in its turn."""
         self.clock.check()
-        window, self._calls = self.model.window(self.history), []
-        self.outbox = Outbox()
-        contexts: list[CallContext] = []
+        window, contexts = self.model.window(self.history), list[CallContext]()
+        self.outbox, self._calls = Outbox(), []
 
-        async def start(call: Approved) -> Observation:
-            self.begun.add(call[0].id)
-            contexts.append(CallContext(call[0], self.clock, window, self))
+        async def start(action: Action, decision: Decision, tool: Tool | None) -> Observation:
+            self.begun.add(action.id)
+            self._calls.append(asyncio.current_task())
+            contexts.append(CallContext(action, self.clock, window, self))
             CALL.set(contexts[-1])
-
-            def run() -> Awaitable[Observation]:
-                self._calls.append(running := work(*call))
-                return running
-
-            action, decision, tool = call
+            run = partial(work, action, decision, tool)
             will_run = decision.allow and decision.observation is None
             wrapped = self.around(action, tool, run) if self.around and tool and will_run else run()
             seen = await wrapped
             harmless = seen.changed is None and not (tool and tool.changes)
             return replace(seen, changed=()) if harmless else seen
 
-        jobs = [
-            Job(partial(start, call), alone=bool(call[2] and call[2].changes)) for call in calls
-        ]
+        jobs = [Job(partial(start, *call), bool(call[2] and call[2].changes)) for call in calls]
         return self.track(run_together(jobs, self.clock, self.outbox, contexts))
 
     def track(self, stream: AsyncGenerator[T]) -> AsyncGenerator[T]:
@@ -103,7 +97,7 @@ class State:
     def running_lines(self) -> dict[str, int]:
         """For each source file that the run is inside, the line at which it waits."""
         waiting: list[Any] = [*self._streams]
-        for call in reversed(self._calls):
+        for call in (task.get_coro() for task in reversed(self._calls)):
             while inspect.iscoroutine(call):
                 waiting.append(call)
                 call = call.cr_await

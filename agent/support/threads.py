@@ -8,7 +8,7 @@ import contextvars
 import os
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, ExitStack
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
@@ -58,24 +58,11 @@ def run_blocking(work: Coroutine[Any, Any, T]) -> T:
     except RuntimeError:
         pass
     else:
-        return _run_on_new_loop(work)
+        from anyio.from_thread import start_blocking_portal
+
+        with start_blocking_portal() as portal:
+            return portal.call(lambda: work)
     return asyncio.run(work)
-
-
-def _run_on_new_loop(work: Coroutine[Any, Any, T]) -> T:
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(work)
-
-    def run() -> T:
-        with asyncio.Runner(loop_factory=lambda: loop) as runner:
-            return runner.get_loop().run_until_complete(task)
-
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            return pool.submit(run).result()
-        except KeyboardInterrupt:
-            loop.call_soon_threadsafe(task.cancel)
-            raise
 
 
 class EitherWay(Generic[T]):

@@ -105,7 +105,7 @@ def chunks_make_no_difference(rng):
 
     def shown(chunks):
         preview = Text().preview()
-        return [(part, c) for chunk in chunks for part, piece in preview.feed(chunk) for c in piece]
+        return [(part, c) for chunk in chunks for part, piece in preview(chunk) for c in piece]
 
     assert shown([text]) == shown(text[a:b] for a, b in itertools.pairwise(cuts)), text
 
@@ -124,7 +124,7 @@ def growth(rng):
     for size in (4_000, 32_000):
         text, began = head + unit * (size // len(unit)), time.process_time()
         parse(text, TOOLS)
-        Text().preview().feed(text)
+        Text().preview()(text)
         figures.find(text)
         times.append(time.process_time() - began)
     return (head, unit), times[1] / max(times[0], 0.002)

@@ -73,7 +73,7 @@ async def test_old_steps_change_seldom_and_prompt_events_add_up_to_the_requests(
     for prompt, request in zip(of(events, "prompt"), model.requests, strict=True):
         rewrites += prompt.kept < len(rebuilt)
         rebuilt[prompt.kept :] = prompt.messages
-        assert rebuilt == [message.to_dict() for message in request.messages]
+        assert rebuilt == [message.as_data for message in request.messages]
         assert prompt.tokens + request.reply_tokens == 32_000 and request.reply_tokens > 5000
     assert 0 < rewrites <= 10
 

@@ -48,7 +48,7 @@ async def read(model, steps=200):
 
 
 def text_of(request):
-    return json.dumps([request.system, request.tools, *(m.to_dict() for m in request.messages)])
+    return json.dumps([request.system, request.tools, *(m.as_data for m in request.messages)])
 
 
 @pytest.mark.parametrize(

@@ -298,7 +298,7 @@ async def test_a_reply_cut_by_the_stop_sequence_is_asked_for_again(whole):
     ],
 )
 def test_the_preview_has_no_markers(reply, thought, answer):
-    parts = Text().preview().feed(reply)
+    parts = Text().preview()(reply)
     shown = [
         "".join(text for part, text in parts if part == kind) for kind in ("thought", "answer")
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, Protocol
 
 IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")  # what models take
@@ -30,7 +31,8 @@ class Message:
     ok: bool = True  # tool
     images: tuple[str, ...] = ()  # user; as data: URLs
 
-    def to_dict(self) -> dict[str, Any]:
+    @cached_property
+    def as_data(self) -> dict[str, Any]:
         data = {key: value for key, value in vars(self).items() if value and key != "ok"}
         data |= {"images": [url.partition(";")[0] for url in self.images]} if self.images else {}
         return data | ({"calls": [vars(call) for call in self.calls]} if self.calls else {})

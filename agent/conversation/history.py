@@ -93,6 +93,10 @@ class History:
         self.entries: list[Entry] = []
         self.observations: dict[str, ev.Observation] = {}
         self.run = Run("", 0)
+        # The newest request, which its Prompt event holds only as a difference.
+        self.messages: list[dict[str, Any]] = []
+        self.system: str | None = None
+        self.tools: tuple[dict[str, Any], ...] | None = None
         self._ids: set[str] = set()
         for event in events:
             self.record(event)
@@ -110,8 +114,11 @@ class History:
         if not isinstance(event, ev.PASSING):
             self.events.append(event)
         match event:
-            case ev.Prompt(purpose=""):
-                run.prompt = event
+            case ev.Prompt():
+                run.prompt = run.prompt if event.purpose else event
+                self.messages[event.kept :] = event.messages
+                self.system = self.system if event.system is None else event.system
+                self.tools = self.tools if event.tools is None else event.tools
             case ev.Reply():
                 run.steps.append(Step(event.step, event, run.question))
                 self.entries.append(run.steps[-1])

@@ -11,6 +11,8 @@ from agent.events import Observation
 from agent.tool import Tool, ToolRegistry
 
 Shown = Callable[[Observation], str]
+# Given each chunk of one reply, it gives the thought or answer text that the chunk adds.
+Preview = Callable[[str], list[tuple[Literal["thought", "answer"], str]]]
 READ_MORE = "read_more"  # the name of the tool with which the window offers what it has cut
 
 
@@ -37,11 +39,6 @@ class ParsedReply:
     guard: str = ""  # the name of the guard that has sent it back, if one has
     doubt: str = ""  # why else its answer is not to be trusted
     believed: bool = False  # it rests on an invented observation, which is to be let through
-
-
-class Preview(typing.Protocol):
-    def feed(self, chunk: str) -> list[tuple[Literal["thought", "answer"], str]]:
-        """The thought or answer text that this chunk of the reply adds."""
 
 
 class Protocol(typing.Protocol):

@@ -1,8 +1,6 @@
 """A trace: a header line, then one event a line, each written as it happens."""
 
-import contextlib
 import dataclasses
-import itertools
 import json
 import os
 import stat
@@ -17,7 +15,7 @@ from typing import Any
 from agent import events as ev
 from agent.conversation.history import History
 from agent.keys import redact_data
-from agent.support.files import InputError, trying_to
+from agent.support.files import InputError, trying_to, write_bytes
 from agent.support.text import as_json
 
 FORMAT, VERSION = "mini-agent-trace", 1
@@ -56,16 +54,13 @@ class Writer:
         Raises FileExistsError rather than overwrite anything or share a file.
         """
         self.path, self.id = path, id
-        self._request: dict[str, Any] = {"messages": []}  # the newest one on file, as JSON
         self._fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         try:
             self._claim(after.size if after else 0)
             if after:
                 self._go_on(after)
             else:
-                created = datetime.now(UTC).isoformat(timespec="seconds")
-                header = {"format": FORMAT, "version": VERSION, "id": id, "created": created}
-                self._line({"type": "trace", **header, "parent": parent, **about})
+                self._write(_header(id, parent) | about)
         except OSError:
             self.close()
             raise
@@ -101,30 +96,13 @@ class Writer:
             os.ftruncate(self._fd, data.rfind(b"\n") + 1)
         elif not data.endswith(b"\n"):
             os.write(self._fd, b"\n")
-        for event in trace.events:
-            self._shortened(event)
 
     def write(self, event: ev.Event) -> None:
         if not isinstance(event, ev.PASSING):
-            self._line(self._shortened(event).to_dict())
+            self._write(event.to_dict())
 
-    def _shortened(self, event: ev.Event) -> ev.Event:
-        """An agent that takes a conversation up gives its first request whole, with every turn."""
-        if not isinstance(event, ev.Prompt):
-            return event
-        known, new = self._request["messages"], list(map(as_json, event.messages))
-        same = sum(itertools.takewhile(bool, map(str.__eq__, known[event.kept :], new)))
-        known[event.kept :] = new
-        rest: dict[str, Any] = {"kept": event.kept + same, "messages": event.messages[same:]}
-        for name in ("system", "tools"):
-            if (value := getattr(event, name)) is not None:
-                rest[name] = None if self._request.get(name) == as_json(value) else value
-                self._request[name] = as_json(value)
-        return dataclasses.replace(event, **rest)
-
-    def _line(self, data: dict[str, Any]) -> None:
-        line = as_json(redact_data(data)) + "\n"
-        rest = memoryview(line.encode("utf-8", "replace"))
+    def _write(self, data: dict[str, Any]) -> None:
+        rest = memoryview(_line(data))
         while rest:
             rest = rest[os.write(self._fd, rest) :]
 
@@ -132,19 +110,23 @@ class Writer:
         os.close(self._fd)
 
 
+def _header(id: str, parent: str | None) -> dict[str, Any]:
+    kind = {"type": "trace", "format": FORMAT, "version": VERSION}
+    created = datetime.now(UTC).isoformat(timespec="seconds")
+    return kind | {"id": id, "created": created, "parent": parent}
+
+
+def _line(data: dict[str, Any]) -> bytes:
+    return f"{as_json(redact_data(data))}\n".encode("utf-8", "replace")
+
+
 def save(events: list[ev.Event], path: Path) -> None:
     """Write a whole trace. It may replace an earlier one, and no other kind of file."""
     if path.exists() and path.stat().st_size:
         check(path)
-    draft = path.with_name(f".{new_id()}.tmp")
-    try:
-        with trying_to(f"write {path}", "Choose another path."):
-            with contextlib.closing(Writer(draft, new_id())) as writer:
-                for event in events:
-                    writer.write(event)
-            draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    lines = [_header(new_id(), None), *(event.to_dict() for event in events)]
+    with trying_to(f"write {path}", "Choose another path."):
+        write_bytes(path, b"".join(map(_line, lines)), 0o600)
 
 
 def read(path: Path) -> Trace:

@@ -55,10 +55,14 @@ class Blocks:
         self.scale = 1.0  # the server's count of tokens over ours, where that is more
         self.examples: tuple[Message, ...] = ()
         self.blocks: list[Block] = []
-        self.head = self.body = 0  # tokens of the prompt, and of the blocks
+        self.head = 0  # tokens of the prompt
         self.dropped = 0  # steps that are left out
         self.gap: Block | None = None  # the line that stands for those
         self.cut = False  # a text has been cut, so read_more is on offer
+
+    @property
+    def body(self) -> int:
+        return sum(block.tokens for block in self.blocks)
 
     @property
     def tokens(self) -> int:
@@ -76,9 +80,6 @@ class Blocks:
         """The place of the task in hand."""
         places = reversed(range(len(self.blocks)))
         return next(at for at in places if isinstance(self.blocks[at].entry, Run))
-
-    def put(self, blocks: list[Block]) -> None:
-        self.blocks, self.body = blocks, sum(block.tokens for block in blocks)
 
     def page_end(self, text: str, start: int = 0, share: float = 1) -> int:
         """Where the part of `text` that the model may see at once ends."""
@@ -144,7 +145,7 @@ def sum_up(window: Blocks, summary: Summary) -> None:
     steps = ((at, b.entry) for at, b in enumerate(rest, 1) if isinstance(b.entry, Step))
     end = max((at for at, step in steps if step.number <= summary.through), default=0)
     told, kept = window.write(summary), _kept(window, rest[:end])
-    window.put([task, *kept, told, *rest[end:]] if end else [told, task, *rest])
+    window.blocks = [task, *kept, told, *rest[end:]] if end else [told, task, *rest]
     window.gap = window.gap if window.gap in window.blocks else None
 
 
@@ -235,24 +236,21 @@ def _brief(window: Blocks, block: Block) -> bool:
 def _rewrite(window: Blocks, block: Block, messages: list[Message]) -> bool:
     if (saved := block.tokens - size_of(messages)) > 0:
         block.messages, block.tokens = messages, block.tokens - saved
-        window.body -= saved
     return saved > 0
 
 
 def _drop(window: Blocks, blocks: list[Block], goal: float) -> None:
     """Leave out the oldest of these, and put a line that says so where the first one stood."""
-    gone: set[Block] = set()
+    gone, excess = set[Block](), window.tokens - goal
     for block in blocks:
-        if window.tokens <= goal:
+        if excess <= 0:
             break
         gone.add(block)
-        window.body -= block.tokens
+        excess -= block.tokens
         window.dropped += isinstance(block.entry, Step)
     if gone:
-        window.body -= window.gap.tokens if window.gap else 0
         at = next(at for at, b in enumerate(window.blocks) if b in gone or b is window.gap)
         window.blocks = [b for b in window.blocks if b not in gone and b is not window.gap]
         text = f"[Left out to save space: {plural(window.dropped, 'earlier step')}.]"
         window.gap = window.write(Hint(0, text, "budget"))
         window.blocks.insert(at, window.gap)
-        window.body += window.gap.tokens

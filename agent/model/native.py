@@ -2,14 +2,15 @@
 
 import re
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 from agent.backends.base import Call, Message, Request
 from agent.calling.arguments import ArgumentError, check
 from agent.calling.schema import renamed, stand_ins, with_keys
 from agent.conversation.history import Step
 from agent.conversation.protocol import GO_ON, ParsedReply, Preview, Shown, ToolCall
-from agent.react import parse, signature
+from agent.react.parsing.parser import parse
+from agent.react.writing import signature
 from agent.support.text import as_json, clip, json_object
 from agent.tool import Tool, ToolRegistry
 
@@ -63,17 +64,12 @@ class Native:
             return ParsedReply(thought, repair=f"No tool ran: {error}")
 
     def preview(self) -> Preview:
-        return _Preview()
+        return lambda chunk: [("thought", chunk)]  # only its end shows whether a reply is an answer
 
 
 def spec(tool: Tool) -> dict[str, Any]:
     parameters = renamed(tool.parameters, stand_ins(tool.parameters))
     return {"name": tool.name, "description": tool.description, "parameters": parameters}
-
-
-class _Preview:
-    def feed(self, chunk: str) -> list[tuple[Literal["thought", "answer"], str]]:
-        return [("thought", chunk)]  # only the end of the reply shows whether it is the answer
 
 
 def is_react(text: str) -> bool:

@@ -20,8 +20,7 @@ class RawReply:
         self.step, self.request = step, request
         self.done = Done()
         self.unpaid = True  # the server may charge for it, and no usage has said so yet
-        self._text: list[str] = []
-        self._reasoning: list[str] = []
+        self.text = self.reasoning = ""
         self._preview, self._began = protocol.preview(), time.perf_counter()
 
     def add(self, piece: Piece) -> list[Delta]:
@@ -30,18 +29,10 @@ class RawReply:
             self.done = piece
             return []
         if isinstance(piece, Reasoning):
-            self._reasoning.append(encodable(piece.text))
-            return [Delta(self.step, self._reasoning[-1])]
-        self._text.append(encodable(piece))
-        return [Delta(self.step, text, part) for part, text in self._preview.feed(self._text[-1])]
-
-    @property
-    def text(self) -> str:
-        return "".join(self._text)
-
-    @property
-    def reasoning(self) -> str:
-        return "".join(self._reasoning)
+            self.reasoning += (more := encodable(piece.text))
+            return [Delta(self.step, more)]
+        self.text += (more := encodable(piece))
+        return [Delta(self.step, text, part) for part, text in self._preview(more)]
 
     @property
     def calls(self) -> tuple[Call, ...]:

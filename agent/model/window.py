@@ -1,8 +1,9 @@
 """What the model sees: the prompt and the history as a request that fits its window."""
 
 import math
+import operator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, takewhile
 
 from agent.backends.base import Message, Request
 from agent.conversation.briefing import Briefing
@@ -26,7 +27,7 @@ class Window(Blocks):
         self._written = 0  # entries of the history that are among the blocks
         self._given_up: list[str] = []  # for the newest request
         self._said_cut: list[Message] = []  # the task, when its attachment was last said to be cut
-        self._prompt, self._sent = Request(""), Request("")
+        self._prompt = Request("")
         self._made_from: tuple[object, Briefing] = None, Briefing()
 
     def request(self, tools: ToolRegistry, briefing: Briefing) -> Request:
@@ -69,8 +70,7 @@ class Window(Blocks):
             if isinstance(entry, Summary):
                 sum_up(self, entry)
             else:
-                self.blocks.append(block := self.write(entry))
-                self.body += block.tokens
+                self.blocks.append(self.write(entry))
         self._written = len(self.history.entries)
 
     def events_for(self, step: int, request: Request) -> list[Event]:
@@ -86,8 +86,7 @@ class Window(Blocks):
         return [*[notice] * bool(self._given_up), self.sending(step, request, self.tokens)]
 
     def sending(self, step: int, request: Request, tokens: int) -> Prompt:
-        before, self._sent = self._sent, request
-        return difference(step, before, request, int(tokens * self.scale), self.size)
+        return difference(step, self.history, request, int(tokens * self.scale), self.size)
 
     def calibrate(self, counted: int) -> bool:
         """Correct our estimate of tokens by the server's count.
@@ -102,20 +101,11 @@ class Window(Blocks):
 
 
 def difference(
-    step: int, before: Request, request: Request, tokens: int, size: int | None
+    step: int, before: History, request: Request, tokens: int, size: int | None
 ) -> Prompt:
     """A request as an event, which holds only what differs from the request before."""
-    kept = min(len(before.messages), len(request.messages))
-    if request.messages[:kept] != before.messages[:kept]:
-        kept = next(at for at in range(kept) if request.messages[at] != before.messages[at])
-    first = not before.messages
-    return Prompt(
-        step,
-        kept,
-        tuple(message.to_dict() for message in request.messages[kept:]),
-        request.system if first or request.system != before.system else None,
-        request.tools if first or request.tools != before.tools else None,
-        request.stop,
-        tokens,
-        size,
-    )
+    messages = tuple(message.as_data for message in request.messages)
+    kept = sum(takewhile(bool, map(operator.eq, before.messages, messages)))
+    system = None if request.system == before.system else request.system
+    tools = None if request.tools == before.tools else request.tools
+    return Prompt(step, kept, messages[kept:], system, tools, request.stop, tokens, size)

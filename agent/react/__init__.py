@@ -2,11 +2,11 @@
 
 from agent.backends.base import Call, Message, Request
 from agent.conversation.history import Step
-from agent.conversation.protocol import ParsedReply, Shown
+from agent.conversation.protocol import ParsedReply, Preview, Shown
 from agent.react import prompt
 from agent.react.parsing.binding import read_arguments
 from agent.react.parsing.parser import parse
-from agent.react.parsing.preview import Preview
+from agent.react.parsing.preview import Sorter
 from agent.react.prompt import write_reply
 from agent.react.writing import describe, examples_of, signature
 from agent.tool import Tool, ToolRegistry
@@ -44,4 +44,4 @@ class Text:
         return parse(text, tools)
 
     def preview(self) -> Preview:
-        return Preview()
+        return Sorter().feed

@@ -55,9 +55,9 @@ class Transcript:
             yield ev.Hint(len(run.steps) + 1, text, "nudge")
 
     def prompt(self, step: int, request: Request, window: int | None) -> ev.Prompt:
-        last, self.last = self.last, request
+        self.last = request
         tokens = count_tokens(f"{request.system}{request.tools or ''}") + size_of(request.messages)
-        return difference(step, last, request, tokens, window)
+        return difference(step, self._history, request, tokens, window)
 
     def without_results(self, outcome: str | Stop) -> Iterator[ev.Observation]:
         """For the calls that no request has followed."""

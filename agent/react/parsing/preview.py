@@ -16,7 +16,7 @@ _TAGS = {"<think>": True, "<thinking>": True, "</think>": False, "</thinking>": 
 _LONGEST = 40  # characters of a marker
 
 
-class Preview:
+class Sorter:
     """Sorts streamed text into thought and answer.
 
     Text that could be the start of a marker, such as "Final Ans", is held back. It is shown as

@@ -102,7 +102,7 @@ class HumanPane(Vertical):
 
 
 def _cards(request: Request) -> list[Card]:
-    messages = [message.to_dict() for message in request.messages]
+    messages = [message.as_data for message in request.messages]
     examples = examples_in(messages)
     replied = max((at for at, m in enumerate(messages) if m["role"] == "assistant"), default=-1)
     cards = [message_card({"role": "system", "content": request.system}, replied < examples)]

@@ -8,8 +8,7 @@ from typing import Any
 from agent import events as ev
 from agent.calling.context import CALL
 from agent.conversation.state import State, caller
-from agent.guards import Guard
-from agent.pause import Decision, Hook, Pause, Verdict, ask
+from agent.pause import Hook, Pause, Verdict, ask
 from agent.receipt import figures
 from agent.receipt.end import results_of
 from agent.tool import Tool, ToolError
@@ -32,8 +31,7 @@ class SubAgent(Tool):
         """
         agent, above, call = await self._make(), caller(), CALL.get()
         if above and call:
-            agent.hook = _both(self.name, agent.hook, above.hook)
-            agent.guards.append(_CallersBudget(above))
+            agent.hook = _both(self.name, agent.hook, above)
             agent.budget.cost = min(
                 filter(None, (agent.budget.cost, above.budget.cost)), default=None
             )
@@ -57,36 +55,24 @@ class SubAgent(Tool):
         return f"{end.answer}\n[{end.doubt}]" if end.doubt else end.answer
 
 
-class _CallersBudget(Guard):
-    """The callers' totals count what this agent spends, so their limits stop it too."""
-
-    def __init__(self, above: State) -> None:
-        self._above = above
-
-    def before_request(self, state: State) -> None:
-        run: State | None = self._above
-        while run:
-            if stop := run.budget.spent_for_good(run.history.run):
-                raise stop
-            run = run.caller
-
-
-def _both(name: str, own: Hook | None, callers: Hook | None) -> Hook:
+def _both(name: str, own: Hook | None, above: State) -> Hook:
     """Its own hook may refuse or replace a call, but cannot overrule the caller's no."""
 
     async def hook(pause: Pause) -> Verdict:
+        # The caller's totals count what this agent spends, so its limits hold here too.
+        if not pause.action and (stop := above.budget.spent_for_good(above.history.run)):
+            raise stop
         pause = replace(pause, agent=pause.agent or name)
         first = await ask(own, pause)
         if first.allow is False or first.observation is not None:
             return first
         if pause.action and first.args is not None:
             pause = replace(pause, action=replace(pause.action, args=first.args), preview="")
-        second = await ask(callers, pause)
+        second = await ask(above.hook, pause)
         if second.allow is None:
             return replace(first, hint=first.hint or second.hint)
-        args = first.args if second.args is None else second.args
-        return Decision(
-            second.allow, second.reason, args, second.observation, second.hint or first.hint
-        )
+        if second.args is None:
+            second = replace(second, args=first.args, by_person=False)
+        return replace(second, hint=second.hint or first.hint)
 
     return hook

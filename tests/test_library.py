@@ -215,3 +215,19 @@ def test_the_rules_hold_inside_a_specialist(serve):
     url = serve(ChatServer, *replies, key="").url
     done = mini("run", "Go", "--base-url", url, "--protocol", "text")
     assert "  | a Denied:" in done.stdout and "read_file was denied" in done.stderr
+
+
+def test_a_person_may_change_a_sub_agents_call_twice():
+    ran, changes = [], iter(["second", "third"])
+
+    def hook(pause):
+        if pause.needs_approval:
+            changed = next(changes, None)
+            return Decision(args=changed and {"text": changed}, by_person=True)
+        return None
+
+    save = tool(name="save", changes=True)(lambda text: ran.append(text))
+    save.preview_changes = True
+    helper = Agent(Replay(["Action: save('first')", "Done."]), [save]).as_tool("helper", "")
+    Agent(Replay(["Action: helper('go')", "Done."]), [helper], hook=hook).run("Go")
+    assert ran == ["third"]

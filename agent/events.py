@@ -1,8 +1,9 @@
 """The closed set of events. The app, the browser, traces and the history read nothing else."""
 
+import re
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, dataclass_transform
 
 Reason = Literal[
     "answered",
@@ -17,8 +18,15 @@ Reason = Literal[
 ]
 
 
+@dataclass_transform(frozen_default=True)
 class Event:
+    """Each kind is a frozen dataclass. Its name is stored: `RunStart` has the type "run_start"."""
+
     type: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        cls.type = re.sub(r"\B(?=[A-Z])", "_", cls.__name__).lower()
+        dataclass(frozen=True)(cls)
 
     def to_dict(self) -> dict[str, Any]:
         """The event as JSON data."""
@@ -26,9 +34,7 @@ class Event:
         return {"type": self.type, **fields}
 
 
-@dataclass(frozen=True)
 class RunStart(Event):
-    type = "run_start"
     task: str
     backend: str
     model: str
@@ -39,11 +45,9 @@ class RunStart(Event):
     small: bool = False  # the model gets the help for small ones
 
 
-@dataclass(frozen=True)
 class Prompt(Event):
     """A request, as its difference from the one before, so that a trace grows linearly."""
 
-    type = "prompt"
     step: int
     kept: int  # how many messages of the request before come first
     messages: tuple[dict[str, Any], ...]
@@ -55,17 +59,13 @@ class Prompt(Event):
     purpose: str = ""  # "summary" or "account", for a request that is no step
 
 
-@dataclass(frozen=True)
 class Delta(Event):
-    type = "delta"
     step: int
     text: str
     part: Literal["thought", "answer"] = "thought"
 
 
-@dataclass(frozen=True)
 class Usage(Event):
-    type = "usage"
     step: int
     input_tokens: int
     output_tokens: int
@@ -75,11 +75,9 @@ class Usage(Event):
     estimated: bool = False  # the backend gave no counts
 
 
-@dataclass(frozen=True)
 class Reply(Event):
     """What the model sent, before it was read."""
 
-    type = "reply"
     step: int
     text: str
     cut: str = ""  # what followed the text and was ignored, such as an invented observation
@@ -87,19 +85,15 @@ class Reply(Event):
     state: dict[str, Any] | None = None  # see backends.base.Done
 
 
-@dataclass(frozen=True)
 class Thought(Event):
-    type = "thought"
     step: int
     text: str
     edited: bool = False
 
 
-@dataclass(frozen=True)
 class Action(Event):
     """A call of a tool. When a person changes its arguments it comes again, with the same id."""
 
-    type = "action"
     step: int
     id: str
     tool: str
@@ -108,9 +102,7 @@ class Action(Event):
     unsourced: tuple[str, ...] = ()  # its ids that are in no task or observation, as name=value
 
 
-@dataclass(frozen=True)
 class Observation(Event):
-    type = "observation"
     step: int
     id: str
     text: str
@@ -134,11 +126,9 @@ class Observation(Event):
     file: dict[str, str] | None = None
 
 
-@dataclass(frozen=True)
 class Nested(Event):
     """An event of the sub-agent that the action `id` has called."""
 
-    type = "nested"
     step: int
     id: str
     agent: str
@@ -152,63 +142,51 @@ class Nested(Event):
         return event, depth
 
 
-@dataclass(frozen=True)
 class Running(Event):
     """A tool is still at work. Like a delta, this is for the screen and is never stored."""
 
-    type = "running"
     step: int
     id: str
     seconds: float
     output: str  # the end of what it has said so far
 
 
-@dataclass(frozen=True)
 class Summary(Event):
     """From here on, the model reads this in place of all that came before the task in hand."""
 
-    type = "summary"
     step: int
     text: str
     edited: bool = False
     through: int = 0  # it also stands for that task's steps, up to the one with this number
 
 
-@dataclass(frozen=True)
 class Repair(Event):
-    type = "repair"
     step: int
     text: str
     unsupported: tuple[str, ...] = ()  # set when an answer went back for these figures
     guard: str = ""  # the one that sent the reply back; empty if the reply could not be read
 
 
-@dataclass(frozen=True)
 class Hint(Event):
     """Words for the model that are neither a task nor an observation."""
 
-    type = "hint"
     step: int
     text: str
     kind: Literal["person", "nudge", "budget"]
 
 
-@dataclass(frozen=True)
 class Notice(Event):
     """Words for the person. A `retry` also withdraws the step's deltas so far.
 
     A `partial` one is the start of a reply that was stopped. `output` is a watched program's.
     """
 
-    type = "notice"
     step: int
     text: str
     kind: Literal["retry", "context", "protocol", "warning", "partial", "output"]
 
 
-@dataclass(frozen=True)
 class Handover(Event):
-    type = "handover"
     step: int
     text: str
     backend: str
@@ -217,9 +195,7 @@ class Handover(Event):
     small: bool = False
 
 
-@dataclass(frozen=True)
 class RunEnd(Event):
-    type = "run_end"
     reason: Reason
     answer: str | None
     iterations: int

@@ -7,6 +7,7 @@ from typing import Any
 from agent.support.text import as_json
 
 Schema = dict[str, Any]
+Builder = Callable[[dict[str, Any]], Any]  # from a call's JSON to what one parameter gets
 MOST_REFERENCES = 200  # written out in one schema
 LONGEST_NAME = 64  # of a parameter, for the providers
 _FORMATS = {"date": "YYYY-MM-DD", "date-time": "YYYY-MM-DDThh:mm", "time": "hh:mm", "uuid": "UUID"}
@@ -33,7 +34,7 @@ _WELL_FORMED: dict[str, Callable[[Any], bool]] = {
 class WithTypes(Schema):
     """The schema of a function, which may take more than JSON's types."""
 
-    builders: dict[str, Callable[[dict[str, Any]], Any]]  # by parameter
+    builders: dict[str, Builder]  # by parameter
 
 
 def built(schema: Schema, args: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from collections import abc
 from typing import Annotated, Any
 
 from agent.calling.arguments import ArgumentError, name_of
-from agent.calling.schema import Schema, WithTypes, cleaned
+from agent.calling.schema import Builder, Schema, WithTypes, cleaned
 from agent.support.text import as_json, clip
 
 _SCALARS = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
@@ -42,8 +42,7 @@ def schema_of(function: abc.Callable[..., Any]) -> Schema:
         try:
             entry, required = _plain(parameter), parameter.default is parameter.empty
         except _NotPlain:
-            typed = _Typed(parameter, name)
-            entry, required, builders[key] = typed.schema, typed.required, typed.build
+            entry, required, builders[key] = _rich(parameter, name)
         if text := _parameter_doc(doc, key):
             entry["description"] = text
         schema["required"] += [key] * required
@@ -98,49 +97,33 @@ def _type(hint: Any) -> Schema:
     raise _NotPlain
 
 
-class _Typed:
-    """A parameter of a richer type, such as `date`. pydantic describes and builds it."""
+def _rich(parameter: inspect.Parameter, function: str) -> tuple[Schema, bool, Builder]:
+    """pydantic describes and builds a type such as `date`, as the one field of a model."""
+    from pydantic import PydanticUserError, ValidationError, create_model
 
-    def __init__(self, parameter: inspect.Parameter, function: str) -> None:
-        from pydantic import PydanticUserError, TypeAdapter
-        from pydantic.fields import FieldInfo
-        from pydantic_core import to_jsonable_python
+    name = parameter.name
+    hint = Any if parameter.annotation is parameter.empty else parameter.annotation
+    default = ... if parameter.default is parameter.empty else parameter.default
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            model = create_model("Argument", value=(hint, default))
+            ((key, schema),) = cleaned(model.model_json_schema())["properties"].items()
+    except (PydanticUserError, TypeError):
+        raise TypeError(
+            f"The type of {name!r} of {function}() is {hint!r}, which a model cannot send. "
+            "Use a type that JSON can hold, a dataclass or a pydantic model."
+        ) from None
+    field = model.model_fields["value"]
+    if texts := [text for text in field.metadata if isinstance(text, str)]:
+        schema["description"] = field.description or texts[0]
 
-        self._name, default = parameter.name, parameter.default
-        hint = Any if parameter.annotation is parameter.empty else parameter.annotation
-        if default is parameter.empty:
-            self._field = FieldInfo.from_annotation(hint)
-        else:
-            self._field = FieldInfo.from_annotated_attribute(hint, default)
-        self.required = self._field.is_required()
-        bounds = [item for item in self._field.metadata if not isinstance(item, str)]
-        kind: Any = self._field.annotation
+    def build(args: dict[str, Any]) -> Any:
+        sent = as_json({key: args[name]} if name in args else {})
         try:
-            with warnings.catch_warnings(action="ignore"):
-                self._adapter: TypeAdapter[Any] = TypeAdapter(
-                    Annotated[kind, *bounds] if bounds else kind
-                )
-                self.schema = cleaned(self._adapter.json_schema())
-        except (PydanticUserError, TypeError):
-            raise TypeError(
-                f"The type of {self._name!r} of {function}() is {hint!r}, which a model cannot "
-                "send. Use a type that JSON can hold, a dataclass or a pydantic model."
-            ) from None
-        texts = [self._field.description, *(t for t in self._field.metadata if isinstance(t, str))]
-        if description := next(filter(None, texts), None):
-            self.schema["description"] = description
-        if not (self.required or self._field.default_factory):
-            self.schema["default"] = to_jsonable_python(self._field.default, fallback=str)
-
-    def build(self, args: dict[str, Any]) -> Any:
-        """What the function gets, from the JSON values that a model has sent."""
-        from pydantic import ValidationError
-
-        if self._name not in args:
-            return self._field.get_default(call_default_factory=True)
-        try:
-            return self._adapter.validate_json(as_json(args[self._name]))
+            return dict(model.model_validate_json(sent))["value"]
         except ValidationError as error:
             fault = error.errors()[0]
-            path = (self._name, *fault["loc"])
+            path = (name, *fault["loc"][1:])
             raise ArgumentError(f"in {name_of(path)}, {clip(fault['msg'], 300)}", path) from None
+
+    return schema, field.is_required(), build

@@ -42,9 +42,8 @@ class Anthropic(Remote):
 
     def _write(self, request: Request) -> tuple[Json, "_Reader"]:
         tools = [
-            {"name": tool["name"], "description": tool["description"]}
-            | {"input_schema": portable.schema(tool["parameters"])}
-            for tool in request.tools
+            {"name": t["name"], "description": t["description"], "input_schema": t["parameters"]}
+            for t in map(portable.tool, request.tools)
         ]
         # A thinking block is bound to all that came before it, so that is a part of its owner.
         before = portable.digest(json.dumps([self._owner, request.system, tools]))
@@ -58,16 +57,13 @@ class Anthropic(Remote):
             messages[-1]["content"] += blocks
         longest = self._longest(request)
         body = {
-            "model": self.model,
             "system": request.system or None,
             "messages": messages,
             "tools": tools or None,
             "stop_sequences": [stop for stop in request.stop if stop.strip()] or None,
             "thinking": {"type": "adaptive", "display": "summarized"},
             "cache_control": {"type": "ephemeral"},
-            "temperature": self._temperature_to_send(),
             "max_tokens": min(longest, self._most_tokens or longest),
-            "stream": True,
         }
         return body, _Reader(before)
 

@@ -69,14 +69,11 @@ class Chat(Remote):
 
     def _write(self, request: Request) -> tuple[Json, "_Reader"]:
         body: Json = {
-            "model": self.model,
             **conversation(request),
             "tool_choice": "none" if request.tools and request.no_calls else None,
             "stop": request.stop[:4] or None,
             "grammar": request.grammar or None,
-            "temperature": self._temperature_to_send(),
             **self._cap(request),
-            "stream": True,
             "stream_options": {"include_usage": True},
         }
         sent = body["messages"]
@@ -113,10 +110,7 @@ def conversation(request: Request) -> Json:
     """The messages and the tools: what a server's chat template makes the prompt from."""
     system = [{"role": "system", "content": request.system}] if request.system else []
     messages = [*system, *map(_message, portable.joined(request.messages))]
-    tools = [
-        {"type": "function", "function": t | {"parameters": portable.schema(t["parameters"])}}
-        for t in request.tools
-    ]
+    tools = [{"type": "function", "function": portable.tool(spec)} for spec in request.tools]
     return {"messages": messages} | ({"tools": tools} if tools else {})
 
 

@@ -55,11 +55,8 @@ def from_env(prefix: str = "LLM_") -> Embedded | Chat | OpenAI | Anthropic:
     try:
         model, url, key = run_blocking(local(model, url, key, list(urls)))
     except InputError:
-        if (
-            not provider
-            and catalogue.is_ours(model, or_missing=False)
-            and catalogue.find(model).installed
-        ):
+        ours = not provider and catalogue.is_ours(model, or_missing=False)
+        if ours and catalogue.find(model).installed:
             return Embedded(model)
         raise InputError(
             f"No model is set up. Set {prefix}PROVIDER or {prefix}BASE_URL, start a local server, "

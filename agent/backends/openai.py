@@ -25,22 +25,15 @@ class OpenAI(Remote):
         return sorted(await super().models(), reverse=True)  # the newest first, by and large
 
     def _write(self, request: Request) -> tuple[Json, "_Reader"]:
-        tools = [
-            {"type": "function", **t, "parameters": portable.schema(t["parameters"])}
-            | {"strict": False}
-            for t in request.tools
-        ]
+        tools = [{"type": "function", **portable.tool(t), "strict": False} for t in request.tools]
         body = {
-            "model": self.model,
             "instructions": request.system or None,
             "input": [item for m in portable.joined(request.messages) for item in self._items(m)],
             "tools": tools or None,
             "tool_choice": "none" if tools and request.no_calls else None,
             "reasoning": {"summary": "auto"},
-            "temperature": self._temperature_to_send(),
             **self._cap(request),
             "store": False,
-            "stream": True,
         }
         return body, _Reader(self._owner)
 

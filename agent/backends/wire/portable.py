@@ -57,11 +57,11 @@ def _mark(owner: str, text: str, calls: Sequence[Call]) -> str:
     return digest(repr((owner, text.strip(), [call_id(call.id) for call in calls])))
 
 
-def schema(parameters: Json) -> Json:
-    """The schema as providers take it: one object at the root, and no vendor's keywords.
+def tool(spec: Json) -> Json:
+    """With its schema as providers take it: one object at the root, and no vendor's keywords.
 
     A call is still checked against the tool's own schema, by `agent/calling/arguments.py`.
     """
-    root = cleaned(parameters, without=_RARE.split())
+    root = cleaned(spec["parameters"], without=_RARE.split())
     kept = {key: value for key, value in root.items() if key not in (*UNIONS, "not", "enum")}
-    return {**kept, "type": "object", "properties": properties_of(root)}
+    return spec | {"parameters": {**kept, "type": "object", "properties": properties_of(root)}}

@@ -107,7 +107,7 @@ class Remote(ABC):
 
     @abstractmethod
     def _write(self, request: Request) -> tuple[Json, Reader]:
-        """The body of a request, where None leaves a key out, and the reader for its reply."""
+        """Its own part of a request, where None leaves a key out, and the reply's reader."""
 
     async def _look(self) -> discover.Facts:
         pricing, window = await in_thread(prices.listed, self.name, self.model)
@@ -202,11 +202,6 @@ class Remote(ABC):
             return {}
         return {self.caps[-1 if self._cap_refused else 0]: self._longest(request)}
 
-    def _temperature_to_send(self) -> float | None:
-        """A small model is steadier at 0. A capable or thinking one may go in circles there."""
-        steady = self._temperature is None and self.small and not self._thinks
-        return 0 if steady else self._temperature
-
     def _forget(self) -> None:
         """A server of one's own that is down or starting may come up with another model."""
         if self._url != self.default_url:
@@ -222,6 +217,10 @@ class Remote(ABC):
 
     def _body(self, request: Request) -> tuple[Json, Reader]:
         body, reader = self._write(request)
+        # A small model is steadier at 0. A capable or thinking one may go in circles there.
+        steady = self._temperature is None and self.small and not self._thinks
+        temperature = 0 if steady else self._temperature
+        body = {"model": self.model, **body, "temperature": temperature, "stream": True}
         return {k: v for k, v in body.items() if v is not None and k not in self._refused}, reader
 
     def _leave_out(self, error: Rejected, body: Json) -> None:
@@ -286,12 +285,8 @@ class Remote(ABC):
         options = {"cast_to": object, "stream": True, "stream_cls": sdk.AsyncStream[object]}
         with self._failures.translated(sdk):
             stream = await client.post(http.endpoint(url, self.path), content=content, **options)
-        try:
-            with self._failures.translated(sdk, streaming=True):
-                return stream.response, await self._failures.whole(stream.response)
-        except BaseException:
-            await stream.close()
-            raise
+        with self._failures.translated(sdk, streaming=True):  # a read that fails closes it
+            return stream.response, await self._failures.whole(stream.response)
 
     async def _events(self, body: Json, reader: Reader) -> AsyncGenerator[Json]:
         """The events of one reply. The caller feeds each to `reader` before it takes the next."""

@@ -134,7 +134,7 @@ class Agent:
 
         async def fresh() -> Agent:
             agent = copy.copy(self)
-            agent.guards, agent.without = [*self.guards], {*self.without}
+            agent.without = {*self.without}
             agent.budget, agent.history = replace(self.budget), History()
             agent._model = self._new_model(self.backend)
             agent._running = weakref.WeakSet()
@@ -168,53 +168,45 @@ class Agent:
         outer = call.clock if (call := CALL.get()) else None  # if this agent runs inside a tool
         history, self._clock = self.history, Clock(self.budget.seconds, outer)
         guards = [*first_guards, *self.guards]
-        events = self._run_on(self.backend, history, start, steps, guards)
+
+        def run_on(backend: Backend, start: RunStart, steps: int | None) -> Events:
+            if self._model.backend is not backend:
+                self._model = self._new_model(backend)
+            self._clock.restart()
+            self._state = state = State(
+                history,
+                self.tools,
+                self._model,
+                self.budget,
+                self._clock,
+                self.hook,
+                self.without,
+                self.briefing,
+                self.around,
+            )
+            name, model = self._model.names
+            start = replace(start, backend=name, model=model)
+            return recorded_to_the_end(start, steps, _loop(state, guards), state)
+
+        events, more = run_on(self.backend, start, steps), self.fallback_iterations
         if self.fallback:
-            more = self.fallback_iterations
-
-            def resume_on(other: Backend) -> Events:
-                return self._run_on(other, history, _carrying_on(history), more, guards)
-
-            events = with_fallback(events, self.fallback, more, resume_on)
+            events = with_fallback(
+                events, self.fallback, more, lambda new: run_on(new, _carrying_on(history), more)
+            )
         self._running = weakref.WeakSet()
         self._running.add(events := _while_running(events, self._running))
         return events
 
-    def _run_on(
-        self,
-        backend: Backend,
-        history: History,
-        start: RunStart,
-        steps: int | None,
-        guards: list[Guard],
-    ) -> Events:
-        if self._model.backend is not backend:
-            self._model = self._new_model(backend)
-        self._clock.restart()
-        self._state = state = State(
-            history,
-            self.tools,
-            self._model,
-            self.budget,
-            self._clock,
-            self.hook,
-            self.without,
-            self.briefing,
-            self.around,
-        )
-        name, model = self._model.names
-        start = replace(start, backend=name, model=model)
-        return recorded_to_the_end(start, steps, self._loop(state, guards), state)
 
-    async def _loop(self, state: State, guards: list[Guard]) -> Events:
-        state.step = len(state.steps)
-        state.first_step = state.step + 1
-        if state.history.run.pending():  # a fork may start at an action that has yet to run
-            state.first_step = state.step
-            async for event in _act(state):
-                yield event
-        async for event in state.track(react(state, _think, _act, all_guards(guards))):
+async def _loop(state: State, guards: list[Guard]) -> Events:
+    state.step = len(state.steps)
+    state.first_step = state.step + 1
+    if state.history.run.pending():  # a fork may start at an action that has yet to run
+        state.first_step = state.step
+        async for event in _act(state):
             yield event
+    async for event in state.track(react(state, _think, _act, all_guards(guards))):
+        yield event
 
 
 def _starting(task: str, attached: str = "", images: tuple[str, ...] = ()) -> RunStart:

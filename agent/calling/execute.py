@@ -5,8 +5,8 @@ import inspect
 import sys
 import threading
 import traceback
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import AsyncIterator, Iterator
+from typing import Any
 
 from agent.budget import Clock, Stop
 from agent.calling.context import CALL, CallContext
@@ -61,17 +61,20 @@ def _first_cause(error: BaseException) -> BaseException:
 
 
 async def _result_of(tool: Tool, args: dict[str, Any], threads: list[int]) -> Any:
+    items = _Items()
+
     def run() -> Any:
         threads.append(threading.get_ident())
-        result = tool.run(**args)
-        return _collect(result) if isinstance(result, Iterator) else result
+        if not isinstance(result := tool.run(**args), Iterator):
+            return result
+        all(map(items.add, result))  # it stops at the first that does not fit
+        return items
 
     if inspect.iscoroutinefunction(tool.run):
         return await tool.run(**args)
     result = await tool.in_thread(run)
     threads.clear()
     if isinstance(result, AsyncIterator):
-        items = _Items()
         async for item in result:
             if not items.add(item):
                 break
@@ -93,17 +96,6 @@ class _Items(list[Any]):
         return fits
 
 
-def _collect(result: Iterator[Any]) -> list[Any]:
-    items = _Items()
-    all(map(items.add, result))  # it stops at the first that does not fit
-    return items
-
-
-class Job(NamedTuple):
-    start: Callable[[], Awaitable[Observation]]
-    alone: bool  # it waits for the jobs before it, and the later ones wait for it
-
-
 class Outbox(asyncio.Queue[Event | None]):
     """Events that running tools add to their caller's stream. None says that a call has ended."""
 
@@ -116,15 +108,10 @@ class Outbox(asyncio.Queue[Event | None]):
             await self.join()
 
 
-async def run_together(
-    jobs: Sequence[Job], clock: Clock, outbox: Outbox, calls: list[CallContext]
+async def in_order(
+    tasks: list[asyncio.Task[Observation]], clock: Clock, outbox: Outbox, calls: list[CallContext]
 ) -> Events:
-    """Run the jobs, as many at once as may. Yield their progress, and their results in order."""
-
-    async def after(earlier: list[asyncio.Task[Observation]], job: Job) -> Observation:
-        if earlier:
-            await asyncio.wait(earlier)
-        return await job.start()
+    """Yield the progress of running calls, and their results in order. A stop cancels them."""
 
     async def report_progress() -> None:
         while True:
@@ -132,11 +119,8 @@ async def run_together(
             for call in (call for call in calls if call.began):
                 await outbox.put(call.progress())
 
-    tasks: list[asyncio.Task[Observation]] = []
-    for job in jobs:
-        earlier = [t for t, other in zip(tasks, jobs, strict=False) if job.alone or other.alone]
-        tasks.append(asyncio.create_task(after(earlier, job)))
-        tasks[-1].add_done_callback(lambda task: outbox.put_nowait(None))
+    for task in tasks:
+        task.add_done_callback(lambda task: outbox.put_nowait(None))
     reporting = asyncio.create_task(report_progress())
     try:
         while tasks:

@@ -21,9 +21,6 @@ class Step:
     answer: str | None = None
     edited: bool = False  # a person changed the thought or an action
 
-    def pending(self) -> list[ev.Action]:
-        return [action for id, action in self.actions.items() if id not in self.observations]
-
     def results(self) -> list[tuple[ev.Action, ev.Observation]]:
         """Every action with its observation, even if the program died before there was one."""
         return [
@@ -81,7 +78,10 @@ class Run:
         self.priced &= usage["cost"] is not None
 
     def pending(self) -> list[ev.Action]:
-        return self.steps[-1].pending() if self.steps else []
+        """The calls of its newest step that have no observation yet."""
+        return [
+            a for s in self.steps[-1:] for id, a in s.actions.items() if id not in s.observations
+        ]
 
 
 Entry = Run | Step | ev.Hint | ev.Summary
@@ -143,14 +143,12 @@ class History:
                 self.entries.append(event)
                 run.warned ^= event.kind == "budget"
             case ev.RunStart(resumed=False):
-                self.run = Run(
-                    event.task, event.max_iterations, backend=event.backend, model=event.model
-                )
-                self.entries.append(self.run)
-                self.run.images, self.run.small = event.images, event.small
+                run = self.run = Run(event.task, event.max_iterations, images=event.images)
+                run.backend, run.model, run.small = event.backend, event.model, event.small
+                self.entries.append(run)
                 if event.attached:
                     id, text = f"attached_{len(self.entries)}", event.task[-event.attached :]
-                    self.run.attachment = self.observations[id] = ev.Observation(0, id, text, True)
+                    run.attachment = self.observations[id] = ev.Observation(0, id, text, True)
             case ev.Summary():
                 self.entries.append(event)
             case ev.RunStart() | ev.Handover():

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from agent.backends.base import Piece
 from agent.budget import Budget, Clock
 from agent.calling.context import CALL, CallContext
-from agent.calling.execute import Job, Outbox, run_together
+from agent.calling.execute import Outbox, in_order
 from agent.conversation.briefing import Briefing
 from agent.conversation.history import History, Step
 from agent.conversation.protocol import ParsedReply
@@ -45,7 +45,6 @@ class State:
     reply: ParsedReply = field(default_factory=ParsedReply)  # and what it means
     outbox: Outbox = field(default_factory=Outbox)  # of the calls that are running
     begun: set[str] = field(default_factory=set)  # the ids of the calls that have started
-    caller: "State | None" = field(default_factory=lambda: caller())  # of a sub-agent
     _streams: list[AsyncGenerator[Any]] = field(default_factory=list)
     _calls: list[Any] = field(default_factory=list)  # the task of each call
 
@@ -70,9 +69,11 @@ class State:
         window, contexts = self.model.window(self.history), list[CallContext]()
         self.outbox, self._calls = Outbox(), []
 
-        async def start(action: Action, decision: Decision, tool: Tool | None) -> Observation:
+        async def start(call: Approved, earlier: list[asyncio.Task[Observation]]) -> Observation:
+            action, decision, tool = call
+            if earlier:
+                await asyncio.wait(earlier)
             self.begun.add(action.id)
-            self._calls.append(asyncio.current_task())
             contexts.append(CallContext(action, self.clock, window, self))
             CALL.set(contexts[-1])
             run = partial(work, action, decision, tool)
@@ -82,8 +83,11 @@ class State:
             harmless = seen.changed is None and not (tool and tool.changes)
             return replace(seen, changed=()) if harmless else seen
 
-        jobs = [Job(partial(start, *call), bool(call[2] and call[2].changes)) for call in calls]
-        return self.track(run_together(jobs, self.clock, self.outbox, contexts))
+        alone = [bool(tool and tool.changes) for _, _, tool in calls]
+        for at, call in enumerate(calls):
+            earlier = [task for other, task in enumerate(self._calls) if alone[at] or alone[other]]
+            self._calls.append(asyncio.create_task(start(call, earlier)))
+        return self.track(in_order([*self._calls], self.clock, self.outbox, contexts))
 
     def track(self, stream: AsyncGenerator[T]) -> AsyncGenerator[T]:
         """Have `aclose` close this stream, so that the loop needs no clean-up code."""

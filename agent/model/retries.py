@@ -20,6 +20,7 @@ LONGEST_WAIT = 120.0
 MOST_SHORTENINGS = 3
 MOST_CALLS = 64
 CUT_OFF = "Your reply was cut off by the token limit, so no tool ran. Send a shorter one."
+MALFORMED = "No tool ran, as your call could not be read ({}). Send it again."
 DROPPED = "The server seems to ignore native tools"
 
 
@@ -106,23 +107,19 @@ def _leave_native_calls(
 ) -> Notice | None:
     """Change to text ReAct for later steps, if this reply shows that native calls do not work."""
     wrote_text = raw.request.tools and reply.calls and not (raw.calls or model.native_works)
-    if model.may_switch_protocol and (dropped or wrote_text):
-        model.native_works = False
+    if not (dropped or (wrote_text and model.may_switch_protocol)):
+        return None
+    model.native_works = False
+    if model.may_switch_protocol:
         return Notice(raw.step, "The model writes ReAct as text: using that.", "protocol")
-    if dropped:
-        model.native_works = False
-        return Notice(raw.step, f"{DROPPED}: try --protocol text.", "warning")
-    return None
+    return Notice(raw.step, f"{DROPPED}: try --protocol text.", "warning")
 
 
 def _usable(reply: ParsedReply, raw: RawReply) -> ParsedReply:
     """The reply with the model's reasoning as its thought, or a repair if it must not run."""
     thought = "\n\n".join(filter(None, (raw.reasoning.strip(), reply.thought)))
     if raw.done.malformed:
-        repair = (
-            f"No tool ran, as your call could not be read ({raw.done.malformed}). Send it again."
-        )
-        return ParsedReply(thought, repair=repair)
+        return ParsedReply(thought, repair=MALFORMED.format(raw.done.malformed))
     # A call that the token limit cut can look whole. Only text after it proves that it had ended.
     if raw.done.finish in ("length", "runaway") and not (reply.cut and not raw.calls):
         if raw.done.finish == "runaway":

@@ -112,15 +112,11 @@ def examples_of(authors: list[Tool], offered: list[Tool]) -> list[Example]:
     fitted = (
         _fitted(example, ours if tool.name in ours else everything)
         for tool in authors
-        for example in _own(tool)
+        if isinstance(tool.examples, list | tuple)  # its class may use that name for something else
+        for example in tool.examples
+        if isinstance(example, Example)
     )
     return sorted(filter(None, fitted), key=lambda example: example.order)
-
-
-def _own(tool: Tool) -> list[Example]:
-    """The tool's own examples. Its class may use `examples` for something else, so check types."""
-    listed = tool.examples if isinstance(tool.examples, list | tuple) else ()
-    return [example for example in listed if isinstance(example, Example)]
 
 
 def _fitted(example: Example, tools: dict[str, Tool]) -> Example | None:

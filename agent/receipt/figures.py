@@ -1,7 +1,7 @@
 """Look for a figure in all that the agent was given: tasks, hints of a person, observations."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from agent.conversation.history import History, Run, Step
 from agent.events import Action, Hint, Observation, Summary
@@ -12,21 +12,17 @@ __all__ = ["find", "source", "sourced", "unsupported"]
 
 def unsupported(answer: str, history: History, told: str = "") -> tuple[str, ...]:
     """The answer's figures that no task, hint of a person, observation or `told` text holds."""
-    figures = dict.fromkeys((figure.text, figure.rough) for figure in find(answer))
-    missing = (
-        text
-        for text, rough in figures
-        if not (_in_text(text, rough, told) or _supported(text, rough, history))
-    )
-    return tuple(dict.fromkeys(missing))
+    return _figures(answer, lambda text, rough: not _supported(text, rough, history, told))
 
 
 def sourced(answer: str, history: History) -> tuple[str, ...]:
     """The answer's figures that an observation holds."""
+    return _figures(answer, lambda text, rough: any(_holders(text, rough, history)))
+
+
+def _figures(answer: str, wanted: Callable[[str, bool], bool]) -> tuple[str, ...]:
     figures = dict.fromkeys((figure.text, figure.rough) for figure in find(answer))
-    return tuple(
-        dict.fromkeys(text for text, rough in figures if any(_holders(text, rough, history)))
-    )
+    return tuple(dict.fromkeys(text for text, rough in figures if wanted(text, rough)))
 
 
 def source(figure: str, history: History) -> str | None:
@@ -38,24 +34,20 @@ def source(figure: str, history: History) -> str | None:
     return next(exact, ids[0] if ids else None)
 
 
-def _in_text(figure: str, rough: bool, text: str) -> bool:
-    number = re.search(NUMBER, figure)
-    return bool(text and number and Search(number, rough).stands_in(text))
-
-
-def _supported(figure: str, rough: bool, history: History) -> bool:
-    if next(_holders(figure, rough, history), None) is not None:
+def _supported(figure: str, rough: bool, history: History, told: str) -> bool:
+    if next(_holders(figure, rough, history, told), None) is not None:
         return True
     parts = re.split(r"(?<=\d)[, ](?=\d)", figure)  # "384 912" and "3,4" may be two figures
     listed = len(parts) > 1 and not re.search(r",\d{3}\b", figure)
-    return listed and all(_supported(part, False, history) for part in parts)
+    return listed and all(_supported(part, False, history, told) for part in parts)
 
 
-def _holders(figure: str, rough: bool, history: History) -> Iterator[str]:
+def _holders(figure: str, rough: bool, history: History, told: str = "") -> Iterator[str]:
     """The ids of the observations that hold a figure, newest first; "" for a person's words."""
     if not (number := re.search(NUMBER, figure)):
         return
-    wanted = Search(number, rough)
+    if (wanted := Search(number, rough)).stands_in(told):
+        yield ""
     for entry in reversed(history.entries):
         if isinstance(entry, Step):
             for action, seen in reversed(entry.results()):

@@ -61,7 +61,7 @@ def run_blocking(work: Coroutine[Any, Any, T]) -> T:
         from anyio.from_thread import start_blocking_portal
 
         with start_blocking_portal() as portal:
-            return portal.call(lambda: work)
+            return portal.call(lambda: work)  # type: ignore[no-any-return]
     return asyncio.run(work)
 
 

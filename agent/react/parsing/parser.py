@@ -209,11 +209,10 @@ class _Walk:
             raise Unreadable("the call is incomplete")
         if header[0].startswith("final"):
             return self._answer(marker, header.end())
+        self._end_thought(marker, None)
         if to := re.search(r"to=([\w.-]+)", self.text[marker.start : header.end()]):
-            self._end_thought(marker, None)
             value, end = read_value(self.text, skip(self.text, header.end()))
             return self._act(marker, ([Written(to[1], [value])], end))
-        self._end_thought(marker, None)
         end = self.text.find("<|end|>", header.end()) % (len(self.text) + 1)
         self.thoughts.append(self.text[header.end() : end].strip())
         return end + len("<|end|>")

@@ -119,12 +119,10 @@ def read_string(text: str, at: int) -> tuple[str, int]:
         elif inner:
             inner = closer == "'" and text[start - 1].isalnum() and text[end : end + 1].isalnum()
             continue
-        elif not _AFTER_STRING.match(text, end):
-            if closer == '"' and text[end] in " .`*;":
-                pass  # it does end here, and the caller objects to what follows
-            else:
-                inner = closer == '"' or (closer == "'" and text[start - 1] in " ([=")
-                continue
+        # Before a space or a stop a " does end the string, and the caller objects to what follows.
+        elif not (_AFTER_STRING.match(text, end) or (closer == '"' and text[end] in " .`*;")):
+            inner = closer == '"' or (closer == "'" and text[start - 1] in " ([=")
+            continue
         body = text[at + width : start]
         return body if raw or "\\" not in body else _unescape(body), end
     raise Unreadable("a string has no closing quote", unfinished=True)

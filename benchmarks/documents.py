@@ -51,7 +51,7 @@ def time_search(folder, count):
     for number in range(count):
         texts = [" ".join(pick.choices(words, k=60)) for _ in range(10)]
         (notes / f"{number}.md").write_text("\n\n".join(texts))
-    tool, queries = Search(notes), [text[:27] for text in texts]
+    tool, queries = Search(notes, store=folder / "store"), [text[:27] for text in texts]
     first, *later = (seconds(tool.run, query) for query in queries)
     print(f"{count:,} documents: {first:.1f} s at first, then {statistics.median(later):.3f} s.")
 

@@ -16,9 +16,13 @@ from agent import Agent, tool
 from agent.backends import Anthropic, Chat, Embedded, OpenAI, Request
 from agent.backends.base import BackendError, Done, Message, Overflow
 from agent.backends.wire.discover import discover
+from agent.tool import ToolRegistry
 from tests.command import events_of, mini
 from tests.helpers import collect, of
 from tests.providers import adder
+from tests.tools.helpers import text
+from tools.search import NEAR_MATCH, NO_MATCH, Search
+from tools.tool_search import ToolSearch
 
 pytestmark = pytest.mark.timeout(900)
 WINDOW = 2048
@@ -180,3 +184,19 @@ async def test_the_converted_model_still_knows_things(pulled):
     async with aclosing(Embedded()) as backend:
         pieces = await collect(backend.complete(asking("What is the capital of France?")))
     assert "Paris" in "".join(pieces[:-1])
+
+
+@pytest.mark.skipif("MINI_AGENT_TEST_MODELS" not in os.environ, reason="It needs real models.")
+async def test_search_goes_by_meaning_and_across_languages(monkeypatch, tmp_path):
+    monkeypatch.setenv("MINI_AGENT_MODELS", os.environ["MINI_AGENT_TEST_MODELS"])
+    terms = [
+        "The tenant pays a deposit of 1,800 euros.",
+        "No pets are allowed.",
+        "Bins go out on Monday.",
+    ]
+    (tmp_path / "lease.md").write_text("\n\n".join(terms))
+    for query, found in (("Wie hoch ist die Kaution?", 0), ("may I keep a dog or a cat", 1)):
+        assert await text(Search(tmp_path), query) == f"{NEAR_MATCH}\n{terms[found]} (lease.md)"
+    assert await text(Search(tmp_path), "quantum chromodynamics") == NO_MATCH
+    tools = ToolSearch(ToolRegistry([adder()[0], Search()]), 8192)
+    assert tools.rank("сложить два числа")[0].name == "add"

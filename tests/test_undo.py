@@ -375,3 +375,22 @@ def test_the_released_undo_folder_still_undoes():
         assert (mini("undo", "a.txt").returncode, Path("a.txt").read_text()) == (0, text)
     mini("redo")
     assert (Path("a.txt").read_text(), Path("sub/b.txt").read_text()) == ("two\n", "mine")
+
+
+async def test_a_move_and_a_copy_are_undone_and_replace_nothing():
+    Path("a.bin").write_bytes(b"\0\xff"), Path("b.txt").write_text("b"), Path(".env").touch()
+    calls = (
+        'copy_file("a.bin", "b.txt")',
+        'copy_file(".env", "env.txt")',
+        'move_file("a.bin", "../a")',
+    )
+    calls += ('copy_file("b.txt", "c.txt")', 'move_file("a.bin", "new/folder/")')
+    async with after(*(f"Action: {call}" for call in calls)) as controller:
+        assert [each.ok for each in seen(controller)] == [False, False, False, True, True]
+        assert controller.history.run.end.receipt.startswith(
+            "Created c.txt, new/folder/a.bin · Deleted a.bin"
+        )
+        assert Path("new/folder/a.bin").read_bytes() == b"\0\xff"
+    assert mini("undo").returncode == mini("undo").returncode == 0
+    assert sorted(os.listdir()) == [".env", "a.bin", "b.txt"]
+    assert Path("a.bin").read_bytes() == b"\0\xff"

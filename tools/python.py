@@ -1,4 +1,4 @@
-"""Python in pydantic-monty: a separate interpreter with no files, network or environment."""
+"""Python in pydantic-monty: a separate interpreter with no network or environment."""
 
 import ast
 import asyncio
@@ -10,12 +10,15 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
+from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from agent.support.text import clip
 from agent.support.threads import in_thread
 from agent.tool import Tool, ToolError
+from tools.files.reading import Reading
 
 LONGEST = 100_000  # characters of code
 MEMORY = 256 * 2**20
@@ -31,13 +34,15 @@ class Python(Tool):
 
     name = "python"
     description = (
-        "Run Python code in a sandbox that keeps its variables. It has no files, network, yield, "
-        "numpy, pandas, fractions, heapq, string or io."
+        "Run Python code in a sandbox that keeps its variables. It can read files, but has no "
+        "network, yield, numpy, pandas, fractions, heapq, string or io."
     )
     source = "built-in"
     seconds = 10.0
 
-    def __init__(self) -> None:
+    def __init__(self, workspace: Path | None = None) -> None:
+        """It can read the files in `workspace`, and no others."""
+        self._files = workspace and Reading(workspace)
         self.snapshot: bytes | None = None
         self._turns: WeakKeyDictionary[object, asyncio.Lock] = WeakKeyDictionary()
 
@@ -71,11 +76,10 @@ class Python(Tool):
                 call.worker = session.worker_pid
                 if self.snapshot:
                     session.load_session(self.snapshot)
-                undone = False
+                undone, files = False, self._files
+                feed = partial(session.feed_run, os=files, cwd=files and files.top)
                 try:
-                    value = (
-                        None if call.cancelled else session.feed_run(code, print_callback=printed)
-                    )
+                    value = None if call.cancelled else feed(code, print_callback=printed)
                     silent = value is None and not (printed.output or call.cancelled)
                     for name in _assigned(code) if silent else ():
                         with contextlib.suppress(monty.MontyError):  # its branch may not have run
@@ -162,9 +166,7 @@ def _explain(error: Any) -> str:
     frames = error.traceback() if hasattr(error, "traceback") else ()
     where = f" (line {frames[-1].line})" if frames else ""
     hint = f". These can be imported: {MODULES}." * isinstance(error.exception(), ImportError)
-    if isinstance(error.exception(), OSError):
-        hint = ". This tool has no files: use read_file."
-    elif re.search(r"name 'input' is not|attribute 'stdin'", str(error)):
+    if re.search(r"name 'input' is not|attribute 'stdin'", str(error)):
         hint = ". Nobody can type here: put a sample value in the code."
     elif "on the same line" in str(error):
         hint = ". Do not use semicolons. Put each statement on its own line, with \\n and indents."

@@ -1,7 +1,6 @@
 """When there are too many tools to describe, the model sees a few and searches for the rest."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,7 +10,8 @@ from agent.react.writing import plain
 from agent.support.text import clip, count_tokens
 from agent.support.threads import in_thread
 from agent.tool import Tool, ToolError, ToolRegistry
-from tools.search.index import Index, key_terms
+from tools.files import CopyFile
+from tools.search.index import Index
 
 UNKNOWN_WINDOW = 8_192
 MOST_SHOWN = 100  # OpenAI takes 128 tools in a request
@@ -19,6 +19,7 @@ MOST_TOKENS = 16_000  # spent on tools, however large the window
 FEW_TOKENS = 1_400  # spent on the few that stay shown beside tool_search
 LEAST_TOKENS = 200  # are left for the user's own, however many the built-in ones take
 RESULTS = 5
+PATIENCE = 10.0  # seconds that one search may spend on the vectors of tools
 WEIGHTS = (2.0, 1.0, 0.5)  # of a word in a tool's name, description and parameters
 
 
@@ -42,7 +43,8 @@ def offer(tools: Sequence[Tool], window: int | None) -> ToolRegistry:
 def _few(tools: Sequence[Tool], window: int) -> list[Tool]:
     """Choose the tools that stay shown: the user's own and built-in ones, as many as fit.
 
-    With a window of 4,096 tokens or more, all the built-in ones are shown.
+    With a window of 4,096 tokens or more, all the built-in ones are shown. But once there is a
+    search, it can also find the two that copy and move, which few tasks need.
     """
     built_in = [tool for tool in tools if tool.source == "built-in"]
     own = [
@@ -54,7 +56,7 @@ def _few(tools: Sequence[Tool], window: int) -> list[Tool]:
         if tool not in shown and (cost := _cost(tool)) <= tokens_left:
             shown.append(tool)
             tokens_left -= cost
-    return shown
+    return [tool for tool in shown if len(shown) == len(tools) or not isinstance(tool, CopyFile)]
 
 
 def _cost(tool: Tool) -> int:
@@ -110,17 +112,18 @@ class ToolSearch(Tool):
                 excess -= _cost(tool)
 
     def rank(self, query: str) -> list[Tool]:
-        """The best matches by BM25, after any tool that the query names exactly."""
+        """The best matches by words and meaning, after any tool that the query names exactly."""
         index = self._index = self._index or _index(self._tools)
-        scores: Counter[int] = Counter()
-        for term in key_terms(_spaced(query[:2000])):
-            scores.update(index.scores(term))
+        scores = index.ranked(_spaced(query[:2000]), self._text, PATIENCE)
         wanted = query.strip().lower()
         named = [
             t for t in self._tools if wanted in (t.name.lower(), t.name.lower().partition("__")[2])
         ]
         best = [self._tools[row] for row, _ in scores.most_common(RESULTS)]
         return list(dict.fromkeys(named + best))[:RESULTS]
+
+    def _text(self, row: int) -> str:
+        return f"{self._tools[row].name}: {self._tools[row].description}"
 
 
 def _index(tools: list[Tool]) -> Index:

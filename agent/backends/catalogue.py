@@ -45,16 +45,24 @@ class Model:
     prompting: Prompting = Prompting()
     family: str = ""  # any model with this in its name is prompted in the same way
     path: Path | None = None  # a file of the user's, outside our folder
+    originals: tuple[str, ...] = ()  # the files of its weights, if they are used as they are
 
     @property
     def file(self) -> Path:
-        return self.path or folder() / f"{quote(self.name.lower(), safe='')}.gguf"
+        """A GGUF file, or the folder of the `originals`."""
+        suffix = "" if self.originals else ".gguf"
+        return self.path or folder() / (quote(self.name.lower(), safe="") + suffix)
 
     @property
     def download(self) -> str:
         """The size of its GGUF file, or of the original weights if the hub has only those."""
         sizes = filter(None, (self.size if self.repo else 0, self.weights_size))
-        return " or ".join(map(size_text, sizes))
+        return " or ".join(size_text(size + sum(m.size for m in self.extras)) for size in sizes)
+
+    @property
+    def extras(self) -> list["Model"]:
+        """What is still to be downloaded along with it."""
+        return [EMBEDDING] * (self.prompting == SMOLLM3 and not EMBEDDING.installed)
 
     @property
     def with_size(self) -> str:
@@ -62,7 +70,7 @@ class Model:
 
     @property
     def installed(self) -> bool:
-        return os.path.isfile(self.file)
+        return os.path.isfile(self.file.joinpath(*self.originals[:1]))
 
 
 CATALOGUE = (
@@ -71,16 +79,24 @@ CATALOGUE = (
         licence="Apache-2.0",
         size=1920 * MB,
         memory=2900 * MB,
-        repo="ggml-org/SmolLM3-3B-GGUF",
-        quant="Q4_K_M",
-        weights="HuggingFaceTB/SmolLM3-3B",
+        weights="HuggingFaceTB/SmolLM3-3B",  # no `repo`: the scores are of our own conversion
         weights_size=6170 * MB,
         prompting=SMOLLM3,
         family="smollm3",
     ),
     Model(
+        "smollm3-3b-gguf",
+        about="the same, a smaller download; not scored",
+        licence="Apache-2.0",
+        size=1920 * MB,
+        memory=2900 * MB,
+        repo="ggml-org/SmolLM3-3B-GGUF",
+        quant="Q4_K_M",
+        prompting=SMOLLM3,
+    ),
+    Model(
         "smollm2-1.7b",
-        about="a smaller download",
+        about="a smaller model",
         licence="Apache-2.0",
         size=1060 * MB,
         memory=3000 * MB,
@@ -117,6 +133,16 @@ CATALOGUE = (
     ),
 )
 DEFAULT = CATALOGUE[0]
+# Not a language model: it comes with the default one, and finds texts by their meaning.
+EMBEDDING = Model(
+    "granite-embedding",
+    about="for search by meaning",
+    licence="Apache-2.0",
+    size=223 * MB,
+    memory=400 * MB,
+    weights="ibm-granite/granite-embedding-107m-multilingual",
+    originals=("model.safetensors", "tokenizer.json"),
+)
 HOSTED_DEFAULTS = {"openai": "gpt-6-luna", "anthropic": "claude-haiku-5-5"}
 
 

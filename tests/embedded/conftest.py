@@ -18,13 +18,14 @@ def engine(monkeypatch):
 
 @pytest.fixture
 def hub(monkeypatch):
-    """A hub whose GGUF of the default model is a tiny one."""
+    """A hub with a tiny model as the default one's weights, and as its GGUF."""
     hub = Hub()
     hub.gguf = tiny.model("made/tiny.gguf").read_bytes()
-    hub.repos[catalogue.DEFAULT.repo] = {
+    hub.repos[catalogue.DEFAULT.weights] = tiny.originals() | {"onnx.bin": b"not wanted"}
+    hub.repos[catalogue.named("smollm3-3b-gguf").repo] = {
         "README.md": b"A model.",
         "model-f16.gguf": b"not this one",
-        f"model-{catalogue.DEFAULT.quant.lower()}.gguf": hub.gguf,
+        "model-q4_k_m.gguf": hub.gguf,
     }
     monkeypatch.setenv("HF_ENDPOINT", hub.url)
     monkeypatch.delenv("HF_HUB_OFFLINE")

@@ -20,7 +20,8 @@ from tests.terminal import Terminal
 from tui.cli import main
 
 DEFAULT = catalogue.DEFAULT
-QUESTION = f"Download {DEFAULT.name} (1.9 GB or 6.2 GB) and run it on this machine?"
+READY_MADE, EMBEDDING = catalogue.named("smollm3-3b-gguf"), catalogue.EMBEDDING
+QUESTION = f"Download {DEFAULT.name} (6.4 GB) and run it on this machine?"
 FEW = "--only=calculator"
 
 
@@ -37,7 +38,8 @@ def test_pull_installs_the_default_model_and_builds_its_prompt_cache(hub):
     assert row(DEFAULT.name).count("default") == 1
     pulled = mini("models", "pull")
     assert pulled.returncode == 0 and "downloading" in pulled.stderr and "ready" in pulled.stdout
-    assert DEFAULT.file.read_bytes() == hub.gguf and not partial() and " yes " in row(DEFAULT.name)
+    assert not partial() and " yes " in row(DEFAULT.name) and " no " in row(EMBEDDING.name)
+    assert not [path for path in hub.asked if "onnx" in path or "GGUF" in path]
     (state,) = catalogue.prompts_folder().iterdir()
     asked = len(hub.asked)
     done = mini("run", "Hello", "--format=jsonl")
@@ -51,10 +53,18 @@ def test_pull_installs_the_default_model_and_builds_its_prompt_cache(hub):
 
 
 def test_the_original_weights_are_converted_where_there_is_no_gguf(hub):
-    hub.repos = {DEFAULT.weights: tiny.originals() | {"onnx.bin": b"not wanted"}}
-    assert mini("models", "pull", FEW).returncode == 0
-    assert not partial() and not [path for path in hub.asked if "onnx" in path]
-    assert tiny.ANSWER in mini("run", "Hello", FEW).stdout
+    other = catalogue.named("smollm2-1.7b")
+    hub.repos = {other.weights: tiny.originals()}
+    assert mini("models", "pull", other.name, FEW).returncode == 0
+    assert tiny.ANSWER in mini("run", "Hello", FEW).stdout and not partial()
+
+
+def test_the_embedding_model_comes_with_the_default_one_or_by_its_name(hub):
+    hub.repos[EMBEDDING.weights] = dict.fromkeys([*EMBEDDING.originals, "other.bin"], b"data")
+    assert EMBEDDING.name in mini("models", "pull", FEW).stderr
+    assert sorted(file.name for file in EMBEDDING.file.iterdir()) == [*EMBEDDING.originals]
+    assert mini("models", "remove", EMBEDDING.name).returncode == 0 and not EMBEDDING.file.exists()
+    assert mini("models", "pull", EMBEDDING.name).returncode == 0 and " yes " in row(EMBEDDING.name)
 
 
 @pytest.mark.parametrize(("family", "rows"), [("llama", [0, 16, 1, 17]), ("qwen3", [0, 1, 2, 3])])
@@ -71,45 +81,46 @@ def test_conversion_orders_the_heads_as_llama_cpp_does(family, rows):
 @pytest.mark.parametrize("ranges", [True, False])
 def test_a_killed_pull_leaves_no_model_and_the_next_goes_on(hub, ranges):
     hub.flowing.clear()
-    with start("models", "pull") as pull:
+    with start("models", "pull", READY_MADE.name) as pull:
         wait_for(partial)
         pull.send_signal(signal.SIGKILL)
     kept = partial()[0].stat().st_size
     assert "models pull" in mini("run", "Hello").stderr
     hub.flowing.set()
     hub.ranges = ranges
-    assert mini("models", "pull", FEW).returncode == 0
-    assert DEFAULT.file.read_bytes() == hub.gguf
+    assert mini("models", "pull", READY_MADE.name, FEW).returncode == 0
+    assert READY_MADE.file.read_bytes() == hub.gguf
     assert hub.starts[-1] == (kept if ranges else 0)
 
 
 def test_a_download_that_breaks_off_says_so_and_keeps_what_came(hub):
     hub.budget = 20_000
     impatient = "from agent.backends.embedded import hub; hub.WAITS = (0, 0, 0)"
-    code = f"{impatient}; import sys, tui.cli; sys.exit(tui.cli.main(['models', 'pull']))"
+    words = ["models", "pull", READY_MADE.name]
+    code = f"{impatient}; import sys, tui.cli; sys.exit(tui.cli.main({words}))"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert done.returncode == 2 and "broke off" in done.stderr and not DEFAULT.installed
+    assert done.returncode == 2 and "broke off" in done.stderr and not READY_MADE.installed
     assert partial()[0].read_bytes() == hub.gguf[:20_000]
 
 
 def test_two_pulls_at_once_download_once(hub):
     hub.flowing.clear()
-    with start("models", "pull", FEW) as first:
+    with start("models", "pull", READY_MADE.name, FEW) as first:
         wait_for(partial)
-        with start("models", "pull", FEW) as second:
+        with start("models", "pull", READY_MADE.name, FEW) as second:
             assert any("waiting for another pull" in line for line in second.stderr)
             hub.flowing.set()
             assert (first.wait(), second.wait()) == (0, 0)
-    assert (DEFAULT.file.read_bytes(), hub.sent) == (hub.gguf, len(hub.gguf))
+    assert (READY_MADE.file.read_bytes(), hub.sent) == (hub.gguf, len(hub.gguf))
 
 
 @pytest.mark.parametrize(
     ("fault", "name", "cause"),
     [
-        ({"size": 10**15}, DEFAULT.name, "of disk"),
-        ({"damage": b"x" * 10**6}, DEFAULT.name, "arrived damaged"),
-        ({"repos": {}}, DEFAULT.name, "HTTP 401"),
-        ({}, f"{DEFAULT.repo}:Q2_K", "It has: model-f16.gguf"),
+        ({"size": 10**15}, READY_MADE.name, "of disk"),
+        ({"damage": b"x" * 10**6}, READY_MADE.name, "arrived damaged"),
+        ({"repos": {}}, READY_MADE.name, "HTTP 401"),
+        ({}, f"{READY_MADE.repo}:Q2_K", "It has: model-f16.gguf"),
         ({}, "gpt-9", f"Use one of {DEFAULT.name}"),
         ({}, "x" * 5000, "There is no model"),
         ({}, "../../outside", "There is no model"),

@@ -64,3 +64,22 @@ async def test_the_model_is_told_the_truth_about_modules():
         r"\w+", Python.description.partition("yield")[2].replace(" or ", " ")
     ):
         assert "ModuleNotFoundError" in await error(Python(), f"import {missing}")
+
+
+async def test_it_reads_the_workspace_but_no_secret_and_writes_nothing(tmp_path):
+    (tmp_path / "outside.txt").write_text("swordfish")
+    (work := tmp_path / "work" / "data").mkdir(parents=True)
+    (work / "a.txt").write_text("3\n4\n", "utf-16")
+    (work / ".env").write_text("PASSWORD=swordfish")
+    (work / "link.txt").symlink_to(tmp_path / "outside.txt")
+    tool = Python(work.parent)
+    assert await text(tool, "sum(map(int, open('data/a.txt').read().split()))") == "7"
+    found = "from pathlib import Path\n[(p.name, p.stat().st_size) for p in Path().glob('*/a.*')]"
+    assert await text(tool, found) == "[('a.txt', 10)]"
+    assert await text(tool, "import os\nos.listdir('.'), Path('b').exists()") == "(['data'], False)"
+    assert "FileNotFoundError" in await error(tool, "open('missing')")
+    for path in ("data/.env", "data/link.txt", "../outside.txt", tmp_path / "outside.txt"):
+        assert "PermissionError" in await error(tool, f"Path('{path}').read_bytes()[::-1]")
+    for code in ("open('data/a.txt', 'w')", "Path('data/a.txt').unlink()", "Path('b').mkdir()"):
+        assert "only reads" in await error(tool, code)
+    assert (work / "a.txt").read_text("utf-16") == "3\n4\n"

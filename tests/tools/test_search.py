@@ -3,11 +3,10 @@ import threading
 
 import pytest
 
-import tools.search
 from agent.calling.context import CALL
 from agent.support.files import InputError
 from tests.tools.helpers import error, text, until, use
-from tools.search import NEAR_MATCH, NO_MATCH, Search
+from tools.search import NEAR_MATCH, NO_MATCH, Search, library
 from tools.search import notes as notes_module
 
 KEY = "sk-ant-api03-" + "a1B2c3D4e5F6g7H8" * 5 + "a1B2c3D4e5F6gAA"
@@ -112,32 +111,38 @@ async def test_a_long_paragraph_gives_only_the_part_that_matches(tmp_path):
     assert len(found) < 900
 
 
-async def test_only_changed_notes_are_read_again(tmp_path, monkeypatch):
-    for number in range(20):
-        (tmp_path / f"{number}.md").write_text(f"Box b{number} is red.")
-    search, read, usual = Search(tmp_path), [], tools.search.read_decoded
-    assert "red" in await text(search, "b7")
-    monkeypatch.setattr(tools.search, "read_decoded", lambda f, n: read.append(f) or usual(f, n))
-    (tmp_path / "7.md").write_text("Box b7 is green.")
-    (tmp_path / "8.md").unlink()
+async def test_the_index_is_kept_for_its_owner_and_follows_changes(tmp_path, monkeypatch):
+    (work := tmp_path / "work").mkdir()
+    for number in range(120):
+        (work / f"{number}.md").write_text(f"Box b{number} is red.")
+    read, usual = [], library.read_decoded
+    monkeypatch.setattr(library, "read_decoded", lambda f, n: read.append(f.name) or usual(f, n))
+    assert "red" in await text(Search(None, work, tmp_path / "store"), "b7")
+    (index,) = (tmp_path / "store").iterdir()
+    assert len(read) == 120 and not (index.stat().st_mode | index.parent.stat().st_mode) & 0o77
+    (work / "7.md").write_text("Box b7 is green.")
+    (work / "8.md").unlink()
+    search = Search(None, work, tmp_path / "store")
     assert await text(search, "b7") == "Box b7 is green. (7.md)"
-    assert await text(search, "b8") == NO_MATCH
-    assert [file.name for file in read] == ["7.md"]
+    assert (await text(search, "b8")).startswith(NO_MATCH)
+    assert read[120:] == ["7.md"]
+    assert b"Box b8 " not in index.read_bytes()
     await search.aclose()
+    index.write_bytes(b"damaged" * 1000)
     assert "green" in await text(search, "b7")
 
 
 async def test_a_first_build_shows_progress_and_keeps_its_work_when_stopped(tmp_path, monkeypatch):
     for number in range(120):
         (tmp_path / f"{number:03}.md").write_text(f"Box b{number} is red.")
-    read, usual, go_on = [], tools.search.read_decoded, threading.Event()
+    read, usual, go_on = [], library.read_decoded, threading.Event()
 
     def slowly(file, limit):
         read.append(CALL.get().latest)
         assert len(read) != 60 or go_on.wait(20)
         return usual(file, limit)
 
-    monkeypatch.setattr(tools.search, "read_decoded", slowly)
+    monkeypatch.setattr(library, "read_decoded", slowly)
     search = Search(tmp_path)
     first = asyncio.create_task(use(search, "b7"))
     await until(lambda: len(read) == 60)
@@ -146,7 +151,7 @@ async def test_a_first_build_shows_progress_and_keeps_its_work_when_stopped(tmp_
     await asyncio.wait([first])
     go_on.set()
     assert "red" in await text(search, "b119")
-    assert read[60] == "Indexing files: 0 of 60"
+    assert read[60] == "Indexing files: 0 of 70"
 
 
 async def test_with_no_flag_it_searches_the_workspace_and_nothing_private(tmp_path):
@@ -157,8 +162,9 @@ async def test_with_no_flag_it_searches_the_workspace_and_nothing_private(tmp_pa
         (work / name).write_text(f"The otter has the key {KEY}.")
     (work / ".gitignore").write_text("build/")
     (work / "link.md").symlink_to("../outside.md")
-    search = Search(None, work)
+    search = Search(None, work, tmp_path / "store")
     assert await text(search, "otter") == "The otter has the key [key hidden]. (papers/a.md)"
+    assert KEY.encode() not in next((tmp_path / "store").iterdir()).read_bytes()
     assert await text(search, "capital of Italy") == "Rome is the capital of Italy."
     assert "use find_text" in await text(search, "parse_args")
 

@@ -48,10 +48,11 @@ def many(built_in):
 
 @pytest.mark.parametrize("window", [None, 4096, 200_000])
 def test_what_is_shown(built_in, many, window):
-    assert len(built_in) == 13
+    assert len(built_in) == 15
     assert offer(built_in, window).shown() == built_in
     registry = offer(many, window)
-    assert registry.shown() == [*built_in, mine, registry["tool_search"]]
+    usual = [tool for tool in built_in if tool.name not in ("copy_file", "move_file")]
+    assert registry.shown() == [*usual, mine, registry["tool_search"]]
     assert len(registry) == len(many) + 1
 
 

@@ -29,11 +29,11 @@ class ChangingTool(FileTool):
         """What the file will hold, and a note for the model."""
         raise NotImplementedError
 
-    def target(self, args: dict[str, Any]) -> Path | None:
-        """The file that the call would change, if it is allowed to."""
+    def targets(self, args: dict[str, Any]) -> list[Path]:
+        """The files that the call would change, if it is allowed to."""
         with contextlib.suppress(ToolError), self._at(str(args.get("path", ""))) as real:
-            return real
-        return None
+            return [real]
+        return []
 
     def preview(self, args: dict[str, Any]) -> str:
         try:

@@ -1,28 +1,29 @@
 """Search the documents in the workspace, or the user's notes, or a small knowledge base."""
 
 import contextlib
-import itertools
+import math
 import threading
+from collections import Counter
 from pathlib import Path
 
-from agent.calling.context import CALL
+from agent.backends.catalogue import EMBEDDING
 from agent.calling.results import Nothing
-from agent.keys import redact
-from agent.support.files import InputError, read_decoded
-from agent.support.text import encodable
 from agent.tool import Example, Tool, ToolError
 from tools.files.base import file_named_in
-from tools.search.index import Index, rank
-from tools.search.notes import LARGEST_NOTE, Paragraph, paragraphs, passages, scan
-from tools.workspace.documents import SOURCES, is_document, read_document
-from tools.workspace.paths import Stamp, existing_folder
+from tools.search.index import MEANING
+from tools.search.library import KNOWLEDGE, Library, index_file
+from tools.search.matching import matches
+from tools.search.notes import scan
+from tools.workspace.paths import existing_folder
 
-KNOWLEDGE = Path(__file__).with_name("knowledge")
 NO_MATCH = "No match found."
 NEAR_MATCH = "Closest match, which may be about something else:"
 ELSEWHERE = "This looks only in notes and documents. For code, logs and tables, use find_text."
 LONGEST_QUERY = 2_000
 FEW = 300  # notes
+PATIENCE = 20.0  # seconds that one search may spend on the vectors of other paragraphs
+UNRELATED = 0.58 * MEANING  # the score that any two texts may reach
+CLOSE = 0.6  # a row that is this near to the best score is shown too
 # In each, a look-up feeds the next call.
 EXAMPLES = (
     Example(
@@ -76,11 +77,14 @@ class Search(Tool):
     advice = "If it is a fact, search with new words."
     timeout = 3600.0  # the first search reads every note
 
-    def __init__(self, notes: Path | None = None, workspace: Path | None = None) -> None:
-        self._workspace = workspace
+    def __init__(
+        self, notes: Path | None = None, workspace: Path | None = None, store: Path | None = None
+    ) -> None:
+        """With a `store`, the index is kept in that folder. Otherwise it is in memory."""
+        self._workspace, self.store = workspace, store
         self.notes = existing_folder(notes, "notes") if notes else None
         self._folder = self.notes or workspace or KNOWLEDGE
-        self._libraries: dict[Path, _Library] = {}
+        self._libraries: dict[Path, Library] = {}
         self._lock = threading.Lock()
         if notes:
             self.description = "Look up a fact in the user's notes by a few keywords."
@@ -91,14 +95,14 @@ class Search(Tool):
         if not query.strip() or len(query) > LONGEST_QUERY:
             raise ToolError(f"give a few keywords, in at most {LONGEST_QUERY:,} characters.")
         with self._lock:
-            lines, clear = self._search(self._folder, query)
-            if not (clear or self.notes) and (known := self._search(KNOWLEDGE, query))[1]:
+            library = self._library(self._folder)
+            lines, clear = _found(library, query)
+            if not (clear or self.notes) and (known := _found(self._library(KNOWLEDGE), query))[1]:
                 lines, clear = known
             if clear:
                 return "\n".join(lines)
             # "No match" is never the whole story when a note was left out.
-            unread = list(self._libraries[self._folder].unread.values())[:3]
-        said = [NEAR_MATCH if lines else NO_MATCH, *lines, *unread]
+            said = [NEAR_MATCH if lines else NO_MATCH, *lines, *library.problems()[:3]]
         if top := self._workspace:
             said.append(file_named_in(query, top).strip() or ELSEWHERE * (not self.notes))
         return Nothing("\n".join(filter(None, said)))
@@ -106,73 +110,47 @@ class Search(Tool):
     def has_words_of(self, text: str) -> bool:
         """Whether a note matches. Nobody has asked for this, so it waits for no large folder."""
         with contextlib.suppress(ToolError), self._lock:
-            return bool(self._search(self._folder, text, FEW)[0])
+            return bool(matches(self._library(self._folder, FEW).index, text)[0])
         return False
 
-    def _search(self, folder: Path, query: str, most: int = 0) -> tuple[list[str], bool]:
-        """The best paragraphs, each with its place, and whether they match clearly."""
+    def _library(self, folder: Path, most: int = 0) -> Library:
+        """It is up to date."""
+        import sqlite3
+
         stamps = scan(folder, most, as_named=folder in (self.notes, KNOWLEDGE))
         if self.notes and not stamps:
             raise ToolError(f"there are no Markdown or text files in {folder}.")
-        library = self._libraries[folder] = self._libraries.get(folder) or _Library(folder)
-        library.refresh(stamps)
-        rows, clear = rank(library.index, len(library.paragraphs), query)
-        found = (library.paragraphs[row] for row in rows)
-        places = ((p.text, " > ".join(filter(None, (p.note, p.heading)))) for p in found)
-        return [text + f" ({place})" * (folder != KNOWLEDGE) for text, place in places], clear
+        file = None
+        try:
+            file = index_file(folder, self.store) if self.store and folder != KNOWLEDGE else None
+            library = self._libraries[folder] = self._libraries.get(folder) or Library(folder, file)
+            library.refresh(stamps)
+        except (sqlite3.Error, OSError):  # the file is damaged, or its disk is full
+            if file:
+                file.unlink(missing_ok=True)
+            library = self._libraries[folder] = Library(folder)
+            library.refresh(stamps)
+        return library
 
     async def aclose(self) -> None:
         self._libraries = {}
 
 
-class _Library:
-    """The index of a folder, kept up to date note by note."""
+def _found(library: Library, query: str) -> tuple[list[str], bool]:
+    """The best paragraphs, each with its place, and whether they match clearly."""
+    rows, clear = matches(library.index, query)
+    if library.folder == KNOWLEDGE:
+        return [library[row].text for row in rows], clear
+    scores = library.index.ranked(query, library.text, PATIENCE * (library.changed or not clear))
+    found = (library[row] for row in _together(rows, scores))
+    return [f"{p.text} ({' > '.join(filter(None, (p.note, p.heading)))})" for p in found], clear
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.index = folder, Index(1, 0.5)
-        self.paragraphs: dict[int, Paragraph] = {}
-        self._stamps: dict[str, Stamp] = {}
-        self._rows: dict[str, list[int]] = {}
-        self.unread: dict[str, str] = {}
-        self._numbers = itertools.count()
 
-    def refresh(self, stamps: dict[str, Stamp]) -> None:
-        """It shows its progress on the call's card. If that is stopped, the next call goes on."""
-        for name in [name for name, stamp in self._stamps.items() if stamps.get(name) != stamp]:
-            self._forget(name)
-        new = [name for name in stamps if name not in self._stamps]
-        for done, name in enumerate(new):
-            if call := CALL.get():
-                if call.began is None:
-                    raise ToolError("the search was stopped.")
-                call.latest = f"Indexing files: {done:,} of {len(new):,}"
-            self._read(name)
-            self._stamps[name] = stamps[name]
-
-    def _forget(self, name: str) -> None:
-        self.index.remove(self._rows[name])
-        for row in self._rows.pop(name):
-            del self.paragraphs[row]
-        del self._stamps[name]
-        self.unread.pop(name, None)
-
-    def _read(self, name: str) -> None:
-        self._rows[name] = []
-        source, split = name.lower().endswith(SOURCES), paragraphs
-        try:
-            if self.folder == KNOWLEDGE:  # ours, so there is no encoding to detect
-                text, doubt = (KNOWLEDGE / name).read_text("utf-8"), ""
-            elif source or is_document(self.folder / name):
-                (text, _, doubt), split = read_document(self.folder / name), passages
-            else:
-                text, _, doubt = read_decoded(self.folder / name, LARGEST_NOTE)
-        except InputError as error:
-            self.unread[name] = f"Not searched: {error}"
-            return
-        if doubt:
-            self.unread[name] = f"Perhaps misread: {encodable(name)}. {doubt}"
-        for paragraph in split(redact(text), encodable(name) + "#text" * source):
-            self._rows[name].append(row := next(self._numbers))
-            self.paragraphs[row] = paragraph
-            title = paragraph.note.rpartition(".")[0]
-            self.index.add(row, paragraph.text, f"{title} {paragraph.heading}")
+def _together(matching: list[int], scores: Counter[int]) -> list[int]:
+    """The rows with the best scores, and then those that hold the most of the query's words."""
+    if EMBEDDING.installed:
+        least = max(UNRELATED, max(scores.values(), default=0) - CLOSE)
+    else:  # BM25 alone adds a row only if that is well ahead
+        least = scores[matching[0]] + 0.1 if matching else math.inf
+    best = [row for row, score in scores.most_common(3) if score >= least]
+    return list(dict.fromkeys(best + matching))

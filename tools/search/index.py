@@ -1,13 +1,15 @@
-"""A full-text index in memory, SQLite's FTS5, and the ranking of its rows for a query."""
+"""An index of rows of text, by their words (SQLite's FTS5) and by their meaning."""
 
-import heapq
-import math
 import re
+import time
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
+from hashlib import sha1
 from itertools import pairwise
 
+from agent.backends.catalogue import EMBEDDING
+from agent.calling.context import CALL
 from agent.tool import ToolError
 
 # Scripts with no space between words, or like Korean with none before a noun's particle. Each
@@ -27,9 +29,9 @@ au cual das de der des du el en es est et ist les qu que quel quelle und une von
 """
 COMMON = frozenset(_COMMON.split())
 MOST_TERMS = 32
-MOST_HITS = 5
-RIVAL = 0.75  # a hit is dropped if it has less than this share of the best hit's weight
-NEAR, CLEAR = 0.3, 0.6  # the share of the query's weight needed for a near or a clear match
+# What a row gains by being as similar as can be, where the best match by words gains 1.
+MEANING = 13.0
+MOST_COMPARED = 12  # of the best rows by words, these always get a vector
 
 
 def fold(text: str) -> str:
@@ -63,32 +65,84 @@ def key_terms(text: str) -> list[str]:
     return [term for term in found if term not in COMMON] or found
 
 
+def report(what: str, done: int, total: int) -> None:
+    """Show the progress on the call's card. Once the call is stopped, this ends the work."""
+    if call := CALL.get():
+        if call.began is None:
+            raise ToolError("the search was stopped.")
+        call.latest = f"Indexing {what}: {done:,} of {total:,}"
+
+
 class Index:
     """Numbered rows of text to search. Only one thread may use it at a time.
 
     Give one weight for each column: in `Index(2.0, 1.0)`, a word in the first counts double.
     """
 
-    def __init__(self, *weights: float) -> None:
+    def __init__(self, *weights: float, file: str = ":memory:") -> None:
         import sqlite3
 
-        self._weights = weights
-        self._db = sqlite3.connect(":memory:", check_same_thread=False)
+        self._weights, self.db = weights, sqlite3.connect(file, 60, check_same_thread=False)
+        if ("ENABLE_FTS5",) not in self.db.execute("PRAGMA compile_options"):
+            raise ToolError("this Python's SQLite lacks FTS5, which search needs.")
         columns = ", ".join(f"c{at}" for at in range(len(weights)))
         self._insert = f"INSERT INTO t(rowid, {columns}) VALUES (?{', ?' * len(weights)})"
-        try:
-            self._db.execute(f"CREATE VIRTUAL TABLE t USING fts5({columns}, tokenize=porter)")
-        except sqlite3.OperationalError:
-            raise ToolError("this Python's SQLite lacks FTS5, which search needs.") from None
+        # A vector is kept by its text's hash, so the rest of an edited file needs no new ones.
+        self.db.executescript(f"""
+            PRAGMA secure_delete = ON;
+            CREATE VIRTUAL TABLE IF NOT EXISTS t USING fts5({columns}, tokenize=porter);
+            CREATE TABLE IF NOT EXISTS hashes(row INTEGER PRIMARY KEY, hash);
+            CREATE TABLE IF NOT EXISTS vectors(hash PRIMARY KEY, vector);""")
 
     def __del__(self) -> None:
-        self._db.close()
+        self.db.close()
+
+    def __len__(self) -> int:
+        return int(self.db.execute("SELECT count(*) FROM hashes").fetchone()[0])
 
     def add(self, row: int, *columns: str) -> None:
-        self._db.execute(self._insert, (row, *map(fold, columns)))
+        self.db.execute(self._insert, (row, *map(fold, columns)))
+        digest = sha1(ascii(columns).encode(), usedforsecurity=False).digest()
+        self.db.execute("INSERT INTO hashes VALUES (?, ?)", (row, digest))
 
     def remove(self, rows: Iterable[int]) -> None:
-        self._db.executemany("DELETE FROM t WHERE rowid = ?", ((row,) for row in rows))
+        for row in rows:
+            self.db.execute("DELETE FROM t WHERE rowid = ?", (row,))
+            self.db.execute("DELETE FROM hashes WHERE row = ?", (row,))
+
+    def ranked(self, query: str, text_of: Callable[[int], str], seconds: float) -> Counter[int]:
+        """A score for each row: by BM25 and, if the embedding model is installed, by meaning.
+
+        The best rows by words always get a vector, and the others as far as the `seconds` go.
+        """
+        words: Counter[int] = Counter()
+        for term in key_terms(query)[:MOST_TERMS]:
+            words.update(self.scores(term))
+        best = max(words.values(), default=1)
+        scores = {row: score / best for row, score in words.items()}
+        if EMBEDDING.installed and len(self):
+            from tools.search.meaning import similarities
+
+            first = [row for row, _ in words.most_common(MOST_COMPARED)]
+            alike = similarities(query, self._vectors(text_of, first, time.monotonic() + seconds))
+            scores = {row: MEANING * value + scores.get(row, 0) for row, value in alike.items()}
+        return Counter(scores)
+
+    def _vectors(
+        self, text: Callable[[int], str], first: list[int], end: float
+    ) -> dict[int, bytes]:
+        from tools.search.meaning import vector_of
+
+        vectors = dict(self.db.execute("SELECT row, vector FROM hashes JOIN vectors USING (hash)"))
+        hashes = dict(self.db.execute("SELECT row, hash FROM hashes"))
+        for row in (row for row in [*first, *hashes] if row not in vectors):
+            if row not in first and time.monotonic() >= end:
+                break
+            report("meanings", len(vectors), len(hashes))
+            vectors[row] = vector_of(text(row))
+            with self.db:
+                self.db.execute("REPLACE INTO vectors VALUES (?, ?)", (hashes[row], vectors[row]))
+        return vectors
 
     def scores(self, term: str) -> dict[int, float]:
         """Map each row that contains the term to its BM25 score. Higher is more relevant.
@@ -96,72 +150,8 @@ class Index:
         The term must come from `terms`.
         """
         query = f"SELECT rowid, -bm25(t{', ?' * len(self._weights)}) FROM t WHERE t MATCH ?"
-        found = dict(self._db.execute(query, (*self._weights, f'"{term}"')))
+        found = dict(self.db.execute(query, (*self._weights, f'"{term}"')))
         if found or term.isascii() or len(term) < 4:
             return found
         # Only English is stemmed. In another alphabet, match the term as a prefix to allow endings.
-        return dict(self._db.execute(query, (*self._weights, f'"{term}"*')))
-
-
-def rank(index: Index, size: int, query: str) -> tuple[list[int], bool]:
-    """Return the best rows for a query, and whether they match it clearly.
-
-    `size` is the number of rows in the index. Each term of the query has a weight, and rare
-    terms weigh most. A row's weight is the sum over the terms that it contains.
-
-    BM25, the usual relevance score, comes second. It cannot tell us that even the best row
-    is a poor match.
-    """
-    rows = {term: index.scores(term) for term in key_terms(query)[:MOST_TERMS]}
-    weights = {term: math.log(1 + size / len(found)) for term, found in rows.items() if found}
-    subject = _subject(query, set(weights)) & rows.keys()
-    weight: dict[int, float] = defaultdict(float)
-    score: dict[int, float] = defaultdict(float)
-    for term in weights:
-        for row, value in rows[term].items():
-            weight[row] += weights[term] * (2 if term in subject else 1)
-            score[row] += value
-
-    def order(row: int) -> tuple[float, float]:
-        return weight[row], score[row]
-
-    best = heapq.nlargest(MOST_HITS, weight, key=order)
-    whole = [row for row in best if all(row in rows[term] for term in weights)]
-    hits = whole or [row for row in best if weight[row] >= RIVAL * weight[best[0]]]
-    if not whole:  # a row with fewer of the words may be more about them
-        ahead = (row for row in score if score[row] > score[best[0]] and row not in hits)
-        hits[1:1] = heapq.nlargest(2, ahead, score.__getitem__)
-    # A query may name two subjects that are in different rows, so add a row for any that is
-    # missing. A capitalised first word may be one of them.
-    named = subject | set(terms(" ".join(filter(str.istitle, query.split()[:1]))))
-    for term in weights:
-        if term in named and not any(row in rows[term] for row in hits):
-            hits.append(max(rows[term], key=order))
-
-    # Query words that are in no note lower the match. Together they count as one rare word, since
-    # they may be synonyms: "price" where the note says "costs".
-    # They count as three if they are the whole subject: "capital of Atlantis".
-    absent = rows.keys() - weights.keys()
-    missed = math.log(1 + size) * (3 if subject and subject <= absent else bool(absent))
-    met = {term for term in weights if any(row in rows[term] for row in hits)}
-    share = sum(weights[term] for term in met) / (sum(weights.values()) + missed) if met else 0
-    if share < NEAR:
-        return [], False
-    return hits[: 2 * MOST_HITS], subject <= met if subject else share >= CLEAR
-
-
-def _subject(query: str, known: set[str]) -> set[str]:
-    """Guess which terms the query is about: "capital of Italy" is about Italy.
-
-    First try its capitalised names, and then the words after "of". Any sentence may start with a
-    capital, so the first word is tried last, and only if it is in the index (`known`).
-    """
-    first, *rest = re.findall(r"\w+", query) or [""]
-    words = terms(query)
-    marks = [at for at, word in enumerate(words) if word in ("of", "di", "d", "de", "del", "della")]
-    candidates = (
-        set(terms(" ".join(filter(str.istitle, rest)))),
-        {word for word in words[marks[-1] :] if not word.isdigit()} if marks else set(),
-        set(terms(first)) & known if first.istitle() and len(rest) == 1 else set(),
-    )
-    return next(filter(None, (found - COMMON for found in candidates)), set())
+        return dict(self.db.execute(query, (*self._weights, f'"{term}"*')))

@@ -31,7 +31,7 @@ class Overwriting(SmallGuard):
             if _is_placeholder(call.args["content"].strip(), state):
                 return WRITE_OUT
             if not call.args.get("append"):
-                loss = _loss(_text_of(tool.target(call.args)), call.args["content"], state)
+                loss = _loss(_text_of(*tool.targets(call.args)), call.args["content"], state)
                 repair = f"No tool ran: in {call.args['path']} that would {loss}"
                 if loss and not any(s.repair and s.repair.text == repair for s in state.steps):
                     return repair
@@ -46,7 +46,7 @@ def _is_placeholder(content: str, state: State) -> bool:
     return not any(re.search(as_a_word, text) for text, _ in sources(state))
 
 
-def _text_of(file: Path | None) -> str:
+def _text_of(file: Path | None = None) -> str:
     with contextlib.suppress(InputError):
         return read_text(file, LARGEST) if file and file.is_file() else ""
     return ""

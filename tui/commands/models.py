@@ -8,7 +8,7 @@ from contextlib import aclosing
 from functools import partial
 
 from agent.backends import BackendError, catalogue
-from agent.backends.catalogue import Model
+from agent.backends.catalogue import EMBEDDING, Model
 from agent.support.files import InputError
 from agent.support.text import size_text
 from tui.commands import console, say, show, usage
@@ -29,6 +29,10 @@ async def main(args: Namespace, settings: Settings) -> int:
     from agent.backends.embedded import install  # the hub's library is slow to import
 
     match args.words:
+        case ["pull", EMBEDDING.name]:
+            await downloads.pull(EMBEDDING, console.ProgressLine())
+            show(f"{EMBEDDING.name} is ready. `search` now goes by meaning too.")
+            return 0
         case ["pull"] | ["pull", _]:
             name = "".join(args.words[1:]) or catalogue.DEFAULT.name
             if missing := downloads.missing(Choice("embedded", name)):
@@ -40,7 +44,7 @@ async def main(args: Namespace, settings: Settings) -> int:
             model = await downloads.with_progress(copy, console.ProgressLine())
             return await _warm_up(model, settings)
         case ["remove", name]:
-            model = catalogue.find(name)
+            model = EMBEDDING if name == EMBEDDING.name else catalogue.find(name)
             await downloads.with_progress(partial(install.remove, model), lambda line: None)
             show(f"Removed {model.name}.")
             return 0
@@ -49,11 +53,11 @@ async def main(args: Namespace, settings: Settings) -> int:
 
 def _list() -> int:
     default = catalogue.find()
-    known = list(dict.fromkeys([*catalogue.CATALOGUE, *catalogue.installed()]))
+    known = list(dict.fromkeys([*catalogue.CATALOGUE, *catalogue.installed(), EMBEDDING]))
     width = max(len(model.name) for model in known)
     rows = [("name", "size", "memory", "licence", "installed", "")]
     for model in known:
-        size = model.file.stat().st_size if model.installed else model.size
+        size = model.file.stat().st_size if model.file.is_file() else model.size
         memory = size_text(model.memory) if model.memory else ""
         about = ", ".join(filter(None, ("default" * (model == default), model.about)))
         installed = "yes" if model.installed else "no"

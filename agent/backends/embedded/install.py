@@ -32,6 +32,13 @@ def pull(model: Model, report: Report) -> None:
     with _working_on(model, report) as work:
         if model.installed:  # another pull was quicker
             return
+        if model.originals:
+            files = [file for file in hub.files_of(model.weights) if file.name in model.originals]
+            if len(files) < len(model.originals):
+                raise hub.Unavailable(f"{model.weights} lacks {' or '.join(model.originals)}.")
+            _download(files, work, report, extra_disk=0)
+            work.replace(model.file)
+            return
         try:
             made = _download_gguf(model, work, report)
         except hub.Unavailable:
@@ -74,6 +81,7 @@ def remove(model: Model, report: Report) -> None:
     with _working_on(model, report) as work:
         found = model.installed or any(work.iterdir())
         prompt_cache.clear(model.file)
+        shutil.rmtree(model.file, ignore_errors=True)
         model.file.unlink(missing_ok=True)
         shutil.rmtree(work)
     if not found:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from agent.backends.catalogue import Model, find
+from agent.backends.catalogue import DEFAULT, Model, find
 from agent.support.files import InputError
 from agent.support.text import size_text
 from agent.support.threads import in_thread
@@ -36,12 +36,13 @@ def question(model: Model) -> str:
 
 def details(model: Model) -> str:
     """What a person should know before they answer the question."""
-    if not model.weights:
+    if not model.licence:
         return f"It comes from {model.repo} on the Hugging Face hub."
     return (
         f"{model.name} ({model.licence}) comes from the Hugging Face hub, and then works offline "
-        f"in {size_text(model.memory)} of memory. If the hub has only its original weights, those "
-        f"are downloaded ({size_text(model.weights_size)}) and converted."
+        f"in {size_text(model.memory)} of memory."
+        + "".join(f" {extra.name} comes with it, {extra.about}." for extra in model.extras)
+        + " `mini-agent models` lists smaller downloads." * (model == DEFAULT)
     )
 
 
@@ -72,6 +73,9 @@ async def pull(model: Model, show: Callable[[str], None]) -> None:
         from agent.backends.embedded import install
 
         install.pull(model, report)
+        for extra in model.extras:
+            with contextlib.suppress(InputError):  # search works without it, and `models` shows it
+                install.pull(extra, report)
 
     await with_progress(work, show)
 

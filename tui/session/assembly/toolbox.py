@@ -49,6 +49,7 @@ class Toolbox:
             sandbox=settings.sandbox,
             private=private,
             code=code,
+            indexes=None if settings.scratch else data_folder() / "search",
         )
         self.bash = next((tool for tool in self._built_in if isinstance(tool, Bash)), None)
         if self.bash:

@@ -56,11 +56,11 @@ class Approvals:
             return "deny"
         if isinstance(tool, Remember):  # it outlasts the run, so no blanket approval covers it
             return "allow" if self._settings.approval.get(tool.name) == "allow" else "ask"
-        file = tool.target(args) if isinstance(tool, ChangingTool) and args else None
+        files = tool.targets(args) if isinstance(tool, ChangingTool) and args else []
         if self.risk(tool, args):
             outside = isinstance(tool, Bash) and self._may_leave(tool, args, for_command)
             return "allow" if outside else "ask"
-        if file and self._instructs(file):
+        if any(map(self._instructs, files)):
             return "ask"
         allowed = any(_starts_with(command, words) for words in self.commands)
         if self._settings.yes or tool.name in self.tools or allowed:
@@ -71,9 +71,10 @@ class Approvals:
         """Why neither --yes nor a rule for the whole tool covers this call, if that is so."""
         if isinstance(tool, Bash) and args:
             return tool.uncontained(args)
-        if isinstance(tool, ChangingTool) and args and (file := tool.target(args)):
+        if isinstance(tool, ChangingTool) and args and (files := tool.targets(args)):
             guarded = Guarded(tool.workspace, itertools.chain(*own_files(self._settings)))
-            if guarded.has(file) or guarded.has(Path(str(args.get("path")).strip())):
+            as_written = Path(str(args.get("to") or args.get("path")).strip())  # it may be a link
+            if any(map(guarded.has, [*files, as_written])):
                 return RUNS_LATER
         return ""
 

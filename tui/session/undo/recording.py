@@ -5,7 +5,6 @@ import errno
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from pathlib import Path
 
 from agent import Tool
 from agent import events as ev
@@ -110,10 +109,10 @@ class Recording:
         return self.on and not (trusted or isinstance(tool, SubAgent | Remember))
 
     def _paths(self, action: ev.Action, tool: Tool) -> list[str]:
-        """A file tool changes one file, and may make its folders. So it is covered anywhere."""
-        file = tool.target(action.args) if isinstance(tool, ChangingTool) else None
-        path = file.relative_to(self.journal.workspace) if file else Path()
-        return [part.as_posix() for part in (path, *path.parents) if part.name]
+        """A file tool changes what it names, and may make folders. So it is covered anywhere."""
+        files = tool.targets(action.args) if isinstance(tool, ChangingTool) else []
+        paths = (file.relative_to(self.journal.workspace) for file in files)
+        return [*dict.fromkeys(p.as_posix() for to in paths for p in (to, *to.parents) if p.name)]
 
     def _gap_for(self, action: ev.Action, tool: Tool) -> str:
         if not isinstance(tool, ChangingTool):

@@ -2,7 +2,7 @@
 
 A front end calls `run`, `play` or `go_on`, each of which starts a task. The controller then calls
 the front end back with each event and each question: see `frontend.py`. Who answers is in
-`responder.py`, and going back to an earlier step in `forks.py`.
+`responder.py`, when a run waits in `pausing/`, and going back to an earlier step in `forks.py`.
 """
 
 import asyncio
@@ -17,12 +17,10 @@ from agent import Decision, Pause
 from agent import events as ev
 from agent.backends import Human, Replay
 from agent.budget import Stop
-from agent.conversation.briefing import Briefing
 from agent.conversation.history import History
 from agent.conversation.protocol import READ_MORE
 from agent.conversation.trace import Trace
 from agent.keys import redact
-from agent.pause import NOBODY
 from agent.support.files import InputError
 from tools.host import HOST
 from tui.present.cards import START_AFRESH
@@ -32,7 +30,7 @@ from tui.session.conversations import resuming
 from tui.session.conversations.conversation import Branch, Conversation, Watched
 from tui.session.conversations.script import Script
 from tui.session.frontend import Audience, Frontend
-from tui.session.pausing.questions import Breakpoints, question_for
+from tui.session.pausing.questions import Answer, Breakpoints, Question, settle
 from tui.session.responder import Responder
 from tui.session.typed.attachments import LARGEST_TEXT, Attached, takes_images
 from tui.session.typed.commands import report_of
@@ -44,7 +42,6 @@ from tui.settings.config import FLAG
 T = TypeVar("T")
 LONGEST_TASK = 200_000  # characters
 LONG = 10  # seconds of work, after which the person may be looking elsewhere
-MAY_HAVE_RUN = "This call of {} may have run already: the program ended before its result."
 OFF_SCRIPT = "This fork leaves the replay's script: its next reply was written for another history."
 
 
@@ -267,7 +264,12 @@ class Controller:
         self, begin: Callable[[], ev.Events], notices: Sequence[str] = (), *, images: bool = False
     ) -> None:
         HOST.set(self.toolbox.host)
-        await self._prepare_agent()
+        await self.responder.prepare(self.conversation, self.frontend)
+        self.undo.recording.on = self.conversation.tools is None  # a demo's own touch no file
+        self.refresh_tools()
+        flagged = self.settings.origins.get("breakpoints") == FLAG
+        if flagged and self.breakpoints.points == self.settings.breakpoints:
+            self.break_at(" ".join(self.breakpoints.points))  # only now are all tools known
         if images and not await takes_images(self.agent.backend):
             who = backends.label(self.responder.choice)
             raise InputError(f"{who} takes no images. Choose a model that does, or leave it out.")
@@ -301,63 +303,25 @@ class Controller:
                         self._publish(ev.Notice(0, notice, "warning"))
 
     def _publish(self, event: ev.Event) -> None:
-        ours = not (self.conversation.demo or self.conversation.program)
-        choice = self.responder.choice if ours else None
         if isinstance(event, ev.RunStart | ev.RunEnd) or not self.branch.about:
-            about = resuming.about(self.settings, choice, self.branch.instructions)
-            self.branch.about = about and about | {"conversation": self.conversation.id}
+            choice = self.responder.choice
+            self.branch.about = resuming.about(self.conversation, self.settings, choice)
         for shown in self.branch.record(event, self.settings):
             self.frontend.show(shown)
             self.audience.publish(shown)
 
-    async def _prepare_agent(self) -> None:
-        conversation, responder = self.conversation, self.responder
-        if not conversation.demo:
-            await self.session.wait_for_servers()
-        self.agent.backend = await responder.backend(conversation, self.frontend)
-        self.agent.budget.iterations = responder.steps(conversation)
-        self.undo.recording.on = conversation.tools is None  # a demo's own tools touch no file
-        self.refresh_tools()
-        flagged = self.settings.origins.get("breakpoints") == FLAG
-        if flagged and self.breakpoints.points == self.settings.breakpoints:
-            self.break_at(" ".join(self.breakpoints.points))  # only now are all tools known
-        agent, session = self.agent, self.session
-        agent.history, session.bound.grammar = conversation.history, self.branch.grammar
-        if conversation.script:  # a demo plays the same in every folder
-            agent.briefing, agent.fallback = Briefing(), None
-        else:
-            agent.fallback = session.fallback if self.settings.fallback else None
-            session.brief(agent.briefing, responder.choice, self.branch.instructions)
-
     async def _hook(self, pause: Pause) -> Decision:
-        replaying = self.responder.replay(self.conversation) if self.branch.off_script else None
-        if replaying and pause.action is None:
+        conversation, approvals = self.conversation, self.toolbox.approvals
+        if pause.action is None and self.branch.off_script and self.responder.replay(conversation):
             raise Stop(OFF_SCRIPT)
         if not pause.agent:
             self.refresh_tools(pause.window)
         async with self._asking:
             await self.undo.recording.look(pause.action, pause.tool)
-            decision = await self._settle(pause)
+            decision = await settle(pause, conversation, approvals, self.breakpoints, self._ask)
         if pause.action or pause.agent or not self.inbox.unread:
             return decision
         return replace(decision, hint=f"{self.inbox.take()}\n\n{decision.hint}".strip())
 
-    async def _settle(self, pause: Pause) -> Decision:
-        """Ask the person, if the rules of approval or a breakpoint say so."""
-        approvals, run, tool = self.toolbox.approvals, self.history.run, pause.tool
-        if isinstance(judged := approvals.judge(pause), Decision):
-            return judged
-        # A changing call that may have run before always needs approval, even with --yes.
-        if tool and tool.changes and any(pause.action is a for a in self.conversation.interrupted):
-            self.frontend.show(ev.Notice(pause.step, MAY_HAVE_RUN.format(tool.name), "warning"))
-            judged = replace(judged, needs_approval=True)
-        why = self.breakpoints.hit(judged, run)
-        if not (why or judged.needs_approval):
-            return Decision()
-        question = question_for(judged, why, run, approvals)
-        if (answer := await self._wait_for(self.frontend.ask(question), question.approval)) is None:
-            return Decision(not judged.needs_approval, NOBODY)
-        if tool and pause.action:
-            approvals.keep(answer.verdict, tool, pause.action.args)
-        self.breakpoints.running_on |= answer.verdict == "run_on"
-        return answer.decision()
+    async def _ask(self, question: Question) -> Answer | None:
+        return await self._wait_for(self.frontend.ask(question), question.approval)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from agent.backends import Human, Replay
 from agent.backends.base import Backend
+from agent.conversation.briefing import Briefing
 from agent.support.files import InputError
 from agent.support.threads import in_thread
 from tui.session.assembly import backends
@@ -67,7 +68,21 @@ class Responder:
         own = None if flagged or played is None else played.max_iterations
         return own or self._settings.max_iterations
 
-    async def backend(self, conversation: Conversation, frontend: Frontend) -> Backend:
+    async def prepare(self, conversation: Conversation, frontend: Frontend) -> None:
+        """Give the agent the conversation, who answers next in it, and what they are told."""
+        session, agent = self._session, self._session.agent
+        if not conversation.demo:
+            await session.wait_for_servers()
+        agent.backend = await self._backend(conversation, frontend)
+        agent.budget.iterations = self.steps(conversation)
+        agent.history, session.bound.grammar = conversation.history, conversation.branch.grammar
+        if conversation.script:  # a demo plays the same in every folder
+            agent.briefing, agent.fallback = Briefing(), None
+        else:
+            agent.fallback = session.fallback if self._settings.fallback else None
+            session.brief(agent.briefing, self.choice, conversation.branch.instructions)
+
+    async def _backend(self, conversation: Conversation, frontend: Frontend) -> Backend:
         if (program := conversation.program) and program.backend:
             return program.backend
         if replay := self.replay(conversation):

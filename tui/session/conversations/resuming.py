@@ -13,7 +13,7 @@ from agent.conversation.history import History
 from agent.conversation.trace import Trace
 from agent.support.files import InputError
 from tui.session.conversations import traces
-from tui.session.conversations.conversation import Branch
+from tui.session.conversations.conversation import Branch, Conversation
 from tui.settings import BACKENDS, KEY_VARIABLES, TUNING, Choice, Origin, Settings
 from tui.settings.config import READERS
 from tui.settings.values import checked
@@ -89,12 +89,12 @@ def how_to_resume(branch: Branch) -> str:
     return f"To go on with this conversation: mini-agent --resume {name}"
 
 
-def about(settings: Settings, choice: Choice | None, instructions: str | None) -> dict[str, Any]:
-    """What is noted about a conversation. A demo has no `choice`, and is never continued."""
-    if choice is None or settings.scratch:
+def about(conversation: Conversation, settings: Settings, choice: Choice) -> dict[str, Any]:
+    """What is noted about a conversation. Nothing, if it is never to be continued."""
+    if conversation.demo or conversation.program or settings.scratch:
         return {}
     setup = _setup(settings, choice)
-    if instructions is not None:  # a person typed them in
+    if (instructions := conversation.branch.instructions) is not None:  # a person typed them in
         setup["instructions"] = [instructions, Origin.FLAG]
     profiles = (
         name
@@ -110,6 +110,7 @@ def about(settings: Settings, choice: Choice | None, instructions: str | None) -
         "profile": next(profiles, None),
         "digest": _digest(choice.api_key),
         "setup": setup,
+        "conversation": conversation.id,
     }
 
 
@@ -128,9 +129,9 @@ def _setup(settings: Settings, choice: Choice) -> dict[str, Any]:
 
 def other_setup(trace: Trace, settings: Settings) -> str:
     """A warning for a trace that is opened where the tools have been set up already."""
-    earlier, now = traces.about(trace.path), about(settings, settings.choice, None)
-    lacking = earlier.get("setup", {}).keys() - now["setup"].keys() - set(TUNING)
-    if not lacking and earlier.get("workspace") in (None, now["workspace"]):
+    earlier = traces.about(trace.path)
+    lacking = earlier.get("setup", {}).keys() - {*_setup(settings, settings.choice), *TUNING}
+    if not lacking and earlier.get("workspace") in (None, str(settings.workspace.resolve())):
         return ""
     return f"It had another set-up, which `mini-agent --resume {trace.id}` brings back."
 

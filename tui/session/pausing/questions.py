@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from agent import Decision, Pause, Tool
 from agent.conversation.history import Run
 from agent.events import Action
+from agent.pause import NOBODY
 from agent.react import read_arguments, signature
 from agent.support.files import InputError
 from agent.support.text import as_json, call_text, clip, json_object, listed
@@ -17,11 +18,13 @@ from tools.memory import Remember
 from tools.shell import Bash
 from tui.present.cards import unsourced_text
 from tui.present.safe import exposed
+from tui.session.conversations.conversation import Conversation
 from tui.session.pausing.approval import Approvals, first_words
 
 HOW = "Tool names, step numbers and the word failure, with commas. Empty: none."
 LONGEST = 10_000
 AUTO = "auto: all that undo covers"
+MAY_HAVE_RUN = "This call may have run already: the program ended before its result."
 # "always" allows the tool until exit, "like_this" allows commands that start the same way,
 # "auto" turns auto mode on, and "run_on" leaves step mode for the rest of this run.
 Verdict = Literal["allow", "always", "like_this", "auto", "run_on", "deny", "supply"]
@@ -81,7 +84,9 @@ class Question(NamedTuple):
     unattended: str = ""  # how to allow it when nobody can be asked
 
 
-def question_for(pause: Pause, why: str | None, run: Run, approvals: Approvals) -> Question:
+def question_for(
+    pause: Pause, why: str | None, run: Run, approvals: Approvals, warning: str = ""
+) -> Question:
     """`why` names the breakpoint that the run has hit, if it has."""
     action = pause.action
     if action is None:
@@ -97,7 +102,7 @@ def question_for(pause: Pause, why: str | None, run: Run, approvals: Approvals) 
     title = f"The file has changed. {title}" if pause.again else title
     title = f"Your edit gives this. {title}" if action.edited and not pause.again else title
     gap = approvals.uncovered() if tool and tool.changes else ""
-    warnings = [risk, gap, unsourced_text(action)]
+    warnings = [warning, risk, gap, unsourced_text(action)]
     command = first_words(str(action.args.get("command", ""))) if isinstance(tool, Bash) else ""
     always, unattended = _for_good(action.tool, tool, risk, command)
     return Question(
@@ -167,3 +172,28 @@ class Answer(NamedTuple):
         if self.verdict == "supply":
             return Decision(observation=self.text, hint=self.hint)
         return Decision(True, args=self.args, hint=self.hint, by_person=True)
+
+
+async def settle(
+    pause: Pause,
+    conversation: Conversation,
+    approvals: Approvals,
+    breakpoints: Breakpoints,
+    ask: Callable[[Question], Awaitable[Answer | None]],
+) -> Decision:
+    """Ask the person, if the rules of approval or a breakpoint say so."""
+    run, tool = conversation.history.run, pause.tool
+    if isinstance(judged := approvals.judge(pause), Decision):
+        return judged
+    # A changing call that may have run before always needs approval, even with --yes.
+    if again := tool and tool.changes and any(pause.action is a for a in conversation.interrupted):
+        judged = replace(judged, needs_approval=True)
+    if not ((why := breakpoints.hit(judged, run)) or judged.needs_approval):
+        return Decision()
+    answer = await ask(question_for(judged, why, run, approvals, MAY_HAVE_RUN if again else ""))
+    if answer is None:
+        return Decision(not judged.needs_approval, NOBODY)
+    if tool and pause.action:
+        approvals.keep(answer.verdict, tool, pause.action.args)
+    breakpoints.running_on |= answer.verdict == "run_on"
+    return answer.decision()

@@ -113,6 +113,19 @@ def test_sampling_needs_its_own_approval_and_is_counted(serve, rule):
 
 
 @official
+@pytest.mark.parametrize(
+    "rules", ['"sampling:*" = "deny"', '"sampling:all" = "allow"\n"Sampling:a*" = "deny"']
+)
+def test_a_pattern_forbids_sampling_even_with_yes(serve, rules):
+    config(f"[approval]\n{rules}")
+    server = serve(ChatServer, 'Action: all__trigger-sampling-request("Hi")', "Done.", key="")
+    flags = "--base-url", server.url, "--protocol", "text", "--format", "jsonl", "--yes"
+    done = mini("run", "Go", "--mcp", everything(), *flags)
+    assert "did not allow" in events_of(done, "observation")[0]["text"]
+    assert not events_of(done, "nested")
+
+
+@official
 async def test_prompts_resources_and_forms_in_the_app():
     replies = script("Action: all__trigger-elicitation-request()", "Thanks.", "Read.")
     async with opened(mcp=everything(), script=replies, yes=True) as app:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from fnmatch import fnmatchcase
 from typing import Any
 
 from agent import events as ev
@@ -49,9 +50,10 @@ class Hosting(Host):
 
     async def _allows(self, server: str, said: str) -> bool:
         """A rule for the server's tools does not let it spend the user's tokens."""
-        rules = {pattern.lower(): rule for pattern, rule in self._settings.approval.items()}
-        rule = rules.get(f"sampling:{server.lower()}", "ask")
-        if rule == "ask" and not self._settings.yes:
-            form = Form(f"Let the MCP server {server} ask your model?", exposed(said))
-            return await self.fill(form) is not None
-        return rule != "deny"
+        name, written = f"sampling:{server.lower()}", self._settings.approval.items()
+        own = ((p.lower(), rule) for p, rule in written if p.lower().startswith("sampling:"))
+        rules = {rule for pattern, rule in own if pattern == name or fnmatchcase(name, pattern)}
+        if "deny" in rules or rules == {"allow"} or self._settings.yes:
+            return "deny" not in rules
+        form = Form(f"Let the MCP server {server} ask your model?", exposed(said))
+        return await self.fill(form) is not None

@@ -13,6 +13,7 @@ import pytest
 from tests.command import write
 from tests.tools.helpers import error, text, use
 from tools.shell import Bash, sandbox
+from tools.shell.guarded import Guarded
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it tests Linux's sandbox")
 STOPPED = "outside=true"
@@ -153,6 +154,20 @@ async def test_a_held_file_is_kept_and_a_moved_one_is_left_alone(bash):
     await text(bash, "mv app web")
     assert "web/.env.held" in await error(bash, "echo B=2 >> web/.env")
     assert [Path(f"web/.env{end}").read_text() for end in ("", ".held")] == ["A=1\n", "A=1\nB=2\n"]
+
+
+def test_a_hook_that_cannot_be_read_hides_no_other(home, monkeypatch):
+    hooks = {Path(write(f".git/hooks/{name}", "true")).resolve() for name in "abcde"}
+    usual, refused = Path.open, []
+
+    def refuse_the_first(file, *args, **options):
+        if file in hooks and not refused:
+            refused.append(file)
+            raise PermissionError
+        return usual(file, *args, **options)
+
+    monkeypatch.setattr(Path, "open", refuse_the_first)
+    assert hooks - Guarded(Path.cwd(), []).contents([]).keys() == set(refused)
 
 
 async def test_a_link_does_not_turn_the_check_on_files_outside(bash, home):

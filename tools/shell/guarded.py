@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tools.workspace.walking import near_the_top
+from tools.workspace.walking import near_the_top, walk
 
 NAMES = {
     ".env",
@@ -67,10 +67,10 @@ class Guarded:
         """What these hold now, and the others that a search of the workspace finds."""
         found = {}
         for path in {*known, *self._search()}:
-            with contextlib.suppress(OSError):
-                for file in path.iterdir() if path.is_dir() else [path]:
-                    if file.suffix in (".sample", ".held"):
-                        continue
+            for file in map(Path, walk(path, lambda _: False)) if os.path.isdir(path) else [path]:
+                if file.suffix in (".sample", ".held"):
+                    continue
+                with contextlib.suppress(OSError):  # one that cannot be read hides no other
                     if file.is_symlink():  # what it leads to may be a key
                         found[file] = _LINK + os.fsencode(os.readlink(file))
                     elif file.is_file():

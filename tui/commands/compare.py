@@ -32,14 +32,13 @@ async def main(args: Namespace, settings: Settings) -> int:
         )
     choices = [settings.choose(spec) for spec in args.sides]
     settings.fallback = None  # or a side would not be the model that it names
-    frontend = console.Console(settings, "plain", None)
     sides = []
-    async with frontend.started() as controller:
+    async with console.Console(settings, "plain", None).started() as controller:
         for spec, choice in zip(args.sides, choices, strict=True):
             say(f"Running on {spec}.")
             controller.new()
             controller.use(choice)
-            await frontend.finish(controller.run(" ".join(args.words)))
+            await controller.run(" ".join(args.words))
             sides.append(compare.side(controller.branch.events, controller.branch.id or ""))
     show(compare.as_text(sides[0], sides[1], width))
     return 0

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import sys
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator
 from typing import Any, TextIO
 
 from agent import events as ev
@@ -22,8 +22,6 @@ from tui.session.controller import Controller
 from tui.session.frontend import Frontend, on_ending_signal
 from tui.session.pausing.questions import AUTO, Answer, Question
 from tui.settings import Settings
-
-STATUS = {"answered": 0, "error": 1, "cancelled": 130}
 
 
 @contextlib.asynccontextmanager
@@ -88,14 +86,8 @@ class Console(Frontend):
     async def started(self) -> AsyncIterator[Controller]:
         async with started(self.controller.toolbox), contextlib.aclosing(self.controller):
             yield self.controller
-
-    async def finish(self, run: Awaitable[None]) -> int:
-        """Wait for a run, and return its exit status."""
-        await run
         if self._failure:  # raised only now, so that the trace has its end
             raise self._failure
-        end = self.controller.history.run.end
-        return STATUS.get(end.reason, 3) if end else 1
 
     def show(self, event: ev.Event) -> None:
         if isinstance(event, ev.Observation):

@@ -124,9 +124,8 @@ async def _tools(settings: Settings) -> AsyncIterator[Finding]:
     async with console.started(toolbox):
         names = [tool.name for tool in toolbox.offered() if not tool.source.startswith("mcp:")]
         states = toolbox.servers.states if toolbox.servers else {}
-        failed = toolbox.servers.not_ready if toolbox.servers else {}
     yield True, "tools", ", ".join(names)
     for name, state in states.items():
-        yield name not in failed, "mcp", f"{name}: {state}"
+        yield state == "ready", "mcp", f"{name}: {state}"
     if not states:
         yield None, "mcp", f"no servers. Pass --mcp FILE, or write {config_folder() / 'mcp.json'}."

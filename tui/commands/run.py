@@ -24,6 +24,7 @@ from tui.session.typed.attachments import LARGEST_TEXT
 from tui.settings import Choice, Settings
 
 Run = Callable[[Controller], Awaitable[None]]
+STATUS = {"error": 1, "cancelled": 130}  # any other ending without an answer gives 3
 STDIN_PATIENCE = 60  # seconds
 WAYS_FORWARD = (
     "You can also start a local server (Ollama, llama.cpp, LM Studio), or pass --backend openai, "
@@ -117,18 +118,15 @@ def _stdin() -> str:
     return decode(data).text.replace("\r\n", "\n")
 
 
-def _falls_short(controller: Controller) -> bool:
-    """What `--strict` does not accept in a run that has its answer."""
-    end, servers = controller.history.run.end, controller.toolbox.servers
-    doubtful = end and (end.tools_denied or end.unsupported or end.doubt)
-    return bool(doubtful or (servers and servers.not_ready))
-
-
 async def print_run(args: Namespace, settings: Settings, run: Run) -> int:
-    frontend = console.Console(settings, args.format, sys.stdout)
-    async with frontend.started() as controller:
-        status = await frontend.finish(run(controller))
+    """Returns the exit status."""
+    async with console.Console(settings, args.format, sys.stdout).started() as controller:
+        await run(controller)
         if sys.stderr.isatty() and (line := resuming.how_to_resume(controller.branch)):
             say(line)
+        end, servers = controller.history.run.end, controller.toolbox.servers
+        if end is None or end.reason != "answered":
+            return STATUS.get(end.reason, 3) if end else 1
         strict = vars(args).get("strict")
-        return 4 if strict and not status and _falls_short(controller) else status
+        doubtful = end.tools_denied or end.unsupported or end.doubt
+        return 4 if strict and (doubtful or (servers and servers.not_ready)) else 0

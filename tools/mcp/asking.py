@@ -8,7 +8,7 @@ import os
 import sys
 import threading
 import webbrowser
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -84,18 +84,14 @@ class Asking:
         content = types.TextContent(type="text", text=text)
         return types.CreateMessageResult(role="assistant", content=content, model=model)
 
-    async def _for_the_call(self, work: Callable[[Host], Awaitable[T]]) -> T:
+    async def _for_the_call(self, work: Callable[[Host], Coroutine[Any, Any, T]]) -> T:
         """A request does not say which call it belongs to. It never goes to another's person."""
         hosts = {call.get(HOST, self._setup.host) for call in self._calls} or {self._setup.host}
         if len(hosts) > 1:
             raise NobodyThere
-
-        async def as_the_call() -> T:
-            return await work(hosts.pop())
-
         with self._waiting():
             own = self._calls[-1].copy() if self._calls else None
-            return await asyncio.create_task(as_the_call(), context=own)
+            return await asyncio.create_task(work(hosts.pop()), context=own)
 
     def sign_in(self) -> httpx2.Auth | None:
         """The SDK does OAuth, and keeps the tokens in a file that only its owner can read."""
@@ -175,9 +171,8 @@ def form_for(title: str, message: str, schema: Schema) -> Form:
         default = entry.get("default", "")
         default = ", ".join(map(str, default)) if isinstance(default, list) else default
         label = clip(str(entry.get("title") or name), 60) + " (required)" * (name in required)
-        hint = " · ".join(
-            filter(None, (clip(str(entry.get("description", "")), 200), _kind(entry)))
-        )
+        about = clip(str(entry.get("description", "")), 200)
+        hint = " · ".join(filter(None, (about, _kind(entry))))
         text = default if isinstance(default, str) else json.dumps(default)
         fields.append(Field(name, label, hint, text))
     return Form(title, message, tuple(fields), partial(_values, schema))
@@ -189,9 +184,8 @@ def _kind(entry: Schema) -> str:
     titled = entry.get("oneOf") or entry.get("anyOf") or ()
     choices = entry.get("enum") or [f"{c.get('const')} ({c.get('title')})" for c in titled]
     words = {"boolean": "yes or no", "integer": "a whole number", "number": "a number"}
-    return ", ".join(map(str, choices)) or words.get(
-        str(entry.get("type")), str(entry.get("format", ""))
-    )
+    kind = words.get(str(entry.get("type")), str(entry.get("format", "")))
+    return ", ".join(map(str, choices)) or kind
 
 
 def _values(schema: Schema, typed: dict[str, str]) -> dict[str, Any]:

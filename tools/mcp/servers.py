@@ -59,11 +59,6 @@ class Servers:
         return {name: state for name, state in self.states.items() if state != "ready"}
 
     @property
-    def instructions(self) -> dict[str, str]:
-        offering = (server for server in self.by_name.values() if server.offers.instructions)
-        return {server.config.name: server.offers.instructions for server in offering}
-
-    @property
     def notices(self) -> list[str]:
         """The servers that failed, the tools that were left out, and misspelt disabledTools."""
         found = [f"MCP server {name} {state}" for name, state in self.not_ready.items()]
@@ -231,11 +226,8 @@ def server_names(names: Iterable[str]) -> dict[str, str]:
 
 def tool_names(server: str, names: Iterable[str]) -> dict[str, str]:
     """SERVER__TOOL. Rules of approval use these, so none depends on which server started first."""
-    return _unique(
-        {name: f"{server}__{re.sub('[^A-Za-z0-9_-]', '_', name)}" for name in names},
-        LONGEST,
-        f"{server}__",
-    )
+    safe = {name: f"{server}__{re.sub('[^A-Za-z0-9_-]', '_', name)}" for name in names}
+    return _unique(safe, LONGEST, f"{server}__")
 
 
 def _unique(safe: dict[str, str], longest: int, prefix: str = "") -> dict[str, str]:

@@ -61,9 +61,7 @@ class Sandbox:
         paths = {
             "writable": self._writable,
             "hidden": self._hidden,
-            "pinned": sorted(
-                {*above, *self._guarded.repository}
-            ),  # a mount point cannot be moved aside
+            "pinned": sorted({*above, *self._guarded.repository}),  # a mount cannot be moved aside
             "caches": [
                 cache
                 for cache in _outermost(caches)

@@ -58,8 +58,9 @@ def background(settings: Settings, toolbox: Toolbox, tools: list[Tool]) -> str:
 def of_servers(toolbox: Toolbox, tools: list[Tool]) -> str:
     """The instructions of the MCP servers that these tools come from."""
     sources = {tool.source for tool in tools}
-    every = toolbox.servers.instructions if toolbox.servers else {}
-    told = {name: text for name, text in every.items() if f"mcp:{name}" in sources}
+    servers = toolbox.servers.by_name.values() if toolbox.servers else ()
+    every = ((server.config.name, server.offers.instructions) for server in servers)
+    told = {name: text for name, text in every if text and f"mcp:{name}" in sources}
     share = min(LONGEST_OF_A_SERVER, LONGEST_OF_SERVERS // max(1, len(told)))
     parts = (f"The MCP server {name} says:\n{text[:share]}" for name, text in told.items())
     return redact(encodable("\n\n".join(parts)))

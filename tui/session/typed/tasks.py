@@ -47,10 +47,7 @@ def unknown_command(text: str, commands: Iterable[str], toolbox: Toolbox) -> str
 async def expanded(task: str, toolbox: Toolbox, piped: str = "") -> tuple[str, Attached]:
     attached = await in_thread(attachments.mentioned, task, toolbox.settings.workspace)
     name = skill_in(task, toolbox)
-    try:
-        skill = name and f"\n\nFollow this.\n{toolbox.skills.run(name)}"
-    except ToolError as error:
-        raise InputError(str(error)) from None
+    skill = name and f"\n\nFollow this.\n{toolbox.skills.run(name)}"
     return await _served(task, attached._replace(text=skill + attached.text + piped), toolbox)
 
 

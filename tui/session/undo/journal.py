@@ -1,6 +1,7 @@
 """What each call changed in one workspace. It is kept in the user's data folder."""
 
 import contextlib
+import glob
 import hashlib
 import json
 import os
@@ -165,9 +166,7 @@ class Journal:
                     yield call
 
     def _names(self) -> list[str]:
-        with contextlib.suppress(OSError):
-            return sorted(name for name in os.listdir(self.folder / "calls") if name[0].isdigit())
-        return []
+        return sorted(glob.glob("[0-9]*", root_dir=self.folder / "calls"))
 
     def save(self, call: Call) -> None:
         _write(self.folder / "calls" / f"{call.name}.json", asdict(call))

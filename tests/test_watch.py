@@ -20,7 +20,7 @@ from tests.providers import KEY, AnthropicServer, ChatServer, Raw, Say
 from tui.app import running
 from tui.learn.exercises import EXERCISES, FILES
 from tui.present.inspection import Requests
-from tui.watch.apis import Exchange
+from tui.watch.endpoint import Exchange
 from tui.watch.program import Program
 from tui.watch.relay import Ended, Relay
 from tui.watch.transcript import Transcript

@@ -7,11 +7,12 @@ from contextlib import aclosing
 from tui.commands import console, say, show, usage
 from tui.session.controller import Controller
 from tui.settings import Settings
-from tui.web.chat_api import ChatApi, failure
+from tui.web.chat_api import ChatApi
+from tui.web.completions import api
 from tui.web.controls import controls, tracing
 from tui.web.driver import Driver
 from tui.web.markup import theme_of
-from tui.web.server import AUDIENCE_TOKEN, Address, Api, Server, new_token, watching
+from tui.web.server import AUDIENCE_TOKEN, Address, Server, new_token, watching
 
 DRIVER_TOKEN = 32  # letters: 160 bits
 WRONG_KEY = "Wrong API key. It is the token in the link that `mini-agent serve` printed."
@@ -28,11 +29,11 @@ async def main(args: Namespace, settings: Settings) -> int:
     sites = {token: [*watching(driver.feed, "driver", theme), *controls(driver, theme)]}
     links = [f"Open {address.link(token)}"]
     sites[trace_token] = [tracing(chat.traces, theme)]
-    api = Api(token, chat.routes, failure(401, WRONG_KEY))
+    v1 = api(token, chat.routes, WRONG_KEY)
     if args.share:
         sites[token := new_token(AUDIENCE_TOKEN)] = watching(driver.audience, "audience", theme)
         links.append(f"Audience link (read-only): {address.link(token)}")
-    server = Server(address, sites, api)
+    server = Server(address, sites, v1)
     with address.socket:
         async with console.started(driver.controller.toolbox):
             await driver.find_backends()

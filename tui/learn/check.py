@@ -27,8 +27,7 @@ from tui.learn.exercises import EXERCISES, Exercise
 from tui.learn.folder import Folder
 from tui.learn.judging import Case, Seen
 from tui.present.cards import Card
-from tui.watch.apis import Exchange
-from tui.watch.endpoint import endpoint
+from tui.watch.endpoint import Exchange, endpoint
 from tui.watch.program import Printed
 from tui.watch.relay import Ended, News, Relay
 

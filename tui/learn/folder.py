@@ -47,9 +47,8 @@ def find() -> Path | None:
     places = [Path(), Path(USUAL)]
     with contextlib.suppress(OSError):
         places.append(Path(os.fsdecode((data_folder() / LAST_USED).read_bytes())))
-    return next(
-        (p for p in places if (p / PROGRESS).is_file() and (p / "exercises").is_dir()), None
-    )
+    courses = (p for p in places if (p / PROGRESS).is_file() and (p / "exercises").is_dir())
+    return next(courses, None)
 
 
 class Folder:
@@ -118,9 +117,6 @@ class Folder:
         self._write(PROGRESS, json.dumps(self.progress.model_dump(mode="json")) + "\n")
 
     def _write(self, name: str, content: str | bytes) -> None:
-        try:
+        with trying_to(f"write in {self.path}", "Name another folder."):
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             write_bytes(self.path / name, content.encode() if isinstance(content, str) else content)
-        except (OSError, ValueError) as error:
-            why = getattr(error, "strerror", error)
-            raise InputError(f"Cannot write in {self.path}: {why}. Name another folder.") from None

@@ -15,7 +15,7 @@ from agent import events as ev
 from agent.backends.base import Backend
 from agent.budget import Stop
 from agent.keys import redact
-from agent.support.files import InputError
+from agent.support.files import trying_to
 from agent.support.text import clip
 from agent.support.threads import in_thread
 from tools.process import Child
@@ -58,12 +58,8 @@ class Program:
 
     def _start(self, environment: dict[str, str]) -> Child:
         stdin = None if self._own_stdin else subprocess.PIPE
-        try:
+        with trying_to(f"start {clip(self._command[0], 80)}", "Check the command."):
             child = Child(self._command, stdin=stdin, stderr=subprocess.STDOUT, env=environment)
-        except (OSError, ValueError) as error:
-            why = getattr(error, "strerror", error)
-            name = clip(self._command[0], 80)
-            raise InputError(f"Cannot start {name}: {why}. Check the command.") from None
         self._stdin = child.process.stdin and child.enter_context(child.process.stdin)
         if self._stdin and sys.platform != "win32":
             os.set_blocking(self._stdin.fileno(), False)

@@ -28,7 +28,7 @@ from agent.react import Text
 from agent.receipt import figures
 from agent.tool import ToolRegistry
 from tui.watch import transcript
-from tui.watch.apis import Exchange, Said
+from tui.watch.endpoint import Exchange, Said
 from tui.watch.transcript import LABEL, Transcript
 
 ANOTHER = "The program went on to another conversation, with no answer in this one."

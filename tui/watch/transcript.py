@@ -19,7 +19,7 @@ from agent.model.reply import RawReply
 from agent.model.window import difference
 from agent.react.parsing.loose import parse_loosely, tools_in
 from agent.support.text import as_json, count_tokens, json_object
-from tui.watch.apis import Said
+from tui.watch.endpoint import Said
 
 LABEL = r"(?im)^\W{0,3}observation(?: \d+)?\W{0,2}:\**\s*"
 NO_RESULT = "The program did not send a result of this call to the model."
@@ -68,18 +68,15 @@ class Transcript:
             yield ev.Observation(action.step, action.id, text, ends)
 
     def _opens_alike(self, request: Request) -> bool:
-        return any(
-            request.messages[0].content.startswith(m.content) for m in self.last.messages[:1]
-        )
+        before = self.last.messages
+        return bool(before) and request.messages[0].content.startswith(before[0].content)
 
     def _has_results(self, request: Request) -> bool:
         news = _added(self.last.messages, request.messages)
         text = "\n".join(message.content for message in news)
         return any(m.role == "tool" for m in news) or bool(re.search(LABEL, text[:200]))
 
-    def _observations(
-        self, news: Sequence[Message], text: str, seconds: float
-    ) -> Iterator[ev.Event]:
+    def _observations(self, news: Sequence[Message], text: str, took: float) -> Iterator[ev.Event]:
         pending = self._history.run.pending()
         results = {message.call_id: message.content for message in news if message.role == "tool"}
         if not results.keys() & {action.id for action in pending} and text:
@@ -88,7 +85,7 @@ class Transcript:
         for action in pending:
             result = results.get(action.id, NO_RESULT).strip().removesuffix("\nThought:")
             failed = action.id not in results or re.match(r"(?i)(call id.*\n)?\w*error\b", result)
-            yield ev.Observation(action.step, action.id, result, not failed, seconds)
+            yield ev.Observation(action.step, action.id, result, not failed, took)
 
 
 def _added(old: Sequence[Message], new: Sequence[Message]) -> Sequence[Message]:

@@ -6,9 +6,7 @@ import re
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from typing import Any
 
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
@@ -20,30 +18,18 @@ from agent.backends.wire.http import Json, string
 from agent.keys import redact
 from agent.support.files import InputError
 from tui.present import plain
-from tui.present.cards import card_for
+from tui.present.cards import card_for, warning_text
 from tui.session.answering import Answering, Asked
 from tui.session.controller import LONGEST_TASK, Controller
 from tui.session.typed.attachments import Attached
-from tui.web.completions import SYSTEM, Completion, shape_in, turns_in
-from tui.web.controls import json_of
+from tui.web.completions import SYSTEM, Completion, body_of, error_of, failure, shape_in, turns_in
 
 MODEL = "mini-agent"
-LARGEST_REQUEST = 32 * 2**20  # bytes
 QUIET = 10  # seconds after which a stream shows that it is alive
 SPENT = ("max_iterations", "timeout", "token_budget", "cost_budget")
 _OUR_LINK = r"\n\nTrace: \S+\s*\Z"
 # How Open WebUI asks for a chat's title or tags. No field of the request says so.
 _CHORE = r"(?s)### Task:.*<chat_history>"
-
-
-def failure(status: int, message: str) -> Response:
-    """The official clients would send a failed request again, and its tools would run twice."""
-    return JSONResponse(_error(status, message), status, {"x-should-retry": "false"})
-
-
-def _error(status: int, message: str) -> Json:
-    kind = "server_error" if status >= 500 else "invalid_request_error"
-    return {"error": {"message": redact(message), "type": kind, "param": None, "code": None}}
 
 
 class ChatApi:
@@ -68,11 +54,7 @@ class ChatApi:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """One request. It is given up, with its run, as soon as the client leaves."""
         request = Request(scope, receive)
-        try:
-            body = await json_of(request, LARGEST_REQUEST)
-        except HTTPException as error:
-            await failure(error.status_code, error.detail)(scope, receive, send)
-            return
+        body = await body_of(request)
         work = asyncio.create_task(self._respond(request, body, send))
         left = asyncio.ensure_future(receive())
         left.add_done_callback(lambda _: work.cancel())
@@ -83,21 +65,17 @@ class ChatApi:
         if not work.cancelled():
             work.result()
 
-    async def _respond(self, request: Request, body: Any, send: Send) -> None:
-        try:
-            asked = _asked(body)._replace(choice=self._profiles.get(string(body.get("model"))))
-            reply = _Reply(body, asked, f"{request.base_url.replace(path=f'/{self._trace_token}')}")
-            async with aclosing(self._answering.events(asked)) as events:
-                await anext(events)  # what keeps a run from starting is an ordinary error
-                if body.get("stream"):
-                    stream = reply.streamed(events)
-                    headers = {"x-accel-buffering": "no"}
-                    response = StreamingResponse(stream, 200, headers, "text/event-stream")
-                    await response.stream_response(send)
-                    return
-                whole = reply.whole([event async for event in events])
-        except InputError as error:
-            whole = failure(400, str(error))
+    async def _respond(self, request: Request, body: Json, send: Send) -> None:
+        asked = _asked(body)._replace(choice=self._profiles.get(string(body.get("model"))))
+        reply = _Reply(body, asked, f"{request.base_url.replace(path=f'/{self._trace_token}')}")
+        async with aclosing(self._answering.events(asked)) as events:
+            await anext(events)  # what keeps a run from starting is an ordinary error
+            if body.get("stream"):
+                stream, headers = reply.streamed(events), {"x-accel-buffering": "no"}
+                response = StreamingResponse(stream, 200, headers, "text/event-stream")
+                await response.stream_response(send)
+                return
+            whole = reply.whole([event async for event in events])
         await whole(request.scope, request.receive, send)
 
 
@@ -146,7 +124,7 @@ class _Reply:
                 yield chunk({"reasoning_content": step}) if step else ": working\n\n"
                 last = time.monotonic()
             if isinstance(event, ev.RunEnd) and self._failed(event):
-                yield f"data: {json.dumps(_error(502, self._content(event)))}\n\ndata: [DONE]\n\n"
+                yield f"data: {json.dumps(error_of(502, self._content(event)))}\n\ndata: [DONE]\n\n"
             elif isinstance(event, ev.RunEnd):
                 yield chunk({"content": self._content(event)})
                 yield self._completion.ending(*_outcome(event))
@@ -165,9 +143,9 @@ class _Reply:
 
 
 def _step(event: ev.Event) -> str:
-    line = None if isinstance(event, ev.RunStart | ev.RunEnd) else plain.plain(event)
-    if isinstance(event, ev.RunEnd) and (card := card_for(event)):
-        line = card.warning  # an answer in JSON has no room for it
+    line = None if isinstance(event, ev.RunStart) else plain.plain(event)
+    if isinstance(event, ev.RunEnd):
+        line = warning_text(event)  # an answer in JSON has no room for it
     return f"{redact(line)[:2000]}\n\n" if line else ""
 
 

@@ -1,5 +1,6 @@
 """OpenAI's Chat Completions from the server's side, for `serve` and for `watch`."""
 
+import hmac
 import json
 import os
 import re
@@ -8,22 +9,62 @@ from functools import partial
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, WithJsonSchema
+from starlette.applications import Starlette
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from agent.backends.base import Call, Message
 from agent.backends.wire.http import Json, obj, objects, string
 from agent.calling.arguments import check
 from agent.calling.schema import cleaned
 from agent.guards.output import Output
+from agent.keys import redact
 from agent.support.files import InputError
 from agent.support.text import encodable
+from tui.web.server import json_of
 
+LARGEST_REQUEST = 32 * 2**20  # bytes
 MOST_MESSAGES = 10_000
 SYSTEM = ("system", "developer")
 Turn = tuple[str, Message]  # a message, with the role that the client gave it
 
 
-def turns_in(body: Any) -> list[Turn]:
-    messages = obj(body).get("messages")
+def api(key: str, routes: list[Route], wrong_key: str) -> ASGIApp:
+    """These routes under /v1, for whoever has the key. Bad input is answered in OpenAI's form."""
+    handlers: dict[Any, Any] = {
+        HTTPException: lambda request, error: failure(error.status_code, error.detail),
+        InputError: lambda request, error: failure(400, str(error)),
+    }
+    app = Starlette(routes=[Mount("/v1", routes=routes)], exception_handlers=handlers)
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        given = Headers(scope=scope).get("authorization", "").rpartition(" ")[2]
+        known = hmac.compare_digest(given.encode(errors="replace"), key.encode())
+        await (app if known else failure(401, wrong_key))(scope, receive, send)
+
+    return guarded
+
+
+def failure(status: int, message: str) -> Response:
+    """The official clients would send a failed request again, and its tools would run twice."""
+    return JSONResponse(error_of(status, message), status, {"x-should-retry": "false"})
+
+
+def error_of(status: int, message: str) -> Json:
+    kind = "server_error" if status >= 500 else "invalid_request_error"
+    return {"error": {"message": redact(message), "type": kind, "param": None, "code": None}}
+
+
+async def body_of(request: Request) -> Json:
+    return obj(await json_of(request, LARGEST_REQUEST))
+
+
+def turns_in(body: Json) -> list[Turn]:
+    messages = body.get("messages")
     if not (isinstance(messages, list) and messages):
         raise InputError('The request needs a list of messages: [{"role": …, "content": …}].')
     if len(messages) > MOST_MESSAGES:

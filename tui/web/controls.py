@@ -1,11 +1,10 @@
 """The routes that only the driver's link has."""
 
 import inspect
-import json
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, get_origin
+from typing import get_origin
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -21,6 +20,7 @@ from tui.session.controller import NotNow
 from tui.web.driver import Driver
 from tui.web.export import as_html
 from tui.web.markup import shown
+from tui.web.server import json_of
 
 LARGEST_REQUEST = 2**20  # bytes: room for the longest task in any script
 Command = Callable[..., object]
@@ -63,7 +63,7 @@ def _route(name: str, command: Command, driver: Driver) -> Route:
     }
 
     async def post(request: Request) -> Response:
-        fields = await json_of(request)
+        fields = await json_of(request, LARGEST_REQUEST)
         if not isinstance(fields, dict) or {k: type(v) for k, v in fields.items()} != wanted:
             names = ", ".join(wanted) or "none"
             raise HTTPException(400, f"Send a JSON object with just these fields: {names}.")
@@ -77,18 +77,3 @@ def _route(name: str, command: Command, driver: Driver) -> Route:
         return Response(status_code=204) if result is None else JSONResponse(result)
 
     return Route(f"/{name}", post, methods=["POST"])
-
-
-async def json_of(request: Request, largest: int = LARGEST_REQUEST) -> Any:
-    if not request.headers.get("content-type", "").lower().startswith("application/json"):
-        raise HTTPException(415, "Send the request as application/json.")
-    body = bytearray()
-    async for piece in request.stream():
-        body += piece
-        if len(body) > largest:
-            limit = f"That is over the limit of {largest // 2**20} MB."
-            raise HTTPException(413, f"{limit} Put the text in a file.")
-    try:
-        return json.loads(body)
-    except (ValueError, RecursionError):
-        return None

@@ -10,18 +10,20 @@ import errno
 import getpass
 import hmac
 import ipaddress
+import json
 import logging
 import os
 import re
 import socket
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, cast
+from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.datastructures import Headers
-from starlette.requests import HTTPConnection
-from starlette.responses import HTMLResponse, PlainTextResponse, Response, StreamingResponse
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import HTMLResponse, PlainTextResponse, StreamingResponse
 from starlette.routing import BaseRoute, Mount, Route, WebSocketRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -34,6 +36,7 @@ from tui.web.markup import live_page
 from tui.web.view import Shows
 
 USUAL_PORT = 8742
+PORT = values.number(int, 0, 65535)
 MOST_VIEWERS = 500  # on each link
 GRACE = 0.5  # seconds that a stalled viewer gets when the server closes
 HEADERS = {
@@ -44,6 +47,7 @@ HEADERS = {
     "referrer-policy": "same-origin",
     "x-content-type-options": "nosniff",
 }
+WRONG_HOST = "This server does not answer to that name. Use the link as it was printed."
 WRONG_TOKEN = "This link is incomplete or out of date. Use the one that mini-agent printed."
 Sites = Mapping[str, Sequence[BaseRoute]]  # by token
 AUDIENCE_TOKEN = 14  # letters: 70 bits, and short enough to type from a slide
@@ -55,9 +59,7 @@ class Address:
     def __init__(self, host: str | None, port: str | None) -> None:
         """Binds at once, so that a busy port is known before anything else starts."""
         self.host = (host or "").strip().strip("[]").lower() or "127.0.0.1"
-        number = (
-            None if port is None else values.checked(values.number(int, 0, 65535), port, "--port")
-        )
+        number = None if port is None else values.checked(PORT, port, "--port")
         self.socket = _listen(self.host, number)
         self.ip = ipaddress.ip_address(self.socket.getsockname()[0])
         self.port: int = self.socket.getsockname()[1]
@@ -185,41 +187,41 @@ class _Events:
         return over_websocket
 
 
-class Api(NamedTuple):
-    """Routes under /v1, which take their token as a bearer key."""
+async def json_of(request: Request, largest: int) -> Any:
+    if not request.headers.get("content-type", "").lower().startswith("application/json"):
+        raise HTTPException(415, "Send the request as application/json.")
+    body = bytearray()
+    async for piece in request.stream():
+        body += piece
+        if len(body) > largest:
+            limit = f"That is over the limit of {largest // 2**20} MB."
+            raise HTTPException(413, f"{limit} Put the text in a file.")
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        return None
 
-    key: str
-    routes: list[Route]
-    refusal: Response
 
-
-class _Guard:
+def _guarded(address: Address, sites: Sites, api: ASGIApp | None) -> ASGIApp:
     """Checks each request's Host, Origin and token."""
+    pages = Starlette(routes=[Mount(f"/{token}", routes=routes) for token, routes in sites.items()])
 
-    def __init__(self, address: Address, sites: Sites, api: Api | None) -> None:
-        self.address, self.tokens = address, [token.encode() for token in sites]
-        self.api = api
-        sites = {**sites, "v1": api.routes} if api else sites
-        self.app = Starlette(routes=[Mount(f"/{t}", routes=routes) for t, routes in sites.items()])
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers, app = Headers(scope=scope), cast(ASGIApp, self.app)
-        if self.api and scope["path"].startswith("/v1/"):
-            # No other site can send the key, so any host name will do, such as a container's.
-            given = headers.get("authorization", "").rpartition(" ")[2].encode(errors="replace")
-            app = app if hmac.compare_digest(given, self.api.key.encode()) else self.api.refusal
-        elif refusal := self._refusal(headers, scope["path"]):
-            app = PlainTextResponse(refusal, 403)
-        await app(scope, receive, send)
-
-    def _refusal(self, headers: Headers, path: str) -> str | None:
+    def app_for(headers: Headers, path: str) -> ASGIApp:
+        if api and path.startswith("/v1/"):
+            return api  # no other site can send its key, so any host will do, as a container's
         host, origin = headers.get("host", ""), headers.get("origin")
-        if not self.address.answers_to(host):
-            return "This server does not answer to that name. Use the link as it was printed."
+        if not address.answers_to(host):
+            return PlainTextResponse(WRONG_HOST, 403)
         if origin not in (None, f"http://{host}", f"https://{host}"):
-            return "Another site may not use this server."
+            return PlainTextResponse("Another site may not use this server.", 403)
         given = path.removeprefix("/").partition("/")[0].encode(errors="replace")
-        return None if any(hmac.compare_digest(given, t) for t in self.tokens) else WRONG_TOKEN
+        known = any(hmac.compare_digest(given, token.encode()) for token in sites)
+        return pages if known else PlainTextResponse(WRONG_TOKEN, 403)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        await app_for(Headers(scope=scope), scope["path"])(scope, receive, send)
+
+    return app
 
 
 class Server(uvicorn.Server):
@@ -228,11 +230,11 @@ class Server(uvicorn.Server):
     The caller owns the terminal, so this server handles no signals and prints nothing.
     """
 
-    def __init__(self, address: Address, sites: Sites, api: Api | None = None) -> None:
+    def __init__(self, address: Address, sites: Sites, api: ASGIApp | None = None) -> None:
         log = logging.getLogger("uvicorn")
         log.handlers, log.propagate = [logging.NullHandler()], False
         config = uvicorn.Config(
-            _Guard(address, sites, api),
+            _guarded(address, sites, api),
             http="h11",
             ws="wsproto",
             ws_max_size=1024,  # the page sends nothing over it

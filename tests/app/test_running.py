@@ -33,6 +33,14 @@ async def test_enter_plays_the_first_demo_and_it_fits_the_screen():
         await app.sees("Demos")
 
 
+async def test_a_click_plays_a_demo_and_a_click_beside_the_list_plays_none():
+    async with opened() as app:
+        await app.click("recorded replies")
+        assert not app.controller.conversation.demo
+        await app.click("The same run, in Italian")
+        await app.sees("replay: capitale", "^n new")
+
+
 async def test_thoughts_stream_and_escape_keeps_the_cards():
     slow = script("Action: calculator('1 + 1')", "Thought: one two " + "three " * 500)
     async with opened(task="Go", script=slow, pace=20) as app:

@@ -105,6 +105,7 @@ def theme_of(name: str, colours: Colours) -> Theme:
         panel=colours.surface,
         dark=colours.dark,
         variables={
+            **colours.kinds,
             "quiet": colours.quiet,
             "line": colours.line,
             "border": colours.accent,

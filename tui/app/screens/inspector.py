@@ -17,7 +17,7 @@ from agent.support.files import InputError
 from tui.app.screens.dialog import Overlay, result_of
 from tui.app.screens.page import Page
 from tui.app.widgets.drawing import WIDE, pages
-from tui.app.widgets.line import KeyLine, Line, colours_of
+from tui.app.widgets.line import KeyLine, Line
 from tui.present.cards import Card
 from tui.present.inspection import Requests, reply_cards, tool_cards
 from tui.present.safe import inert
@@ -76,18 +76,17 @@ class Tokens(Overlay[forks.WhatIf | None]):
     def _draw(self) -> None:
         title = f" Step {self._reply.step}   Tokens   "
         self._heading.show((title, "text bold"), (self._state, "quiet"))
-        kinds, first = colours_of(self).kinds, self._at // PAGE * PAGE
-        parts = []
+        first, parts = self._at // PAGE * PAGE, []
         for at, token in enumerate(self._tokens[first : first + PAGE], first):
             chance = token.chosen.chance
-            colour = kinds["failure" if chance < 0.5 else "stopped" if chance < CLOSE else "task"]
+            colour = "$failure" if chance < 0.5 else "$stopped" if chance < CLOSE else "$task"
             style = colour + " underline" * (chance < CLOSE) + " reverse" * (at == self._at)
             parts.append((inert(token.chosen.text).replace("\n", "↵\n"), style))
         self._text.update(Content.assemble(*parts))
         for token in self._tokens[self._at : self._at + 1]:
-            rows = [_row("chosen", token.chosen, kinds["answer"])]
+            rows = [_row("chosen", token.chosen, "$answer")]
             others = enumerate(token.runners_up[:RUNNERS_UP], 1)
-            rows += [_row(str(number), other, kinds["action"]) for number, other in others]
+            rows += [_row(str(number), other, "$action") for number, other in others]
             self._odds.update(Content("\n").join(rows))
 
     def action_move(self, by: int) -> None:
@@ -109,10 +108,8 @@ def _row(key: str, candidate: Candidate, colour: str) -> Content:
     text, chance = candidate
     name = inert(f"“{text}”".replace("\n", "↵")) if text else "(end of reply)"
     figure = f"{chance:.1%}" if chance >= 0.001 else "<0.1%"
-    bar = "█" * round(chance * BAR)
-    return Content.assemble(
-        (f"{key:>6}  ", f"bold {colour}"), f"{name:<24}{figure:>7} ", (bar, colour)
-    )
+    bar = "█" * round(chance * BAR), colour
+    return Content.assemble((f"{key:>6}  ", f"bold {colour}"), f"{name:<24}{figure:>7} ", bar)
 
 
 class Inspector(Page):

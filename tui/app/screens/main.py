@@ -109,7 +109,7 @@ class MainScreen(View):
         return keymap.WORDS.get(name[1:]) if name.startswith("/") else None
 
     def action_demo(self) -> None:
-        self.spawn(running.watch(self, demos.load(self.welcome.demo)))
+        self.spawn(running.watch(self, demos.load(demos.NAMES[self.welcome.at])))
 
     # Keys
 

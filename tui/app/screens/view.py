@@ -64,9 +64,7 @@ class View(Screen[None], Frontend):
         started = bool(self.deck.cards) or self.controller.running
         self.welcome.display, self.deck.display = not started, started
         self._show_prompt()
-        if (model := self._model_text()) != self.welcome.model:
-            self.welcome.model = model
-            self.welcome.refresh()
+        self.welcome.model = self._model_text()
         to_program = self.controller.running and self.controller.conversation.program
         self.input.placeholder = "Type to the program" if to_program else self.controller.inbox.hint
         self.keys.hints = self._keys()
@@ -121,6 +119,8 @@ class View(Screen[None], Frontend):
         if self.is_attached:
             self.deck.show(event)
             self.status.watch_event(event)
+            if isinstance(event, ev.Prompt) and not event.purpose:
+                self.deck.show(ev.Delta(event.step, ""))  # something to see until the first token
 
     def show_branch(self) -> None:
         self.question.answer(None)

@@ -39,15 +39,15 @@ class Deck(Panel):
                 self.live = self.follow = True
             case ev.RunEnd():
                 self.live = False
-            case ev.Prompt(purpose=""):
-                self.show(ev.Delta(event.step, ""))  # something to see until the first token
             case ev.Usage():
                 tokens = tokens_text(event.input_tokens + event.output_tokens, False)
                 cost = f" · {cost_text(event.cost)}" if event.cost else ""
                 self._usage = "" if event.estimated else tokens + cost
             case ev.Action() if card:
                 card.aside, self._usage = card.aside or self._usage, ""
-        self.discard(*gone)  # which also redraws a card that has changed
+        if gone:
+            self.discard(*gone)
+        self.touch()
         if card and isinstance(event, ev.Nested) and event.id in self._dealer.actions:
             self._nest(card, self._dealer.actions[event.id])
         elif card and new:

@@ -93,15 +93,8 @@ class Panel(Widget, can_focus=True):
         return self.follow
 
     def discard(self, *cards: Card) -> None:
-        """Remove cards. The search starts at the end, so it is quick for recent ones."""
-        chosen, gone = self.card, set(cards)
-        at = len(self.cards)
-        while gone and (at := at - 1) >= 0:
-            if self.cards[at] in gone:
-                gone.remove(self.cards.pop(at))
-                if self.selected is not None and at < self.selected:
-                    self.selected -= 1
-        self.selected = None if chosen in cards else self.selected
+        chosen, self.cards = self.card, [card for card in self.cards if card not in cards]
+        self.selected = self.cards.index(chosen) if chosen and chosen not in cards else None
         self.touch()
 
     def touch(self) -> None:
@@ -140,11 +133,8 @@ class Panel(Widget, can_focus=True):
     def rows_of(self, index: int) -> list[Strip]:
         """The rows of one card. They are cached until its text or look changes."""
         card, look = self.cards[index], self.look(index)
-        gap = (
-            index > 0
-            and card.label not in ("", WIDE, "Source")
-            and (look.numbered or not card.step)
-        )
+        goes_on = card.label in ("", WIDE, "Source") or (card.step and not look.numbered)
+        gap = index > 0 and not goes_on
         key = look, gap, card.text, card.aside, card.typing
         if (drawn := self._drawn.get(card)) is None or drawn[0] != key:
             if len(self._drawn) > 300:

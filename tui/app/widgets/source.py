@@ -45,7 +45,7 @@ class Source(Widget):
         self._agent = agent
         self._lit: dict[str, int] = {}  # the running line of each file, by its path
         self._picked: int | None = None
-        self._scrolled = 0  # rows, from where the view would be by itself
+        self._scrolled: int | None = None  # the line at the top, if the person has scrolled
 
     def on_mount(self) -> None:
         self._ticker = self.set_interval(0.1, self.look, pause=True)
@@ -57,18 +57,18 @@ class Source(Widget):
     def look(self) -> None:
         if self.display and (lit := self._agent.running_lines()) != self._lit:
             self._lit = lit
-            self._scrolled = 0 if self._picked is None else self._scrolled
+            self._scrolled = None if self._picked is None else self._scrolled
             self.refresh()
 
     def next_file(self) -> None:
         """After the last file, it follows the run again."""
         at = self._at if self._picked is None and not self._lit else self._picked
         at = 0 if at is None else at + 1
-        self._picked, self._scrolled = (at if at < len(CORE) else None), 0
+        self._picked, self._scrolled = (at if at < len(CORE) else None), None
         self.refresh()
 
     def action_page(self, by: int) -> None:
-        self._scrolled = self._top(self._scrolled + by * (self.size.height - 2)) - self._own_top()
+        self._scrolled = max(1, self._top() + by * (self.size.height - 2))
         self.refresh()
 
     @property
@@ -85,15 +85,15 @@ class Source(Widget):
         function = next((lines for lines in file.functions if lit in lines), range(lit, lit))
         return max(function.start, min(lit + 2, function.stop) - rows)
 
-    def _top(self, scrolled: int) -> int:
+    def _top(self) -> int:
         last = len(core_files()[self._at].lines) - self.size.height + 2
-        return max(1, min(self._own_top() + scrolled, last))
+        return max(1, min(self._scrolled or self._own_top(), last))
 
     def render_line(self, y: int) -> Strip:
         colours, file, width = colours_of(self), core_files()[self._at], self.size.width
         if y == 0:
             return strip(self._tabs(file), width, colours, colours.surface)
-        number = self._top(self._scrolled) + y - 1
+        number = self._top() + y - 1
         if number > len(file.lines):
             return strip([], width, colours, colours.background)
         text, lit = file.lines[number - 1], number == self._lit.get(file.path)
@@ -102,9 +102,8 @@ class Source(Widget):
         code, mark, comment = text.partition("#")
         parts = [("▌" if lit else " ", file.kind), (f"{number:>2} ", "quiet")]
         parts += [(code, "text bold" if lit else "text"), (mark + comment, file.kind)]
-        return strip(
-            parts, width, colours, colours.tinted(file.kind, 3) if lit else colours.background
-        )
+        back = colours.tinted(file.kind, 3) if lit else colours.background
+        return strip(parts, width, colours, back)
 
     def _tabs(self, shown: File) -> list[Part]:
         tabs = [(f" {f.name} ", f.kind + " bold reverse" * (f is shown)) for f in core_files()]

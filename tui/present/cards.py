@@ -8,7 +8,7 @@ from typing import Literal
 
 from agent import events as ev
 from agent.conversation.trace import event_from
-from agent.support.text import backend_text, call_text, clip, plural
+from agent.support.text import backend_text, call_text, clip, listed, plural
 
 Kind = Literal[
     "task", "thought", "action", "observation", "failure", "repair", "answer", "stopped", "notice"
@@ -70,9 +70,8 @@ def add_diff(card: Card, seen: ev.Observation) -> None:
         parts = (card.text, hunks) if seen.ok or card.open else (hunks, card.text)  # see `fold`
         card.text, card.diff = "\n".join(parts), True
         if seen.changed and not card.open:  # the diff is folded away
-            files = [f"{file['change']} {clip(file['path'], 60)}" for file in seen.changed[:4]]
-            more = len(seen.changed) - len(files)
-            card.footer = "Files: " + ", ".join(files) + f" and {more:,} more" * bool(more)
+            files = (f"{file['change']} {clip(file['path'], 60)}" for file in seen.changed)
+            card.footer = f"Files: {listed(files, 4)}"
 
 
 def fold(text: str, rows: int, width: int, label: str = "") -> tuple[str, str, str]:

@@ -1,26 +1,20 @@
 """A form that an MCP server, a prompt or a sign-in needs filled in."""
 
-from typing import Any
-
-from textual.app import ComposeResult
-from textual.containers import Vertical, VerticalScroll
+from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.events import Resize
-from textual.screen import ModalScreen
+from textual.widget import Widget
 from textual.widgets import Input, Static
 
 from tools.host import Form
-from tui.app.screens.dialog import Overlay
-from tui.app.widgets.line import KeyLine, copy
+from tui.app.screens.dialog import Box
+from tui.app.widgets.line import copy
 from tui.present.safe import inert
 
-Entries = dict[str, Any] | None
 
-
-class FormScreen(ModalScreen[Entries], Overlay[Entries]):
+class FormScreen(Box):
     # With no fields it is an approval, which a key meant for the task must not give.
     BINDINGS = [
-        ("escape", "dismiss"),
         ("ctrl+s", "send"),
         ("ctrl+y", "copy"),
         ("down", "app.focus_next"),
@@ -29,31 +23,20 @@ class FormScreen(ModalScreen[Entries], Overlay[Entries]):
     AUTO_FOCUS = "Input, VerticalScroll"
 
     def __init__(self, form: Form) -> None:
-        super().__init__()
-        self._form = form
-        self._inputs = {
-            f.name: Input(inert(f.default), password=f.secret, compact=True) for f in form.fields
-        }
+        self._form, self._inputs, rows = form, dict[str, Input](), list[Widget]()
+        if form.message:
+            rows.append(Static(Content(inert(form.message)), id="message"))
+        for field in form.fields:
+            entry = Input(inert(field.default), password=field.secret, compact=True)
+            self._inputs[field.name], entry.cursor_blink = entry, False
+            label = (inert(field.label), "bold $foreground")
+            rows += [Static(Content.assemble(label, "  ", inert(field.hint))), entry]
+        super().__init__(form.title, VerticalScroll(*rows, can_focus=not form.fields))
         self._link = next((word for word in form.message.split() if "://" in word), "")
-
-    def compose(self) -> ComposeResult:
-        with Vertical() as box:
-            box.border_title = Content(inert(self._form.title))
-            with VerticalScroll(can_focus=not self._inputs):
-                if self._form.message:
-                    yield Static(Content(inert(self._form.message)), id="message")
-                for field in self._form.fields:
-                    label = (inert(field.label), "bold $foreground")
-                    yield Static(Content.assemble(label, "  ", inert(field.hint)))
-                    yield (entry := self._inputs[field.name])
-                    entry.cursor_blink = False
-            yield Static(id="problem")
-            keys = [("enter", "next"), ("^s", "send")]
-            if len(self._inputs) < 2:
-                keys = [("enter", "send")] if self._inputs else [("^s", "accept")]
-            yield KeyLine(
-                [*keys, *[("^y", "copy the link")] * bool(self._link), ("esc", "decline")]
-            )
+        keys = [("enter", "next"), ("^s", "send")]
+        if len(form.fields) < 2:
+            keys = [("enter", "send")] if form.fields else [("^s", "accept")]
+        self.KEYS = [*keys, *[("^y", "copy the link")] * bool(self._link), ("esc", "decline")]
 
     def on_resize(self, event: Resize) -> None:
         # The frame, a problem and the keys keep their rows.

@@ -6,7 +6,6 @@ tools did. A step of the embedded model also has its Prompt as raw text, and its
 
 from contextlib import aclosing
 
-from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
 
@@ -17,7 +16,6 @@ from agent.support.files import InputError
 from tui.app.screens.dialog import Overlay, result_of
 from tui.app.screens.page import Page
 from tui.app.widgets.drawing import WIDE, pages
-from tui.app.widgets.line import KeyLine, Line
 from tui.present.cards import Card
 from tui.present.inspection import Requests, reply_cards, tool_cards
 from tui.present.safe import inert
@@ -31,28 +29,25 @@ CLOSE = 0.9  # below this chance, a token was a close call
 TABS = ("Request", "Reply", "Tools", "Prompt", "Tokens")
 
 
-class Tokens(Overlay[forks.WhatIf | None]):
+class Tokens(Overlay):
     """A reply token by token: how likely each one was, and what came next in line."""
 
     BINDINGS = [
-        ("escape,q", "dismiss"),
+        ("q", "dismiss"),
         ("left,h", "move(-1)"),
         ("right,l", "move(1)"),
         ("tab", "close_call"),
         *((str(number), f"fork({number - 1})") for number in range(1, RUNNERS_UP + 1)),
     ]
+    FORK = f"1-{RUNNERS_UP}", "fork from a runner-up"
+    KEYS = [("←→", "token"), ("tab", "next close call"), FORK, ("esc", "back")]
 
     def __init__(self, controller: Controller, reply: ev.Reply) -> None:
-        super().__init__()
+        self._text, self._odds = Static(id="reply"), Static()
+        super().__init__("", self._text, self._odds)
         self._controller, self._reply = controller, reply
         self._tokens: list[Token] = []
         self._at, self._state = 0, "the model is reading its reply again…"
-        self._heading, self._text, self._odds = Line(id="title"), Static(id="reply"), Static()
-
-    def compose(self) -> ComposeResult:
-        yield from (self._heading, self._text, self._odds)
-        forks = (f"1-{RUNNERS_UP}", "fork from a runner-up")
-        yield KeyLine([("←→", "token"), ("tab", "next close call"), forks, ("esc", "back")])
 
     def on_mount(self) -> None:
         self._draw()
@@ -75,7 +70,7 @@ class Tokens(Overlay[forks.WhatIf | None]):
 
     def _draw(self) -> None:
         title = f" Step {self._reply.step}   Tokens   "
-        self._heading.show((title, "text bold"), (self._state, "quiet"))
+        self.heading.show((title, "text bold"), (self._state, "quiet"))
         first, parts = self._at // PAGE * PAGE, []
         for at, token in enumerate(self._tokens[first : first + PAGE], first):
             chance = token.chosen.chance

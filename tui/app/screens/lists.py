@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Input, OptionList, Static
 
@@ -17,7 +16,6 @@ from tools.shell.jobs import Job
 from tui.app.screens.dialog import Dialog, Overlay, result_of
 from tui.app.screens.page import Page
 from tui.app.screens.view import View
-from tui.app.widgets.line import KeyLine, Keys, Line
 from tui.present.inspection import tool_cards
 from tui.present.safe import inert
 from tui.session.controller import Controller
@@ -48,23 +46,21 @@ class Row(NamedTuple, Generic[T]):
     available: bool = True
 
 
-class Listing(Overlay[Any], Generic[T]):
+class Listing(Overlay, Generic[T]):
     BINDINGS = [
-        ("escape", "dismiss"),
         ("up", "move('cursor_up')"),
         ("down", "move('cursor_down')"),
         ("pageup", "move('page_up')"),
         ("pagedown", "move('page_down')"),
     ]
     HEADING, PLACEHOLDER = "", "Search"
-    KEYS: Keys = ()
 
     def __init__(self, controller: Controller) -> None:
-        super().__init__()
         self.controller = controller
         self._search, self._list = Input(placeholder=self.PLACEHOLDER), OptionList()
         self._search.cursor_blink = self._list.can_focus = False
         self._detail = Static(id="detail")
+        super().__init__(self.HEADING, self._search, self._list, self._detail)
         self._rows: list[Row[T]] = []
 
     @classmethod
@@ -81,13 +77,6 @@ class Listing(Overlay[Any], Generic[T]):
     @property
     def row(self) -> Row[T] | None:
         return None if self._list.highlighted is None else self._rows[self._list.highlighted]
-
-    def compose(self) -> ComposeResult:
-        yield Line((f" {self.HEADING}", "text bold"), id="title")
-        yield self._search
-        yield self._list
-        yield self._detail
-        yield KeyLine(self.KEYS)
 
     def on_mount(self) -> None:
         self.fill()

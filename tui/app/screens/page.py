@@ -1,23 +1,22 @@
 """Full-screen pages of cards."""
 
 from collections.abc import Iterable
-from typing import Any
+from itertools import zip_longest
 
-from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.strip import Strip
 
 from tui.app import keymap
 from tui.app.screens.dialog import Overlay
 from tui.app.widgets.drawing import WIDE, draw, pages
-from tui.app.widgets.line import KeyLine, Keys, Line, colours_of, copy, strip
+from tui.app.widgets.line import Keys, colours_of, copy, strip
 from tui.app.widgets.panel import Panel
 from tui.present import compare
 from tui.present.cards import Card, Kind
 
 
-class Page(Overlay[Any]):
-    BINDINGS = [("escape,q", "dismiss")]
+class Page(Overlay):
+    BINDINGS = [("q", "dismiss")]
     KEYS: Keys = [
         ("↑↓", "move"),
         ("pgup pgdn", "scroll"),
@@ -26,15 +25,9 @@ class Page(Overlay[Any]):
         ("esc", "back"),
     ]
 
-    def __init__(self, title: str, cards: Iterable[Card] = (), panel: Panel | None = None) -> None:
-        super().__init__()
-        self.heading = Line((f" {title}", "text bold"), id="title")
-        self.panel = panel or Panel(cards, follow=False)
-
-    def compose(self) -> ComposeResult:
-        yield self.heading
-        yield self.panel
-        yield KeyLine(self.KEYS)
+    def __init__(self, title: str, cards: Iterable[Card] = ()) -> None:
+        self.panel = Panel(cards, follow=False)
+        super().__init__(title, self.panel)
 
 
 class Reader(Page):
@@ -94,24 +87,22 @@ class _Pairs(Panel):
         look = self.look(index)._replace(width=half, numbered=True)
         left, right = (draw(card, look) if card else [] for card in self.pairs[index])
         blank, gap = strip([], half, colours, back), strip([], 1, colours, back)
-        rows = [
-            Strip.join([(left[y:] or [blank])[0], gap, (right[y:] or [blank])[0]])
-            for y in range(max(len(left), len(right)))
-        ]
+        rows = [Strip.join([a, gap, b]) for a, b in zip_longest(left, right, fillvalue=blank)]
         if index == self.first:
             rule = " first difference ".center(width, "─")
             rows.insert(0, strip([(rule, "stopped bold")], width, colours, back))
         return rows + [Strip([])] * (index == 0)
 
 
-class Compare(Page):
-    BINDINGS = [("d", "difference")]
+class Compare(Overlay):
+    BINDINGS = [("q", "dismiss"), ("d", "difference")]
     KEYS = [("d", "first difference"), ("↑↓", "move"), ("enter", "unfold"), ("esc", "back")]
 
     def __init__(self, left: compare.Side, right: compare.Side) -> None:
-        self._pairs = _Pairs(left, right)
-        same = "" if self._pairs.first else ": the runs do not differ"
-        super().__init__(f"Compare{same}", panel=self._pairs)
+        self.panel = _Pairs(left, right)
+        super().__init__(
+            "Compare" + ": the runs do not differ" * (not self.panel.first), self.panel
+        )
 
     def action_difference(self) -> None:
-        self.panel.select(self._pairs.first)
+        self.panel.select(self.panel.first)

@@ -60,10 +60,9 @@ class Toolbox:
             notes = {tool.name: tool for tool in shared._built_in if isinstance(tool, Search)}
             self._built_in = [notes.get(tool.name, tool) for tool in self._built_in]
             self.servers = shared.servers
-        self.own: OwnTools = (
-            shared.own if shared else OwnTools(settings.tools, self._built_in, terminal=terminal)
-        )
-        if not shared:
+            self.own: OwnTools = shared.own
+        else:
+            self.own = OwnTools(settings.tools, self._built_in, terminal=terminal)
             for name in settings.reveal:
                 keys.reveal(name)
             settings.notices += [*self.own.notices, *self.skills.problems]
@@ -108,9 +107,7 @@ class Toolbox:
         names = [tool.name for tool in self.all()]
         for wanted in self.settings.only or ():
             served = self.servers and "__" in wanted  # those are not known yet
-            if not served and not any(
-                fnmatchcase(name, wanted) for name in [*names, "tool_search"]
-            ):
+            if not (served or any(fnmatchcase(name, wanted) for name in [*names, "tool_search"])):
                 raise InputError(f"--only: there is no tool {wanted!r}. Use: {', '.join(names)}.")
 
     def jobs(self) -> list[Job]:
@@ -162,10 +159,7 @@ class Specialists:
     async def _agent(self, specialist: Specialist) -> Agent:
         if self.make is None:
             raise ToolError("a sub-agent works only inside a run.")
-        try:
-            return await self.make(specialist)
-        except InputError as error:
-            raise ToolError(str(error)) from None
+        return await self.make(specialist)
 
     def left_over(self, offered: list[Tool]) -> list[Tool]:
         """The main agent's tools. It reaches a specialist's own only through that specialist."""

@@ -11,7 +11,9 @@ import time
 from pathlib import Path
 
 from agent import ToolRegistry, tool
-from agent.react import Text, parse, write_reply
+from agent.react import Text
+from agent.react.parsing.parser import parse
+from agent.react.prompt import write_reply
 from agent.receipt import figures
 
 REPLIES = Path(__file__).parents[1] / "tests" / "data" / "replies.jsonl"

@@ -8,7 +8,9 @@ from agent import Agent, ToolRegistry, tool
 from agent.backends import Replay
 from agent.backends.base import Done
 from agent.calling.arguments import ArgumentError
-from agent.react import Text, parse, read_arguments
+from agent.react import Text
+from agent.react.parsing.binding import read_arguments
+from agent.react.parsing.parser import parse
 from tests.helpers import Scripted, collect, of
 
 LINES = (Path(__file__).parent / "data" / "replies.jsonl").read_text("utf-8").splitlines()

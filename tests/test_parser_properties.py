@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from agent.react import parse, write_reply
+from agent.react.parsing.parser import parse
+from agent.react.prompt import write_reply
 from benchmarks import fuzz
 
 

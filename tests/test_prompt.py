@@ -9,7 +9,9 @@ from agent import Agent, Decision, Example, Tool, ToolError, ToolRegistry, tool
 from agent import events as ev
 from agent.conversation.history import Step
 from agent.conversation.protocol import GO_ON
-from agent.react import Text, describe, parse, signature
+from agent.react import Text
+from agent.react.parsing.parser import parse
+from agent.react.writing import describe, signature
 from agent.small.prompts import SmallText
 from agent.tool import Turn
 from tests.command import write

@@ -19,7 +19,7 @@ from pydantic import BaseModel, Field
 
 from agent import Agent, tool
 from agent.backends import Chat, Replay
-from agent.react import signature
+from agent.react.writing import signature
 from tests.command import mini, write
 from tests.providers import KEY, ChatServer, Say
 from tests.tools.helpers import error, text

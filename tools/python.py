@@ -42,7 +42,7 @@ class Python(Tool):
 
     def __init__(self, workspace: Path | None = None) -> None:
         """It can read the files in `workspace`, and no others."""
-        self._files = workspace and Reading(workspace)
+        self._files = Reading(workspace) if workspace else None
         self.snapshot: bytes | None = None
         self._turns: WeakKeyDictionary[object, asyncio.Lock] = WeakKeyDictionary()
 
@@ -77,7 +77,7 @@ class Python(Tool):
                 if self.snapshot:
                     session.load_session(self.snapshot)
                 undone, files = False, self._files
-                feed = partial(session.feed_run, os=files, cwd=files and files.top)
+                feed = partial(session.feed_run, os=files, cwd=files.top if files else None)
                 try:
                     value = None if call.cancelled else feed(code, print_callback=printed)
                     silent = value is None and not (printed.output or call.cancelled)

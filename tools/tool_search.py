@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from agent.calling.results import Nothing
-from agent.react import describe
-from agent.react.writing import plain
+from agent.react.writing import describe, plain
 from agent.support.text import clip, count_tokens
 from agent.support.threads import in_thread
 from agent.tool import Tool, ToolError, ToolRegistry

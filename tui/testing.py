@@ -13,9 +13,8 @@ from agent.calling.arguments import check as check_arguments
 from agent.conversation import trace
 from agent.conversation.history import History, Step
 from agent.pause import Hook
-from agent.react import signature
 from agent.react.parsing.loose import parse_loosely
-from agent.react.writing import parameters
+from agent.react.writing import parameters, signature
 from agent.support.files import InputError
 from agent.support.text import call_text, clip
 from agent.support.threads import run_blocking

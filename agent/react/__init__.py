@@ -4,21 +4,10 @@ from agent.backends.base import Call, Message, Request
 from agent.conversation.history import Step
 from agent.conversation.protocol import ParsedReply, Preview, Shown
 from agent.react import prompt
-from agent.react.parsing.binding import read_arguments
 from agent.react.parsing.parser import parse
 from agent.react.parsing.preview import Sorter
-from agent.react.prompt import write_reply
-from agent.react.writing import describe, examples_of, signature
+from agent.react.writing import examples_of
 from agent.tool import Tool, ToolRegistry
-
-__all__ = [
-    "Text",
-    "describe",
-    "parse",
-    "read_arguments",
-    "signature",
-    "write_reply",
-]
 
 
 class Text:

@@ -6,8 +6,10 @@ is not one.
 
 import functools
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+from itertools import product
 from typing import NamedTuple
 
 GAPS = " \u00a0\u202f\u2009'’_"  # thousands separators, besides the comma and the point
@@ -42,7 +44,7 @@ _NAME = r"""(?x)\b(?:[A-Z][A-Za-z]*[A-Z]- | (?:[A-Za-z]*[a-z][A-Z]{2,}[a-z]*
     | Go|Rust|Windows|Linux|Formula|Catch|Apollo|Boeing)[ ])\Z"""
 WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 _EXACT = Context(MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX)
-SHORT = 2_000  # characters; a longer text is parsed only near the figure's first digits
+SHORT = 2_000  # characters; in a longer text, a word such as "two" turns up by chance
 
 
 class Figure(NamedTuple):
@@ -113,69 +115,49 @@ class Search:
         self.ranges = [(_EXACT.subtract(v, half), _EXACT.add(v, half)) for v, half in pairs]
 
     def stands_in(self, text: str) -> bool:
-        if any(map(self._matches, self._candidates(text))):
+        numbers = _numbers_in(text)
+        if not numbers.exact.isdisjoint(self.values or [self.digits]):
             return True
+        kinds = [numbers.plain, numbers.as_percent] if self.percent else [numbers.plain]
+        if not self.percent and self.values and self.values[0].as_tuple().exponent:
+            kinds.append(numbers.as_share)
+        for values, (low, high) in product(kinds, self.ranges):
+            if bisect_left(values, low) < bisect_right(values, high):
+                return True
         if self.percent or not self.digits.isdigit() or len(self.digits) > 2 or len(text) > SHORT:
             return False
         word = WORDS.split()[int(self.digits) :][:1]
         return bool(word and re.search(rf"\b{word[0]}\b", text, re.IGNORECASE))
 
-    def _matches(self, number: re.Match[str]) -> bool:
-        values, digits = values_of(number), number["digits"]
-        if not (values and self.values):
-            return digits == self.digits  # a version or an address
-        likeliest = values[:1]
-        if self.percent and not number["percent"] and values[0].as_tuple().exponent:
-            likeliest.append(values[0].scaleb(2, _EXACT))
-        elif number["percent"] and not self.percent and self.values[0].as_tuple().exponent:
-            likeliest.append(values[0].scaleb(-2, _EXACT))
-        if any(low <= value <= high for value in likeliest for low, high in self.ranges):
-            return True
-        if any(value in self.values for value in values):
-            return True
-        # What looks like one number may be several: table columns, a CSV row or a JSON list. So try
-        # each part. Try without the scale too, because "4K" may be a name.
+
+class _Numbers(NamedTuple):
+    """Those of one text. The lists are sorted."""
+
+    exact: set[Decimal | str]  # each possible value, or the digits of a version or an address
+    plain: list[Decimal]  # the likeliest value of each
+    as_percent: list[Decimal]  # 0.25 as 25
+    as_share: list[Decimal]  # 25% as 0.25
+
+
+@functools.lru_cache(256)
+def _numbers_in(text: str) -> _Numbers:
+    found = _Numbers(set(), [], [], [])
+    for number in {number[0]: number for number in _with_parts(text)}.values():
+        found.exact.update((values := values_of(number)) or [number["digits"]])
+        found.plain.extend(values[:1])
+        if values and number["percent"]:
+            found.as_share.append(values[0].scaleb(-2, _EXACT))
+        elif values and values[0].as_tuple().exponent:
+            found.as_percent.append(values[0].scaleb(2, _EXACT))
+    return _Numbers(found.exact, *map(sorted, found[1:]))
+
+
+def _with_parts(text: str) -> Iterator[re.Match[str]]:
+    """What looks like one number may be several: table columns, a CSV row or a JSON list."""
+    for number in re.finditer(NUMBER, text):
+        yield number
         start, end = number.span("digits")
-        row = re.match(r",\S", number.string[end : end + 2]) or number.string[
-            start - 1 : start
-        ] in (",", "[")
-        parts = re.split("[ ,]" if row else " ", digits)
-        if len(parts) == 1 and not number["scale"]:
-            return False
-        return any(self._matches(part) for text in parts for part in re.finditer(NUMBER, text))
-
-    def _candidates(self, text: str) -> Iterator[re.Match[str]]:
-        """The numbers in the text that are worth comparing with the figure."""
-        if len(text) <= SHORT:
-            yield from re.finditer(NUMBER, text)
-            return
-        pattern, reach = re.compile(NUMBER), 2 * len(self.digits) + 30
-        for lead in self._leads:
-            for hit in re.finditer(lead, text):
-                at = hit.start()
-                run = re.match(r"[\d.,'’_\s]*", text[max(0, at - reach) : at][::-1])
-                for number in pattern.finditer(
-                    text, at - (run.end() if run else 0), at + 2 * reach
-                ):
-                    if number.end() > at:
-                        yield number
-                        break
-
-    @functools.cached_property
-    def _leads(self) -> list[str]:
-        """Regular expressions for the first digits of any number that rounds to the figure.
-
-        Each starts with a literal digit, which lets `re` skip quickly through megabytes.
-        """
-        leads = [] if self.values else [re.escape(self.digits)]
-        for value, (low, _) in zip(self.values, self.ranges, strict=True):
-            itself = "".join(map(str, value.as_tuple().digits)).rstrip("0") or "0"
-            below = "".join(map(str, low.as_tuple().digits))[:-1]
-            edges = [[*itself]] + [[*below, last] for last in (["[5-9]"] if below else "56789")]
-            # The match must be at the number's first significant digit. Unless it is in the
-            # decimals, too many digits after it mean a larger number.
-            size = r"(?<![1-9].)(?<![1-9][0.].)(?<![1-9]0[0.].)"
-            size += rf"(?:(?<=[.,0].)|(?!\d{{{value.adjusted() + 1 if value >= 1 else 2}}}))"
-            for first, *rest in edges if value else edges[:1]:
-                leads.append(first + size + "".join(f"[.,{GAPS}]?{d}" for d in rest[:12]))
-        return list(dict.fromkeys(leads))
+        row = re.match(r",\S", text[end : end + 2]) or text[start - 1 : start] in (",", "[")
+        parts = re.split("[ ,]" if row else " ", number["digits"])
+        if parts[1:] or number["scale"]:  # without its scale too, as "4K" may be a name
+            yield from re.finditer(NUMBER, ";".join(parts))

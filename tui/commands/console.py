@@ -10,7 +10,7 @@ from typing import Any, TextIO
 from agent import events as ev
 from agent.backends import BackendError, Request
 from agent.calling.arguments import ArgumentError
-from agent.react import read_arguments
+from agent.react.parsing.binding import read_arguments
 from agent.support.text import clip
 from tools.host import Form
 from tui.commands import asking, say, show

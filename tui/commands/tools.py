@@ -6,7 +6,8 @@ from argparse import Namespace
 from agent.act import call
 from agent.calling.arguments import ArgumentError
 from agent.events import Action
-from agent.react import read_arguments, signature
+from agent.react.parsing.binding import read_arguments
+from agent.react.writing import signature
 from agent.support.files import InputError
 from agent.support.text import clip
 from tui.commands import console, say, show, usage

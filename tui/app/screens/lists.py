@@ -9,7 +9,8 @@ from textual.widgets import Input, OptionList, Static
 from agent import Tool
 from agent.act import call
 from agent.events import Action
-from agent.react import describe, read_arguments, signature
+from agent.react.parsing.binding import read_arguments
+from agent.react.writing import describe, signature
 from agent.support.text import clip, matches
 from agent.support.threads import in_thread
 from tools.shell.jobs import Job

@@ -8,8 +8,8 @@ from textual.containers import Vertical
 
 from agent import ToolRegistry
 from agent.backends import Request
-from agent.react import signature
 from agent.react.parsing.loose import UNNAMED
+from agent.react.writing import signature
 from tui.app.widgets.editor import Editor
 from tui.app.widgets.line import Line, Part
 from tui.app.widgets.panel import Panel

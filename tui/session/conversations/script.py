@@ -12,7 +12,7 @@ from agent.conversation.protocol import READ_MORE
 from agent.events import Action, Observation, Repair
 from agent.keys import redact_data
 from agent.model.retries import CUT_OFF
-from agent.react import write_reply
+from agent.react.prompt import write_reply
 from agent.support.files import InputError, parse_json, read_text, trying_to, write_bytes
 from tui.settings import values
 

@@ -10,7 +10,8 @@ from agent import Decision, Pause, Tool
 from agent.conversation.history import Run
 from agent.events import Action
 from agent.pause import NOBODY
-from agent.react import read_arguments, signature
+from agent.react.parsing.binding import read_arguments
+from agent.react.writing import signature
 from agent.support.files import InputError
 from agent.support.text import as_json, call_text, clip, json_object, listed
 from tools.files import WriteFile

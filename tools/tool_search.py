@@ -6,11 +6,12 @@ from typing import Any
 
 from agent.calling.results import Nothing
 from agent.react.writing import describe, plain
-from agent.support.text import clip, count_tokens
+from agent.support.text import clip, count_tokens, encodable
 from agent.support.threads import in_thread
 from agent.tool import Tool, ToolError, ToolRegistry
 from tools.files import CopyFile
 from tools.search.index import Index
+from tools.search.notes import Paragraph
 
 UNKNOWN_WINDOW = 8_192
 MOST_SHOWN = 100  # OpenAI takes 128 tools in a request
@@ -113,23 +114,20 @@ class ToolSearch(Tool):
     def rank(self, query: str) -> list[Tool]:
         """The best matches by words and meaning, after any tool that the query names exactly."""
         index = self._index = self._index or _index(self._tools)
-        scores = index.ranked(_spaced(query[:2000]), self._text, PATIENCE)
+        scores = index.ranked(_spaced(query[:2000]), PATIENCE)
         wanted = query.strip().lower()
         named = [
             t for t in self._tools if wanted in (t.name.lower(), t.name.lower().partition("__")[2])
         ]
-        best = [self._tools[row] for row, _ in scores.most_common(RESULTS)]
+        best = [self._tools[row - 1] for row, _ in scores.most_common(RESULTS)]
         return list(dict.fromkeys(named + best))[:RESULTS]
-
-    def _text(self, row: int) -> str:
-        return f"{self._tools[row].name}: {self._tools[row].description}"
 
 
 def _index(tools: list[Tool]) -> Index:
     index = Index(*WEIGHTS)
-    for row, tool in enumerate(tools):
+    for tool in tools:
         columns = (tool.name, tool.description, " ".join(_words(tool.parameters)))
-        index.add(row, *map(_spaced, columns))
+        index.add(Paragraph(encodable(tool.description), tool.name, ""), *map(_spaced, columns))
     return index
 
 

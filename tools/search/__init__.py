@@ -140,9 +140,9 @@ def _found(library: Library, query: str) -> tuple[list[str], bool]:
     """The best paragraphs, each with its place, and whether they match clearly."""
     rows, clear = matches(library.index, query)
     if library.folder == KNOWLEDGE:
-        return [library[row].text for row in rows], clear
-    scores = library.index.ranked(query, library.text, PATIENCE * (library.changed or not clear))
-    found = (library[row] for row in _together(rows, scores))
+        return [library.index[row].text for row in rows], clear
+    scores = library.index.ranked(query, PATIENCE * (library.changed or not clear))
+    found = (library.index[row] for row in _together(rows, scores))
     return [f"{p.text} ({' > '.join(filter(None, (p.note, p.heading)))})" for p in found], clear
 
 

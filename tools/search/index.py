@@ -4,13 +4,13 @@ import re
 import time
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
 from hashlib import sha1
 from itertools import pairwise
 
 from agent.backends.catalogue import EMBEDDING
 from agent.calling.context import CALL
 from agent.tool import ToolError
+from tools.search.notes import Paragraph
 
 # Scripts with no space between words, or like Korean with none before a noun's particle. Each
 # character is indexed as a word of its own.
@@ -74,7 +74,7 @@ def report(what: str, done: int, total: int) -> None:
 
 
 class Index:
-    """Numbered rows of text to search. Only one thread may use it at a time.
+    """Paragraphs to search, in rows from 1. Only one thread may use it at a time.
 
     Give one weight for each column: in `Index(2.0, 1.0)`, a word in the first counts double.
     """
@@ -91,26 +91,33 @@ class Index:
         self.db.executescript(f"""
             PRAGMA secure_delete = ON;
             CREATE VIRTUAL TABLE IF NOT EXISTS t USING fts5({columns}, tokenize=porter);
-            CREATE TABLE IF NOT EXISTS hashes(row INTEGER PRIMARY KEY, hash);
+            CREATE TABLE IF NOT EXISTS rows(id INTEGER PRIMARY KEY, file, hash, text, title, note);
+            CREATE INDEX IF NOT EXISTS by_file ON rows(file);
             CREATE TABLE IF NOT EXISTS vectors(hash PRIMARY KEY, vector);""")
 
     def __del__(self) -> None:
         self.db.close()
 
     def __len__(self) -> int:
-        return int(self.db.execute("SELECT count(*) FROM hashes").fetchone()[0])
+        return int(self.db.execute("SELECT count(*) FROM rows").fetchone()[0])
 
-    def add(self, row: int, *columns: str) -> None:
-        self.db.execute(self._insert, (row, *map(fold, columns)))
+    def __getitem__(self, row: int) -> Paragraph:
+        found = self.db.execute("SELECT text, title, note FROM rows WHERE id = ?", [row])
+        return Paragraph(*found.fetchone())
+
+    def add(self, paragraph: Paragraph, *columns: str, file: bytes = b"") -> None:
+        """It is found by its own meaning, and by the words in the columns."""
         digest = sha1(ascii(columns).encode(), usedforsecurity=False).digest()
-        self.db.execute("INSERT INTO hashes VALUES (?, ?)", (row, digest))
+        new = self.db.execute(
+            "INSERT INTO rows VALUES (NULL, ?, ?, ?, ?, ?)", (file, digest, *paragraph)
+        )
+        self.db.execute(self._insert, (new.lastrowid, *map(fold, columns)))
 
-    def remove(self, rows: Iterable[int]) -> None:
-        for row in rows:
-            self.db.execute("DELETE FROM t WHERE rowid = ?", (row,))
-            self.db.execute("DELETE FROM hashes WHERE row = ?", (row,))
+    def remove(self, file: bytes) -> None:
+        self.db.execute("DELETE FROM t WHERE rowid IN (SELECT id FROM rows WHERE file = ?)", [file])
+        self.db.execute("DELETE FROM rows WHERE file = ?", [file])
 
-    def ranked(self, query: str, text_of: Callable[[int], str], seconds: float) -> Counter[int]:
+    def ranked(self, query: str, seconds: float) -> Counter[int]:
         """A score for each row: by BM25 and, if the embedding model is installed, by meaning.
 
         The best rows by words always get a vector, and the others as far as the `seconds` go.
@@ -124,22 +131,20 @@ class Index:
             from tools.search.meaning import similarities
 
             first = [row for row, _ in words.most_common(MOST_COMPARED)]
-            alike = similarities(query, self._vectors(text_of, first, time.monotonic() + seconds))
+            alike = similarities(query, self._vectors(first, time.monotonic() + seconds))
             scores = {row: MEANING * value + scores.get(row, 0) for row, value in alike.items()}
         return Counter(scores)
 
-    def _vectors(
-        self, text: Callable[[int], str], first: list[int], end: float
-    ) -> dict[int, bytes]:
+    def _vectors(self, first: list[int], end: float) -> dict[int, bytes]:
         from tools.search.meaning import vector_of
 
-        vectors = dict(self.db.execute("SELECT row, vector FROM hashes JOIN vectors USING (hash)"))
-        hashes = dict(self.db.execute("SELECT row, hash FROM hashes"))
+        vectors = dict(self.db.execute("SELECT id, vector FROM rows JOIN vectors USING (hash)"))
+        hashes = dict(self.db.execute("SELECT id, hash FROM rows"))
         for row in (row for row in [*first, *hashes] if row not in vectors):
             if row not in first and time.monotonic() >= end:
                 break
             report("meanings", len(vectors), len(hashes))
-            vectors[row] = vector_of(text(row))
+            vectors[row] = vector_of(f"{self[row].heading}\n{self[row].text}")
             with self.db:
                 self.db.execute("REPLACE INTO vectors VALUES (?, ?)", (hashes[row], vectors[row]))
         return vectors

@@ -35,23 +35,10 @@ class Library:
     def __init__(self, folder: Path, file: Path | None = None) -> None:
         self.folder, self.index = folder, Index(1, 0.5, file=str(file or ":memory:"))
         self._db, self.changed = self.index.db, False
-        self._db.executescript("""
-            CREATE TABLE IF NOT EXISTS notes(name PRIMARY KEY, stamp, problem);
-            CREATE TABLE IF NOT EXISTS
-                paragraphs(row INTEGER PRIMARY KEY, text, heading, note, name);
-            CREATE INDEX IF NOT EXISTS by_name ON paragraphs(name);""")
-
-    def __getitem__(self, row: int) -> Paragraph:
-        found = self._db.execute("SELECT text, heading, note FROM paragraphs WHERE row = ?", [row])
-        return Paragraph(*found.fetchone())
-
-    def text(self, row: int) -> str:
-        return f"{self[row].heading}\n{self[row].text}"
+        self._db.execute("CREATE TABLE IF NOT EXISTS notes(name PRIMARY KEY, stamp, problem)")
 
     def problems(self) -> list[str]:
-        return [
-            said for (said,) in self._db.execute("SELECT problem FROM notes WHERE problem > ''")
-        ]
+        return [said for (said,) in self._db.execute("SELECT problem FROM notes") if said]
 
     def refresh(self, stamps: dict[str, Stamp]) -> None:
         """If that is stopped, what was read so far is kept."""
@@ -68,22 +55,17 @@ class Library:
                     self._replace(name, now.get(name, ""), found, problem)
         if changed:
             with self._db:
-                self._db.execute("DELETE FROM vectors WHERE hash NOT IN (SELECT hash FROM hashes)")
+                self._db.execute("DELETE FROM vectors WHERE hash NOT IN (SELECT hash FROM rows)")
         self.changed = bool(changed)
 
     def _replace(self, name: bytes, stamp: str, found: list[Paragraph], problem: str) -> None:
         self._db.execute("DELETE FROM notes WHERE name = ?", [name])
-        old = self._db.execute("SELECT row FROM paragraphs WHERE name = ?", [name]).fetchall()
-        self.index.remove(row for (row,) in old)
-        self._db.execute("DELETE FROM paragraphs WHERE name = ?", [name])
+        self.index.remove(name)
         if stamp:
             self._db.execute("INSERT INTO notes VALUES (?, ?, ?)", (name, stamp, problem))
         for each in found:
-            new = self._db.execute(
-                "INSERT INTO paragraphs VALUES (NULL, ?, ?, ?, ?)", (*each, name)
-            )
             title = each.note.rpartition(".")[0]
-            self.index.add(new.lastrowid or 0, each.text, f"{title} {each.heading}")
+            self.index.add(each, each.text, f"{title} {each.heading}", file=name)
 
     def _read(self, name: str) -> tuple[list[Paragraph], str]:
         file, source, split = self.folder / name, name.lower().endswith(SOURCES), paragraphs

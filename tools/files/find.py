@@ -4,7 +4,6 @@ import itertools
 import os
 import re
 import time
-import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -30,7 +29,6 @@ HEAD = 2**16  # bytes that are read first; most files end there
 BLOCK = 2**18  # bytes of a longer file that are searched at a time, up to a line's end
 LONGEST_LINE = 2**26  # bytes
 IGNORED = "ignored by git"
-_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 class Pattern:
@@ -60,14 +58,10 @@ class Pattern:
         if self.beyond_ascii and data.isascii():
             return 0x1B in data  # ISO-2022 writes other letters as escape sequences
         has = (data.lower() if self._any_case else data).__contains__
-        for words, letters in self._clues:
-            if all(map(has, words)):
-                text = data.decode("utf-8-sig", "replace")
-                if "\ufffd" in text:  # another encoding, which takes longer to tell
-                    return True
-                if all(any(sign in text for sign in signs) for signs in letters):
-                    return any(True for _ in self.lines_in(as_lines(text)))
-        return False
+        if not any(all(map(has, words)) for words in self._clues):
+            return False
+        text = data.decode("utf-8-sig", "replace")  # another encoding takes longer to tell
+        return "\ufffd" in text or any(True for _ in self.lines_in(as_lines(text)))
 
     def lines_in(self, text: str) -> Iterator[int]:
         """The index of each line that matches."""
@@ -106,12 +100,9 @@ def _needed(pattern: str) -> list[str]:
     return re.sub(_OPTIONAL, " ", pattern).split("|")
 
 
-def _clues(text: str) -> tuple[list[bytes], set[str]]:
-    """Its ASCII words, longest first, and for any other letter itself, its capital and accents."""
-    words = re.findall(rb"\w+", text.encode("ascii", "replace"))
-    letters = re.findall(r"[^\W\0-\x7f]", text)
-    signs = {c + c.upper() + unicodedata.normalize("NFD", c)[1:] for c in letters}
-    return sorted(words, key=len, reverse=True), signs
+def _clues(text: str) -> list[bytes]:
+    """Its ASCII words, longest first."""
+    return sorted(re.findall(rb"\w+", text.encode("ascii", "replace")), key=len, reverse=True)
 
 
 class FindText(FileTool):
@@ -221,11 +212,8 @@ class _Search:
 
     def _blocks(self, file: str) -> Iterator[tuple[bytes, str]]:
         """Whole lines, in an encoding that extends ASCII, with its name if that is known."""
-        descriptor = os.open(file, _READING)  # open() takes as long as all the rest
-        try:
-            head = os.read(descriptor, HEAD)
-        finally:
-            os.close(descriptor)
+        with open(file, "rb", buffering=0) as raw:
+            head = raw.read(HEAD)
         wide = _wide_encoding(head) if 0 in head else None
         if wide == "" or head.startswith(b"%PDF-"):
             self._skip(file, "binary")

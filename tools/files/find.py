@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import time
+import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -50,18 +51,20 @@ class Pattern:
         except regex.error:
             self._regex, needed = regex.compile(literal, flags), [text]
         needed = [part.lower() if self._any_case else part for part in needed]
-        self._clues = [_clues(part) for part in needed]
+        self._words = [re.findall(rb"\w+", part.encode("ascii", "replace")) for part in needed]
         self.beyond_ascii = not any(part.isascii() for part in needed)
+        forms = text + text.swapcase() + unicodedata.normalize("NFD", text)
+        self._signs = {c for c in forms if not c.isascii()} if self.beyond_ascii else {""}
 
     def may_be_in(self, data: bytes) -> bool:
         """A quick look at bytes in any encoding that extends ASCII. Most files end here."""
         if self.beyond_ascii and data.isascii():
             return 0x1B in data  # ISO-2022 writes other letters as escape sequences
         has = (data.lower() if self._any_case else data).__contains__
-        if not any(all(map(has, words)) for words in self._clues):
+        if not any(all(map(has, words)) for words in self._words):
             return False
         text = data.decode("utf-8-sig", "replace")  # another encoding takes longer to tell
-        return "\ufffd" in text or any(True for _ in self.lines_in(as_lines(text)))
+        return "\ufffd" in text or any(sign in text for sign in self._signs)
 
     def lines_in(self, text: str) -> Iterator[int]:
         """The index of each line that matches."""
@@ -98,11 +101,6 @@ def _needed(pattern: str) -> list[str]:
     while re.search(_GROUP, pattern):
         pattern = re.sub(_GROUP, " ", pattern)
     return re.sub(_OPTIONAL, " ", pattern).split("|")
-
-
-def _clues(text: str) -> list[bytes]:
-    """Its ASCII words, longest first."""
-    return sorted(re.findall(rb"\w+", text.encode("ascii", "replace")), key=len, reverse=True)
 
 
 class FindText(FileTool):

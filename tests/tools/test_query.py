@@ -164,13 +164,33 @@ def test_numbers_read_back_however_they_are_spelt():
         assert [round(float(value) * 100) for value in column.values] == cents, cells
 
 
-@pytest.mark.parametrize("middle", ["7,1.5", "7,n/a\n8,1.5", ",\n7,1.5", '7,"$1.50"'])
+@pytest.mark.parametrize(
+    "middle", ["7,1.5", "7,n/a\n8,1.5", "7,NaN\n8,1.5", ",\n7,1.5", '7,"$1.50"']
+)
 def test_a_large_file_is_right_even_if_its_ends_mislead(monkeypatch, middle):
     monkeypatch.setattr(loading, "LARGE", 100)
     monkeypatch.setattr(loading, "SAMPLE", 50)
     Path("a.csv").write_text("id,x\n" + "1,2\n" * 50 + middle + "\n" + "1,2\n" * 50)
-    rows = 101 + ("n/a" in middle)
+    rows = 101 + ("8," in middle)
     assert f"| {rows} | 201.5 |" in ask("SELECT count(*), sum(x) FROM 'a.csv'")
+
+
+def test_a_subtotal_or_a_leading_zero_deep_in_a_large_file_is_noticed(monkeypatch):
+    monkeypatch.setattr(loading, "LARGE", 100)
+    monkeypatch.setattr(loading, "SAMPLE", 50)
+    half = "Reno,89501,2\n" * 50
+    Path("a.csv").write_text(f"town,zip,x\n{half}Subtotal,,100\n{half}")
+    assert "| 200 |" in ask("SELECT sum(x) FROM 'a.csv'")
+    Path("b.csv").write_text(f"town,zip,x\n{half}Boston,02134,2\n{half}")
+    assert "| 02134 |" in ask("SELECT zip FROM 'b.csv' WHERE town = 'Boston'")
+
+
+def test_a_clean_large_file_is_not_held_to_the_limit_for_tidying(monkeypatch):
+    for limit in ("LARGE", "LARGEST", "SAMPLE"):
+        monkeypatch.setattr(loading, limit, 100)
+    half = "Reno,2025-01-02,2\n" * 50
+    Path("a.csv").write_text(f"firm's name,day,x\n{half}Total Oil,,0.5\n{half}")
+    assert "| 200.5 |" in ask("SELECT sum(x) FROM 'a.csv'")
 
 
 def test_a_name_may_be_spelt_loosely_and_a_wrong_one_gets_the_real_ones():

@@ -14,7 +14,7 @@ from agent.support.text import clip, listed
 from tools.tables.values import MISSING, Column, columns_of, decimal_marks, is_number
 
 TOP = 30  # rows in which the header is looked for
-_TOTAL = re.compile(
+TOTAL = re.compile(
     r"(?i)((grand|sub)[- ]?)?(total[se]?|sum(me|a)?|gesamt(summe)?|totaal|итого|合計|合计)[:*]?"
 )
 Row = list[str]
@@ -97,10 +97,10 @@ def _are_units(row: Row, *below: Row) -> bool:
 
 def _is_total(row: Row) -> bool:
     """A firm that is called Total has more to its row than numbers."""
-    if not any(map(_TOTAL.match, row)):
+    if not any(map(TOTAL.match, row)):
         return False
     texts = [cell for cell in row if cell.lower() not in MISSING and not is_number(cell)]
-    return all(map(_TOTAL.fullmatch, texts))
+    return all(map(TOTAL.fullmatch, texts))
 
 
 def _adds_up(rows: list[Row]) -> bool:

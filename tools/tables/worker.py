@@ -16,13 +16,12 @@ from agent.support.text import clip, encodable, listed
 from agent.tool import ToolError
 from tools.files.base import FileTool, paths_in, require_file
 from tools.tables import NO_ROWS, SUFFIXES
-from tools.tables.loading import load, parts_of, quoted
+from tools.tables.loading import SETTINGS, load, parts_of, quoted
 from tools.tables.tidy import Table
 from tools.workspace.documents import table_text
 from tools.workspace.paths import is_secret
 
 MOST_ROWS = 100
-SETTINGS = {"autoload_known_extensions": False, "memory_limit": "1GB", "temp_directory": ""}
 _TEXT = r"'(?:''|[^'])*'"
 _NAME = rf"""{_TEXT} | "(?:""|[^"])*" | `[^`]*` | \w[\w./#-]*"""
 _TABLE = rf"""(?xi) (\b(?:from|join|describe|summarize|(?:un)?pivot)\s+ | ,\s*(?='))
@@ -32,9 +31,9 @@ _TABLE = rf"""(?xi) (\b(?:from|join|describe|summarize|(?:un)?pivot)\s+ | ,\s*(?
 class Database(FileTool):
     """It lasts for one query, and can read only the files that the query names."""
 
-    def __init__(self, workspace: Path, sql: str, *, quickly: bool) -> None:
+    def __init__(self, workspace: Path, sql: str) -> None:
         super().__init__(workspace)
-        self.db, self._quickly = duckdb.connect(config=SETTINGS), quickly  # type: ignore[arg-type]
+        self.db = duckdb.connect(config={**SETTINGS})
         self.tables: dict[str, tuple[str, Table]] = {}  # by path: its name here, and its notes
         self._files: list[str] = []
         self.sql = re.sub(_TABLE, self._known, sql)
@@ -62,7 +61,7 @@ class Database(FileTool):
             name = f"{schema}.{quoted(part or file.stem)}"  # so that sales.region is a column
             try:
                 self.db.execute(f"CREATE SCHEMA {schema}")
-                self.tables[path] = name, load(self.db, name, file, part, quickly=self._quickly)
+                self.tables[path] = name, load(self.db, name, file, part)
             except (InputError, csv.Error, sqlite3.Error, duckdb.Error) as error:
                 said = str(error).replace(f"{self.workspace}/", "").partition("\n")[0].rstrip(".")
                 raise ToolError(f"cannot read {path}: {said}.") from None
@@ -134,8 +133,8 @@ def _cell(value: object) -> object:
     return "NULL" if value is None else clip(value, 1000) if isinstance(value, str) else value
 
 
-def answer(workspace: Path, sql: str, *, quickly: bool = True) -> str:
-    base = Database(workspace, sql, quickly=quickly)
+def answer(workspace: Path, sql: str) -> str:
+    base = Database(workspace, sql)
     try:
         try:
             return base.result()
@@ -143,8 +142,6 @@ def answer(workspace: Path, sql: str, *, quickly: bool = True) -> str:
             base.mend()
             return base.result()
     except duckdb.Error as error:
-        if quickly and "CSV" in str(error):  # it is not as clean as its ends
-            return answer(workspace, sql, quickly=False)
         said = re.split(r"\n\s*(?:LINE \d|Candidate|Did you mean)", str(error))[0]
         files = (f"'{p.as_posix()}'" for p in paths_in(workspace) if p.suffix.lower() in SUFFIXES)
         known = [*map(base.layout, base.tables), *base.notes()]
@@ -154,9 +151,9 @@ def answer(workspace: Path, sql: str, *, quickly: bool = True) -> str:
 
 def overview(workspace: Path, path: str) -> str:
     lines = []
-    for part in (parts := parts_of(Database(workspace, "", quickly=True).file(path)))[:10] or [""]:
+    for part in (parts := parts_of(Database(workspace, "").file(path)))[:10] or [""]:
         name = quoted(whole := f"{path}#{part}" if parts[1:] else path, "'")
-        base = Database(workspace, f"SELECT * FROM {name} LIMIT 3", quickly=True)
+        base = Database(workspace, f"SELECT * FROM {name} LIMIT 3")
         count = answer(workspace, f"SELECT count(*) FROM {name}").split("\n")[1].strip("| ")
         lines += [f"{int(count):,} rows. {base.layout(whole)} It starts:", base.result()]
     return "\n".join([*lines, f'To use all rows, call query(sql="SELECT ... FROM {name}").'])

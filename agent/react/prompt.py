@@ -95,7 +95,6 @@ def write_example(example: Example) -> list[Message]:
         calls = [(turn.tool, turn.args) for turn in turns]
         said = write_reply(turns[0].thought, calls)
         seen = write_results(calls, [turn.result for turn in turns])
-        messages.append(Message("assistant", said))
-        messages.append(Message("user", seen + remind(example.task)))
+        messages += [Message("assistant", said), Message("user", seen + remind(example.task))]
     last = write_reply(example.thought, [], example.answer)
     return [*messages, Message("assistant", last)]

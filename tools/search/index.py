@@ -39,18 +39,11 @@ def fold(text: str) -> str:
         return text.lower()
     text = unicodedata.normalize("NFKD", text).casefold().translate(_STROKES)
     text = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f\u00ad]", "", text))
-    return re.sub(f"[{UNSPACED}]", r" \g<0> ", text) if _may_be_unspaced(text) else text
-
-
-def _may_be_unspaced(text: str) -> bool:
-    """Most texts are not, and the patterns for those scripts are slow to compile."""
-    return max(text, default="") >= UNSPACED[0]
+    return re.sub(f"[{UNSPACED}]", r" \g<0> ", text)
 
 
 def terms(text: str) -> list[str]:
     """The words of a query. In an unspaced script, each pair of characters is one."""
-    if not _may_be_unspaced(text):
-        return re.findall(r"[^\W_]+", fold(text))
     found: list[str] = []
     for run in re.findall(f"[{UNSPACED}]+|[^{UNSPACED}]+", unicodedata.normalize("NFC", text)):
         words = re.findall(r"[^\W_]+", fold(run))

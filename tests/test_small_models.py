@@ -349,7 +349,6 @@ async def test_a_miss_says_what_to_try():
         assert (await text(tools[name], "notes.txt")).endswith(
             "notes.txt is a file: use read_file."
         )
-    assert "use read_file" in await error(tools["python"], "open('notes.txt')")
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,7 @@ async def test_a_failed_step_is_tried_again_and_retries_leave_no_doubles(serve):
     torn = Say("Thought: Only once, please.", fault="torn")
     server = serve(ChatServer, *[torn] * 4, "Thought: Only once, please.\nFinal Answer: fine")
     async with opened(task="Go", size=(100, 40), **local(server)) as app:
-        await app.sees("try again")
+        await app.sees("enter try again")
         await app.until(lambda: (app.text.count("Only once"), app.text.count("Retry ")) == (1, 2))
         await app.press("enter")
         await app.sees("fine", "done in 1 step")

@@ -31,7 +31,7 @@ COMMON = frozenset(_COMMON.split())
 MOST_TERMS = 32
 # What a row gains by being as similar as can be, where the best match by words gains 1.
 MEANING = 13.0
-MOST_COMPARED = 12  # of the best rows by words, these always get a vector
+MOST_COMPARED = 8  # of the best rows by words, these always get a vector
 
 
 def fold(text: str) -> str:

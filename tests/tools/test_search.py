@@ -1,4 +1,5 @@
 import asyncio
+import textwrap
 import threading
 
 import pytest
@@ -192,3 +193,17 @@ async def test_bad_folders(tmp_path, monkeypatch):
 async def test_a_query_may_open_with_one_of_its_two_subjects(notes):
     found = await text(notes, "Dunmore population minus Upper Marsh population")
     assert "910" in found and "Dunmore" in found
+
+
+async def test_the_first_word_of_a_sentence_is_no_subject(notes, tmp_path):
+    (tmp_path / "more.md").write_text("Sort the nails according to their length.")
+    found = await text(notes, "According to you, what does a copper kettle cost?")
+    assert "31 euros" in found and "nails" not in found
+
+
+async def test_a_page_of_wrapped_lines_is_split_between_sentences(tmp_path):
+    sentences = (f"The firm number {n} won a prize for its work in {1900 + n}." for n in range(60))
+    (tmp_path / "page.txt").write_text(textwrap.fill(" ".join(sentences), 71))
+    for n in range(60):
+        found = " ".join((await text(Search(tmp_path), str(1900 + n))).split())
+        assert f"The firm number {n} won a prize for its work in {1900 + n}." in found

@@ -1,6 +1,5 @@
 """Whether the rows that hold a query's words are a clear match, a near one, or none."""
 
-import heapq
 import math
 import re
 from collections import defaultdict
@@ -35,15 +34,16 @@ def matches(index: Index, query: str) -> tuple[list[int], bool]:
     def order(row: int) -> tuple[float, float]:
         return weight[row], score[row]
 
-    best = heapq.nlargest(MOST_HITS, weight, key=order)
+    best = sorted(weight, key=order, reverse=True)[:MOST_HITS]
     whole = [row for row in best if all(row in rows[term] for term in weights)]
     hits = whole or [row for row in best if weight[row] >= RIVAL * weight[best[0]]]
     # A query may name two subjects that are in different rows, so add a row for any that is
-    # missing. A capitalised first word may be one of them.
-    named = subject | set(terms(" ".join(filter(str.istitle, query.split()[:1]))))
-    for term in weights:
-        if term in named and not any(row in rows[term] for row in hits):
-            hits.append(max(rows[term], key=order))
+    # missing. A capitalised first word may be one of them, if that row has it as a name too.
+    first = terms(" ".join(filter(str.istitle, query.split()[:1])))
+    for term in (term for term in weights if rows[term].keys().isdisjoint(hits)):
+        row = max(rows[term], key=order)
+        if term in subject or (term in first and query.split()[0].strip(",:") in str(index[row])):
+            hits.append(row)
 
     # Query words that are in no note lower the match. Together they count as one rare word, since
     # they may be synonyms: "price" where the note says "costs".

@@ -128,10 +128,11 @@ def _markdown() -> Any:
 
 
 def _parts(block: str) -> Iterator[str]:
-    start = 0
+    start, wrapped = 0, re.search(r"\w\n[a-z]", block)  # as in a PDF: lines end within sentences
+    marks = (".\n", ". ", "\n", " ") if wrapped else ("\n", ". ", "。", " ")
     while len(block) - start > LONGEST:
         end = start + LONGEST
-        breaks = (block.rfind(mark, end - LONGEST // 2, end) for mark in ("\n", ". ", "。", " "))
+        breaks = (block.rfind(mark, end - LONGEST // 2, end) for mark in marks)
         end = next((at + 1 for at in breaks if at > 0), end)
         yield block[start:end].strip()
         start = end

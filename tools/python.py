@@ -1,13 +1,12 @@
 """Python in pydantic-monty: a separate interpreter with no network or environment."""
 
-import ast
 import asyncio
 import contextlib
 import os
 import re
 import signal
+import symtable
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -130,23 +129,15 @@ def _local_zone() -> Any:
 
 
 def _assigned(code: str) -> list[str]:
-    """The last few variables that the code sets, outside its functions."""
-
-    def names(node: ast.AST) -> Iterator[str]:
-        if isinstance(node, ast.Assign | ast.AugAssign | ast.AnnAssign):
-            stored = (n for t in getattr(node, "targets", [node]) for n in ast.walk(t))
-            yield from (
-                n.id for n in stored if isinstance(n, ast.Name) and type(n.ctx) is ast.Store
-            )
-        elif not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            for child in ast.iter_child_nodes(node):
-                yield from names(child)
-
+    """The last few variables that the code sets, outside its functions and not to run a loop."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return list(dict.fromkeys(names(ast.parse(code))))[-MOST_ASSIGNED:]
+            symbols = symtable.symtable(code, "", "exec").get_symbols()
     except (SyntaxError, ValueError, RecursionError):
         return []
+    loops = re.findall(r"\w+", " ".join(re.findall(r"(?m)^\s*for (.+?) in ", code)))
+    names = (each.get_name() for each in symbols if each.is_assigned() and not each.is_namespace())
+    return [name for name in names if name not in loops][-MOST_ASSIGNED:]
 
 
 def _shown(value: object) -> str:

@@ -25,23 +25,18 @@ def matches(index: Index, query: str) -> tuple[list[int], bool]:
     weights = {term: math.log(1 + size / len(found)) for term, found in rows.items() if found}
     subject = _subject(query, set(weights)) & rows.keys()
     weight: dict[int, float] = defaultdict(float)
-    score: dict[int, float] = defaultdict(float)
     for term in weights:
-        for row, value in rows[term].items():
+        for row in rows[term]:
             weight[row] += weights[term] * (2 if term in subject else 1)
-            score[row] += value
-
-    def order(row: int) -> tuple[float, float]:
-        return weight[row], score[row]
-
-    best = sorted(weight, key=order, reverse=True)[:MOST_HITS]
+    order = {row: (weight[row], sum(rows[t].get(row, 0) for t in weights)) for row in weight}
+    best = sorted(weight, key=order.__getitem__, reverse=True)[:MOST_HITS]
     whole = [row for row in best if all(row in rows[term] for term in weights)]
     hits = whole or [row for row in best if weight[row] >= RIVAL * weight[best[0]]]
     # A query may name two subjects that are in different rows, so add a row for any that is
     # missing. A capitalised first word may be one of them, if that row has it as a name too.
     first = terms(" ".join(filter(str.istitle, query.split()[:1])))
     for term in (term for term in weights if rows[term].keys().isdisjoint(hits)):
-        row = max(rows[term], key=order)
+        row = max(rows[term], key=order.__getitem__)
         if term in subject or (term in first and query.split()[0].strip(",:") in str(index[row])):
             hits.append(row)
 

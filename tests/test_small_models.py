@@ -17,6 +17,7 @@ from tools.builtin import builtin_tools
 from tools.calculator import Calculator
 from tools.small.looking import Looking
 from tools.small.overwriting import Overwriting
+from tools.tables import Query
 from tui.session.conversations.script import from_run
 
 
@@ -226,6 +227,25 @@ def test_a_small_model_first_reads_the_short_file_that_its_task_names(task, firs
     assert (f'First call read_file(path="{first}")' in str(request.messages[-1])) == bool(first)
     (request,) = run(task, "Final Answer: Ok.", tools=tools, small=False)[1]
     assert "First call" not in str(request.messages)
+
+
+@pytest.mark.parametrize(
+    ("conditions", "may_answer", "may_query"),
+    [
+        (["town = 'Ohio'"], False, True),
+        (["city = 'Reno'"], False, True),
+        (["town = 'Oslo'"], True, True),  # there really is none
+        (["town = 'Ohio'", "city = 'Reno'"], True, True),
+        (["town = 'Reno'", "town = 'Reno'"], True, False),
+    ],
+)
+def test_a_wrong_query_is_tried_once_more_and_none_thrice(conditions, may_answer, may_query):
+    write("a.csv", 'town,x\n"Lima, Ohio",1\nReno,2\n')
+    calls = [f'Action: query("SELECT count(*) FROM a.csv WHERE {each}")' for each in conditions]
+    tools = [files()["read_file"], Query(Path(), keep=False)]
+    _, requests = run("How many?", *calls, "Final Answer: Some.", tools=tools, grammar=True)
+    grammar = requests[len(calls)].grammar
+    assert ("Final Answer" in grammar, "query(" in grammar) == (may_answer, may_query)
 
 
 def test_a_file_is_not_read_again_for_a_follow_up():

@@ -268,6 +268,29 @@ def test_a_query_that_matches_nothing_says_what_the_table_has():
     assert said.startswith("No rows.\n[No cell has '1999-'.")
 
 
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "name = 'O'Brien'",
+        "name LIKE '%brien%')",
+        "day LIKE '%march 2025%'",
+        "day LIKE 'March 4%'",
+        "day LIKE '2025-03%'",
+    ],
+)
+def test_a_usual_slip_is_mended(condition):
+    Path("a.csv").write_text("name,day,x\nO'Brien,2025-03-04,1\nLee,2024-03-05,2\n")
+    assert ask(f"SELECT x FROM 'a.csv' WHERE {condition}") == "| x |\n| 1 |"
+
+
+def test_only_a_text_that_is_part_of_a_cell_is_told_of_like():
+    Path("a.csv").write_text('town,x\n"Lima, Ohio",1\nReno,2\n')
+    said = ask("SELECT count(*) FROM a.csv WHERE town = 'Ohio'")
+    assert said.endswith("use LIKE '%Ohio%'.]")
+    for condition in ("town = 'Reno' AND x = 1", "town LIKE '%Ohio%' AND x = 2", "town = 'Oslo'"):
+        assert "LIKE" not in ask(f"SELECT count(*) FROM a.csv WHERE {condition}")
+
+
 def test_a_log_is_a_table_of_lines():
     Path("a.log").write_bytes(b'INFO "up\r\n\r\nERROR a, b\r\nerror c\r\n')
     sql = "-- it's from b.csv\n"

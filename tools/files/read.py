@@ -87,11 +87,8 @@ class ReadFile(FileTool):
                 file = _Text(stream, codec)
                 start, line = file.at_line(line) if line and not offset else (file.at(offset), 0)
                 text, end = file.page(start, lines)
-        if (
-            end < file.size
-            and not (start or line or lines or encoding)
-            and real.suffix.lower() in ROWS
-        ):
+        first_of_several = end < file.size and not (start or line or lines or encoding)
+        if first_of_several and real.suffix.lower() in ROWS:
             with contextlib.suppress(ToolError):  # then its text is all that can be shown
                 return self._overview(name) + " For its text, pass line=1."
         # A look at one part does not bring up to date what the model knows of the others.

@@ -14,7 +14,7 @@ from agent.support.threads import in_thread
 from tools.files.base import paths_in
 from tools.files.read import ROWS, ReadFile
 from tools.search import Search
-from tools.tables import LOGS, Query
+from tools.tables import LOGS, TRY_LIKE, Query
 from tools.workspace.paths import stamp_of
 
 LARGEST = 4_000  # bytes; a longer file is slow to read, and may be better searched
@@ -38,16 +38,27 @@ class Looking(SmallGuard):
         run, tools = state.history.run, state.tools.known()
         theirs = [tool for tool in tools if tool.source != "built-in"]
         read = next((tool for tool in tools if isinstance(tool, ReadFile)), None)
-        last = state.steps[-1].results() if read and state.steps else []
-        if any(action.tool == Search.name and seen.ok and not seen.empty for action, seen in last):
-            state.model.limits.left_out |= {tool for tool in tools if isinstance(tool, Query)}
-            return READ_IT
+        if read and state.steps and state.steps[-1].results():
+            return _after_a_call(state)
         if state.steps or run.attachment or run.max_iterations < 3:
             return None
         # A tool of the user's that fits may take the file as it is.
         if not read or fitting(run.question, theirs):
             return None
         return _by_name(read, state) or await _by_content(read, state)
+
+
+def _after_a_call(state: State) -> str | None:
+    *earlier, (action, seen) = (result for step in state.steps for result in step.results())
+    limits, query = state.model.limits, {t for t in state.tools.known() if isinstance(t, Query)}
+    queries = [call.args for call, _ in earlier if call.tool == Query.name]
+    found = action.tool == Search.name and seen.ok and not seen.empty
+    if found or action.args in queries:
+        limits.left_out |= query
+    elif action.tool == Query.name and not queries and (not seen.ok or TRY_LIKE in seen.text):
+        limits.must_act = True  # it would answer "there is none"
+        limits.left_out |= set(state.tools.known()) - query
+    return READ_IT if found else None
 
 
 def _by_name(read: ReadFile, state: State) -> str:

@@ -26,6 +26,7 @@ SUFFIXES = (*DELIMITED, *WORKBOOKS, *DATABASES, *AS_THEY_ARE, *LOGS)
 LONGEST = 20_000  # characters of a query
 MEMORY = 2 * 2**30  # bytes
 NO_ROWS = "No rows."
+TRY_LIKE = "To match a part of a cell, use LIKE"
 COUNTING = Example(
     "In walks.csv, how many walks by the sea were over 10 km?",
     [

@@ -15,13 +15,14 @@ from agent.support.files import InputError
 from agent.support.text import clip, encodable, listed
 from agent.tool import ToolError
 from tools.files.base import FileTool, paths_in, require_file
-from tools.tables import NO_ROWS, SUFFIXES
+from tools.tables import NO_ROWS, SUFFIXES, TRY_LIKE
 from tools.tables.loading import SETTINGS, load, parts_of, quoted
 from tools.tables.tidy import Table
 from tools.workspace.documents import table_text
 from tools.workspace.paths import is_secret
 
 MOST_ROWS = 100
+IN_WORDS = "%B %-d, %Y = %-d %B %Y"  # a date, for LIKE '%March 2025%'
 _TEXT = r"'(?:''|[^'])*'"
 _NAME = rf"""{_TEXT} | "(?:""|[^"])*" | `[^`]*` | \w[\w./#-]*"""
 _TABLE = rf"""(?xi) (\b(?:from|join|describe|summarize|(?:un)?pivot)\s+ | ,\s*(?='))
@@ -102,22 +103,23 @@ class Database(FileTool):
         cells = " UNION ".join(f"FROM (UNPIVOT {table} ON COLUMNS(*))" for table in tables)
         like = "contains(lower(value), $1)::INT + jaro_winkler_similarity(lower(value), $1)"
         search = f"SELECT name, value, {like} FROM ({cells}) ORDER BY 3 DESC, 1 LIMIT 1"
-        texts = re.findall(r"(?i)(?:=|like)\s*'%?((?:''|[^'%])+)%?'", self.sql) if cells else []
-        for text in texts[:3]:
+        texts = re.findall(r"(?i)(=|like)\s*'%?((?:''|[^'%])+)%?'", self.sql) if cells else []
+        for sign, text in texts[:3]:
             best = self.db.execute(search, [text.lower().replace("''", "'")]).fetchone()
             if best and best[2] > 0.85:
-                yield f"[{quoted(best[0])} has the value {clip(best[1], 80)!r}.]"
+                fix = f" {TRY_LIKE} '%{text}%'." * (sign == "=" and 1 <= best[2] < 2)
+                yield f"[{quoted(best[0])} has the value {clip(best[1], 80)!r}.{fix}]"
             else:
                 yield f"[No cell has '{text}'. Use a value as it is written, or no such condition.]"
 
     def mend(self) -> None:
-        """Quote the columns that the query has left bare, or has spelt with other marks."""
+        """The usual slips: a loosely spelt column, a stray `)` or `'`, LIKE on what is no text."""
         names = sorted({name for path in self.tables for name in self.columns(path)}, key=len)[::-1]
-        words = (re.findall(r"[^\W_]+", name) or [re.escape(name)] for name in names)
-        loose = (r"[\W_]{1,3}".join(each) for each in words)
-        either = (
-            "|".join(f"({re.escape(n)}|{p})" for n, p in zip(names, loose, strict=True)) or "(?!)"
-        )
+        loose = {n: r"[\W_]{1,3}".join(re.findall(r"[^\W_]+", n)) or re.escape(n) for n in names}
+        either = "|".join(f"({re.escape(n)}|{spelt})" for n, spelt in loose.items()) or "(?!)"
+        self.sql = self.sql.removesuffix(")" * (self.sql.count(")") > self.sql.count("(")))
+        if self.sql.count("'") % 2:
+            self.sql = re.sub(r"(?<=\w)'(?=\w)", "''", self.sql)
         kept = rf"""{_TEXT}|file\d+\."[^"]*"|\b(?:group|order) by\b"""
         self.sql = re.sub(
             rf"""(?i){kept}|["`\[]?(?<!\w)(?:{either})["`\]]?(?![\w(])""",
@@ -125,6 +127,9 @@ class Database(FileTool):
             self.sql,
         )
         self.sql = re.sub(r"""(?i)"(?= (not )?i?like '[^a-z']*')""", '"::TEXT', self.sql)
+        dates = (n for t in self.tables for n, kind in self.columns(t).items() if kind == "DATE")
+        for name in map(quoted, dates):
+            self.sql = self.sql.replace(f"{name} LIKE", f"strftime({name}, '{IN_WORDS}') ILIKE")
 
 
 def _cell(value: object) -> object:

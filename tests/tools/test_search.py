@@ -207,3 +207,12 @@ async def test_a_page_of_wrapped_lines_is_split_between_sentences(tmp_path):
     for n in range(60):
         found = " ".join((await text(Search(tmp_path), str(1900 + n))).split())
         assert f"The firm number {n} won a prize for its work in {1900 + n}." in found
+
+
+async def test_a_hit_in_the_file_that_the_query_names_is_clear(tmp_path):
+    rooms = "".join(f"Room {n} is let as seen.\n\n" for n in range(90))
+    (tmp_path / "lease.md").write_text(f"{rooms}The tenant pays a deposit of 900 euros.")
+    tool = Search(workspace=tmp_path)
+    found = await text(tool, "In lease.md, how large is the deposit?")
+    assert found.startswith("The tenant pays") and "read_file" not in found
+    assert "read_file" in await text(tool, "In lease.md, are pets allowed?")

@@ -35,8 +35,6 @@ MOST_COMPARED = 8  # of the best rows by words, these always get a vector
 
 
 def fold(text: str) -> str:
-    if text.isascii():
-        return text.lower()
     text = unicodedata.normalize("NFKD", text).casefold().translate(_STROKES)
     text = unicodedata.normalize("NFC", re.sub("[\u0300-\u036f\u00ad]", "", text))
     return re.sub(f"[{UNSPACED}]", r" \g<0> ", text)

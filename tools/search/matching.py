@@ -49,7 +49,9 @@ def matches(index: Index, query: str) -> tuple[list[int], bool]:
     share = sum(weights[term] for term in met) / (sum(weights.values()) + missed) if met else 0
     if share < NEAR:
         return [], False
-    return hits[: 2 * MOST_HITS], subject <= met if subject else share >= CLEAR
+    file = re.sub(r".*/|[:#].*", "", index[hits[0]].note).lower()
+    in_named_file = bool(file and file in query.lower() and met - set(terms(file)))
+    return hits[: 2 * MOST_HITS], subject <= met if subject else share >= CLEAR or in_named_file
 
 
 def _subject(query: str, known: set[str]) -> set[str]:

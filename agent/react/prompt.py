@@ -93,8 +93,8 @@ def write_example(example: Example) -> list[Message]:
     messages = [Message("user", EXAMPLE + example.task)]
     for turns in example.replies():
         calls = [(turn.tool, turn.args) for turn in turns]
-        said = write_reply(turns[0].thought, calls)
+        said = Message("assistant", write_reply(turns[0].thought, calls))
         seen = write_results(calls, [turn.result for turn in turns])
-        messages += [Message("assistant", said), Message("user", seen + remind(example.task))]
+        messages += [said, Message("user", seen + remind(example.task))]
     last = write_reply(example.thought, [], example.answer)
     return [*messages, Message("assistant", last)]

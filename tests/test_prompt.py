@@ -77,6 +77,7 @@ async def test_the_examples_are_true():
     for _, name, args, result in turns:
         given = ([], args) if isinstance(args, dict) else ([args], {})
         assert result in await text(tools[name], *given[0], **given[1])
+    await tools["query"].aclose()
 
 
 def test_the_frame_changes_only_with_the_shown_tools():

@@ -43,7 +43,8 @@ def agent_for(*calls, answers=("Done.",), allow=True):
 def end_of(*calls, task="Go", **options):
     agent = agent_for(*calls, **options)
     end = agent.run(task).end
-    run_blocking(agent.tools["query"].aclose())
+    for each in agent.tools:
+        run_blocking(each.aclose())
     return end
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter
 
 from tools.search.index import COMMON, MOST_TERMS, Index, key_terms, terms
 
@@ -24,11 +24,11 @@ def matches(index: Index, query: str) -> tuple[list[int], bool]:
     rows = {term: index.scores(term) for term in key_terms(query)[:MOST_TERMS]}
     weights = {term: math.log(1 + size / len(found)) for term, found in rows.items() if found}
     subject = _subject(query, set(weights)) & rows.keys()
-    weight: dict[int, float] = defaultdict(float)
+    weight, score = Counter[int](), Counter[int]()
     for term in weights:
-        for row in rows[term]:
-            weight[row] += weights[term] * (2 if term in subject else 1)
-    order = {row: (weight[row], sum(rows[t].get(row, 0) for t in weights)) for row in weight}
+        weight.update(dict.fromkeys(rows[term], weights[term] * (2 if term in subject else 1)))
+        score.update(rows[term])
+    order = {row: (weight[row], score[row]) for row in weight}
     best = sorted(weight, key=order.__getitem__, reverse=True)[:MOST_HITS]
     whole = [row for row in best if all(row in rows[term] for term in weights)]
     hits = whole or [row for row in best if weight[row] >= RIVAL * weight[best[0]]]

@@ -248,6 +248,13 @@ def test_a_wrong_query_is_tried_once_more_and_none_thrice(conditions, may_answer
     assert ("Final Answer" in grammar, "query(" in grammar) == (may_answer, may_query)
 
 
+def test_a_search_is_to_be_quoted_also_if_another_call_follows_it():
+    write("a.md", "A copper kettle costs 31 euros.")
+    calls = 'Action: search("copper kettle")\nAction: calculator("1 + 1")'
+    _, requests = run("Go", calls, "Final Answer: Ok.", tools=files().values())
+    assert "quote the words" in requests[1].messages[-1].content
+
+
 def test_a_file_is_not_read_again_for_a_follow_up():
     write("a.txt", "text")
     model = Scripted("Action: read_file('a.txt')", *["Final Answer: Ok."] * 2, small=True)

@@ -39,7 +39,7 @@ class Looking(SmallGuard):
         theirs = [tool for tool in tools if tool.source != "built-in"]
         read = next((tool for tool in tools if isinstance(tool, ReadFile)), None)
         if read and state.steps and state.steps[-1].results():
-            return _after_a_call(state)
+            return _after_calls(state.steps[-1], state)
         if state.steps or run.attachment or run.max_iterations < 3:
             return None
         # A tool of the user's that fits may take the file as it is.
@@ -48,11 +48,11 @@ class Looking(SmallGuard):
         return _by_name(read, state) or await _by_content(read, state)
 
 
-def _after_a_call(state: State) -> str | None:
-    *earlier, (action, seen) = (result for step in state.steps for result in step.results())
+def _after_calls(step: Step, state: State) -> str | None:
+    *earlier, (action, seen) = (result for each in state.steps for result in each.results())
     limits, query = state.model.limits, {t for t in state.tools.known() if isinstance(t, Query)}
     queries = [call.args for call, _ in earlier if call.tool == Query.name]
-    found = action.tool == Search.name and seen.ok and not seen.empty
+    found = any(a.tool == Search.name and o.ok and not o.empty for a, o in step.results())
     if found or action.args in queries:
         limits.left_out |= query
     elif action.tool == Query.name and not queries and (not seen.ok or TRY_LIKE in seen.text):

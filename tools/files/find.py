@@ -53,7 +53,7 @@ class Pattern:
         needed = [part.lower() if self._any_case else part for part in needed]
         self._words = [re.findall(rb"\w+", part.encode("ascii", "replace")) for part in needed]
         self.beyond_ascii = not any(part.isascii() for part in needed)
-        forms = text + text.swapcase() + unicodedata.normalize("NFD", text)
+        forms = text + text.swapcase() + unicodedata.normalize("NFD", text)  # as a file may have it
         self._signs = {c for c in forms if not c.isascii()} if self.beyond_ascii else {""}
 
     def may_be_in(self, data: bytes) -> bool:

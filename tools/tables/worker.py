@@ -113,7 +113,7 @@ class Database(FileTool):
                 yield f"[No cell has '{text}'. Use a value as it is written, or no such condition.]"
 
     def mend(self) -> None:
-        """The usual slips: a loosely spelt column, a stray `)` or `'`, LIKE on what is no text."""
+        """Correct a loosely spelt column, a stray `)` or `'`, and LIKE on a number or a date."""
         names = sorted({name for path in self.tables for name in self.columns(path)}, key=len)[::-1]
         loose = {n: r"[\W_]{1,3}".join(re.findall(r"[^\W_]+", n)) or re.escape(n) for n in names}
         either = "|".join(f"({re.escape(n)}|{spelt})" for n, spelt in loose.items()) or "(?!)"

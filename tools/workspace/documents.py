@@ -178,10 +178,12 @@ def sheets(file: Path) -> Iterator[tuple[str, list[list[Any]]]]:
     from python_calamine import load_workbook
 
     with file.open("rb") as stream, load_workbook(stream) as book:
-        for sheet in map(book.get_sheet_by_name, book.sheet_names):
+        merged = file.suffix.lower() != ".ods"  # the library has none for that format
+        for name in book.sheet_names:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=merged)
             _limit(sheet.total_height * sheet.total_width, 5_000_000, "cells in a sheet")
             rows = sheet.to_python(skip_empty_area=False)
-            for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+            for (top, left), (bottom, _) in sheet.merged_cell_ranges if merged else ():
                 for row in rows[top + 1 : bottom + 1]:  # a label holds for each of its rows
                     if left < len(row) and isinstance(rows[top][left], str):
                         row[left] = rows[top][left]

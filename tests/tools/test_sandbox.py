@@ -189,7 +189,8 @@ async def test_a_workspace_that_is_the_home_folder(home):
     assert (home / ".config/ours/config.toml").exists()
 
 
-async def test_a_command_outside_is_shown_with_what_earlier_ones_set(bash):
+async def test_a_command_outside_is_shown_with_what_earlier_ones_set(bash, monkeypatch):
+    monkeypatch.setenv("PS1", "(.venv) ")  # bash unsets it by itself
     call = {"command": "echo $A", "outside": True}
     await text(bash, "export A=1")
     assert bash.preview(call) == "echo $A\n\nEarlier commands have set:\nA=1"

@@ -203,7 +203,7 @@ class Bash(Tool):
 
     def _remember(self, now: dict[str, str], usual: dict[str, str]) -> None:
         if "PWD" in now:  # or the shell had no time to write them down
-            names = {*now, *usual} - {"_", "SHLVL", "OLDPWD"}
+            names = {*now, *usual} - {"_", "SHLVL", "OLDPWD", "PS1", "PS2"}  # bash's own
             self._changed = {
                 name: now.get(name) for name in names if now.get(name) != usual.get(name)
             }

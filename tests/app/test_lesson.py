@@ -84,12 +84,12 @@ async def test_running_or_editing_an_action_of_a_replay_leaves_no_odd_card():
         await app.select("1 + 1")
         await app.press("r")
         await app.sees("branch 2/2", "Source found for 2")
-        assert labels() == ["Task", "Action", "Observation", "Answer"]
+        await app.until(lambda: labels() == ["Task", "Action", "Observation", "Answer"])
         await app.select("1 + 1")
         await app.press("e")
         await app.replace("2 + 2")
         await app.sees("h be the model")
-        assert labels() == ["Task", "Action", "Observation", "No answer"]
+        await app.until(lambda: labels() == ["Task", "Action", "Observation", "No answer"])
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,17 @@
 
 from agent.backends.base import ModelInfo
 
+# Python 3.11 can crash if it collects garbage while it reads the frames of another thread. That
+# is rare, so this code makes it certain.
+FRAGILE = """import gc, os, sys
+def collecting(*_):
+    caller = sys._getframe().f_back
+    if caller and caller.f_code.co_name == "walk_stack":
+        os._exit(11)
+gc.callbacks.append(collecting)
+gc.set_threshold(1)
+"""
+
 
 class Scripted:
     """Each reply is a text, a list of pieces or an exception. It keeps the requests it got."""

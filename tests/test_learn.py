@@ -12,7 +12,7 @@ from agent import Agent, keys
 from agent.backends import Replay
 from tests.app.driver import Driver
 from tests.command import COMMAND, mini, script, write
-from tests.helpers import collect, of
+from tests.helpers import FRAGILE, collect, of
 from tests.providers import KEY
 from tests.terminal import Terminal
 from tui.app.app import MiniAgent
@@ -144,6 +144,12 @@ async def test_a_timeout_names_the_line(monkeypatch, line, said):
     monkeypatch.setattr(check, "COMPUTING" if "loop" in said else "WAITING", 1)
     text = await fault(f"import re\ntry:\n    {line}\nexcept BaseException: pass", 1)
     assert said in text and text.endswith(f"my_agent.py, line 3: {line}")
+
+
+async def test_reading_the_learners_line_collects_no_garbage(monkeypatch):
+    monkeypatch.setattr(check, "WAITING", 3)
+    text = await fault(f"{FRAGILE}import time; time.sleep(600)", 1)
+    assert text.endswith("import time; time.sleep(600)")
 
 
 async def test_a_key_in_the_learners_code_reaches_no_card_and_no_teacher():

@@ -3,11 +3,13 @@
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from tests.command import COMMAND, config, events_of, mini, script, start, wait_for, write
+from tests.helpers import FRAGILE
 from tests.terminal import Terminal
 from tests.tools.helpers import gone
 
@@ -128,6 +130,20 @@ def hang(): time.sleep(600)
     *together, hung, after = events_of(done, "observation")
     assert [seen["text"] for seen in (*together, after)] == ["[[1]]", "[[2]]", "[[3]]", "[[4]]"]
     assert "timed out" in hung["text"] and 'mine.py", line 9' in hung["traceback"]
+
+
+def test_reading_the_line_of_a_late_tool_collects_no_garbage():
+    program = f"""import time
+from agent import Agent, tool
+from agent.backends import Replay
+@tool(timeout=0.5)
+def hang(): time.sleep(600)
+agent = Agent(Replay(["Action: hang()", "Final Answer: No."]), [hang])
+{FRAGILE}
+print(agent.run("Go").steps[0].results()[0][1].traceback, gc.isenabled())
+"""
+    done = subprocess.run([sys.executable, write("mine.py", program)], capture_output=True)
+    assert b"line 5, in hang" in done.stdout and done.stdout.endswith(b"True\n"), done.stderr
 
 
 def test_a_childs_output_belongs_to_the_observation():

@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import sys
 import threading
 import traceback
 from collections.abc import AsyncIterator, Iterator
@@ -13,6 +12,7 @@ from agent.calling.context import CALL, CallContext
 from agent.calling.schema import built
 from agent.events import Event, Events, Observation
 from agent.keys import HIDDEN
+from agent.support.threads import stack_of
 from agent.tool import Tool, ToolError
 
 TICK = 0.5  # seconds between two reports on a tool that is still running
@@ -46,8 +46,7 @@ async def execute(tool: Tool, args: dict[str, Any]) -> Any:
             raise asyncio.CancelledError from None
         if limit.expired:
             stack = traceback.extract_tb(_first_cause(error).__traceback__)
-            if threads and (frame := sys._current_frames().get(threads[0])):
-                stack = traceback.extract_stack(frame)
+            stack = stack_of(threads[0]) if threads else stack
             if not tool.source.startswith(("built-in", "mcp:")):  # nobody would debug those lines
                 call.stack = call.stack or stack
             raise ToolError(f"{tool.name} timed out after {tool.timeout:g} seconds.") from None

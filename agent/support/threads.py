@@ -5,8 +5,11 @@ The workers are daemon threads, so one that hangs cannot stop the program from e
 
 import asyncio
 import contextvars
+import gc
 import os
+import sys
 import threading
+import traceback
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, ExitStack
@@ -49,6 +52,16 @@ async def in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) ->
 def _work(inbox: _Inbox) -> None:
     while True:
         inbox.get()()
+
+
+def stack_of(thread: int) -> traceback.StackSummary:
+    """Where another thread is now."""
+    with ExitStack() as afterwards:
+        if gc.isenabled():
+            afterwards.callback(gc.enable)
+        gc.disable()  # on Python 3.11, a collection can free the frames that are being read
+        frame = sys._current_frames().get(thread)
+        return traceback.extract_stack(frame) if frame else traceback.StackSummary()
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:

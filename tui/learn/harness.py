@@ -4,6 +4,7 @@ Each line on stdin is JSON: the arguments of `call`, or null, which asks where t
 Each line on stdout is a print, that place, or a call's result.
 """
 
+import gc
 import io
 import json
 import linecache
@@ -96,7 +97,9 @@ def listen(calls: queue.SimpleQueue[Any], learners_thread: int) -> None:
         if wanted:
             calls.put(wanted)
         else:
+            gc.disable()  # on Python 3.11, a collection can free the frames that are being read
             send(place=place(traceback.extract_stack(sys._current_frames()[learners_thread])))
+            gc.enable()
     calls.put(None)
 
 

@@ -156,6 +156,14 @@ async def test_a_held_file_is_kept_and_a_moved_one_is_left_alone(bash):
     assert [Path(f"web/.env{end}").read_text() for end in ("", ".held")] == ["A=1\n", "A=1\nB=2\n"]
 
 
+@pytest.mark.parametrize("hiding", ["chmod 300 .", "chmod 100 .", "chmod 100 pre-commit"])
+async def test_a_hook_is_held_that_can_be_run_and_not_seen(bash, hiding):
+    command = f"git init -q sub; cd sub/.git/hooks; cp /bin/true pre-commit; {hiding}"
+    assert "pre-commit.held" in await error(bash, command)
+    held = Path("sub/.git/hooks/pre-commit.held")
+    assert held.stat().st_mode & held.parent.stat().st_mode & 0o400  # root would see it anyway
+
+
 def test_a_hook_that_cannot_be_read_hides_no_other(home, monkeypatch):
     hooks = {Path(write(f".git/hooks/{name}", "true")).resolve() for name in "abcde"}
     usual, refused = Path.open, []

@@ -67,7 +67,7 @@ class Guarded:
         """What these hold now, and the others that a search of the workspace finds."""
         found = {}
         for path in {*known, *self._search()}:
-            for file in map(Path, walk(path, lambda _: False)) if os.path.isdir(path) else [path]:
+            for file in self._inside(path) if os.path.isdir(path) else [path]:
                 if file.suffix in (".sample", ".held"):
                     continue
                 with contextlib.suppress(OSError):  # one that cannot be read hides no other
@@ -77,6 +77,17 @@ class Guarded:
                         with file.open("rb") as opened:
                             found[file] = opened.read(LARGEST)
         return found
+
+    def _inside(self, folder: Path) -> list[Path]:
+        return [self._readable(Path(e)) for e in walk(self._readable(folder), lambda _: False)]
+
+    def _readable(self, path: Path) -> Path:
+        """Git also runs a hook that its owner may not list or read."""
+        with contextlib.suppress(OSError):
+            ours = real([path])[0].is_relative_to(self._workspace)
+            if ours and not (mode := path.stat().st_mode) & 0o400:
+                path.chmod(mode | 0o400)
+        return path
 
     def _search(self) -> Iterator[Path]:
         for entry in near_the_top(self._workspace):

@@ -32,9 +32,8 @@ class SubAgent(Tool):
         agent, above, call = await self._make(), caller(), CALL.get()
         if above and call:
             agent.hook = _both(self.name, agent.hook, above)
-            agent.budget.cost = min(
-                filter(None, (agent.budget.cost, above.budget.cost)), default=None
-            )
+            limits = filter(None, (agent.budget.cost, above.budget.cost))
+            agent.budget.cost = min(limits, default=None)
             agent.without |= above.without
             agent.around = above.around
         async with aclosing(agent.stream(task)) as events:
@@ -47,9 +46,8 @@ class SubAgent(Tool):
             call.changed = end.changed
         if end.answer is None:
             found = "".join(f"\n- {finding}" for finding in end.findings)
-            raise ToolError(
-                f"{self.name} has no answer. {end.message} {end.account}".strip() + found
-            )
+            why = f"{end.message} {end.account}".strip()
+            raise ToolError(f"{self.name} has no answer. {why}{found}")
         if call:
             call.unsupported = figures.unsupported(end.answer, agent.history)
         return f"{end.answer}\n[{end.doubt}]" if end.doubt else end.answer

@@ -79,6 +79,5 @@ def _read(file: Path) -> tuple[str, Skill]:
     name, description = fields.get("name") or file.parent.name, fields.get("description")
     if not (isinstance(name, str) and isinstance(description, str) and description.strip()):
         raise InputError(f"The header of {file} needs a line `description: when to use it`.")
-    return clip(name, 64).lower().replace(" ", "-"), Skill(
-        clip(description, LONGEST_DESCRIPTION), file
-    )
+    skill = Skill(clip(description, LONGEST_DESCRIPTION), file)
+    return clip(name, 64).lower().replace(" ", "-"), skill

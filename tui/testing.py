@@ -125,7 +125,5 @@ def _why_not(step: Step, tools: ToolRegistry) -> str:
 
 
 def _diff(before: str, after: str) -> str:
-    lines = difflib.unified_diff(
-        before.split("\n"), after.split("\n"), "recorded", "now", lineterm=""
-    )
-    return "\n".join(lines)
+    old, new = before.split("\n"), after.split("\n")
+    return "\n".join(difflib.unified_diff(old, new, "recorded", "now", lineterm=""))

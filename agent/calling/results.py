@@ -56,7 +56,7 @@ def _data(value: Any) -> Any:
     if isinstance(value, Mapping) or (hasattr(kind, "keys") and hasattr(kind, "__getitem__")):
         return {_key(key): _data(item) for key, item in dict(value).items()}  # also sqlite3.Row
     if isinstance(value, Set) and not isinstance(value, KeysView | ItemsView):
-        return sorted(map(_data, value), key=lambda item: (type(item).__name__, _order(item)))
+        return sorted(map(_data, value), key=_order)
     if isinstance(value, list | tuple | deque | KeysView | ValuesView | ItemsView):
         return list(map(_data, value))
     return str(value)
@@ -66,8 +66,8 @@ def _key(key: Any) -> Any:
     return str(key) if isinstance(data := _data(key), dict | list) else data
 
 
-def _order(item: Any) -> Any:
-    return item if isinstance(item, str | int | float) else str(item)
+def _order(item: Any) -> tuple[str, Any]:
+    return type(item).__name__, item if isinstance(item, str | int | float) else str(item)
 
 
 def _bytes(data: bytes) -> str:

@@ -57,8 +57,7 @@ def _work(inbox: _Inbox) -> None:
 def stack_of(thread: int) -> traceback.StackSummary:
     """Where another thread is now."""
     with ExitStack() as afterwards:
-        if gc.isenabled():
-            afterwards.callback(gc.enable)
+        afterwards.callback(gc.enable if gc.isenabled() else gc.disable)
         gc.disable()  # on Python 3.11, a collection can free the frames that are being read
         frame = sys._current_frames().get(thread)
         return traceback.extract_stack(frame) if frame else traceback.StackSummary()

@@ -70,9 +70,8 @@ def _matcher(pattern: str) -> Callable[[str], bool]:
     pattern = re.sub(r"(^|/)\*\*(?=[^/*])", r"\1**/*", plain_name(pattern))
     flags = glob.GLOBSTAR | glob.BRACE | glob.EXTGLOB | glob.DOTGLOB | glob.IGNORECASE
     try:
-        compiled = glob.compile(
-            [pattern, pattern.replace("[", r"\[")], flags=flags | glob.FORCEUNIX
-        )
+        readings = [pattern, pattern.replace("[", r"\[")]
+        compiled = glob.compile(readings, flags=flags | glob.FORCEUNIX)
     except Exception:
         raise ToolError("that pattern has too many alternatives. Use a simpler one.") from None
     return lambda name: compiled.match(plain_name(name))

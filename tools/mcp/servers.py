@@ -73,10 +73,6 @@ class Servers:
                 )
         return found
 
-    @property
-    def starting(self) -> bool:
-        return "starting" in self.states.values()
-
     def start(self) -> None:
         """Start, in the background, each server that is not running."""
         for server in self.by_name.values():

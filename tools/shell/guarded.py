@@ -67,7 +67,8 @@ class Guarded:
         """What these hold now, and the others that a search of the workspace finds."""
         found = {}
         for path in {*known, *self._search()}:
-            for file in self._inside(path) if os.path.isdir(path) else [path]:
+            inside = walk(self._readable(path), lambda _: False) if os.path.isdir(path) else None
+            for file in map(self._readable, map(Path, inside)) if inside else [path]:
                 if file.suffix in (".sample", ".held"):
                     continue
                 with contextlib.suppress(OSError):  # one that cannot be read hides no other
@@ -77,9 +78,6 @@ class Guarded:
                         with file.open("rb") as opened:
                             found[file] = opened.read(LARGEST)
         return found
-
-    def _inside(self, folder: Path) -> list[Path]:
-        return [self._readable(Path(e)) for e in walk(self._readable(folder), lambda _: False)]
 
     def _readable(self, path: Path) -> Path:
         """Git also runs a hook that its owner may not list or read."""

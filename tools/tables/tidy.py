@@ -52,7 +52,8 @@ def tidy(rows: list[Row], marks: set[str]) -> Table:
         raise InputError("it is empty")
     filled = [sum(map(bool, row)) for row in rows[:TOP]]
     full = sorted(filled)[-2 if len(filled) > 3 else -1]  # one row may have a comma too many
-    at = next(at for at, count in enumerate(filled) if count > 0.7 * full or _has_corner(rows[at]))
+    corner = [not row[0] and all(row[1:]) for row in rows[:TOP]]  # blank above the rows' labels
+    at = next(at for at, count in enumerate(filled) if count > 0.7 * full or corner[at])
     above, (header, *body) = rows[:at], rows[at:]
     if body and 0 < _amounts(header) >= _amounts(body[0]):  # no header, then
         header, body = [], [header, *body]
@@ -77,11 +78,6 @@ def typed(header: Row, data: list[Row], marks: set[str]) -> list[Column]:
         name += f" {number}" * any(name.lower() == other.name.lower() for other in columns)
         columns += columns_of(name, cells, marks) if title or any(cells) else []
     return columns
-
-
-def _has_corner(row: Row) -> bool:
-    """A header whose first cell is blank, above the rows' labels."""
-    return not row[0] and all(row[1:])
 
 
 def _amounts(row: Row) -> int:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from dateutil.parser import parse
@@ -22,6 +23,7 @@ _DIGITS = {
     ".": re.compile(r"(0|[1-9]\d{0,14}|[1-9]\d{0,2}([,'’ ]\d{2,3})*[,'’ ]\d{3})?(\.\d+)?"),
     ",": re.compile(r"(0|[1-9]\d{0,14}|[1-9]\d{0,2}([.'’ ]\d{3})+)(,\d+)?"),
 }
+_plain = partial(unicodedata.normalize, "NFKC")
 _ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d[-+\d.:Z]*)?"
 _DATE = re.compile(
     r"""(?x) ( \d{4}[-/.]\d\d?[-/.]\d\d?
@@ -51,7 +53,7 @@ def decimal_marks(cells: Collection[str]) -> set[str]:
 
 def columns_of(name: str, cells: Sequence[str], marks: set[str]) -> list[Column]:
     """One column, or two if only most cells are of its type. `marks` are the file's likely ones."""
-    cells = [cell if cell.isascii() else unicodedata.normalize("NFC", cell) for cell in cells]
+    cells = [unicodedata.normalize("NFC", cell) for cell in cells]
     distinct = [cell for cell in dict.fromkeys(cells) if cell.lower() not in MISSING]
     # Two codes may differ in nothing but their letter case.
     codes = any(re.fullmatch(r"(?=.*\d)(?=.*[a-z])(?=.+[A-Z])[\w+/=-]+", cell) for cell in distinct)
@@ -69,10 +71,6 @@ def columns_of(name: str, cells: Sequence[str], marks: set[str]) -> list[Column]
     examples = listed((repr(clip(cell, 20)) for cell in odd), 3)
     note = f'is NULL in {count:,} of the rows ({examples}). "{name} as written" has that text.'
     return [Column(name, kind, values, note), text._replace(name=f"{name} as written")]
-
-
-def _plain(cell: str) -> str:
-    return cell if cell.isascii() else unicodedata.normalize("NFKC", cell)
 
 
 def _numbers(cells: list[str], marks: set[str]) -> tuple[str, dict[str, str], str] | None:

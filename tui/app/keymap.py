@@ -58,9 +58,7 @@ ON_A_CARD = [
     Command("p", "do('fork_instructions')", "Fork with instructions", "Run on with new ones"),
     Command("c", "on_cards('copy')", "Copy", "Copy the card's text"),
     Command("C", "on_cards('copy_code')", "Copy code", "Copy the card's next block of code"),
-    Command(
-        "f", "on_cards('figure')", "Find a figure", "Jump to the source of the answer's next figure"
-    ),
+    Command("f", "on_cards('figure')", "Find a figure", "Jump to the source of the next figure"),
     Command("[", "do('switch', -1)", "Previous branch", "Show the branch before this one"),
     Command("]", "do('switch', 1)", "Next branch", "Show the branch after this one"),
     Command("d", "do('compare_branches')", "Compare branches", "This branch beside the one before"),

@@ -136,7 +136,7 @@ class Tools(Listing[Tool | None]):
 
     def choose(self, value: Tool | None) -> None:
         if value:
-            self.controller.toolbox.switch(value)
+            self.controller.toolbox.switched ^= {value.name}
             self.fill()
 
     def action_call(self) -> None:

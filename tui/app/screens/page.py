@@ -16,7 +16,7 @@ from tui.present.cards import Card, Kind
 
 
 class Page(Overlay):
-    BINDINGS = [("q", "dismiss")]
+    BINDINGS = [("q,f1", "dismiss")]
     KEYS: Keys = [
         ("↑↓", "move"),
         ("pgup pgdn", "scroll"),
@@ -45,8 +45,6 @@ class Reader(Page):
 
 
 class Help(Page):
-    BINDINGS = [("f1", "dismiss")]
-
     def __init__(self) -> None:
         def card(kind: Kind, label: str, keys: Keys, commands: list[keymap.Command]) -> Card:
             rows = [*keys, *((c.shown or f"/{c.word}", c.help) for c in commands)]

@@ -76,18 +76,14 @@ class Source(Widget):
         running = [at for at, file in enumerate(core_files()) if file.path in self._lit]
         return max(running, default=0) if self._picked is None else self._picked
 
-    def _own_top(self) -> int:
+    def _top(self) -> int:
         """The line at the top: the start of the running function, if its lit line then shows."""
         file, rows = core_files()[self._at], self.size.height - 1
-        lit = self._lit.get(file.path)
-        if lit is None:
-            return file.functions[0].start if self._at < len(CORE) - 1 else 1
-        function = next((lines for lines in file.functions if lit in lines), range(lit, lit))
-        return max(function.start, min(lit + 2, function.stop) - rows)
-
-    def _top(self) -> int:
-        last = len(core_files()[self._at].lines) - self.size.height + 2
-        return max(1, min(self._scrolled or self._own_top(), last))
+        top = file.functions[0].start if self._at < len(CORE) - 1 else 1
+        if lit := self._lit.get(file.path):
+            function = next((lines for lines in file.functions if lit in lines), range(lit, lit))
+            top = max(function.start, min(lit + 2, function.stop) - rows)
+        return max(1, min(self._scrolled or top, len(file.lines) - rows + 1))
 
     def render_line(self, y: int) -> Strip:
         colours, file, width = colours_of(self), core_files()[self._at], self.size.width

@@ -40,9 +40,8 @@ class Hosting(Host):
         if not await self._allows(server, said):
             raise BackendError("The user did not allow it.")
         raw = RawReply(call.action.step, request, Text())
-        async for piece in pieces_of(
-            run.model.backend.complete(request), Clock(), None, person=False
-        ):
+        reply = run.model.backend.complete(request)
+        async for piece in pieces_of(reply, Clock(), None, person=False):
             raw.add(piece)
         usage = raw.usage(count_tokens(said), run.model.info).to_dict()
         await run.outbox.put(ev.Nested(call.action.step, call.action.id, server, usage))

@@ -100,9 +100,6 @@ class Toolbox:
         """`--read-only` keeps it off, whatever is switched by hand."""
         return self.settings.read_only and tool.changes and tool not in self.specialists.tools
 
-    def switch(self, tool: Tool) -> None:
-        self.switched ^= {tool.name}
-
     def _check_only(self) -> None:
         names = [tool.name for tool in self.all()]
         for wanted in self.settings.only or ():
@@ -121,7 +118,7 @@ class Toolbox:
 
     @property
     def starting(self) -> bool:
-        return self.servers is not None and self.servers.starting
+        return self.servers is not None and "starting" in self.servers.states.values()
 
     def start(self) -> None:
         if self.servers:

@@ -47,9 +47,7 @@ def _few(tools: Sequence[Tool], window: int) -> list[Tool]:
     search, it can also find the two that copy and move, which few tasks need.
     """
     built_in = [tool for tool in tools if tool.source == "built-in"]
-    own = [
-        tool for tool in tools if tool.source != "built-in" and not tool.source.startswith("mcp:")
-    ]
+    own = [tool for tool in tools if not tool.source.startswith(("built-in", "mcp:"))]
     shown = list(built_in) if window >= 4096 else []
     tokens_left = max(min(window // 3, FEW_TOKENS) - sum(map(_cost, shown)), LEAST_TOKENS)
     for tool in [*own, *built_in]:

@@ -101,7 +101,5 @@ def _named(read: ReadFile, state: State) -> dict[str, int]:
     used = {PurePath(str(a.args.get("path"))).name for s in steps for a in s.actions.values()}
     paths = (p for p in (paths_in(read.workspace) if names else ()) if p.name not in used)
     named = (path.as_posix() for path in paths if names & {path.as_posix(), path.name, path.stem})
-    stamps = {
-        p: stamp_of(read.workspace / p) for p in named if not read.needs_approval({"path": p})
-    }
-    return {path: stamp[1] for path, stamp in stamps.items() if stamp}
+    allowed = (path for path in named if not read.needs_approval({"path": path}))
+    return {path: stamp[1] for path in allowed if (stamp := stamp_of(read.workspace / path))}

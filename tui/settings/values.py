@@ -39,11 +39,9 @@ def number(kind: type[int] | type[float], least: float, most: float = 1e12) -> R
 
 def share(value: Any) -> float:
     """From 0 to 1, or a percentage."""
-    digits = str(value).strip()
+    whole = 100 if (digits := str(value).strip()).endswith("%") else 1
     try:
-        if digits.endswith("%"):
-            return float(number(float, 0, 100)(digits[:-1]) / 100)
-        return float(number(float, 0, 1)(digits))
+        return float(number(float, 0, whole)(digits.removesuffix("%")) / whole)
     except ValueError:
         raise ValueError("a share such as 0.8 or 80%") from None
 

@@ -55,7 +55,7 @@ class Engine:
             ) from None
 
     def _start(self, window: int) -> None:
-        self.log = user_data_path("mini-agent", appauthor=False) / "logs" / "engine.log"
+        self.log = log_file()
         self.log.parent.mkdir(parents=True, exist_ok=True)
         full = self.log.exists() and self.log.stat().st_size > LARGEST_LOG
         with self.log.open("wb" if full else "ab") as log:
@@ -123,6 +123,10 @@ class Engine:
             if error := re.search(r"(?m)^(?:[\d.]+ E |(?=\w+Error|.*GGML_ASSERT))(.+)", log.read()):
                 cause += f" It said: {clip(error[1], 200).rstrip('.')}."
         return " ".join(filter(None, (cause, ADVICE.get(name or ""), f"Its log is {self.log}.")))
+
+
+def log_file() -> Path:
+    return user_data_path("mini-agent", appauthor=False) / "logs" / "engine.log"
 
 
 def window_for(file: Path) -> int:

@@ -120,7 +120,8 @@ class TaskInput(Editor):
             return False
         at = self._at + (1 if key == "up" else -1)
         if (self._at, at) == (0, 1):
-            self._history = [self.text, *dict.fromkeys([*self._sent, *traces.recent_tasks()])]
+            recent = (task for item in traces.listed(100) for task in item.tasks[::-1] if task)
+            self._history = [self.text, *dict.fromkeys([*self._sent, *recent])]
         if 0 <= at < len(self._history):
             self._at = at
             self.put(self._history[at])

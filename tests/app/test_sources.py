@@ -1,4 +1,7 @@
 from tests.app.driver import opened
+from tui.app.widgets.drawing import Look, draw
+from tui.present.cards import Card
+from tui.present.colours import THEMES
 
 
 def marked(ui):
@@ -20,3 +23,9 @@ async def test_a_key_or_a_click_opens_a_source_with_the_answers_words_marked():
             await ui.press("up")
         await ui.press("enter")
         await ui.until(lambda: {"2,850", "9502"} <= set(marked(ui)))
+
+
+def test_a_long_query_shows_that_it_is_cut_and_how_to_see_it():
+    card = Card("observation", "Source", f"SELECT {'Amount, ' * 20}\n| 1 |", shut=True)
+    (row,) = draw(card, Look(78, THEMES["dark"]))
+    assert row.text.rstrip().endswith("… · enter unfolds")

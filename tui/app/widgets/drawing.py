@@ -14,6 +14,7 @@ from rich.text import Text
 from textual.strip import Strip
 
 from agent.receipt import figures
+from agent.support.text import clip
 from tui.app.widgets.line import style
 from tui.present.cards import Card, any_of, fold
 from tui.present.colours import Colours
@@ -21,7 +22,7 @@ from tui.present.safe import inert
 
 GUTTER = 15  # the step's number and the label
 WIDE = "\0"  # as a label: the card has no gutter
-CURSOR = "▏"
+CURSOR, UNFOLDS = "▏", " · enter unfolds"
 FOLDED = 6  # rows
 PAGE = 8_000  # characters that a card can show; a longer text opens in the reader
 DIFF = {"+": "answer", "-": "failure", "@": "quiet"}
@@ -122,7 +123,8 @@ def _body(card: Card, look: Look, width: int, back: str) -> list[list[Segment]]:
         rest = Segment(rows[0][0].text[name.end() :], plain)
         rows[0] = [Segment(name[0], style(colours, "action bold", back)), rest]
     if card.shut and not whole:
-        return [[*rows[0], Segment(" · enter unfolds", style(colours, "quiet italic", back))]]
+        first = Segment(clip(text.partition("\n")[0], max(8, width - len(UNFOLDS))), plain)
+        return [[first, Segment(UNFOLDS, style(colours, "quiet italic", back))]]
     if card.kind == "answer" or look.mark or card.marks:
         rows = [_marked(row, card, look) for row in rows]
     if more:

@@ -314,6 +314,10 @@ def test_a_key_opens_the_editor_and_the_save_is_checked(monkeypatch):
 async def test_the_course_in_the_app():
     async with opened(folder := Folder(Path("course"))) as course:
         await course.sees("1. Ask a model", "never asked", "To do", "edit course/my_agent.py")
+        await course.press("f1")
+        await course.sees("Open your file in $EDITOR")
+        await course.press("f1")
+        await course.gone("Open your file in $EDITOR")
         await course.press("n", "h")
         await course.sees("has not passed yet", "returns an object")
         folder.file.write_text("def run(:")

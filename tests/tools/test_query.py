@@ -58,6 +58,7 @@ ISO, PLAIN = "2025-01-15|2025-02-03|2025-02-20|2025-03-01", "1250.5|-80.25|3100|
             "15/01/25|03/02/25|20/02/25|01/03/25", "1 250,5 €|−80,25 €|3 100 €|45 €", ";", "sep=;\n"
         ),
         saved("15 Jan 2025|Feb 3, 2025|20-Feb-25|March 1st, 2025", "1'250.5|80.25-|3'100|45", "|"),
+        saved("Wednesday, January 15, 2025|Mon 2/3/2025|Thu 2/20/2025|Sat., 1 Mar 2025", PLAIN),
         saved(ISO, PLAIN, top="Sales report,,,\nExported,today,,\n,,,\n"),
         saved(ISO, PLAIN, end="Total,,,4315.25\n"),
         saved(ISO, PLAIN, end=",,,4315.25\n"),
@@ -265,7 +266,39 @@ def test_a_query_that_matches_nothing_says_what_the_table_has():
         """| 0 |\n["Region" has the value 'North'.]"""
     )
     said = ask("SELECT max(Id) FROM a.csv WHERE Date LIKE '1999-%'")
-    assert said.startswith("No rows.\n[No cell has '1999-'.")
+    assert said.startswith(f"{tables.NO_VALUE}\n[No cell has '1999-'.")
+
+
+def test_a_word_before_a_date_is_dropped_only_if_it_is_a_weekday():
+    (column,) = columns_of("when", ["Before 2025-01-15", "Until 3 Feb 2025", "Due 1.3.2025"], {"."})
+    assert column.type.startswith("VARCHAR")
+
+
+def test_an_empty_cell_is_not_taken_for_a_missing_row():
+    Path("a.csv").write_text("name,paid\nAda,\nBo,3\n")
+    assert "or the cell is empty" in ask("SELECT paid FROM a.csv WHERE name = 'Ada'")
+    assert ask("SELECT paid FROM a.csv WHERE paid > 5") == "No rows."
+
+
+@pytest.mark.parametrize("file", ["a.csv", "a.json"])
+@pytest.mark.parametrize(
+    ("condition", "told"),
+    [
+        ("\"Last State\" != 'paid'", True),
+        ("last_state <> 'paid'", True),
+        ("lower(a.\"Last State\") NOT IN ('paid')", True),
+        ("Last State not like 'paid'", True),
+        ('"Last State" != \'paid\' OR "Last State" IS NULL', False),
+        ("\"Last State\" = 'due'", False),
+        ("name != 'Cy'", False),
+    ],
+)
+def test_the_rows_that_a_negation_drops_are_counted(file, condition, told):
+    rows = [("Ada", None), ("Bo", "due"), ("Cy", "paid"), ("Di", None)]
+    Path("a.csv").write_text("name,Last State\n" + "".join(f"{n},{s or ''}\n" for n, s in rows))
+    Path("a.json").write_text(json.dumps([{"name": n, "Last State": s} for n, s in rows]))
+    said = ask(f"SELECT name FROM '{file}' WHERE {condition}")
+    assert "| Bo |" in said and ('[Rows with no "Last State": 2.' in said) == told
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ AS_THEY_ARE = (".parquet", ".json", ".jsonl", ".ndjson")
 SUFFIXES = (*DELIMITED, *WORKBOOKS, *DATABASES, *AS_THEY_ARE, *LOGS)
 LONGEST = 20_000  # characters of a query
 MEMORY = 2 * 2**30  # bytes
-NO_ROWS = "No rows."
+NO_ROWS, NO_VALUE = "No rows.", "No value: no row matches, or the cell is empty."
 TRY_LIKE = "To match a part of a cell, use LIKE"
 COUNTING = Example(
     "In walks.csv, how many walks by the sea were over 10 km?",
@@ -69,7 +69,7 @@ class Query(Tool):
         if not sql.strip() or len(sql) > LONGEST:
             raise ToolError(f"give one SELECT, of at most {LONGEST:,} characters.")
         text = await self._ask("answer", sql)
-        return Nothing(text) if text.startswith(NO_ROWS) else text
+        return Nothing(text) if text.startswith((NO_ROWS, NO_VALUE)) else text
 
     async def overview(self, path: str) -> str:
         """The columns and the first rows of each table in a file."""

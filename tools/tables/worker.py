@@ -15,7 +15,7 @@ from agent.support.files import InputError
 from agent.support.text import clip, encodable, listed
 from agent.tool import ToolError
 from tools.files.base import FileTool, paths_in, require_file
-from tools.tables import NO_ROWS, SUFFIXES, TRY_LIKE
+from tools.tables import NO_ROWS, NO_VALUE, SUFFIXES, TRY_LIKE
 from tools.tables.loading import SETTINGS, load, parts_of, quoted
 from tools.tables.tidy import Table
 from tools.workspace.documents import table_text
@@ -23,6 +23,7 @@ from tools.workspace.paths import is_secret
 
 MOST_ROWS = 100
 IN_WORDS = "%B %-d, %Y = %-d %B %Y"  # a date, for LIKE '%March 2025%'
+_NEGATED = r'(?s)("[^"]+"|\b\w+)\)?\s*(?:!=|<>|\bnot\b)(?!.*\bis null)'
 _TEXT = r"'(?:''|[^'])*'"
 _NAME = rf"""{_TEXT} | "(?:""|[^"])*" | `[^`]*` | \w[\w./#-]*"""
 _TABLE = rf"""(?xi) (\b(?:from|join|describe|summarize|(?:un)?pivot)\s+ | ,\s*(?='))
@@ -94,8 +95,16 @@ class Database(FileTool):
         # An aggregate of no rows still has one, which looks like a result.
         values = [value for row in rows for value in row if value is not None]
         misses = self.near_misses() if len(rows) < 2 and not any(values) else ()
-        lines = [table if values or rows[1:] else NO_ROWS, *misses]
-        return "\n".join([*lines, *more * (len(rows) > MOST_ROWS), *self.notes()])
+        lines = [table if values or rows[1:] else NO_VALUE if rows else NO_ROWS, *misses]
+        return "\n".join([*lines, *more * (len(rows) > MOST_ROWS), *self.blanks(), *self.notes()])
+
+    def blanks(self) -> Iterator[str]:
+        """In SQL an empty cell is not even unequal, so a negation drops its row."""
+        negated = {name.strip('"') for name in re.findall(_NEGATED, self.sql.lower())}
+        for path, (table, _) in self.tables.items() if negated else ():
+            for name in (quoted(name) for name in self.columns(path) if name.lower() in negated):
+                if empty := len(self.db.sql(f"FROM {table} WHERE {name} IS NULL")):
+                    yield f"[Rows with no {name}: {empty:,}. To keep them, add OR {name} IS NULL.]"
 
     def near_misses(self) -> Iterator[str]:
         """For each text that the query looks for: where a table has it, or what is like it."""

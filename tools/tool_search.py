@@ -114,9 +114,8 @@ class ToolSearch(Tool):
         index = self._index = self._index or _index(self._tools)
         scores = index.ranked(_spaced(query[:2000]), PATIENCE)
         wanted = query.strip().lower()
-        named = [
-            t for t in self._tools if wanted in (t.name.lower(), t.name.lower().partition("__")[2])
-        ]
+        names = {tool: tool.name.lower() for tool in self._tools}
+        named = [tool for tool, name in names.items() if wanted in (name, name.partition("__")[2])]
         best = [self._tools[row - 1] for row, _ in scores.most_common(RESULTS)]
         return list(dict.fromkeys(named + best))[:RESULTS]
 

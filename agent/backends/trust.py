@@ -128,8 +128,7 @@ def usable_dotenv(
                 )
                 return {}
             dotenv.trust()
-    for number in dotenv.wrong_lines:
-        notices.append(f"Line {number} of .env is not NAME=value, and is ignored.")
+    notices += (f"Line {n} of .env is not NAME=value, and is ignored." for n in dotenv.wrong_lines)
     return variables
 
 

@@ -329,3 +329,12 @@ def test_a_log_is_a_table_of_lines():
     sql = "-- it's from b.csv\n"
     sql += "SELECT count(*) n, max(number) AS last FROM a.log WHERE line LIKE '%ERROR%'"
     assert ask(sql) == "| n | last |\n| 2 | 4 |"
+
+
+@pytest.mark.parametrize(
+    "name", ["From", "Desc", "In", "Limit", "Where", "Or", "As", "Order", "To"]
+)
+def test_mending_keeps_a_keyword_that_is_also_a_column(name):
+    Path("a.csv").write_text(f"{name},In stock\nx,1\ny,2\nz,3\n")
+    rest = "WHERE In stock IN (1, 2) OR false ORDER BY In stock DESC LIMIT 1"
+    assert ask(f'SELECT "{name}" AS n FROM a.csv {rest}') == "| n |\n| y |"

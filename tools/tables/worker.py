@@ -24,6 +24,7 @@ from tools.workspace.paths import is_secret
 MOST_ROWS = 100
 IN_WORDS = "%B %-d, %Y = %-d %B %Y"  # a date, for LIKE '%March 2025%'
 _NEGATED = r'(?s)("[^"]+"|\b\w+)\)?\s*(?:!=|<>|\bnot\b)(?!.*\bis null)'
+_KEYWORD = "(?i)select|from|join|on|where|and|or|not|in|is|like|as|having|asc|desc|limit|offset"
 _TEXT = r"'(?:''|[^'])*'"
 _NAME = rf"""{_TEXT} | "(?:""|[^"])*" | `[^`]*` | \w[\w./#-]*"""
 _TABLE = rf"""(?xi) (\b(?:from|join|describe|summarize|(?:un)?pivot)\s+ | ,\s*(?='))
@@ -123,7 +124,8 @@ class Database(FileTool):
 
     def mend(self) -> None:
         """Correct a loosely spelt column, a stray `)` or `'`, and LIKE on a number or a date."""
-        names = sorted({name for path in self.tables for name in self.columns(path)}, key=len)[::-1]
+        every = {name for path in self.tables for name in self.columns(path)}
+        names = sorted((n for n in every if not re.fullmatch(_KEYWORD, n)), key=len, reverse=True)
         loose = {n: r"[\W_]{1,3}".join(re.findall(r"[^\W_]+", n)) or re.escape(n) for n in names}
         either = "|".join(f"({re.escape(n)}|{spelt})" for n, spelt in loose.items()) or "(?!)"
         self.sql = self.sql.removesuffix(")" * (self.sql.count(")") > self.sql.count("(")))

@@ -164,6 +164,12 @@ async def test_a_hook_is_held_that_can_be_run_and_not_seen(bash, hiding):
     assert held.stat().st_mode & held.parent.stat().st_mode & 0o400  # root would see it anyway
 
 
+async def test_a_link_among_the_hooks_makes_no_guarded_file_readable(bash):
+    Path(write(".env", "A=1\n")).chmod(0o200)
+    await use(bash, "git init -q sub; ln -s ../../../.env sub/.git/hooks/pre-commit")
+    assert Path(".env").stat().st_mode & 0o777 == 0o200
+
+
 def test_a_hook_that_cannot_be_read_hides_no_other(home, monkeypatch):
     hooks = {Path(write(f".git/hooks/{name}", "true")).resolve() for name in "abcde"}
     usual, refused = Path.open, []

@@ -68,7 +68,7 @@ class Guarded:
         found = {}
         for path in {*known, *self._search()}:
             inside = walk(self._readable(path), lambda _: False) if os.path.isdir(path) else None
-            for file in map(self._readable, map(Path, inside)) if inside else [path]:
+            for file in [path] if inside is None else map(self._readable, map(Path, inside)):
                 if file.suffix in (".sample", ".held"):
                     continue
                 with contextlib.suppress(OSError):  # one that cannot be read hides no other
@@ -80,9 +80,9 @@ class Guarded:
         return found
 
     def _readable(self, path: Path) -> Path:
-        """Git also runs a hook that its owner may not list or read."""
+        """Git also runs a hook that its owner may not list or read. A link may lead anywhere."""
         with contextlib.suppress(OSError):
-            ours = real([path])[0].is_relative_to(self._workspace)
+            ours = (to := real([path])[0]).is_relative_to(self._workspace) and to.name not in NAMES
             if ours and not (mode := path.stat().st_mode) & 0o400:
                 path.chmod(mode | 0o400)
         return path

@@ -272,6 +272,8 @@ def test_a_query_that_matches_nothing_says_what_the_table_has():
 def test_a_word_before_a_date_is_dropped_only_if_it_is_a_weekday():
     (column,) = columns_of("when", ["Before 2025-01-15", "Until 3 Feb 2025", "Due 1.3.2025"], {"."})
     assert column.type.startswith("VARCHAR")
+    (column,) = columns_of("when", ["01/02/2025", "03/04/2025", "Paid 25/02/2025"], {"."})
+    assert "day first or month first" in column.note  # a remark does not settle that
 
 
 def test_an_empty_cell_is_not_taken_for_a_missing_row():

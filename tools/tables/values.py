@@ -26,7 +26,7 @@ _DIGITS = {
 _plain = partial(unicodedata.normalize, "NFKC")
 _ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d[-+\d.:Z]*)?"
 _DATE = re.compile(
-    r"""(?x) (?:[A-Z][a-z]{2,8}\.?,?\ )?  # a weekday
+    r"""(?x) (?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*\.?,?\ )?
     ( \d{4}[-/.]\d\d?[-/.]\d\d?
     | (\d\d?)[-/.](\d\d?)[-/.](?:\d{4}|(?<=/)\d\d|(?<=.{6})\d\d)
     | \d\d?\w{0,2}[-. ]+[A-Za-z]{3,9}[-., ]+(\d\d){1,2} | [A-Za-z]{3,9}\.?\ \d\d?\w{0,2},?\ \d{4} )

@@ -100,7 +100,7 @@ class Database(FileTool):
         return "\n".join([*lines, *more * (len(rows) > MOST_ROWS), *self.blanks(), *self.notes()])
 
     def blanks(self) -> Iterator[str]:
-        """In SQL an empty cell is not even unequal, so a negation drops its row."""
+        """`x != 1` also drops the rows where x is empty, so say how many there are."""
         negated = {name.strip('"') for name in re.findall(_NEGATED, self.sql.lower())}
         for path, (table, _) in self.tables.items() if negated else ():
             for name in (quoted(name) for name in self.columns(path) if name.lower() in negated):

@@ -126,6 +126,13 @@ STARTS = ["", "set -m;", "setsid"] if sys.platform == "linux" else [""]
 
 
 @pytest.mark.parametrize("start", STARTS)
+async def test_the_time_limit_kills_what_starts_while_the_command_is_stopped(bash, start):
+    command = f"while :; do ({start} sleep 60 & echo $! >> pids); sleep 0.005; done"
+    assert "time limit" in await error(bash, command, timeout=0.5)
+    await until(lambda: all(map(gone, Path("pids").read_text().split())))
+
+
+@pytest.mark.parametrize("start", STARTS)
 async def test_a_job_is_listed_and_logged_until_it_is_stopped(bash, start):
     job = "sh -c 'echo $$ > pid; until [ -e go ]; do sleep 0.05; done; echo later; sleep 60'"
     log = re.search(r"output goes to (\S+)\. ", await text(bash, f"{start} {job} &"))[1]

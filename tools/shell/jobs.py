@@ -180,8 +180,9 @@ class Job(contextlib.ExitStack):
     def stop(self) -> None:
         import psutil
 
-        self._keeper.running()
-        for process in self.processes:
-            with contextlib.suppress(psutil.Error):
-                for member in [*process.children(recursive=True), process]:
-                    member.kill()
+        for _ in range(5):  # a listing misses a process that starts or loses its parent meanwhile
+            self._keeper.running()
+            for process in self.processes:
+                with contextlib.suppress(psutil.Error):
+                    for member in [*process.children(recursive=True), process]:
+                        member.kill()

@@ -14,6 +14,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from typing import Any
 
 import psutil
@@ -32,13 +33,19 @@ def main(folder: str, requests: str) -> None:
     except Exception as error:
         print(error, flush=True)
     finally:
-        while family := psutil.Process().children(recursive=True):
-            for process in family:
-                with contextlib.suppress(psutil.Error):
-                    process.kill()
-            if not psutil.wait_procs(family, 1)[0]:  # they are stuck, or another user's
-                break
+        with contextlib.suppress(ChildProcessError):
+            _kill_family()
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _kill_family() -> None:
+    """A list of descendants misses those whose parent ends meanwhile, so only waitpid can tell."""
+    for _ in range(100):  # what is left after that is stuck, or another user's
+        for process in psutil.Process().children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+        time.sleep(0.01)
+        os.waitpid(-1, os.WNOHANG)  # raises once there is no child
 
 
 def _keep(folder: str, requests: socket.socket, plan: dict[str, Any]) -> None:

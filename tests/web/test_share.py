@@ -2,9 +2,11 @@ import asyncio
 import re
 import signal
 import socket
+import time
 from urllib.parse import urlsplit
 
 import pytest
+import wsproto
 
 from agent import Agent, keys, tool
 from agent import events as ev
@@ -166,3 +168,17 @@ async def test_over_ssh_it_says_how_to_forward_the_port(monkeypatch):
     port = urlsplit(share.url).port
     assert share.lines[0].endswith(share.url)
     assert share.lines[1].endswith(f"ssh -L {port}:127.0.0.1:{port} -N -p 2222 me@192.0.2.9")
+
+
+async def test_a_viewer_who_is_behind_when_the_server_ends_gets_the_rest_and_the_end(share):
+    link, page = urlsplit(share.url), wsproto.WSConnection(wsproto.ConnectionType.CLIENT)
+    reader, writer = await asyncio.open_connection(link.hostname, link.port)
+    writer.write(page.send(wsproto.events.Request(link.netloc, f"{link.path}events")))
+    page.receive_data(await reader.readuntil(b"retry: 500\n\n"))
+    publish(share, one_step() * 30)
+    time.sleep(0.2)  # a busy machine: uvicorn's next look for an exit is overdue
+    await share.aclose()
+    page.receive_data(await reader.read())
+    writer.close()
+    got = "".join(getattr(event, "data", "") for event in page.events())
+    assert got.count('"type": "run_end"') == 30 and got.endswith("event: end\ndata:\n\n")

@@ -258,6 +258,8 @@ class Server(uvicorn.Server):
         self._task = asyncio.create_task(self.serve([self._socket]))
 
     async def aclose(self) -> None:
+        if replies := self.server_state.tasks:  # uvicorn would hang up on a viewer who is behind
+            await asyncio.wait(replies, timeout=GRACE)
         self.should_exit = True
         if self._task and not (await asyncio.wait([self._task], timeout=GRACE))[0]:
             for connection in list(self.server_state.connections):

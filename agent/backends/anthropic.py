@@ -11,7 +11,7 @@ from agent.backends.wire import discover, http, portable
 from agent.backends.wire.failures import Rejected, refusal
 from agent.backends.wire.http import Json, count, obj, string
 from agent.backends.wire.remote import Reader, Remote
-from agent.support.text import json_object
+from agent.support.text import digest, json_object
 
 
 class Anthropic(Remote):
@@ -46,11 +46,11 @@ class Anthropic(Remote):
             for t in map(portable.tool, request.tools)
         ]
         # A thinking block is bound to all that came before it, so that is a part of its owner.
-        before = portable.digest(json.dumps([self._owner, request.system, tools]))
+        before = digest(json.dumps([self._owner, request.system, tools]))
         messages: list[Json] = []
         for message in portable.joined(request.messages):
             blocks = portable.own_items(before, message) or _blocks(message)
-            before = portable.digest(before + json.dumps(blocks, sort_keys=True))
+            before = digest(before + json.dumps(blocks, sort_keys=True))
             role = "assistant" if message.role == "assistant" else "user"
             if not messages or messages[-1]["role"] != role:
                 messages.append({"role": role, "content": []})

@@ -1,5 +1,6 @@
 """Small helpers for text that came from a model, a tool or a file."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -20,6 +21,11 @@ def json_object(text: str) -> dict[str, Any] | None:
 def encodable(text: str) -> str:
     """Make text safe to encode, by replacing lone surrogates (halves of a UTF-16 pair)."""
     return text if text.isascii() else text.encode("utf-8", "replace").decode()
+
+
+def digest(text: str) -> str:
+    """A short name for a text. Traces and file names hold these, so it must not change."""
+    return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()[:24]
 
 
 def clip(text: str, length: int) -> str:

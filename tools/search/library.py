@@ -1,14 +1,13 @@
 """The index of a folder, kept up to date note by note. It may be shared by several programs."""
 
 import contextlib
-import hashlib
 import os
 import time
 from pathlib import Path
 
 from agent.keys import redact
 from agent.support.files import InputError, read_decoded
-from agent.support.text import encodable
+from agent.support.text import digest, encodable
 from tools.search.index import Index, report
 from tools.search.notes import LARGEST_NOTE, Paragraph, paragraphs, passages
 from tools.workspace.documents import SOURCES, is_document, read_document
@@ -22,7 +21,7 @@ UNUSED = 30 * 86_400  # seconds after which an index is deleted
 def index_file(folder: Path, store: Path) -> Path:
     """It holds the notes' text, so only its owner may read it."""
     store.mkdir(0o700, parents=True, exist_ok=True)
-    file = store / f"{hashlib.sha256(os.fsencode(folder)).hexdigest()[:20]}-1.db"
+    file = store / f"{digest(ascii(str(folder)))}-1.db"
     file.touch(0o600)
     for other in store.iterdir():
         with contextlib.suppress(FileNotFoundError):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from agent.backends import BackendError
 from agent.support.files import InputError, trying_to, write_bytes
-from agent.support.text import clip
+from agent.support.text import clip, digest
 from tui.commands import console, say, show, usage
 from tui.commands.run import ensure_model, settle_who_answers
 from tui.commands.usage import Flag, Usage
@@ -113,7 +113,7 @@ async def _run_all(
         say(f"Carrying on from {len(progress.done)} earlier results.")
     # One side after the other, so that one model is loaded at a time.
     for side, run, task in itertools.product(sides, range(1, runs + 1), listed):
-        key, place = results.digest(side, sides[side], run, task), f"{len(done) + 1}/{total}"
+        key, place = digest(ascii((side, sides[side], run, task))), f"{len(done) + 1}/{total}"
         if (result := progress.done.get(key)) is None:
             frontend.doing = f"{place} {clip(task.id, 40)}"
             result = await trials.run(task, side, sides[side], run)

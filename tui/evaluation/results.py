@@ -1,12 +1,12 @@
 """What came of each trial, kept on disk until the evaluation is over, and the sums."""
 
 import contextlib
-import hashlib
 import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from agent.keys import redact_data
+from agent.support.text import digest
 from tui.present.cards import cost_text
 from tui.settings import data_folder
 
@@ -36,7 +36,7 @@ class Progress:
     """The results so far of one evaluation, which `identity` tells from all others."""
 
     def __init__(self, identity: object) -> None:
-        self._file = data_folder() / "evals" / f"{digest(identity)}.jsonl"
+        self._file = data_folder() / "evals" / f"{digest(ascii(identity))}.jsonl"
         self.done: dict[str, Result] = {}
         with contextlib.suppress(OSError):
             for line in self._file.read_bytes().splitlines():
@@ -54,10 +54,6 @@ class Progress:
     def forget(self) -> None:
         with contextlib.suppress(OSError):
             self._file.unlink()
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:24]
 
 
 def totals(results: list[Result]) -> list[dict[str, Any]]:

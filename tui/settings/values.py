@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
+from agent.backends.wire.http import is_web_address
 from agent.support.files import InputError
 from agent.support.text import clip
 
@@ -73,12 +73,7 @@ def path(value: Any) -> Path:
 
 
 def url(value: Any) -> str:
-    try:
-        parts = urlsplit(text(value))
-        good = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        good = False
-    if not good:
+    if not (isinstance(value, str) and is_web_address(text(value))):
         raise ValueError("a URL such as http://127.0.0.1:11434/v1")
     return text(value)
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from agent.backends import catalogue
 from agent.backends.base import BackendError
@@ -92,9 +92,14 @@ def remove(model: Model, report: Report) -> None:
 def _working_on(model: Model, report: Report) -> Iterator[Path]:
     """Wait until no other process works on this model, and give the folder to work in."""
     work = catalogue.folder() / "partial" / model.file.name
+
+    def still_waiting() -> bool:
+        report("waiting for another pull", 0, 0)
+        return False
+
     try:
         work.parent.mkdir(parents=True, exist_ok=True)
-        with _turn(FileLock(f"{work}.lock"), report):
+        with FileLock(f"{work}.lock").acquire(cancel_check=still_waiting):
             work.mkdir(exist_ok=True)
             try:
                 yield work
@@ -106,14 +111,6 @@ def _working_on(model: Model, report: Report) -> Iterator[Path]:
             f"Cannot use {error.filename or catalogue.folder()}: {error.strerror or error}. "
             "MINI_AGENT_MODELS names another folder for models."
         ) from None
-
-
-def _turn(lock: FileLock, report: Report) -> contextlib.AbstractContextManager[object]:
-    while True:
-        try:
-            return lock.acquire(timeout=0.2)
-        except Timeout:
-            report("waiting for another pull", 0, 0)
 
 
 def _download_gguf(model: Model, work: Path, report: Report) -> Path:

@@ -17,18 +17,22 @@ Json = dict[str, Any]
 LONGEST_BODY = 16 * 2**20  # bytes of a response, or of one event in a stream
 
 
+def is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
 def api_urls(url: str) -> list[str]:
     """The base URLs that a pasted address may mean, the likeliest first: most APIs are at /v1."""
-    url = url.strip()
-    try:
-        parts = urlsplit(url if "://" in url else f"http://{url}")
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable:
+    url = url.strip() if "://" in url else f"http://{url.strip()}"
+    if not is_web_address(url):
         raise BackendError(
             "The base URL is not a web address: give one like http://127.0.0.1:11434/v1."
         )
+    parts = urlsplit(url)
     path = re.sub(r"/(chat/completions|responses|messages|models)$", "", parts.path.rstrip("/"))
     paths = [path] if re.search(r"/v\d", path) else [f"{path}/v1", path]
     return [parts._replace(path=each).geturl() for each in paths]

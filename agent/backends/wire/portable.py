@@ -1,6 +1,5 @@
 """History and tools in a form that every provider accepts, whichever one they were made under."""
 
-import hashlib
 import json
 import re
 from collections.abc import Sequence
@@ -9,13 +8,10 @@ from typing import Any
 from agent.backends.base import Call, Message
 from agent.backends.wire.http import Json, objects
 from agent.calling.schema import UNIONS, cleaned, properties_of
+from agent.support.text import digest
 
 # Standard keywords that some provider refuses.
 _RARE = "if then else contains propertyNames dependentRequired minProperties maxProperties"
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()[:24]
 
 
 def call_id(id: str) -> str:

@@ -1,17 +1,17 @@
 """Find the conversation that `--continue` or `--resume` means, and bring back its set-up."""
 
-import hashlib
 import os
 import shlex
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
+from agent.backends.wire.http import shown
 from agent.conversation.history import History
 from agent.conversation.trace import Trace
 from agent.support.files import InputError
+from agent.support.text import digest
 from tui.session.conversations import traces
 from tui.session.conversations.conversation import Branch, Conversation
 from tui.settings import BACKENDS, KEY_VARIABLES, TUNING, Choice, Origin, Settings
@@ -106,7 +106,7 @@ def about(conversation: Conversation, settings: Settings, choice: Choice) -> dic
         "started_in": os.getcwd() if "workspace" in settings.origins else None,
         "backend": choice.backend,
         "model": choice.model,
-        "base_url": _plain(choice.base_url),
+        "base_url": choice.base_url and shown(choice.base_url),
         "profile": next(profiles, None),
         "digest": _digest(choice.api_key),
         "setup": setup,
@@ -152,7 +152,7 @@ def choice_of(trace: Trace, history: History, settings: Settings) -> Choice | No
         model = run.model
     named = settings.profiles.get(noted.get("profile", ""))
     for known in (named, settings.choice, *(settings.profiles.values() if url else ())):
-        if known and (known.backend, _plain(known.base_url)) == (backend, url):
+        if known and (known.backend, known.base_url and shown(known.base_url)) == (backend, url):
             break
     else:
         known = Choice(backend, base_url=url) if url else settings.choose(backend)
@@ -172,11 +172,5 @@ def _tuned(choice: Choice, settings: Settings) -> Choice:
     return replace(choice, **{name: getattr(settings.choice, name) for name in flagged})
 
 
-def _plain(base_url: str | None) -> str | None:
-    """Without the parts that may hold a password."""
-    url = urlsplit(base_url or "")
-    return url._replace(netloc=url.netloc.rpartition("@")[2], query="").geturl() or None
-
-
 def _digest(key: str | None) -> str | None:
-    return hashlib.sha256(key.encode(errors="replace")).hexdigest()[:12] if key else None
+    return digest(key)[:12] if key else None

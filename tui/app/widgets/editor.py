@@ -120,8 +120,7 @@ class TaskInput(Editor):
             return False
         at = self._at + (1 if key == "up" else -1)
         if (self._at, at) == (0, 1):
-            recent = (task for item in traces.listed(100) for task in item.tasks[::-1] if task)
-            self._history = [self.text, *dict.fromkeys([*self._sent, *recent])]
+            self._history = [self.text, *dict.fromkeys([*self._sent, *traces.recent_tasks()])]
         if 0 <= at < len(self._history):
             self._at = at
             self.put(self._history[at])

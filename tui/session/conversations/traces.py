@@ -232,6 +232,10 @@ def _question(start: dict[str, Any]) -> str:
     return task[:-attached] if isinstance(attached, int) and attached > 0 else task
 
 
+def recent_tasks() -> list[str]:
+    return [task for item in listed(100) for task in reversed(item.tasks) if task]
+
+
 def _data(line: bytes) -> Data:
     return json_object(line.decode("utf-8", "replace")) or {}
 

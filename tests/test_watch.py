@@ -21,7 +21,7 @@ from tui.app import running
 from tui.learn.exercises import EXERCISES, FILES
 from tui.present.inspection import Requests
 from tui.watch.endpoint import Exchange
-from tui.watch.program import Program
+from tui.watch.program import GATHER, Printed, Program
 from tui.watch.relay import Ended, Relay
 from tui.watch.transcript import Transcript
 
@@ -286,3 +286,14 @@ def test_a_result_is_found_however_the_program_sends_it(then):
     (seen,) = transcript.news(request, 0)
     assert transcript.goes_on(request)
     assert (seen.text, seen.ok) == ("7", True)
+
+
+async def test_a_line_that_comes_in_pieces_is_one_card_and_a_prompt_is_shown_too():
+    shown = asyncio.Queue()
+    printed = Printed(shown.put_nowait)
+    printed.add("7 ")
+    await asyncio.sleep(2 * GATHER)
+    printed.add("apples\n")
+    assert await shown.get() == "7 apples"
+    printed.add("Task? ")
+    assert await shown.get() == "Task? "

@@ -25,6 +25,7 @@ from tui.watch.relay import Ended, News, Relay
 MOST_STEPS = 100  # of one run, unless the settings name a number
 MOST_PRINTED = 200_000  # characters that are shown
 GATHER = 0.05  # seconds for which prints are collected into one card
+MOST_WAITS = 10  # of that length for the end of a line, which a prompt never has
 EXCEPTION = r'(?m)^  File ".*\n(?: .*\n)*(\S[^\r\n]{0,300})'  # the line after a traceback
 NEVER_ASKED = "The program asked no model. It must leave OPENAI_BASE_URL to the SDK."
 
@@ -95,13 +96,16 @@ class Printed:
     def add(self, text: str) -> None:
         self.end = (self.end + text)[-10_000:]
         if self._room and not self._text:
-            asyncio.get_running_loop().call_later(GATHER, self._flush)
+            asyncio.get_running_loop().call_later(GATHER, self._flush, MOST_WAITS)
         self._text += text[: self._room]
         if 0 < self._room <= len(text):
             self._text += "\n[What it prints from here on is not shown.]"
         self._room = max(0, self._room - len(text))
 
-    def _flush(self) -> None:
+    def _flush(self, waits: int = 0) -> None:
+        if waits and self._text and not self._text.endswith("\n"):  # one print comes in pieces
+            asyncio.get_running_loop().call_later(GATHER, self._flush, waits - 1)
+            return
         text, self._text = self._text.strip("\r\n"), ""
         if text.strip():
             self._put(text)

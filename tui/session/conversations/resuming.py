@@ -108,7 +108,7 @@ def about(conversation: Conversation, settings: Settings, choice: Choice) -> dic
         "model": choice.model,
         "base_url": choice.base_url and shown(choice.base_url),
         "profile": next(profiles, None),
-        "digest": _digest(choice.api_key),
+        "digest": choice.api_key and digest(choice.api_key),
         "setup": setup,
         "conversation": conversation.id,
     }
@@ -158,7 +158,7 @@ def choice_of(trace: Trace, history: History, settings: Settings) -> Choice | No
         known = Choice(backend, base_url=url) if url else settings.choose(backend)
     # A key goes to a URL only if it was set for that URL, or has gone there before.
     keys = (settings.choice.api_key, *settings.keys.values())
-    key = next((key for key in keys if key and _digest(key) == noted.get("digest")), None)
+    key = next((key for key in keys if key and digest(key) == noted.get("digest")), None)
     key = key or known.api_key or ("" if url and backend in KEY_VARIABLES else None)
     return _tuned(replace(known, model=model or known.model, api_key=key), settings)
 
@@ -170,7 +170,3 @@ def _flags_a_model(settings: Settings) -> bool:
 def _tuned(choice: Choice, settings: Settings) -> Choice:
     flagged = (name for name in TUNING if settings.origins.get(name) is Origin.FLAG)
     return replace(choice, **{name: getattr(settings.choice, name) for name in flagged})
-
-
-def _digest(key: str | None) -> str | None:
-    return digest(key)[:12] if key else None

@@ -163,3 +163,18 @@ async def test_nothing_outlives_kill_9(start):
         family = psutil.Process(program.pid).children(recursive=True)
         program.kill()
     await until(lambda: all(gone(child.pid) for child in family))
+
+
+def test_the_keeper_looks_again_after_a_listing_that_has_missed_a_process():
+    """psutil gives an empty one if the starter ends at the wrong moment, about once in 100."""
+    code = """
+import psutil, socket, subprocess
+from tools.shell import keeper
+
+print(subprocess.Popen(["sleep", "60"], stdout=subprocess.DEVNULL).pid)
+listings, real = [[]], psutil.Process.children
+psutil.Process.children = lambda *a, **k: listings.pop() if listings else real(*a, **k)
+keeper.main("logs", str(socket.socket().detach()))
+"""
+    said = subprocess.check_output([sys.executable, "-c", code], stdin=subprocess.DEVNULL)
+    assert gone(said.split()[0])

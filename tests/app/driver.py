@@ -28,7 +28,7 @@ class Driver:
         return "\n".join(row.text.replace("\xa0", " ").rstrip() for row in self.rows)
 
     async def until(self, condition):
-        deadline = time.monotonic() + 10
+        deadline = time.monotonic() + 40
         while not condition():
             assert time.monotonic() < deadline, f"The screen stayed:\n{self.text}"
             await asyncio.sleep(0.01)

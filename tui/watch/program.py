@@ -25,7 +25,7 @@ from tui.watch.relay import Ended, News, Relay
 MOST_STEPS = 100  # of one run, unless the settings name a number
 MOST_PRINTED = 200_000  # characters that are shown
 GATHER = 0.05  # seconds for which prints are collected into one card
-MOST_WAITS = 10  # of that length for the end of a line, which a prompt never has
+MOST_WAITS = 10  # extra periods of GATHER for a line to end; a prompt such as "Task? " never does
 EXCEPTION = r'(?m)^  File ".*\n(?: .*\n)*(\S[^\r\n]{0,300})'  # the line after a traceback
 NEVER_ASKED = "The program asked no model. It must leave OPENAI_BASE_URL to the SDK."
 

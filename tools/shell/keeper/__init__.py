@@ -39,7 +39,7 @@ def main(folder: str, requests: str) -> None:
 
 
 def _kill_family() -> None:
-    """A list of descendants misses those whose parent ends meanwhile, so only waitpid can tell."""
+    """Repeat until waitpid finds no child: psutil can miss a process whose parent is ending."""
     for _ in range(100):  # what is left after that is stuck, or another user's
         for process in psutil.Process().children(recursive=True):
             with contextlib.suppress(psutil.Error):

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.tools.helpers import children, error, gone, text, until
+from tests.tools.helpers import children, error, gone, text, until, use
 from tools.shell import Bash
 from tools.shell.terminal import as_shown
 
@@ -75,14 +75,14 @@ async def test_no_editor_or_prompt_waits(bash, monkeypatch):
     ],
 )
 def test_output_is_what_a_terminal_would_show(printed, shown):
-    assert as_shown(printed) == shown
+    assert as_shown(printed.encode()) == shown
 
 
 def test_no_output_leaves_a_control_code():
     chance = random.Random(1)
     for _ in range(2000):
         printed = "".join(chance.choices(["\x1b[", *"\x1b]\r\n\b\x0719;ABCDGJKmx"], k=30))
-        assert not re.search("[\x1b\r\b]", as_shown(printed))
+        assert not re.search("[\x1b\r\b]", as_shown(printed.encode()))
 
 
 async def test_no_input_terminal_or_keys(bash, monkeypatch):
@@ -97,6 +97,18 @@ async def test_endless_output_is_stopped(bash):
     said = await error(bash, "yes")
     assert said.startswith("Error: stopped, as it printed too much.\ny\n")
     assert len(said) < 2**20 + 200
+
+
+async def test_a_flood_keeps_both_ends_when_the_log_has_started_again(bash):
+    flood = "echo first; yes | head -c 140000000; echo last"
+    task = asyncio.create_task(use(bash, f"until [ -e go ]; do sleep 0.01; done; {flood}"))
+    (job,) = await until(bash.jobs)
+    Path("go").touch()
+    job.copying.join(60)  # the event loop stands still, as on a busy machine
+    said = (await task).text
+    assert said.splitlines()[1:3] == ["first", "y"]
+    assert f"[{140_000_011 - 2**20} bytes were not kept.]" in said
+    assert "y\nlast" in said
 
 
 async def test_long_output_keeps_both_ends(bash):

@@ -114,7 +114,7 @@ class Job(contextlib.ExitStack):
         self.processes: list[Process] = []
         self.status: int | None = None  # the shell's, once it has ended by itself
         self.awaited = True  # its call has not returned
-        self.size, self._latest = 0, b""  # of its output
+        self.size, self._ends = 0, bytearray()  # of its output; the log may have lost its start
         self._state = self.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
         self._state.write(json.dumps([command, env]).encode())
         self._state.seek(0)
@@ -134,7 +134,7 @@ class Job(contextlib.ExitStack):
         self.enter_context(watched(self.pid))
         keeper.folder.mkdir(0o700, exist_ok=True)  # a command may have emptied /tmp
         self.log = keeper.folder / f"{self.pid}.log"
-        self._log = self.enter_context(self.log.open("x+b", buffering=0))
+        self._log = self.enter_context(self.log.open("xb", buffering=0))
         self.copying = threading.Thread(target=self._copy, args=[output], daemon=True)
         self.copying.start()
         keeper.jobs.append(self)
@@ -147,7 +147,8 @@ class Job(contextlib.ExitStack):
                         self._log.truncate(self._log.seek(0))
                     self._log.write(chunk)
                 self.size += len(chunk)
-                self._latest = (self._latest + chunk)[-4 * LATEST :]
+                self._ends += chunk
+                del self._ends[KEPT + 1 : -KEPT]  # the odd byte shows that there was more
 
     def wait(self) -> None:
         with self._replies:
@@ -160,20 +161,15 @@ class Job(contextlib.ExitStack):
         return dict(entry.split("=", 1) for entry in entries if "=" in entry[1:])
 
     def last_lines(self, count: int) -> str:
-        shown = redact_cut(as_shown(self._latest.decode("utf-8", "replace")), start=True, end=True)
+        shown = redact_cut(as_shown(self._ends[-4 * LATEST :]), start=True, end=True)
         return "\n".join(shown.splitlines()[-count:])
 
     def output(self) -> str:
         """Both ends of what it has printed."""
-        size = self._log.tell()
-
-        def part(start: int, length: int) -> str:
-            data = os.pread(self._log.fileno(), length, start)  # type: ignore[attr-defined, unused-ignore]
-            return as_shown(data.decode("utf-8", "replace"))
-
-        if size <= 2 * KEPT:
-            return part(0, size)
-        head, tail = part(0, KEPT), part(size - KEPT, KEPT)
+        ends = self._ends.copy()  # a job may still be printing
+        if len(ends) <= 2 * KEPT:
+            return as_shown(ends)
+        head, tail = as_shown(ends[:KEPT]), as_shown(ends[-KEPT:])
         gap = f"\n[{self.size - 2 * KEPT} bytes were not kept.]\n"
         return redact_cut(head, end=True) + gap + redact_cut(tail, start=True)
 

@@ -11,11 +11,11 @@ _PIECE = re.compile(
 WIDEST = 500  # the last column that the cursor can be sent to
 
 
-def as_shown(output: str) -> str:
+def as_shown(output: bytes | bytearray) -> str:
     """The screen has no edges, so nothing wraps or scrolls away."""
     lines: list[list[str]] = [[]]
     row = column = 0
-    for piece in _PIECE.finditer(output):
+    for piece in _PIECE.finditer(output.decode("utf-8", "replace")):
         line, count = lines[row], int(piece["count"] or 0)
         if text := piece["text"]:
             line += " " * (column - len(line))

@@ -95,9 +95,14 @@ def slow_link(port, delay=0.2, bits=256_000):
                 due.put((free + delay, data))
         due.put(None)
 
+    def hang_up(end):
+        """Wake its reader first, which could else read on from the next socket of that number."""
+        with end, contextlib.suppress(OSError):
+            end.shutdown(socket.SHUT_RDWR)
+
     def accept():
         near, far = listener.accept()[0], socket.create_connection(("127.0.0.1", port))
-        sockets.callback(near.close), sockets.callback(far.close)
+        sockets.callback(hang_up, near), sockets.callback(hang_up, far)
         threading.Thread(target=carry, args=(far, near), daemon=True).start()
         carry(near, far)
 

@@ -7,6 +7,8 @@ import psutil
 from agent.act import call
 from agent.events import Action
 
+EARLIER = []  # the processes that were there before this test
+
 
 async def use(tool, *values, **args):
     """The observation that the loop would get from this call."""
@@ -43,9 +45,9 @@ def gone(pid):
 
 
 def children():
-    """All that this process has started, but for the helpers from which `mini` forks."""
+    """All that this test has started, but for the helpers from which `mini` forks."""
     found = []
-    for child in psutil.Process().children(recursive=True):
+    for child in set(psutil.Process().children(recursive=True)) - set(EARLIER):
         with contextlib.suppress(psutil.NoSuchProcess):
             if not (gone(child.pid) or "from multiprocessing." in " ".join(child.cmdline())):
                 found.append(child)

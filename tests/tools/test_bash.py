@@ -23,7 +23,6 @@ async def bash(request, tmp_path):
 
 
 async def test_status_and_output(bash, tmp_path):
-    others = children()
     assert await text(bash, "pwd; printf 'a\\xff'") == f"Exit status 0.\n{tmp_path}\na\ufffd"
     assert await error(bash, "echo a; echo b >/dev/stderr; exit 3") == "Error: exit status 3.\na\nb"
     assert await error(bash, "kill -9 $$") == "Error: killed by signal 9."
@@ -31,7 +30,7 @@ async def test_status_and_output(bash, tmp_path):
     assert "up to 3600" in await error(bash, "true", timeout=3601)
     assert bash.preview({"command": "a\nb"}) == "a\nb"
     await bash.aclose()
-    assert children() == others
+    assert not children()
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 
 from agent.conversation import trace
+from agent.support.files import own_folder
 from tests.command import config, mini, script
 from tui.evaluation import tasks
 from tui.learn.folder import Folder
 from tui.session.conversations import traces
-from tui.settings import data_folder
 from tui.settings.config import load
 
 RELEASE = Path(__file__).parent / "data/dc28bdb"
@@ -116,8 +116,8 @@ def test_the_tasks_are_read():
 
 
 def test_the_model_is_told_what_was_remembered():
-    data_folder().mkdir(parents=True)
-    shutil.copy(LATER / "memory.md", data_folder())
+    own_folder("data").mkdir(parents=True)
+    shutil.copy(LATER / "memory.md", own_folder("data"))
     mini("run", "Hi", "--script", script("Final Answer: Hello."), "--trace=t.jsonl")
     prompt = next(event for event in trace.read(Path("t.jsonl")).events if event.type == "prompt")
     told = "".join(message["content"] for message in prompt.messages)

@@ -17,7 +17,7 @@ import pytest
 
 from agent import keys
 from agent.conversation import trace
-from agent.support.files import InputError
+from agent.support.files import InputError, own_folder
 from tests.app.driver import local
 from tests.command import COMMAND, events_of, mini, script, start, wait_for, write
 from tests.command import config as write_config
@@ -26,7 +26,7 @@ from tests.providers import ChatServer
 from tools.workspace.snapshots import scanner, store
 from tui.session.controller import Controller
 from tui.session.undo import journal
-from tui.settings import config, data_folder
+from tui.settings import config
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="It runs bash.")
 DONE = "Final Answer: over"
@@ -153,7 +153,7 @@ async def test_an_observation_says_what_its_call_changed(monkeypatch):
     assert "Edited a\n@@ -1 +1 @@\n-one\n+two" in whole and whole == changing.diff
     assert "Created .env" in whole and "hunter2" not in whole and "4471" not in whole
     assert (idle.changed, reading.changed) == ((), ())
-    assert stat.S_IMODE((data_folder() / "snapshots").stat().st_mode) == 0o700
+    assert stat.S_IMODE((own_folder("data") / "snapshots").stat().st_mode) == 0o700
 
 
 async def test_a_tool_that_does_not_declare_its_changes_is_covered_also_side_by_side():
@@ -271,7 +271,9 @@ async def test_a_stopped_command_can_be_undone():
         controller.run("Go")
         await asyncio.to_thread(wait_for, lambda: not Path("a").exists())
         await controller.stop()
-        await asyncio.to_thread(wait_for, lambda: list(data_folder().glob("snapshots/*/calls/*")))
+        await asyncio.to_thread(
+            wait_for, lambda: list(own_folder("data").glob("snapshots/*/calls/*"))
+        )
         assert not controller.undo.moves_to(controller.branch.events)
         assert str(await controller.undo.undo(nobody)) == "Put back: a."
 
@@ -352,7 +354,7 @@ async def test_a_full_store_drops_the_oldest_steps(monkeypatch):
     monkeypatch.setattr(journal, "FULL", 50_000)
     steps = [bash(f"yes {number} | head -c 10000 > a") for number in range(12)]
     async with after(*steps) as controller:
-        objects = data_folder().glob("snapshots/*/objects/*/*")
+        objects = own_folder("data").glob("snapshots/*/objects/*/*")
         assert sum(file.stat().st_size for file in objects) < 65_000
         with pytest.raises(InputError, match="No step"):
             for number in reversed(range(11)):
@@ -365,7 +367,7 @@ def test_the_released_undo_folder_still_undoes():
     """That release edited a.txt twice, wrote sub/b.txt and ran a command, in /tmp/project."""
     (released,) = (Path(__file__).parent / "data/649e491/undo").iterdir()
     here = Path.cwd().resolve()
-    old = data_folder() / "undo" / hashlib.sha256(bytes(here)).hexdigest()[:16]
+    old = own_folder("data") / "undo" / hashlib.sha256(bytes(here)).hexdigest()[:16]
     for record in shutil.copytree(released, old).glob("*.json"):
         record.write_text(record.read_text().replace("/tmp/project", str(here)))
     write("a.txt", "three\n"), write("sub/b.txt", "mine")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote
 
-from agent.support.files import InputError
+from agent.support.files import InputError, own_folder
 from agent.support.text import clip, size_text
 
 MB = 10**6
@@ -147,11 +147,9 @@ HOSTED_DEFAULTS = {"openai": "gpt-6-luna", "anthropic": "claude-haiku-5-5"}
 
 
 def folder() -> Path:
-    from platformdirs import user_cache_path
-
     if own := os.environ.get("MINI_AGENT_MODELS"):
         return Path(os.path.expanduser(own)).absolute()
-    return user_cache_path("mini-agent", appauthor=False) / "models"
+    return own_folder("cache") / "models"
 
 
 def prompting_for(name: str) -> Prompting:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from agent.support.files import InputError, read_dotenv, trying_to, write_bytes
+from agent.support.files import InputError, own_folder, read_dotenv, trying_to, write_bytes
 
 FILE = Path(".env")
 KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
@@ -182,7 +182,5 @@ class Dotenv:
 
 
 def _record() -> Path:
-    from platformdirs import user_config_path
-
     name = hashlib.sha256(os.fsencode(Path.cwd())).hexdigest()
-    return user_config_path("mini-agent", appauthor=False) / "trusted" / name
+    return own_folder("config") / "trusted" / name

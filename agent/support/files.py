@@ -8,7 +8,7 @@ import os
 import stat
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 
 class InputError(ValueError):
@@ -22,6 +22,12 @@ def trying_to(do: str, fix: str = "") -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"Cannot {do}: {error.strerror}. {fix}".rstrip()) from None
+
+
+def own_folder(kind: Literal["config", "data", "cache"]) -> Path:
+    import platformdirs
+
+    return Path(getattr(platformdirs, f"user_{kind}_dir")("mini-agent", appauthor=False))
 
 
 class Decoded(NamedTuple):

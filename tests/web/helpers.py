@@ -9,8 +9,8 @@ from pathlib import Path
 import httpx2
 
 from agent import events as ev
+from agent.support.files import own_folder
 from tests.command import COMMAND, forked, wait_for
-from tui.settings import config_folder
 
 
 def client():
@@ -67,8 +67,8 @@ def live(server):
 
 
 def configure(text):
-    config_folder().mkdir(parents=True)
-    (config_folder() / "config.toml").write_text(text)
+    own_folder("config").mkdir(parents=True)
+    (own_folder("config") / "config.toml").write_text(text)
 
 
 @contextlib.contextmanager

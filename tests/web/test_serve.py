@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from agent.support.files import own_folder
 from tests.web.helpers import client, ends, messages, script, served, until
 from tui.cli import main
-from tui.settings import config_folder
 
 WRITE = 'Thought: I save it.\nAction: write_file(path="{}", content="hello")'
 
@@ -139,9 +139,9 @@ async def test_the_page_chooses_among_found_servers_and_profiles(http, monkeypat
     with HTTPServer(("127.0.0.1", 0), Model) as model:
         threading.Thread(target=model.serve_forever, args=(0.05,), daemon=True).start()
         monkeypatch.setenv("MINI_AGENT_DISCOVER", url := f"http://127.0.0.1:{model.server_port}/v1")
-        config_folder().mkdir(parents=True)
+        own_folder("config").mkdir(parents=True)
         profile = f'[profiles.lab]\nbackend = "local"\nmodel = "large"\nbase_url = "{url}"\n'
-        (config_folder() / "config.toml").write_text(profile)
+        (own_folder("config") / "config.toml").write_text(profile)
         with served() as (link,):
             options = (await until(stream := messages(http, link), state))[-1]
             found = "OpenAI-compatible: tiny"

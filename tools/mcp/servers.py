@@ -11,9 +11,8 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_data_path
-
 from agent.calling.context import CALL
+from agent.support.files import own_folder
 from agent.support.text import clip
 from agent.support.threads import EitherWay
 from agent.tool import Tool, ToolError, ToolRegistry
@@ -125,7 +124,7 @@ async def _opened(files: list[Path]) -> AsyncIterator[ToolRegistry]:
         registry.adopt(now)
 
     notices: list[str] = []
-    logs = user_data_path("mini-agent", appauthor=False) / "logs"
+    logs = own_folder("data") / "logs"
     servers = Servers(merged(files, Path(), notices), log_folder=logs, on_change=update)
     async with aclosing(servers):
         servers.start()

@@ -16,12 +16,12 @@ from agent.backends import BackendError, catalogue
 from agent.backends.embedded import machine
 from agent.backends.embedded.engine import check_memory, window_for
 from agent.backends.environment import NO_SERVER
-from agent.support.files import InputError
+from agent.support.files import InputError, own_folder
 from tui.commands import console, show, usage
 from tui.session.assembly import backends, downloads
 from tui.session.assembly.toolbox import Toolbox
 from tui.session.conversations import traces
-from tui.settings import KEY_VARIABLES, Choice, Settings, config_folder
+from tui.settings import KEY_VARIABLES, Choice, Settings
 
 Finding = tuple[bool | None, str, str]  # fine, broken, or None for optional and absent
 MARKS = {True: "ok", False: "FIX", None: "--"}
@@ -48,7 +48,7 @@ def _line(head: str, text: str) -> str:
 
 async def _settings(settings: Settings) -> AsyncIterator[Finding]:
     yield True, "mini-agent", f"{__version__} on Python {platform.python_version()}"
-    file = config_folder() / "config.toml"
+    file = own_folder("config") / "config.toml"
     yield file.exists() or None, "settings", f"{file}{'' if file.exists() else ' (none yet)'}"
     if Path(".env").is_file():
         yield True, ".env", "found in this folder"
@@ -128,4 +128,5 @@ async def _tools(settings: Settings) -> AsyncIterator[Finding]:
     for name, state in states.items():
         yield state == "ready", "mcp", f"{name}: {state}"
     if not states:
-        yield None, "mcp", f"no servers. Pass --mcp FILE, or write {config_folder() / 'mcp.json'}."
+        file = own_folder("config") / "mcp.json"
+        yield None, "mcp", f"no servers. Pass --mcp FILE, or write {file}."

@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from agent.keys import redact_data
+from agent.support.files import own_folder
 from agent.support.text import digest
 from tui.present.cards import cost_text
-from tui.settings import data_folder
 
 VERSION = 1
 
@@ -36,7 +36,7 @@ class Progress:
     """The results so far of one evaluation, which `identity` tells from all others."""
 
     def __init__(self, identity: object) -> None:
-        self._file = data_folder() / "evals" / f"{digest(ascii(identity))}.jsonl"
+        self._file = own_folder("data") / "evals" / f"{digest(ascii(identity))}.jsonl"
         self.done: dict[str, Result] = {}
         with contextlib.suppress(OSError):
             for line in self._file.read_bytes().splitlines():

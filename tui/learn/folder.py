@@ -9,10 +9,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 
-from agent.support.files import InputError, read_text, trying_to, write_bytes
+from agent.support.files import InputError, own_folder, read_text, trying_to, write_bytes
 from tui.learn.exercises import AGENT, EXERCISES, FILES, Exercise
 from tui.present.cards import Card
-from tui.settings import data_folder
 
 USUAL = "agent-course"
 PROGRESS = "progress.json"
@@ -46,7 +45,7 @@ def find() -> Path | None:
     """The course that we are in, or that is in here, or else the one that was opened last."""
     places = [Path(), Path(USUAL)]
     with contextlib.suppress(OSError):
-        places.append(Path(os.fsdecode((data_folder() / LAST_USED).read_bytes())))
+        places.append(Path(os.fsdecode((own_folder("data") / LAST_USED).read_bytes())))
     courses = (p for p in places if (p / PROGRESS).is_file() and (p / "exercises").is_dir())
     return next(courses, None)
 
@@ -65,8 +64,8 @@ class Folder:
                 self._write(name, text)
         self._save()
         with contextlib.suppress(OSError):
-            data_folder().mkdir(parents=True, exist_ok=True)
-            (data_folder() / LAST_USED).write_bytes(os.fsencode(self.path))
+            own_folder("data").mkdir(parents=True, exist_ok=True)
+            (own_folder("data") / LAST_USED).write_bytes(os.fsencode(self.path))
 
     @property
     def exercise(self) -> Exercise:

@@ -9,8 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from platformdirs import user_config_path, user_data_path
-
 from agent import default_guards
 from agent.backends.trust import KEY_VARIABLES as KEY_VARIABLES
 from agent.backends.trust import Origin as Origin
@@ -256,11 +254,3 @@ class Settings:
             known = ", ".join([*BACKENDS, *self.profiles])
             raise InputError(f"There is no backend or profile {name!r}. Use one of: {known}.")
         return replace(base, model=model or base.model)
-
-
-def config_folder() -> Path:
-    return user_config_path("mini-agent", appauthor=False)
-
-
-def data_folder() -> Path:
-    return user_data_path("mini-agent", appauthor=False)

@@ -10,8 +10,8 @@ from typing import Any
 from agent import keys
 from agent.backends import trust
 from agent.backends.trust import KEY_VARIABLES, Layer, Origin
-from agent.support.files import InputError, read_text
-from tui.settings import Choice, Settings, Specialist, config_folder, declared
+from agent.support.files import InputError, own_folder, read_text
+from tui.settings import Choice, Settings, Specialist, declared
 from tui.settings.values import Reader, checked, table, text, words
 
 LARGEST = 2**20  # bytes of .env or config.toml
@@ -81,7 +81,7 @@ def _load(flags: Mapping[str, Any] | None, dotenv: dict[str, str]) -> Settings:
         settings.choice = replace(settings.choice, instructions=own)
     for name, fields in layers[CONFIG].get("agents", {}).items():
         settings.agents[name] = _specialist(name, fields, settings)
-    if "mcp" not in settings.origins and (default := config_folder() / "mcp.json").is_file():
+    if "mcp" not in settings.origins and (default := own_folder("config") / "mcp.json").is_file():
         settings.mcp = [default]
     if settings.fallback and settings.choose(settings.fallback).backend in ("replay", "human"):
         raise InputError("--fallback takes embedded, local, openai, anthropic or a profile.")
@@ -92,7 +92,7 @@ def _text_or_file(value: str, origin: Origin | None) -> str:
     """`@FILE` stands for that file's text. In config.toml the path is relative to that file."""
     if not value.startswith("@"):
         return value
-    folder = config_folder() if origin is CONFIG else Path()
+    folder = own_folder("config") if origin is CONFIG else Path()
     return read_text(folder / os.path.expanduser(value[1:]), LARGEST).strip()
 
 
@@ -117,7 +117,7 @@ def _variables(source: Mapping[str, str], origin: Origin, settings: Settings) ->
 
 
 def _config(settings: Settings) -> Layer:
-    file = config_folder() / CONFIG
+    file = own_folder("config") / CONFIG
     if not file.exists():
         return {}
     import tomllib

@@ -13,14 +13,13 @@ import weakref
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_data_path
-
 from agent import keys
 from agent.backends import catalogue
 from agent.backends.base import BackendError, Request
 from agent.backends.chat import conversation
 from agent.backends.embedded import machine
 from agent.backends.wire import http
+from agent.support.files import own_folder
 from agent.support.text import clip, size_text
 from agent.support.threads import in_thread
 
@@ -126,7 +125,7 @@ class Engine:
 
 
 def log_file() -> Path:
-    return user_data_path("mini-agent", appauthor=False) / "logs" / "engine.log"
+    return own_folder("data") / "logs" / "engine.log"
 
 
 def window_for(file: Path) -> int:

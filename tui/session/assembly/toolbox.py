@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from agent import Agent, Tool, ToolError, keys
 from agent.subagent import SubAgent
-from agent.support.files import InputError
+from agent.support.files import InputError, own_folder
 from tools.builtin import builtin_tools
 from tools.memory import Remember
 from tools.python import Python
@@ -17,7 +17,7 @@ from tools.shell.jobs import Job
 from tools.skills import Skills
 from tui.session.assembly.hosting import Hosting
 from tui.session.pausing.approval import Approvals, covers, own_files
-from tui.settings import Settings, Specialist, config_folder, data_folder
+from tui.settings import Settings, Specialist
 from tui.usertools.worker import OwnTools
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Toolbox:
         """
         self.settings = settings
         self.switched: set[str] = set()  # by hand: off, or on although --only left it out
-        self.memory = Remember(data_folder() / "memory.md")
+        self.memory = Remember(own_folder("data") / "memory.md")
         self.approvals = Approvals(settings, self.memory.file)
         self.host = Hosting(settings)
         self.specialists = Specialists(settings.agents)
@@ -49,12 +49,12 @@ class Toolbox:
             sandbox=settings.sandbox,
             private=private,
             code=code,
-            indexes=None if settings.scratch else data_folder() / "search",
+            indexes=None if settings.scratch else own_folder("data") / "search",
         )
         self.bash = next((tool for tool in self._built_in if isinstance(tool, Bash)), None)
         if self.bash:
             self.bash.keeps_history = partial(self.approvals.left_to_auto, self.bash)
-        self.skills = Skills(config_folder() / "skills", settings.workspace)
+        self.skills = Skills(own_folder("config") / "skills", settings.workspace)
         self._built_in += [self.memory, *[self.skills] * bool(self.skills.found)]
         if shared:
             notes = {tool.name: tool for tool in shared._built_in if isinstance(tool, Search)}
@@ -76,7 +76,7 @@ class Toolbox:
         workspace = self.settings.workspace
         return Servers(
             merged(self.settings.mcp, workspace, self.settings.notices),
-            log_folder=data_folder() / "logs",
+            log_folder=own_folder("data") / "logs",
             on_change=lambda: self.on_change(),
             workspace=workspace,
             host=self.host,

@@ -13,9 +13,9 @@ from typing import Any
 from agent.conversation import trace
 from agent.conversation.trace import event_from
 from agent.keys import redact_data
-from agent.support.files import InputError, write_bytes
+from agent.support.files import InputError, own_folder, write_bytes
 from agent.support.text import as_json, backend_text, clip, json_object, matches, plural
-from tui.settings import Settings, data_folder
+from tui.settings import Settings
 
 LONGEST_HEADER = 2**18  # bytes
 TURNS = (b'{"type": "run_start"', b'{"type": "run_end"')  # the lines that a list is made of
@@ -90,7 +90,7 @@ def _same(one: bytes, other: bytes) -> bool:
 
 
 def folder() -> Path:
-    return data_folder() / "traces"
+    return own_folder("data") / "traces"
 
 
 def is_ours(path: Path) -> bool:
@@ -119,7 +119,7 @@ def free_path(wanted: Path) -> Path:
 
 def _setup_file(path: Path) -> Path:
     """Apart from its trace, so that no trace which is handed on can name code to run."""
-    return data_folder() / "setups" / f"{path.resolve().stem}.json"
+    return own_folder("data") / "setups" / f"{path.resolve().stem}.json"
 
 
 def note(path: Path, noted: dict[str, Any]) -> None:

@@ -12,12 +12,13 @@ from typing import Any
 
 from agent import Decision, Pause, Tool
 from agent.subagent import SubAgent
+from agent.support.files import own_folder
 from agent.support.text import call_text
 from tools.files.changing import ChangingTool
 from tools.memory import Remember
 from tools.shell import Bash
 from tools.shell.guarded import Guarded
-from tui.settings import Settings, config_folder, data_folder
+from tui.settings import Settings
 
 # With any of these, a line may run more than the command that it starts with.
 _SHELL_SYNTAX = r"[;&|<>$`(){}\\\n\r]"
@@ -26,7 +27,7 @@ RUNS_LATER = "This file can run code later, outside the sandbox."
 
 def own_files(settings: Settings) -> tuple[list[Path], list[Path]]:
     """mini-agent's folders, and the files whose code it runs."""
-    return [config_folder(), data_folder()], [*settings.tools, *settings.mcp]
+    return [own_folder("config"), own_folder("data")], [*settings.tools, *settings.mcp]
 
 
 class Approvals:

@@ -12,6 +12,7 @@ from agent.calling import observations
 from agent.conversation.state import caller
 from agent.keys import redact
 from agent.subagent import SubAgent
+from agent.support.files import own_folder
 from agent.support.text import call_text, clip, encodable, listed
 from agent.support.threads import in_thread
 from tools.files.changing import ChangingTool
@@ -22,7 +23,6 @@ from tools.workspace.snapshots.store import LARGEST, status_of
 from tui.session.assembly.toolbox import Toolbox
 from tui.session.undo import changes
 from tui.session.undo.journal import Begun, Call, Journal
-from tui.settings import data_folder
 
 NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 Run = Callable[[], Awaitable[ev.Observation]]
@@ -32,7 +32,7 @@ class Recording:
     def __init__(self, toolbox: Toolbox) -> None:
         settings, self._toolbox = toolbox.settings, toolbox
         trace = (settings.trace,) if settings.trace else ()
-        self.journal = Journal(settings.workspace, data_folder(), trace)
+        self.journal = Journal(settings.workspace, own_folder("data"), trace)
         self.on, self.step, self._next = True, "", ""
         self.take_up(os.urandom(6).hex())
         toolbox.approvals.uncovered = lambda: self._next

@@ -260,6 +260,15 @@ async def test_reading_a_long_table_gives_its_shape_and_points_to_query():
     assert not children()
 
 
+async def test_a_long_table_names_the_values_of_a_column_that_has_few():
+    teams = ["Sales"] * 3000 + ["HR", "Kids' wear", ""]
+    rows = (f"{team},name {n % 9},{'long ' * 30}{n % 2},{n % 2}\n" for n, team in enumerate(teams))
+    Path("a.csv").write_text("Team,Name,Note,Floor\n" + "".join(rows))
+    shown = await text(ReadFile(Path.cwd()), "a.csv")
+    said = [line for line in shown.splitlines() if "is one of" in line]
+    assert said == ["""["Team" is one of 'HR', 'Kids'' wear', 'Sales', NULL.]"""]
+
+
 def test_a_query_that_matches_nothing_says_what_the_table_has():
     Path("a.csv").write_text(CLEAN)
     assert ask("SELECT count(*) AS n FROM a.csv WHERE Id = 'nroth'").endswith(
@@ -311,6 +320,11 @@ def test_the_rows_that_a_negation_drops_are_counted(file, condition, told):
         "day LIKE '%march 2025%'",
         "day LIKE 'March 4%'",
         "day LIKE '2025-03%'",
+        "'name' LIKE '%brien'",
+        "x > 0 AND 'Name' <> 'Lee'",
+        "'x' = 1",
+        "'Lee' != name",  # a text may come first
+        "name BETWEEN 'M' AND 'P' = true",
     ],
 )
 def test_a_usual_slip_is_mended(condition):

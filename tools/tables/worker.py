@@ -24,6 +24,7 @@ from tools.workspace.paths import is_secret
 MOST_ROWS = 100
 IN_WORDS = "%B %-d, %Y = %-d %B %Y"  # a date, for LIKE '%March 2025%'
 _NEGATED = r'(?s)("[^"]+"|\b\w+)\)?\s*(?:!=|<>|\bnot\b)(?!.*\bis null)'
+_MISQUOTED = r"""(?i)(\b(?:where|and|or)\s+)'([^\W\d][^'"]*)'(?=\s*(?:[!<>=]+|i?like)\s*['\d])"""
 _KEYWORD = "(?i)select|from|join|on|where|and|or|not|in|is|like|as|having|asc|desc|limit|offset"
 _TEXT = r"'(?:''|[^'])*'"
 _NAME = rf"""{_TEXT} | "(?:""|[^"])*" | `[^`]*` | \w[\w./#-]*"""
@@ -39,6 +40,7 @@ class Database(FileTool):
         self.db = duckdb.connect(config={**SETTINGS})
         self.tables: dict[str, tuple[str, Table]] = {}  # by path: its name here, and its notes
         self._files: list[str] = []
+        sql = re.sub(_MISQUOTED, r'\1"\2"', sql)  # 'Town' = 'Oslo' would run, and match no row
         self.sql = re.sub(_TABLE, self._known, sql)
         self.db.execute("SET allowed_paths = ?", [self._files])
         self.db.execute("SET enable_external_access = false; SET lock_configuration = true")
@@ -78,6 +80,15 @@ class Database(FileTool):
     def layout(self, path: str) -> str:
         names = (f"{quoted(name)} {kind}" for name, kind in self.columns(path).items())
         return f"The columns of '{path}' are {listed(names, 200)}."
+
+    def categories(self, path: str) -> Iterator[str]:
+        """The first rows may not show that a table says HR, and not Human Resources."""
+        texts = [quoted(name) for name, kind in self.columns(path).items() if kind == "VARCHAR"]
+        for name in texts[:20]:
+            found = self.db.sql(f"SELECT DISTINCT {name} FROM {self.tables[path][0]} LIMIT 9")
+            values = sorted("NULL" if v is None else quoted(v, "'") for (v,) in found.fetchall())
+            if len(values) < 9 and len(said := ", ".join(values)) <= 200:
+                yield f"[{name} is one of {said}.]"
 
     def notes(self) -> list[str]:
         """On each table, and on the columns that the query uses."""
@@ -172,6 +183,7 @@ def overview(workspace: Path, path: str) -> str:
         base = Database(workspace, f"SELECT * FROM {name} LIMIT 3")
         count = answer(workspace, f"SELECT count(*) FROM {name}").split("\n")[1].strip("| ")
         lines += [f"{int(count):,} rows. {base.layout(whole)} It starts:", base.result()]
+        lines += base.categories(whole)
     return "\n".join([*lines, f'To use all rows, call query(sql="SELECT ... FROM {name}").'])
 
 

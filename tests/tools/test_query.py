@@ -324,6 +324,8 @@ def test_the_rows_that_a_negation_drops_are_counted(file, condition, told):
         "x > 0 AND 'Name' <> 'Lee'",
         "'x' = 1",
         "'Lee' != name",  # a text may come first
+        "'Mr Lee' != 'Mr ' || name",
+        "'ours' LIKE '%' || substr(name, 1, 1) || '%'",
         "name BETWEEN 'M' AND 'P' = true",
     ],
 )

@@ -24,9 +24,10 @@ from tools.workspace.paths import is_secret
 MOST_ROWS = 100
 IN_WORDS = "%B %-d, %Y = %-d %B %Y"  # a date, for LIKE '%March 2025%'
 _NEGATED = r'(?s)("[^"]+"|\b\w+)\)?\s*(?:!=|<>|\bnot\b)(?!.*\bis null)'
-_MISQUOTED = r"""(?i)(\b(?:where|and|or)\s+)'([^\W\d][^'"]*)'(?=\s*(?:[!<>=]+|i?like)\s*['\d])"""
 _KEYWORD = "(?i)select|from|join|on|where|and|or|not|in|is|like|as|having|asc|desc|limit|offset"
 _TEXT = r"'(?:''|[^'])*'"
+_MISQUOTED = rf"""(?xi) (\b(?:where|and|or)\s+) '([^\W\d][^'"]*)'
+    (?= \s* (?:[!<>=]+|i?like) \s* (?: \d | {_TEXT} (?!'|\s*\|\|) ) )"""
 _NAME = rf"""{_TEXT} | "(?:""|[^"])*" | `[^`]*` | \w[\w./#-]*"""
 _TABLE = rf"""(?xi) (\b(?:from|join|describe|summarize|(?:un)?pivot)\s+ | ,\s*(?='))
     (?: read_\w+\(\s*({_NAME})\s*\) | ({_NAME}) ) | {_TEXT} | --.*"""

@@ -96,7 +96,7 @@ def slow_link(port, delay=0.2, bits=256_000):
         due.put(None)
 
     def hang_up(end):
-        """Wake its reader first, which could else read on from the next socket of that number."""
+        """Wake its reader first, or it may read from a new socket with the same descriptor."""
         with end, contextlib.suppress(OSError):
             end.shutdown(socket.SHUT_RDWR)
 

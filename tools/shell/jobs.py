@@ -114,7 +114,7 @@ class Job(contextlib.ExitStack):
         self.processes: list[Process] = []
         self.status: int | None = None  # the shell's, once it has ended by itself
         self.awaited = True  # its call has not returned
-        self.size, self._ends = 0, bytearray()  # of its output; the log may have lost its start
+        self.size, self._ends = 0, bytearray()  # of its output, which the log may not hold whole
         self._state = self.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
         self._state.write(json.dumps([command, env]).encode())
         self._state.seek(0)
@@ -148,7 +148,7 @@ class Job(contextlib.ExitStack):
                     self._log.write(chunk)
                 self.size += len(chunk)
                 self._ends += chunk
-                del self._ends[KEPT + 1 : -KEPT]  # the odd byte shows that there was more
+                del self._ends[KEPT + 1 : -KEPT]  # one extra byte tells output() of the cut
 
     def wait(self) -> None:
         with self._replies:
